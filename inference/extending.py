@@ -8,8 +8,7 @@ from cuewise.generative.models.regression import observe
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.learner import Belief, Beliefs, Learner
-from cuewise.inference.learners.attention import Attention
-from cuewise.inference.learners.derived_attention import BAYESIAN_DERIVED_ATTENTION
+from cuewise.inference.learners.derived_attention import BAYESIAN_DERIVED_ATTENTION, Attention
 from cuewise.inference.learners.gaussian import Gaussian, Statistics
 from cuewise.inference.model import CHAINS, Draws, Model, Sampler
 from cuewise.inference.quantities import ATTENTION, CUE, OUTCOME, WEIGHT, Axis, Quantity

@@ -15,7 +15,7 @@ from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.learner import Belief, Beliefs, Learner
 from cuewise.inference.learners.gaussian import Statistics
-from cuewise.inference.learners.variances import attention, twins, unstable
+from cuewise.inference.learners.variances import inverse_gamma, twins, unstable
 from cuewise.inference.samplers.cue_groups import connected
 
 MAX_GROUP = 6  # beyond this many connected cues, the written-out code takes longer to compile than it saves
@@ -95,7 +95,7 @@ def _step(groups: Groups, parameters: Values, state: State, trial: Trials) -> tu
     beliefs = {
         "prediction": jnp.array([sum(each * trial.cues[i] for i, each in enumerate(row)) for row in mean]),
         "weight": Belief(means.T, jnp.where(seen, jnp.sqrt(variances.T), np.nan)),
-        "attention": attention(shape, jnp.array(rate)),
+        "attention": inverse_gamma(shape, jnp.array(rate)),
         "unstable": unstable(parameters["variance"], xx, means, variances, shape, jnp.array(rate)),
         "unconverged": jnp.array(False),
     }

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 
 from cuewise.generative.trials import Array, Sizes, Trials
@@ -16,14 +17,17 @@ class Gaussian(NamedTuple):
 
     @classmethod
     def prior(cls, variance: Array, sizes: Sizes) -> "Gaussian":
+        """Independent weights with a mean of 0."""
         identity = jnp.tile(jnp.eye(sizes.cues), (sizes.outcomes, 1, 1))
         return cls(jnp.zeros((sizes.outcomes, sizes.cues)), variance * identity)
 
     @property
     def variance(self) -> Array:
+        """Each weight's own (outcome, cue)."""
         return jnp.diagonal(self.covariance, axis1=1, axis2=2)
 
     def beliefs(self, trial: Trials) -> Beliefs:
+        """The "prediction" and the "weight", as `step` returns them."""
         return {
             "prediction": self.mean @ trial.cues,
             "weight": Belief(self.mean.T, jnp.sqrt(self.variance).T),
@@ -46,17 +50,30 @@ class Statistics(NamedTuple):
 
     @classmethod
     def empty(cls, sizes: Sizes) -> "Statistics":
+        """Those of no trials."""
         return cls(jnp.zeros((sizes.outcomes, sizes.cues)), jnp.zeros((sizes.outcomes, sizes.cues, sizes.cues)))
 
     def posterior(self, prior_precision: Array) -> Gaussian:
-        """The belief that follows from a prior with these precisions (cue,)."""
-        precision = jnp.diag(prior_precision) + self.xx
-        # One solve gives both ψ1⁻¹ψ0 and ψ1⁻¹.
-        identity = jnp.broadcast_to(jnp.eye(len(prior_precision)), precision.shape)
-        solved = jnp.linalg.solve(precision, jnp.concatenate([self.xy[..., None], identity], -1))
-        return Gaussian(solved[..., 0], solved[..., 1:])
+        """The belief that follows from a prior with these precisions (cue,): a mean of ψ1⁻¹T0, and Σ = ψ1⁻¹.
+
+        Under `vmap`, Gauss–Jordan elimination is several times faster than a LAPACK call on each tiny matrix.
+        """
+
+        def eliminate(cue: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+            mean, matrix = state
+            here = jnp.arange(len(prior_precision)) == cue
+            column = jnp.where(here, -1, matrix[:, cue])
+            scaled = column / (matrix[:, cue, cue, None] + jnp.asarray(prior_precision)[cue])
+            return (
+                jnp.where(here, 0, mean) - scaled * mean[:, cue, None],
+                jnp.where(here | here[:, None], 0, matrix) - scaled[:, :, None] * column[:, None],
+            )
+
+        mean, matrix = jax.lax.fori_loop(0, len(prior_precision), eliminate, tuple(1.0 * part for part in self))
+        return Gaussian(mean, -matrix)
 
     def learn(self, trial: Trials, noise_variance: Array) -> "Statistics":
+        """The statistics with this trial's feedback added."""
         seen = trial.feedback[:, None] * trial.cues
         return Statistics(
             self.xy + seen * trial.outcomes[:, None] / noise_variance,

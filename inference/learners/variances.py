@@ -11,7 +11,7 @@ from cuewise.generative.trials import Array
 from cuewise.inference.learner import Belief
 
 
-def attention(shape: Array, rate: Array) -> Belief:
+def inverse_gamma(shape: Array, rate: Array) -> Belief:
     """The mean and standard deviation of τ² ~ InverseGamma(shape, rate), where they exist."""
     mean = jnp.where(shape > 1, rate / (shape - 1), jnp.nan)
     return Belief(mean, jnp.where(shape > 2, mean / jnp.sqrt(shape - 2), jnp.nan))
