@@ -154,7 +154,7 @@ def compare(
     )
     probabilities = [found["probability"][0] for found in beliefs]
     results = {"effects": references.effects(probabilities), "reference": _reference_summary(references, data)}
-    cautions = [each for found in beliefs for each in streaming.cautions(learner, found)]
+    cautions = streaming.cautions(learner, beliefs)
     return Comparison.build(
         inputs,
         seed,

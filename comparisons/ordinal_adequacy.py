@@ -28,9 +28,9 @@ from cuewise.generative.loading import load_design
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.seeds import DEFAULT_SEED, stream
 from cuewise.generative.trials import Array
+from cuewise.inference import streaming
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
-from cuewise.inference.streaming import flags_raised
 
 SAMPLES = Parameter("samples", 4096, "parameter sets in the global search", "[16, 1e6]")
 ORDERS = Parameter("orders", 10, "orders that a score is averaged over", "[1, 1000]")
@@ -168,7 +168,7 @@ def _flag(extremes: list[dict[str, Any]], scorer: _Scorer) -> list[str]:
             beliefs = run_groups(learner, values, [schedules], scorer.seed) if learner.cautions else []
         except InputError:  # it blew up, which is counted already
             beliefs = []
-        raised = flags_raised(learner, beliefs)
+        raised = streaming.raised(learner, beliefs)
         row["cautions"] = "; ".join(raised)
         found += [f"at the extremes marked {name!r}, {learner.cautions[name]}" for name in raised]
     return found

@@ -143,7 +143,7 @@ def simulate(
         "order": order,
         "runs": runs,
     }
-    cautions = [each for found in beliefs for each in streaming.cautions(learner, found)]
+    cautions = streaming.cautions(learner, beliefs)
     return Simulation.build(
         inputs | {"plot_cues": plot_cues}, seed, join_groups(groups), {"effects": effects}, cautions
     )

@@ -20,7 +20,7 @@ from cuewise.generative.errors import InputError, unknown
 from cuewise.generative.notation import Amounts, Result, label
 from cuewise.generative.seeds import DEFAULT_SEED, stream
 from cuewise.generative.stages import Stage
-from cuewise.generative.trials import Schedule, Trials
+from cuewise.generative.trials import Schedule, Trials, take
 
 ORDERS = ("shuffled", "listed")
 EVERYONE = "all"  # the group of a design that has none
@@ -55,7 +55,7 @@ class Design:
             rows = plan.draw_outcomes(stream(seed, "outcomes", index, run))
             if order == "shuffled":
                 plan.shuffle(rows, stream(seed, "order", index, run))
-            trials = Trials(*(part[rows] for part in plan.rows))
+            trials = take(plan.rows, rows)
             labels = tuple(plan.labels[rows])
             schedules.append(Schedule(trials, self.cues, self.outcomes, plan.stage_names, labels, group))
         return schedules

@@ -24,7 +24,7 @@ class Trials(NamedTuple):
     """
 
     cues: Array  # (trial, cue) float
-    outcomes: Array  # (trial, outcome) float; 0 where there is no feedback
+    outcomes: Array  # (trial, outcome) float; they mean something only where `feedback` is true
     possible: Array  # (trial, outcome) bool
     feedback: Array  # (trial, outcome) bool; true only where `possible` is
 
@@ -46,6 +46,11 @@ def stack(many: list[Trials]) -> Trials:
     """Sequences along a new leading axis, padded to the longest."""
     length = max(len(trials.cues) for trials in many)
     return Trials(*(np.stack(parts) for parts in zip(*(t.padded(length) for t in many), strict=True)))
+
+
+def take[T: tuple](arrays: T, rows: Any) -> T:
+    """These rows of every array in a named tuple, such as Trials."""
+    return type(arrays)(*(part[rows] for part in arrays))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""What every call into JAX shares: float64, and parameters that compile once however their values change."""
+"""What every call into JAX shares: float64, and arguments that compile once however their values change."""
 
 from collections.abc import Callable, Iterable
 from functools import wraps
@@ -29,6 +29,12 @@ def split(declared: Iterable[Parameter], parameters: Values) -> tuple[Static, di
     static = {each.name: parameters[each.name] for each in declared if each.static and each.name in parameters}
     traced = {name: np.asarray(value, float) for name, value in parameters.items() if name not in static}
     return tuple(static.items()), traced
+
+
+def in_batches(function: Callable[[Array], Any], count: int, width: int) -> Any:
+    """`function(rows)` for all of `count` rows, joined. The last batch repeats a row, so that all have one width."""
+    parts = [function(np.minimum(np.arange(start, start + width), count - 1)) for start in range(0, count, width)]
+    return jax.tree.map(lambda *each: np.concatenate(each)[:count], *parts)
 
 
 def keys(rng: np.random.Generator, *shape: int) -> Array:

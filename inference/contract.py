@@ -65,7 +65,7 @@ def checked_init(learner: Learner, parameters: Values, sizes: Sizes, key: Array)
 
 
 def checked_step(learner: Learner, parameters: Values, state: Any, trial: Trials) -> tuple[Any, Beliefs]:
-    """The learner's `step`, refused unless what it returns fits its declarations."""
+    """The learner's `step`, refused unless what it returns fits its declarations; with one flag for each caution."""
     place = f"{learner.name}: step"
     with plain_errors(place):
         returned = learner.step(parameters, state, trial)
@@ -84,7 +84,7 @@ def checked_step(learner: Learner, parameters: Values, state: Any, trial: Trials
                 form = "an array" if quantity is PREDICTION else "an array, or a Belief(mean, sd)"
                 raise InputError(f"{place}: the belief {quantity.name!r} must be {form}")
             _check_shape(f"{place}: the belief", quantity, jnp.shape(part), sizes)
-    return following, dict(beliefs)
+    return following, {**beliefs, **{name: jnp.any(jnp.asarray(beliefs.get(name, False))) for name in learner.cautions}}
 
 
 def checked_trace(model: Model, parameters: Values, trials: Trials, key: Array) -> dict[str, dict[str, Any]]:

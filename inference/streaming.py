@@ -8,8 +8,8 @@ import numpy as np
 
 from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
-from cuewise.generative.trials import Array, Trials
-from cuewise.inference.compiling import Static, float64, split
+from cuewise.generative.trials import Array, Sizes, Trials, take
+from cuewise.inference.compiling import Static, float64, in_batches, split
 from cuewise.inference.contract import checked_init, checked_step
 from cuewise.inference.learner import Learner
 from cuewise.inference.response import choices
@@ -33,16 +33,12 @@ def fastest(learner: Learner, parameters: Values, trials: Trials) -> Learner:
 @float64
 def run(learner: Learner, parameters: Values, orders: Trials, keys: Array) -> dict[str, Any]:
     """Beliefs (run, trial, ...) for stacked `orders`, each with its own random key."""
-    for arrays in zip(*orders, strict=True):  # chance outcomes make one run unlike another
-        learner.check(parameters, Trials(*arrays))
+    for index in range(len(keys)):  # chance outcomes make one run unlike another
+        learner.check(parameters, take(orders, index))
     runner = fastest(learner, parameters, orders) if len(keys) > 1 else learner
     static, traced = split(learner.declared.values(), parameters)
     width = min(len(keys), _width(runner, parameters, orders))
-    parts = [
-        _run(runner, static, traced, Trials(*(part[rows] for part in orders)), keys[rows])
-        for rows in _batches(len(keys), width)
-    ]
-    beliefs = jax.tree.map(lambda *each: np.concatenate(each)[: len(keys)], *parts)
+    beliefs = in_batches(lambda rows: _run(runner, static, traced, take(orders, rows), keys[rows]), len(keys), width)
     broken = ~np.isfinite(beliefs["prediction"] + beliefs["probability"]).all((0, 2))
     if broken.any():
         raise InputError(
@@ -63,34 +59,35 @@ def run_sets(learner: Learner, parameters: Values, trials: Trials, key: Array, n
     count = max((value.size for value in traced.values()), default=1)
     traced = {name: np.broadcast_to(value, count) for name, value in traced.items()}
     first = dict(static) | {name: value[0] for name, value in traced.items()}
-    width = min(1 << (count - 1).bit_length(), _width(runner, first, trials))
-    parts = [
-        _run_sets(runner, static, name, {each: value[rows] for each, value in traced.items()}, trials, key)
-        for rows in _batches(count, width)
-    ]
-    return np.concatenate(parts)[:count]
+
+    def batch(rows: Array) -> Array:
+        return _run_sets(runner, static, name, {each: value[rows] for each, value in traced.items()}, trials, key)
+
+    return in_batches(batch, count, min(1 << (count - 1).bit_length(), _width(runner, first, trials)))
 
 
-def flags_raised(learner: Learner, groups: list[dict[str, Any]]) -> list[str]:
-    """The names of the cautions that any of these results of `run` raised."""
-    return [name for name in learner.cautions if any(beliefs[name].any() for beliefs in groups if name in beliefs)]
+def raised(learner: Learner, groups: list[dict[str, Any]]) -> dict[str, int]:
+    """The cautions that any of these results of `run` raised, each with the first trial that did."""
+    trials = {
+        name: [each[name].any(0).argmax() + 1 for each in groups if each[name].any()] for name in learner.cautions
+    }
+    return {name: min(first) for name, first in trials.items() if first}
 
 
-def cautions(learner: Learner, beliefs: dict[str, Any]) -> list[str]:
-    """The warnings that a `run` raised, each with the first trial that did."""
-    raised = {message: beliefs[name].any(0) for name, message in learner.cautions.items() if name in beliefs}
-    return [f"{learner.name}, from trial {on.argmax() + 1}: {text}" for text, on in raised.items() if on.any()]
+def cautions(learner: Learner, groups: list[dict[str, Any]]) -> list[str]:
+    """The same, as warnings."""
+    return [f"{learner.name}, from trial {n}: {learner.cautions[name]}" for name, n in raised(learner, groups).items()]
+
+
+@float64
+def state_bytes(learner: Learner, parameters: Values, sizes: Sizes) -> int:
+    state = jax.eval_shape(lambda: checked_init(learner, parameters, sizes, np.zeros(2, np.uint32)))
+    return 8 * sum(leaf.size for leaf in jax.tree.leaves(state))
 
 
 def _width(learner: Learner, parameters: Values, trials: Trials) -> int:
-    state = jax.eval_shape(lambda: checked_init(learner, parameters, trials.sizes, np.zeros(2, np.uint32)))
-    size = 8 * sum(leaf.size for leaf in jax.tree.leaves(state)) + 8 * trials.sizes.trials * trials.sizes.outcomes
+    size = state_bytes(learner, parameters, trials.sizes) + 8 * trials.sizes.trials * trials.sizes.outcomes
     return int(np.clip(BATCH_BYTES // (8 * size), 1, BATCH))
-
-
-def _batches(count: int, width: int) -> list[Array]:
-    """Index arrays of one width, so that one compilation serves; the last repeats its final index."""
-    return [np.minimum(np.arange(start, start + width), count - 1) for start in range(0, count, width)]
 
 
 @partial(jax.jit, static_argnums=(0, 1))

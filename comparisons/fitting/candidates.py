@@ -14,7 +14,7 @@ import numpy as np
 from cuewise.comparisons.space import Ranges, ranged
 from cuewise.generative.errors import InputError, unknown
 from cuewise.generative.parameters import Parameter, Values, resolve
-from cuewise.generative.trials import Array, Trials
+from cuewise.generative.trials import Array, Trials, take
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import find_learner
 from cuewise.inference.response import RESPONSE_SCALE
@@ -57,8 +57,8 @@ class Candidate:
 
     def check(self, trials: Trials) -> None:
         """Refuse stacked trials that the learner cannot run."""
-        for each in zip(*trials, strict=True):
-            self.learner.check(self.defaults, Trials(*(part[each[2].any(-1)] for part in each)))
+        for person, possible in enumerate(trials.possible):
+            self.learner.check(self.defaults, take(trials, (person, possible.any(-1))))  # without the padding
 
 
 def candidates(

@@ -18,6 +18,7 @@ from cuewise.comparisons.fitting.likelihood import SETS, WIDTH, Likelihood
 from cuewise.comparisons.fitting.population import CENTRE, LOG_SPREAD
 from cuewise.generative.errors import InputError
 from cuewise.generative.trials import Array
+from cuewise.inference.compiling import in_batches
 
 MAX_NODES, MAX_TABLE, MAX_ALONG = 2**17, 5e7, 200
 CHEAP_TABLE = 2e5  # up to this size, the grid is made better than it need be
@@ -82,11 +83,9 @@ def _tabulate(likelihood: Likelihood, nodes: list[Array]) -> Array:
 
 def _totals(likelihood: Likelihood, free: Array) -> Array:
     """The log-likelihood (person, set) of parameters (person or 1, set, parameter)."""
-    people, found = likelihood.everyone, []
-    for start in range(0, free.shape[1], SETS):
-        sets = free.take(range(start, start + SETS), 1, mode="clip")
-        found.append(likelihood.total(np.broadcast_to(sets, (len(people), *sets.shape[1:])), people))
-    return np.concatenate(found, 1)[:, : free.shape[1]]
+    people = likelihood.everyone
+    free = np.broadcast_to(free, (len(people), *free.shape[1:]))
+    return in_batches(lambda sets: likelihood.total(free[:, sets], people).T, free.shape[1], SETS).T.copy()
 
 
 def _prior(count: int) -> Array:

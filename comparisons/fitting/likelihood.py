@@ -20,9 +20,9 @@ import numpy as np
 from cuewise.comparisons.fitting.candidates import Candidate
 from cuewise.generative.parameters import Values
 from cuewise.generative.seeds import stream
-from cuewise.generative.trials import Array, Trials
+from cuewise.generative.trials import Array, Trials, take
 from cuewise.inference import streaming
-from cuewise.inference.compiling import Static, float64, keys
+from cuewise.inference.compiling import Static, float64, in_batches, keys
 from cuewise.inference.learner import Learner
 from cuewise.inference.response import log_choices
 
@@ -55,7 +55,7 @@ def log_probabilities(learner: Learner, parameters: Values, trials: Trials, run_
 
     def one_run(key: Array) -> tuple[Array, dict]:
         beliefs = streaming.scan(learner, parameters, trials, key)
-        raised = {name: (beliefs[name] & trials.possible.any(-1)).any() for name in learner.cautions if name in beliefs}
+        raised = {name: (beliefs[name] & trials.possible.any(-1)).any() for name in learner.cautions}
         return log_choices(learner.response, parameters, beliefs["prediction"], trials.possible), raised
 
     logs, raised = jax.vmap(one_run)(run_keys) if learner.random else one_run(run_keys[0])
@@ -182,19 +182,16 @@ class Likelihood:
             width = NARROW
         if free.ndim == 3:
             width = min(len(self.everyone), max(1, 4 * self.width // free.shape[1]))
-        parts = []
-        for start in range(0, len(who), width):
-            lanes = np.minimum(np.arange(start, start + width), len(who) - 1)  # the last batch repeats its last lane
-            trials = Trials(*(part[who[lanes]] for part in self.trials))
-            found = _lanes(method, self.lane, self.shared, free[lanes], trials, self.responses[who[lanes]])
-            parts.append(jax.tree.map(np.asarray, found))
-        return jax.tree.map(lambda *each: np.concatenate(each)[: len(who)], *parts)
 
-    @float64
+        def batch(lanes: Array) -> Any:
+            people = take(self.trials, who[lanes]), self.responses[who[lanes]]
+            return _lanes(method, self.lane, self.shared, free[lanes], *people)
+
+        return in_batches(batch, len(who), width)
+
     def _widest(self) -> int:
         sizes, run_keys = self.trials.sizes, self.shared[1]
-        state = jax.eval_shape(lambda: self.lane.learner.init(self.candidate.defaults, sizes, run_keys[0]))
-        state_bytes = 8 * len(run_keys) * sum(leaf.size for leaf in jax.tree.leaves(state))
+        state_bytes = len(run_keys) * streaming.state_bytes(self.lane.learner, self.candidate.defaults, sizes)
         trial_bytes = 8 * sizes.trials * (sizes.cues + 8 * len(run_keys) * sizes.outcomes)
         fitting = max(1, min(WIDTH, STATE_BYTES // (state_bytes + 1), TRIAL_BYTES // trial_bytes))
         return 1 << (fitting.bit_length() - 1)

@@ -29,7 +29,7 @@ from cuewise.generative.loading import load_design
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.people import MISSED, People
 from cuewise.generative.seeds import DEFAULT_SEED, stream
-from cuewise.generative.trials import Array, Schedule, Trials, stack
+from cuewise.generative.trials import Array, Schedule, stack, take
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import DEFAULT_LEARNER
 
@@ -198,7 +198,7 @@ def _play(player: Candidate, schedules: list[Schedule], seed: int, place: int) -
         player = replace(player, fixed=player.fixed | {"runs": 1})
     parts = []
     for index, part in enumerate(np.split(np.arange(len(truth)), len(truth) if player.learner.random else 1)):
-        likelihood = Likelihood(player, Trials(*(each[part] for each in trials)), silence[part], seed, draw=2 + index)
+        likelihood = Likelihood(player, take(trials, part), silence[part], seed, draw=2 + index)
         parts.append(likelihood.choices(truth[part], likelihood.everyone)[0])
     logs = np.concatenate(parts)
     if np.isnan(logs).any():

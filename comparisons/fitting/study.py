@@ -17,7 +17,7 @@ from cuewise.generative.errors import InputError, unknown
 from cuewise.generative.parameters import Parameter
 from cuewise.generative.people import People
 from cuewise.generative.seeds import stream
-from cuewise.generative.trials import Array, Trials
+from cuewise.generative.trials import Array, Trials, take
 
 METHODS = ("ml", "pooled", "hierarchical")
 STARTS = Parameter("starts", 8, "how many places each search starts from", "[1, 1000]")
@@ -86,12 +86,7 @@ def fit_all(
             _check_hierarchy(candidate, people, method)
         size = PEOPLE_PER_TASK if method.name == "ml" or not candidate.free else len(people.ids)
         shares = [slice(start, start + size) for start in range(0, len(people.ids), size)]
-        batches.append(
-            [
-                Task(candidate, method, Trials(*(part[share] for part in people.trials)), people.responses[share])
-                for share in shares
-            ]
-        )
+        batches.append([Task(candidate, method, take(people.trials, each), people.responses[each]) for each in shares])
     tasks = [task for batch in batches for task in batch]
     done = iter(spread(fit_task, tasks, scheduler=scheduler, resume=resume, label="fitting"))
     found = [_join([next(done) for _ in batch]) for batch in batches]

@@ -11,8 +11,8 @@ from cuewise.comparisons.replication import people
 from cuewise.comparisons.simulation import run_groups
 from cuewise.generative.errors import InputError
 from cuewise.generative.loading import load_design
+from cuewise.inference import streaming
 from cuewise.inference.registry import LEARNERS, MODELS
-from cuewise.inference.streaming import flags_raised
 
 CANNOT_RUN = "cannot-run"
 SHORT = {
@@ -53,7 +53,7 @@ def rows(name: str, model: str, seed: int) -> list[dict[str, Any]]:
             results = {each.name: {"verdict": CANNOT_RUN, "note": str(refusal)} for each in design.effects}
         else:
             claims = pd.DataFrame(references.effects([each["probability"][0] for each in beliefs]))
-            notes = flags_raised(learner, beliefs) + list(references.faults())
+            notes = [*streaming.raised(learner, beliefs), *references.faults()]
             notes += ["one random run"] * learner.random
             results = {
                 effect: own[["streaming", "batch", "mcse"]].mean().to_dict()

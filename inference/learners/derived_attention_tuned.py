@@ -97,6 +97,5 @@ def _step(groups: Groups, parameters: Values, state: State, trial: Trials) -> tu
         "weight": Belief(means.T, jnp.where(seen, jnp.sqrt(variances.T), np.nan)),
         "attention": inverse_gamma(shape, jnp.array(rate)),
         "unstable": unstable(parameters["variance"], xx, means, variances, shape, jnp.array(rate)),
-        "unconverged": jnp.array(False),
     }
     return State(state.statistics.learn(trial, 1.0), seen, mean, variance, rate), beliefs

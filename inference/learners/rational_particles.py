@@ -12,7 +12,7 @@ import jax.numpy as jnp
 
 from cuewise.generative.models.clustering import Tallies, cue_pairs, is_exclusive
 from cuewise.generative.parameters import Parameter, Values
-from cuewise.generative.trials import Array, Sizes, Trials
+from cuewise.generative.trials import Array, Sizes, Trials, take
 from cuewise.inference.learner import Belief, Beliefs, Learner
 from cuewise.inference.learners.rational import check
 from cuewise.inference.models.clustering import CLUSTERING
@@ -49,8 +49,7 @@ def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Belief
     key = jax.random.fold_in(state.key, state.particles.size[0].sum().astype(jnp.uint32))
     parent, cluster = resample(weights, key)
     parent = jnp.where(trial.feedback.any(), parent, jnp.arange(len(parent)))
-    parents = Tallies(*(part[parent] for part in state.particles))
-    particles = jax.vmap(lambda each, own: each.plus(new, own))(parents, cluster)
+    particles = jax.vmap(lambda each, own: each.plus(new, own))(take(state.particles, parent), cluster)
     return State(particles, state.together + jnp.outer(new.cues, new.cues), state.key), beliefs
 
 

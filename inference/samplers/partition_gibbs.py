@@ -18,7 +18,7 @@ import numpy as np
 from cuewise.generative.errors import InputError
 from cuewise.generative.models.clustering import Tallies, is_exclusive
 from cuewise.generative.parameters import Values
-from cuewise.generative.trials import Array, Trials
+from cuewise.generative.trials import Array, Trials, take
 from cuewise.inference.model import Draws, Model, Posterior, Sampler
 from cuewise.inference.samplers.chains import Kernel, Problem
 from cuewise.inference.samplers.partition_draws import prediction_draws
@@ -36,10 +36,6 @@ class State(NamedTuple):
 
 def _state(each: Tallies, cluster: Array, room: int) -> State:
     return State(cluster, Tallies(*(jax.ops.segment_sum(part, cluster, room) for part in each)))
-
-
-def _row(each: Tallies, index: Array) -> Tallies:
-    return Tallies(*(part[index] for part in each))
 
 
 def start(room: int, problem: Problem, key: Array) -> State:
@@ -71,9 +67,9 @@ def split_or_merge(state: State, each: Tallies, index: Array, weights: Callable[
         gain = jnp.where(waiting[place], jnp.log((one + other) / union), 0)
         return join(growing, trial, side), sides.at[place].set(side), log_odds + gain
 
-    growing = join(Tallies.empty(3, each.cues.shape[1], each.outcomes.shape[1]), _row(each, first), 0)
-    _, alone, together = weights(growing, _row(each, second))
-    carry = join(growing, _row(each, second), 1), jnp.zeros(len(places), bool), jnp.log(alone / together)
+    growing = join(Tallies.empty(3, each.cues.shape[1], each.outcomes.shape[1]), take(each, first), 0)
+    _, alone, together = weights(growing, take(each, second))
+    carry = join(growing, take(each, second), 1), jnp.zeros(len(places), bool), jnp.log(alone / together)
     # The log of P(split) / (P(merged) · the chance of proposing that split).
     _, sides, log_odds = jax.lax.fori_loop(0, index, allocate, carry)
 
@@ -93,7 +89,7 @@ def sweep(problem: Problem, state: State, key: Array) -> tuple[State, dict[str, 
     uniform = jax.random.uniform(key, state.cluster.shape)
 
     def reassign(index: Array, state: State) -> State:
-        trial = _row(each, index)
+        trial = take(each, index)
         rest = state.tallies.plus(trial, state.cluster[index], times=-1)
         cluster = pick(weights(rest, trial), uniform[index])
         return State(state.cluster.at[index].set(cluster), rest.plus(trial, cluster))

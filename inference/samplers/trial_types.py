@@ -6,7 +6,7 @@ from itertools import groupby
 import jax.numpy as jnp
 import numpy as np
 
-from cuewise.generative.trials import Array, Trials
+from cuewise.generative.trials import Array, Trials, take
 
 
 def trial_types(trials: Trials) -> tuple[Trials, Array]:
@@ -16,7 +16,7 @@ def trial_types(trials: Trials) -> tuple[Trials, Array]:
     _, first, kind = np.unique(rows[taught], axis=0, return_index=True, return_inverse=True)
     came = np.zeros((len(rows) + 1, len(first)), int)
     came[np.flatnonzero(taught) + 1, kind] = 1
-    return Trials(*(part[taught][first] for part in trials)), came.cumsum(0)
+    return take(take(trials, taught), first), came.cumsum(0)
 
 
 def same_evidence(trials: Trials, at: Sequence[int]) -> list[list[int]]:
