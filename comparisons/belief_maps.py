@@ -1,6 +1,5 @@
 """Figures for the quantities that lines over trials would not show well. A quantity's `view` picks one."""
 
-from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from cuewise.comparisons.drawing import (
     COLOURS,
     MAX_PANELS,
+    Chosen,
     legend,
     literal,
     mark_trials,
@@ -21,8 +21,6 @@ from cuewise.comparisons.drawing import (
     own_trials,
     panels,
 )
-
-type Chosen = Mapping[str, Sequence[str] | None]
 
 SHADES = colormaps["Blues"].with_extremes(bad="0.85")
 MAX_NAMED_TRIALS = 48
@@ -72,9 +70,6 @@ def record(data: xr.Dataset, name: str, chosen: Chosen) -> Figure:
         for title, own, belief in _first_run(data, name, chosen)
     ]
     return (_raster if shown[0].belief.ndim > 1 else _dots)(shown, data[name].attrs["title"])
-
-
-VIEWS: dict[str, Callable[[xr.Dataset, str, Chosen], Figure]] = {"final": final, "raster": raster, "record": record}
 
 
 def _panels(data: xr.Dataset, name: str, chosen: Chosen, run: str = "") -> list[Panel]:

@@ -1,6 +1,6 @@
 """What all figures share: colours, panels, stage marks and legends. Fonts and sizes are left to matplotlib's style."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from math import ceil
 from typing import Any
@@ -17,6 +17,10 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 GREY = "#555555"
 WIDTH = 9.0  # inches
 MAX_PANELS = 16
+MANY = 2000  # points, beyond which marks are rasterised to keep files small
+
+type Chosen = Mapping[str, Sequence[str] | None]
+"""The labels to draw, by axis; None for the first few."""
 
 
 def literal(text: object) -> str:

@@ -4,23 +4,21 @@ They are drawn from a result's `data` alone, by each quantity's shape and declar
 figure code.
 """
 
-from collections.abc import Sequence
-from itertools import product
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from cuewise.comparisons.belief_maps import VIEWS
+from cuewise.comparisons import belief_lines, belief_maps
 from cuewise.comparisons.drawing import (
     COLOURS,
     GREY,
-    MAX_PANELS,
+    MANY,
+    Chosen,
     legend,
     literal,
     mark_trials,
@@ -29,17 +27,31 @@ from cuewise.comparisons.drawing import (
     panels,
 )
 from cuewise.comparisons.labelling import choice_table, quantities
+from cuewise.comparisons.verdicts import ERRORS
 from cuewise.generative.errors import InputError, unknown
 
 MAX_TESTS = 24
-MANY = 2000  # points, beyond which marks are rasterised to keep files small
 LEARNER_DOT: dict[str, Any] = {"marker": "o", "markersize": 3.5, "linestyle": ""}
-POSTERIOR_RING: dict[str, Any] = {
-    "marker": "o",
-    "markersize": 7.5,
-    "linestyle": "",
-    "markerfacecolor": "none",
+POSTERIOR_RING: dict[str, Any] = {"marker": "o", "markersize": 7.5, "linestyle": "", "markerfacecolor": "none"}
+
+
+class View(NamedTuple):
+    draw: Callable[[xr.Dataset, str, Chosen], Figure]
+    when: str  # for its caption
+
+
+LINES = View(belief_lines.lines, "before the feedback of each trial")
+VIEWS = {
+    "raster": View(belief_maps.raster, "before the feedback of each trial. Grey marks a trial without a value"),
+    "final": View(
+        belief_maps.final, "as the last trial begins. An empty pale cell is 0, and a grey one does not apply"
+    ),
+    "record": View(belief_maps.record, "as the learner chose it after the feedback of each trial"),
 }
+
+
+def view(quantity: xr.DataArray) -> View:
+    return VIEWS.get(quantity.attrs.get("view", ""), LINES)
 
 
 def plot(data: xr.Dataset, what: str, cues: Sequence[str] | None, outcomes: Sequence[str] | None) -> Figure:
@@ -49,7 +61,7 @@ def plot(data: xr.Dataset, what: str, cues: Sequence[str] | None, outcomes: Sequ
             if name not in data[dim].values:
                 raise unknown(dim, name, data[dim].values.tolist())
     if what in quantities(data):
-        return VIEWS.get(data[what].attrs.get("view", ""), beliefs)(data, what, {"cue": cues, "outcome": outcomes})
+        return view(data[what]).draw(data, what, {"cue": cues, "outcome": outcomes})
     drawers = {"choices": learning, "tests": tests} | ({"gap": gap} if "batch" in data else {})
     if what not in drawers:
         raise unknown("figure", what, [*drawers, *quantities(data)])
@@ -64,58 +76,6 @@ def _sides(data: xr.Dataset) -> dict[str, dict[str, Any]]:
 def _marker_key(data: xr.Dataset) -> dict[Any, Any]:
     marks = {"learner": LEARNER_DOT, "posterior": POSTERIOR_RING} if "batch" in data else {}
     return {name: Line2D([], [], color=GREY, **style) for name, style in marks.items()}
-
-
-def beliefs(data: xr.Dataset, name: str, chosen: dict[str, Sequence[str] | None]) -> Figure:
-    """A quantity by trial: a colour for each label of one axis, and a panel for each of the rest."""
-    dims = [str(dim) for dim in data[name].dims if dim not in ("group", "run", "trial", "statistic")]
-    labels = {dim: list(dict.fromkeys(chosen.get(dim) or data[dim].values.tolist()[: len(COLOURS)])) for dim in dims}
-    # More than two posterior bands would hide each other, so then each label of the first axis gets its own panel.
-    crowded = "batch" in data and bool(dims) and len(labels[dims[0]]) > 2
-    coloured = next(iter(dims[crowded:]), None)
-    lines = [{coloured: label} for label in labels.pop(coloured)] if coloured else [{}]
-    places = list(product(own_trials(data), product(*labels.values())))[:MAX_PANELS]
-    columns = 2 if len(places) in (2, 4) else 3 if len(places) < 7 or len(places) == 9 else 4
-    figure, grid = panels(len(places), columns, 3.2 if len(places) == 1 else 2.4, sharey=True)
-    key: dict[Any, Any] = {}
-    sides: dict[str, Any] = {}
-    for axes, ((group, own), place) in zip(grid, places, strict=True):
-        panel = dict(zip(labels, place, strict=True))
-        for number, line in enumerate(lines):
-            colour, belief = COLOURS[number % len(COLOURS)], own[name].sel(panel | line)
-            in_play = own["possible"].sel(outcome=belief["outcome"]).values if "outcome" in dims else True
-            sides |= _draw_belief(axes, belief, colour, in_play)
-            key |= {label: Line2D([], [], color=colour) for label in line.values()}
-        mark_trials(axes, own, shade=False)
-        name_panel(axes, group, *(f"{dim} {label}" for dim, label in panel.items()))
-    figure.supylabel(literal(data[name].attrs["title"]), fontsize="medium")
-    legend(figure, key | sides, coloured)
-    return figure
-
-
-def _draw_belief(axes: Axes, belief: xr.DataArray, colour: str, in_play: Any) -> dict[str, Any]:
-    """Draw one line, with its band on the trials that are `in_play`, and return the legend's entries for them."""
-    trials, many = belief["trial"].values, belief.sizes["trial"] > MANY
-    if "run" in belief.dims:
-        axes.plot(trials, belief.sel(statistic="mean").values.mean(0), color=colour, rasterized=many)
-        return {}
-    found = dict(zip(belief["statistic"].values, belief.values.T, strict=True))
-    mean, low, high = (
-        np.where(found["identified"] == 1, found[f"batch_{each}"], np.nan) for each in ("mean", "low", "high")
-    )
-    key: dict[str, Any] = {}
-    if np.isfinite(found["streaming_mean"]).any():
-        axes.plot(trials, found["streaming_mean"], color=colour, linewidth=1.6, rasterized=many)
-        key["learner"] = Line2D([], [], color=GREY, linewidth=1.6)
-    if np.isfinite(found["batch_mean"]).any():
-        axes.plot(trials, mean, color=colour, linewidth=1.1, linestyle=(0, (3, 2)), rasterized=many)
-        key["posterior"] = Line2D([], [], color=GREY, linewidth=1.1, linestyle=(0, (3, 2)))
-    if np.isfinite(found["batch_low"]).any() and belief.attrs["kind"] != "probability":
-        axes.fill_between(
-            trials, low, high, where=in_play & np.isfinite(low), color=colour, alpha=0.15, linewidth=0, rasterized=many
-        )
-        key["90% band"] = Patch(color=GREY, alpha=0.2, linewidth=0)
-    return key
 
 
 def learning(data: xr.Dataset) -> Figure:
@@ -183,9 +143,9 @@ def gap(data: xr.Dataset) -> Figure:
     key: dict[Any, Any] = {}
     for axes, (title, own) in zip(grid, groups, strict=True):
         trials, largest = own["trial"].values, abs(own["streaming"] - own["batch"]).max("outcome").values
-        noise, doubtful = 4 * own["mcse"].max("outcome"), ~own["trusted"].values
+        noise, doubtful = ERRORS * own["mcse"].max("outcome"), ~own["trusted"].values
         key["gap"] = axes.plot(trials, largest, ".-", color=COLOURS[0], linewidth=0.8, rasterized=len(trials) > MANY)[0]
-        key["4 × MCSE"] = axes.fill_between(trials, 0, noise, color="0.75", linewidth=0, step="mid")
+        key[f"{ERRORS} × MCSE"] = axes.fill_between(trials, 0, noise, color="0.75", linewidth=0, step="mid")
         if doubtful.any():
             key["untrusted"] = axes.plot(trials[doubtful], largest[doubtful], "x", color=COLOURS[1])[0]
         mark_trials(axes, own)

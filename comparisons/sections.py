@@ -9,13 +9,6 @@ from cuewise.comparisons.drawing import COLOURS, MAX_PANELS
 from cuewise.comparisons.labelling import quantities
 from cuewise.comparisons.page import Page
 
-WHEN = {
-    "lines": "before the feedback of each trial",
-    "raster": "before the feedback of each trial. Grey marks a trial without a value",
-    "final": "as the last trial begins. An empty pale cell is 0, and a grey one does not apply",
-    "record": "as the learner chose it after the feedback of each trial",
-}
-
 
 def choices(page: Page, data: xr.Dataset) -> None:
     page.heading("Choices")
@@ -29,13 +22,13 @@ def beliefs(page: Page, data: xr.Dataset, cues: Sequence[str] | None) -> None:
     page.heading("Beliefs")
     if not cues and data.sizes["cue"] > len(COLOURS):
         page.text(f"The first {len(COLOURS)} of {data.sizes['cue']} cues are drawn; choose others with --plot-cues.")
-    if data.sizes["group"] * min(len(cues or data["cue"]), len(COLOURS)) > MAX_PANELS or data.sizes["outcome"] > len(
-        COLOURS
-    ):
+    panels = data.sizes["group"] * min(len(cues or data["cue"]), len(COLOURS))
+    if panels > MAX_PANELS or data.sizes["outcome"] > len(COLOURS):
         page.text(f"A figure has at most {MAX_PANELS} panels and {len(COLOURS)} outcomes; beliefs.csv has everything.")
     for name in quantities(data):
-        caption = f"{data[name].attrs['title']}, {WHEN[data[name].attrs.get('view', 'lines')]}."
-        if "batch" in data and "outcome" in data[name].dims and data[name].attrs.get("view", "lines") == "lines":
+        view = figures.view(data[name])
+        caption = f"{data[name].attrs['title']}, {view.when}."
+        if "batch" in data and "outcome" in data[name].dims and view is figures.LINES:
             caption += " A band is drawn while its outcome is possible."
         if "batch" in data and (data[name].sel(statistic="identified") == 0).any():
             caption += " The posterior is left out where the data do not identify it."
