@@ -30,8 +30,8 @@ def calibrate(
 ) -> Calibration:
     """Test that the reference of `learner` draws from the posterior of its NumPyro model.
 
-    Each simulation keeps the cues of the design's first group, draws outcomes from the model, and samples the
-    posterior before the last trial. The result has `passed`, `p_value`, `ranks` and `tests`.
+    Each simulation takes the trials of the design's first group, draws what the model observes on them, and
+    samples the posterior before the last one. The result has `passed`, `p_value`, `ranks` and `tests`.
     """
     learner, trials = find_learner(learner), load_design(design).schedules("listed", seed)[0].trials
     values, simulations = learner.values(parameters, with_model=True), int(SIMULATIONS.read(simulations))

@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from cuewise.comparisons import comparison_report, figures
+from cuewise.comparisons import comparison_report, figures, names
 from cuewise.comparisons.comparison_data import compared, draws_tree
 from cuewise.comparisons.labelling import belief_table, choice_table, join_groups
 from cuewise.comparisons.page import Page
@@ -130,8 +130,9 @@ def compare(
     sampling = Sampling(sampler, draws, margin, target_mcse, max_draws)
     if keep_draws not in KEPT:
         raise unknown("value of keep_draws", keep_draws, KEPT)
-    schedules = design.schedules(order, seed)
-    check_request(design, schedules, learner, values, (*learner.quantities, *learner.model.quantities), plot_cues)
+    schedules, quantities = design.schedules(order, seed), (*learner.quantities, *learner.model.quantities)
+    names.check_quantities(learner.name, quantities, schedules[0], names.COMPARE)
+    check_request(design, schedules, learner, values, quantities, plot_cues)
     picked = None if at is None else _indices(at, schedules, bool(design.effects))
     inputs = design_inputs(design) | {
         "learner": learner.name,

@@ -74,13 +74,13 @@ def belief_table(data: xr.Dataset) -> pd.DataFrame:
     keys, frames = _keys(data), []
     for name in quantities(data):
         axes = [str(dim) for dim in data[name].dims if dim not in (*keys, "statistic")]
-        table = data[name].to_dataset("statistic").assign(real=data["possible"].any("outcome"))
+        table = data[name].to_dataset("statistic").assign(possible=data["possible"].any("outcome"))
         frame = table.to_dataframe([*keys, *axes]).reset_index()
         # An axis that belongs to one quantity is named after it, as "hidden_weight_value"; its rows say "value".
         others = [axis for axis in axes if axis not in ("cue", "outcome")]
         further = [axis.removeprefix(f"{name}_") + "=" + frame[axis].astype(str) for axis in others]
         index = further[0].str.cat(further[1:], sep=";") if len(further) > 1 else next(iter(further), None)
-        frames.append(frame.assign(quantity=name, index=index)[frame["real"]])
+        frames.append(frame.assign(quantity=name, index=index)[frame["possible"]])
     statistics = list(data["statistic"].values) if frames else []
     columns = [*keys, "quantity", "cue", "outcome", "index", *statistics]
     whole = pd.concat([frame.reindex(columns=columns) for frame in frames]) if frames else pd.DataFrame(columns=columns)

@@ -11,6 +11,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from cuewise.comparisons import heat_maps, space
+from cuewise.comparisons.names import refuse_taken
 from cuewise.comparisons.page import Page
 from cuewise.comparisons.references import References, Sampling
 from cuewise.comparisons.result import Result, design_inputs
@@ -29,6 +30,7 @@ from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
 POINTS = Parameter("points", 5, "values along each parameter", "[2, 1000]")
 DEFAULT_POINTS = {1: 9, 2: 5}  # by the number of parameters; beyond these, 3
 MAX_CELLS = 10_000
+CELL_COLUMNS = ["max_gap", "trusted", "max_mcse"]
 CLAIM_COLUMNS = ["streaming", "batch", "mcse", "verdict", "effect_verdict", "identified"]
 
 
@@ -44,7 +46,7 @@ class Sweep(Result):
     @property
     def cells(self) -> pd.DataFrame:
         """One row a cell: its parameters, `max_gap`, `trusted`, `max_mcse`, and `verdict:NAME` for each effect."""
-        table = self.data[["max_gap", "trusted", "max_mcse"]].to_dataframe(self._varied)
+        table = self.data[CELL_COLUMNS].to_dataframe(self._varied)
         for name, verdicts in self._verdicts().items():
             table[f"verdict:{name}"] = verdicts.to_series()
         return table.reset_index()
@@ -155,7 +157,9 @@ def sweep(
     a folder that keeps finished cells. The other arguments are those of `compare`.
     """
     design, learner = load_design(design), find_learner(learner)
-    sampling, axes = Sampling(sampler, draws, margin, target_mcse, max_draws), space.ranged(learner, vary, parameters)
+    sampling = Sampling(sampler, draws, margin, target_mcse, max_draws)
+    axes = space.ranged(learner.name, learner.declared.values(), vary, parameters)
+    refuse_taken(learner.name, "parameter", vary, (*CELL_COLUMNS, "row", "effect", "claim", *CLAIM_COLUMNS))
     points = DEFAULT_POINTS.get(len(axes), 3) if points is None else int(POINTS.read(points))
     if not axes or points ** len(axes) > MAX_CELLS:
         raise InputError(f"a map needs at least one --vary NAME=LOW:HIGH, and at most {MAX_CELLS:,} cells")
@@ -178,7 +182,7 @@ def sweep(
 
     shape, claims = (points,) * len(axes), found[0]["effects"]
     data = xr.Dataset(coords=coords)
-    for name in ("max_gap", "trusted", "max_mcse"):
+    for name in CELL_COLUMNS:
         data[name] = (list(coords), np.reshape([cell[name] for cell in found], shape))
     for name in ("effect", "claim"):
         data[name] = ("row", np.array([row[name] for row in claims], str))
@@ -186,11 +190,10 @@ def sweep(
         column = [[row[name] for row in cell["effects"]] for cell in found]
         data[name] = ([*coords, "row"], np.reshape(column, (*shape, len(claims))))
 
+    identified = data["identified"].values.all(-1)
     counts = {
         "the reference is untrusted, so there is no verdict; try a larger --max-draws": ~data["trusted"].values,
-        "the data do not identify a prediction that a verdict rests on; see the column `identified`": ~data[
-            "identified"
-        ].values.all(-1),
+        "the data do not identify a prediction that a verdict rests on; see the column `identified`": ~identified,
         "the learner's predictions are not finite": np.isnan(data["max_gap"].values),
     }
     for name, message in learner.cautions.items():

@@ -17,6 +17,7 @@ from tqdm.auto import tqdm
 
 from cuewise.comparisons import searching, space
 from cuewise.comparisons.adequacy_result import FRESH_ORDERS, VERDICTS, Adequacy
+from cuewise.comparisons.names import refuse_taken
 from cuewise.comparisons.references import claim_size
 from cuewise.comparisons.result import design_inputs
 from cuewise.comparisons.simulation import run_groups
@@ -25,7 +26,7 @@ from cuewise.generative.design import Design
 from cuewise.generative.effects import Effect
 from cuewise.generative.errors import InputError
 from cuewise.generative.loading import load_design
-from cuewise.generative.parameters import Parameter, Values
+from cuewise.generative.parameters import Parameter, Values, own_names
 from cuewise.generative.seeds import DEFAULT_SEED, stream
 from cuewise.generative.trials import Array
 from cuewise.inference import streaming
@@ -37,6 +38,7 @@ ORDERS = Parameter("orders", 10, "orders that a score is averaged over", "[1, 10
 THRESHOLD = Parameter("threshold", 1e-4, "the size below which a score counts as zero", "(0, 1)")
 CANDIDATES = 32  # for each sign of each effect: this many extreme sets, and this many steady ones, are run again
 CHUNK = 4096  # parameter sets whose choices are held at once
+COLUMNS = ("effect", "sample", "score", "refined", "extreme", "fresh_score", "fresh_se", "confirmed", "cautions")
 
 
 @dataclass
@@ -98,12 +100,12 @@ def adequacy(
     samples, orders, threshold = int(SAMPLES.read(samples)), int(ORDERS.read(orders)), float(THRESHOLD.read(threshold))
     if not design.effects:
         raise InputError(f"{design.name} has no effects to test; add a claim to its test stage, such as 'A.C: I > II'")
-    free = {
-        each.name: each
-        for each in learner.parameters
-        if not each.static and not space.is_fixed(learner, each.name, parameters)
-    }
-    axes = list((free | {each.name: each for each in space.ranged(learner, vary or {}, parameters)}).values())
+    free = [
+        each for each in learner.parameters if not (each.static or each.name in own_names(parameters, learner.name))
+    ]
+    varied = space.ranged(learner.name, learner.parameters, vary or {}, parameters)
+    axes = list({each.name: each for each in free + varied}.values())
+    refuse_taken(learner.name, "parameter", (each.name for each in axes), COLUMNS)
     values, rng, runs = learner.values(parameters), stream(seed, "search"), range(1, orders + 1)
     even, corners = searching.spread_out(len(axes), samples, rng), searching.corners(len(axes))
 

@@ -53,6 +53,9 @@ class Page:
         self.drawing(name, as_svg(figure), caption)
 
     def drawing(self, name: str, svg: bytes, caption: str) -> None:
+        name = name.replace("/", "-")  # a quantity's name is the user's, and may also be that of another figure
+        while f"{name}.svg" in self._figures:
+            name += "-2"
         self._figures[f"{name}.svg"] = svg
         self._parts.append(
             f'<figure><img alt="{escape(caption)}" src="data:image/svg+xml;base64,{b64encode(svg).decode()}">'

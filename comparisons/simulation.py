@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from cuewise.comparisons import figures, sections
+from cuewise.comparisons import figures, names, sections
 from cuewise.comparisons.labelling import (
     belief_array,
     belief_table,
@@ -115,14 +115,16 @@ def simulate(
     """
     design, learner, runs = load_design(design), find_learner(learner), int(RUNS.read(runs))
     values = learner.values(parameters)
-    check_request(design, design.schedules(order, seed), learner, values, learner.quantities, plot_cues, runs)
+    schedules = design.schedules(order, seed)
+    names.check_quantities(learner.name, learner.quantities, schedules[0], names.SIMULATE)
+    check_request(design, schedules, learner, values, learner.quantities, plot_cues, runs)
     orders = [design.schedules(order, seed, run) for run in range(1, runs + 1)]
     beliefs = run_groups(learner, values, orders, seed)
 
     groups = {}
-    for schedules, found in zip(zip(*orders, strict=True), beliefs, strict=True):
-        first, leading = schedules[0], ("run", "trial")
-        data = xr.concat([describe(each) for each in schedules], pd.RangeIndex(1, runs + 1, name="run"))
+    for own, found in zip(zip(*orders, strict=True), beliefs, strict=True):
+        first, leading = own[0], ("run", "trial")
+        data = xr.concat([describe(each) for each in own], pd.RangeIndex(1, runs + 1, name="run"))
         for name in (PREDICTION.name, "probability"):
             data[name] = xr.DataArray(found[name], dims=(*leading, "outcome")).where(data["possible"])
         for each in learner.quantities:

@@ -1,12 +1,12 @@
 """The part of parameter space that `map` and `adequacy` explore, and a learner's choices across it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from cuewise.comparisons.simulation import learner_key
 from cuewise.generative.errors import InputError, unknown
-from cuewise.generative.parameters import Parameter, Values
+from cuewise.generative.parameters import Parameter, Values, own_names
 from cuewise.generative.trials import Array, Schedule
 from cuewise.inference.learner import Learner
 from cuewise.inference.streaming import run_sets
@@ -15,15 +15,15 @@ type Ranges = Mapping[str, Sequence[Any]]
 """By parameter name, (low, high)."""
 
 
-def ranged(learner: Learner, ranges: Ranges, fixed: Values | None) -> list[Parameter]:
+def ranged(owner: str, parameters: Iterable[Parameter], ranges: Ranges, fixed: Values | None = None) -> list[Parameter]:
     """The named parameters, each with the given range as its search range."""
-    found, declared = [], {each.name: each for each in learner.parameters}
+    found, declared = [], {each.name: each for each in parameters}
     for name, ends in ranges.items():
         if name not in declared:
-            raise unknown("parameter", name, declared, learner.name)
+            raise unknown("parameter", name, declared, owner)
         if declared[name].static:
-            raise InputError(f"{name} sets a shape or a branch, so it can be set but not varied")
-        if is_fixed(learner, name, fixed):
+            raise InputError(f"{name} has no search range, so it can be set but not varied")
+        if name in own_names(fixed, owner):
             raise InputError(f"{name} is both set and varied")
         if isinstance(ends, str) or not hasattr(ends, "__len__") or len(ends) != 2:
             raise InputError(f"the range of {name} needs two ends, LOW:HIGH")
@@ -32,10 +32,6 @@ def ranged(learner: Learner, ranges: Ranges, fixed: Values | None) -> list[Param
             raise InputError(f"the range of {name} runs from {low:g} to {high:g}; its low end must come first")
         found.append(replace(declared[name], search=(low, high)))
     return found
-
-
-def is_fixed(learner: Learner, name: str, fixed: Values | None) -> bool:
-    return not {name, f"{learner.name}.{name}"}.isdisjoint(fixed or {})
 
 
 def in_words(axes: Sequence[Parameter]) -> dict[str, str]:

@@ -20,12 +20,11 @@ from typing import Any
 from cuewise.generative import limits, slips
 from cuewise.generative.design import EVERYONE, Design
 from cuewise.generative.effects import ClaimReader, Effect
-from cuewise.generative.errors import InputError, unknown
+from cuewise.generative.errors import InputError, at, unknown
 from cuewise.generative.notation import (
     US,
     Amounts,
     TrialType,
-    at,
     free_name,
     parse_amounts,
     parse_trial,

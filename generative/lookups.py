@@ -1,8 +1,8 @@
 """Outcomes for a table that has none, looked up in a design by each row's stage and cues."""
 
 from cuewise.generative.design import Design
-from cuewise.generative.errors import InputError, unknown
-from cuewise.generative.notation import Amounts, TrialType, at, label
+from cuewise.generative.errors import InputError, at, unknown
+from cuewise.generative.notation import Amounts, TrialType, label
 from cuewise.generative.records import Record
 
 

@@ -11,14 +11,13 @@
 >>> print(parse_trial("2 A1B+"))
 2 A1.B -> US
 
-Errors raised here give the cause; the caller adds the place, with `at`.
+Errors raised here give the cause; the caller adds the place, with `errors.at`.
 """
 
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -63,15 +62,6 @@ class TrialType:
             results = [f"{r.probability:.4g} {text}" for r, text in zip(self.results, results, strict=True)]
         count = f"{self.count} " if self.count > 1 else ""
         return f"{count}{write(self.cues)} -> {' | '.join(results) or UNKNOWN}"
-
-
-@contextmanager
-def at(place: str) -> Iterator[None]:
-    """Put `place` in front of any complaint about the input."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
 
 
 def unique[T](items: Iterable[T]) -> tuple[T, ...]:

@@ -6,6 +6,7 @@
 """
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -23,8 +24,8 @@ type Values = Mapping[str, Any]
 class Parameter:
     """One parameter of a model or a learner.
 
-    A parameter with a `search` range can be swept and fitted. One without is static: it sets a shape
-    (its default is an int) or a branch (it has `choices`), and changing it compiles the code again.
+    A parameter with a `search` range can be swept and fitted. One without is static: an ordinary Python value, which
+    can set a shape (its default is an int) or a branch (it has `choices`). Changing it compiles the code again.
     """
 
     name: str
@@ -37,6 +38,14 @@ class Parameter:
     @property
     def static(self) -> bool:
         return self.search is None
+
+    @property
+    def _interval(self) -> tuple[str, float, float, str]:
+        try:
+            ((opening, low, high, closing),) = re.findall(r"^([][(])(.*),(.*)([][)])$", self.valid)
+            return opening, float(low), float(high), closing
+        except (TypeError, ValueError):
+            raise InputError(f'{self.name}: write valid as text such as "(0, 1]", not {self.valid!r}') from None
 
     @property
     def logarithmic(self) -> bool:
@@ -56,16 +65,17 @@ class Parameter:
     def read(self, given: Any) -> float | int | str:
         """The value that `given`, a number or its text, stands for; an error unless it is valid."""
         if self.choices:
-            if given not in self.choices:
-                raise unknown(f"value of {self.name}", given, self.choices)
-            return given
+            for choice in self.choices:
+                if given in (choice, str(choice)):
+                    return choice
+            raise unknown(f"value of {self.name}", given, self.choices)
         try:
             number = float(given)
         except (TypeError, ValueError, OverflowError):
             raise InputError(f"{self.name} must be a number such as {self.default}, not {given!r}") from None
-        low, high = (float(end) for end in self.valid[1:-1].split(","))
-        above = number >= low if self.valid[0] == "[" else number > low
-        below = number <= high if self.valid[-1] == "]" else number < high
+        opening, low, high, closing = self._interval
+        above = number >= low if opening == "[" else number > low
+        below = number <= high if closing == "]" else number < high
         if not (above and below and math.isfinite(number)):
             raise InputError(f"{self.name} = {given} is out of range: it must lie in {self.valid}")
         if not (self.static and isinstance(self.default, int)):
@@ -80,11 +90,25 @@ class Parameter:
         return self.search
 
 
+def own_names(given: Values | None, owner: str) -> dict[str, Any]:
+    """The values by their bare names, since each may be given as NAME or as OWNER.NAME."""
+    return {name.removeprefix(f"{owner}."): value for name, value in (given or {}).items()}
+
+
 def resolve(declared: Iterable[Parameter], given: Values | None, owner: str) -> dict[str, Any]:
     """Every declared parameter's value: the one given, checked, or else its default."""
     by_name = {parameter.name: parameter for parameter in declared}
-    chosen = {name.removeprefix(f"{owner}."): value for name, value in (given or {}).items()}
+    chosen = own_names(given, owner)
     for name in chosen:
         if name not in by_name:
             raise unknown("parameter", name, by_name, place=owner)
-    return {name: each.read(chosen.get(name, each.default)) for name, each in by_name.items()}
+    return {name: each.read(chosen[name]) if name in chosen else _default(each) for name, each in by_name.items()}
+
+
+def _default(parameter: Parameter) -> Any:
+    try:
+        return parameter.read(parameter.default)
+    except InputError as error:
+        raise InputError(
+            f"{error}. That is in its declaration, whose valid or choices must admit its default"
+        ) from None

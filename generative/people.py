@@ -18,9 +18,9 @@ import numpy as np
 
 from cuewise.generative import cells, limits
 from cuewise.generative.design import Design, matrix
-from cuewise.generative.errors import InputError, unknown
+from cuewise.generative.errors import InputError, at, unknown
 from cuewise.generative.loading import load_design
-from cuewise.generative.notation import NOTHING, US, at, label, tidy
+from cuewise.generative.notation import NOTHING, US, label, tidy
 from cuewise.generative.records import Layout, Record
 from cuewise.generative.tables import Table, read_table
 from cuewise.generative.trials import Array, Schedule, Trials, stack

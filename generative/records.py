@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from cuewise.generative import cells
 from cuewise.generative.design import EVERYONE
-from cuewise.generative.errors import InputError, unknown
-from cuewise.generative.notation import Amounts, Result, TrialType, at, refuse_repeats, tidy
+from cuewise.generative.errors import InputError, at, unknown
+from cuewise.generative.notation import Amounts, Result, TrialType, refuse_repeats, tidy
 from cuewise.generative.sheets import Numeric, Sheet
 
 NO_STAGE = "all"

@@ -19,9 +19,9 @@ from typing import Any, NamedTuple
 
 from cuewise.generative import limits, slips, table_slips
 from cuewise.generative.design import EVERYONE, Design
-from cuewise.generative.errors import InputError, unknown
+from cuewise.generative.errors import InputError, at, unknown
 from cuewise.generative.lookups import look_up
-from cuewise.generative.notation import at, quote, tidy, unique
+from cuewise.generative.notation import quote, tidy, unique
 from cuewise.generative.records import Columns, Layout, Record, find_columns, read_participants, read_records
 from cuewise.generative.sheets import SUFFIXES, MissingColumnError, Sheet, read_sheet
 from cuewise.generative.stages import Stage, carry_over, check_inferred

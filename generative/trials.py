@@ -24,7 +24,7 @@ class Trials(NamedTuple):
     """
 
     cues: Array  # (trial, cue) float
-    outcomes: Array  # (trial, outcome) float; they mean something only where `feedback` is true
+    outcomes: Array  # (trial, outcome) float; 0 where there is no feedback
     possible: Array  # (trial, outcome) bool
     feedback: Array  # (trial, outcome) bool; true only where `possible` is
 
@@ -33,9 +33,10 @@ class Trials(NamedTuple):
         return Sizes(self.cues.shape[-1], self.possible.shape[-1], self.cues.shape[-2])
 
     def before(self, index: Array) -> "Trials":
-        """The same trials, with feedback only on those before `index` (counted from 0)."""
+        """The same trials, with feedback and outcomes only on those before `index` (counted from 0)."""
         earlier = np.arange(len(self.cues))[:, None] < index
-        return self._replace(feedback=self.feedback & earlier)
+        outcomes = None if self.outcomes is None else self.outcomes * earlier
+        return self._replace(outcomes=outcomes, feedback=self.feedback & earlier)
 
     def padded(self, length: int) -> "Trials":
         """These trials followed by padding, up to `length` in all."""

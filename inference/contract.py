@@ -1,6 +1,6 @@
-"""Holding a learner or a model to its interface, and saying in plain words where it breaks it.
+"""Holding a learner, a model or a sampler to its interface, and saying in plain words where it breaks it.
 
-All of this happens while JAX traces the code, once, so it costs nothing when the code runs.
+Learners and declarations are checked while JAX traces them, once, so that costs nothing when they run.
 """
 
 import sysconfig
@@ -19,7 +19,7 @@ from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.learner import Belief, Beliefs, Learner
-from cuewise.inference.model import Model
+from cuewise.inference.model import Model, Posterior
 from cuewise.inference.quantities import CUE, OUTCOME, PREDICTION, Quantity
 
 LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib")] + [Path(jax.__file__).parents[1]]
@@ -112,6 +112,17 @@ def checked_trace(model: Model, parameters: Values, trials: Trials, key: Array) 
         if not site["is_observed"] and model.continuous and site["fn"].support.is_discrete:
             raise InputError(f"{place} has a discrete site, {name!r}, which NUTS cannot sample. {OWN_SAMPLER}")
     return sites
+
+
+def checked_posterior(model: Model, posterior: Posterior, sizes: Sizes) -> Posterior:
+    """What a sampler yielded, refused unless it has draws of the prediction and of every quantity."""
+    place = f"{model.name}: the sampler"
+    for quantity in (PREDICTION, *model.quantities):
+        if quantity.name not in posterior:
+            raise InputError(f"{place} records no {quantity.name!r}, only {', '.join(posterior) or 'nothing'}")
+        for draws in (posterior[quantity.name].values, posterior[quantity.name].means):
+            _check_shape(f"{place}'s record", quantity, draws.shape[:-2], sizes)
+    return posterior
 
 
 def _masked(distribution: Any) -> bool:

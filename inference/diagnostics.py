@@ -13,6 +13,8 @@ from scipy.special import ndtri
 
 from cuewise.generative.trials import Array
 
+MAX_RHAT, MIN_ESS = 1.01, 400  # for any sampler to be trusted
+
 
 class Diagnostics:
     """Diagnoses arrays (..., chain, draw). It remembers each series, since consecutive trials share many."""

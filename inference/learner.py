@@ -53,6 +53,8 @@ class Learner:
             raise InputError(
                 f"{self.name}: model must be a Model, as in Model(name=..., declaration=..., parameters=...)"
             )
+        if not isinstance(self.cautions, Mapping):
+            raise InputError(f'{self.name}: cautions must be a dict, as in {{"name": "the text of the warning"}}')
         if self.response not in get_args(Rule.__value__):
             raise unknown("response rule", self.response, get_args(Rule.__value__), self.name)
 

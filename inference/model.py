@@ -9,7 +9,7 @@ import numpy as np
 from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Array, Trials
-from cuewise.inference.quantities import Quantity
+from cuewise.inference.quantities import PREDICTION, Axis, Quantity
 
 CHAINS = 4
 
@@ -27,6 +27,8 @@ def check_listed(owner: Any, **kinds: type) -> None:
         given = getattr(owner, name)
         if not isinstance(given, tuple | list) or not all(isinstance(each, kind) for each in given):
             raise InputError(f"{owner.name}: {name} must be a tuple of {kind.__name__}s; for just one, write (one,)")
+        for each in given if kind is Quantity else ():
+            check_listed(each, axes=Axis)
 
 
 class Draws(NamedTuple):
@@ -38,7 +40,7 @@ class Draws(NamedTuple):
 
     values: Array  # (..., chain, draw)
     mean: Array | None = None  # (..., chain, draw): averages to the posterior mean; `values` by default
-    variance: Array = 0.0  # (...): what the posterior variance has beyond the variance of `mean`
+    variance: Array = 0.0  # (...): what the posterior variance has beyond that of `mean`; else `values` give it all
 
     @property
     def means(self) -> Array:
@@ -56,7 +58,7 @@ class Sampler(NamedTuple):
     (ascending, counted from 0), conditioned on the feedback of earlier trials only.
     """
 
-    name: str  # "mcmc", "exact" or "nuts"
+    name: str  # by which --sampler picks it: "mcmc" or "exact", as a rule
     summary: str
     sample: Callable[["Model", Values, Trials, Sequence[int], int, np.random.Generator], Iterator[Posterior]]
     check: Check = accept_all
@@ -92,3 +94,11 @@ class Model:
     def own(self, parameters: Values) -> dict[str, Any]:
         """Those of `parameters` that the declaration takes."""
         return {each.name: parameters[each.name] for each in self.parameters}
+
+
+def at_trial(model: Model, sites: Mapping[str, Array], index: Array) -> dict[str, Array]:
+    """The prediction and the quantities at one trial, from the sites of one run of the declaration."""
+    return {
+        each.name: sites[each.name][index] if np.ndim(sites[each.name]) > len(each.axes) else sites[each.name]
+        for each in (PREDICTION, *model.quantities)
+    }

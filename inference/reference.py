@@ -15,7 +15,8 @@ from cuewise.generative.errors import InputError, unknown
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.compiling import float64
-from cuewise.inference.diagnostics import Diagnostics
+from cuewise.inference.contract import checked_posterior
+from cuewise.inference.diagnostics import MAX_RHAT, MIN_ESS, Diagnostics
 from cuewise.inference.model import CHAINS, Draws, Model, Posterior, Sampler
 from cuewise.inference.quantities import PREDICTION, Quantity
 from cuewise.inference.response import Rule, choices
@@ -23,8 +24,6 @@ from cuewise.inference.samplers.nuts import NUTS
 
 SAMPLERS = ("auto", "mcmc", "nuts", "exact")
 FIRST_DRAWS = 1000  # a chain; more come in doublings, up to a cap
-MAX_RHAT = 1.01
-MIN_ESS = 400  # to be trusted
 GOAL_ESS = 1000  # to stop drawing
 MAX_DIVERGENT = 0.001
 AIM = 0.7  # an MCSE is itself an estimate, so drawing goes on until it is this far inside its target
@@ -33,11 +32,11 @@ BAND = (0.05, 0.95)
 
 def choose_sampler(model: Model, name: str, parameters: Values, sequences: list[Trials]) -> Sampler:
     """The sampler of this name; for "auto", the first that applies of the model's own, and then NUTS."""
-    if name not in SAMPLERS:
-        raise unknown("sampler", name, SAMPLERS)
+    offered = [*model.samplers, *([NUTS] if model.continuous else [])]
+    if name not in (names := dict.fromkeys([*SAMPLERS, *(each.name for each in offered)])):
+        raise unknown("sampler", name, names)
     for trials in sequences:
         model.check(parameters, trials)
-    offered = [*model.samplers, *([NUTS] if model.continuous else [])]
     refusals = []
     for sampler in (each for each in offered if name in ("auto", each.name)):
         try:
@@ -116,7 +115,9 @@ class Reference:
             at = sorted(index for index in wanted if wanted[index] == draws)
             found = self.sampler.sample(self.model, self.parameters, self.trials, at, draws, self.rng)
             for index, posterior in zip(at, found, strict=True):
-                self.rows[index] = self._summarise(index, posterior, draws)
+                self.rows[index] = self._summarise(
+                    index, checked_posterior(self.model, posterior, self.trials.sizes), draws
+                )
                 done()
 
     def _summarise(self, index: int, posterior: Posterior, draws: int) -> Row:
@@ -145,7 +146,8 @@ class Reference:
 
     def _estimate(self, quantity: Quantity, draws: Draws, order: Array, identified: Array) -> Estimate:
         means = draws.means
-        mean, sd = means.mean((-2, -1)), np.sqrt(np.maximum(means.var((-2, -1)) + draws.variance, 0))
+        variance = means.var((-2, -1)) + draws.variance if np.any(draws.variance) else draws.values.var((-2, -1))
+        mean, sd = means.mean((-2, -1)), np.sqrt(np.maximum(variance, 0))
         sample = draws.values[..., :: max(1, draws.values.shape[-1] // 500)]
         low, high = np.quantile(sample.reshape(*mean.shape, -1), BAND, axis=-1)
         rhat = ess = np.full(mean.shape, np.nan)

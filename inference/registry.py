@@ -45,7 +45,7 @@ def find_learner(learner: str | Learner) -> Learner:
     if isinstance(learner, Learner):
         return learner
     if names_file(str(learner)):
-        return load_learner(str(learner))
+        return load_learner(str(learner), LEARNERS.values())
     if learner not in LEARNERS:
         raise unknown("learner", learner, LEARNERS)
     return LEARNERS[learner]

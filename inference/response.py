@@ -18,14 +18,19 @@ type Rule = Literal["softmax", "matching"]
 RESPONSE_SCALE = Parameter("response_scale", 5.0, "κ, how sharply choices follow predictions", "[0, inf)", (0.1, 10))
 
 
+def options(possible: Array) -> Array:
+    """Which answers (..., outcome + 1) are open. The last is "nothing happens", open only with one outcome."""
+    nothing = (possible.shape[-1] == 1) | ~possible.any(-1, keepdims=True)  # padding needs one option too
+    return jnp.concatenate([possible, nothing], -1)
+
+
 def log_choices(rule: Rule, parameters: Values, prediction: Array, possible: Array) -> Array:
-    """Log probabilities (..., outcome + 1). The last is "nothing happens", open only with one outcome."""
-    nothing = (prediction.shape[-1] == 1) | ~possible.any(-1, keepdims=True)  # padding needs one option too
-    options = jnp.concatenate([possible, nothing], -1)
+    """The log probability (..., outcome + 1) of each answer."""
     strength = jnp.concatenate([prediction, 1 - prediction[..., :1]], -1)
     if rule == "matching":
         strength = jnp.log(jnp.maximum(strength, 1e-300))
-    return jax.nn.log_softmax(jnp.where(options, parameters.get("response_scale", 1.0) * strength, -jnp.inf))
+    scale = parameters.get(RESPONSE_SCALE.name, 1.0)  # a learner need not have one
+    return jax.nn.log_softmax(jnp.where(options(possible), scale * strength, -jnp.inf))
 
 
 def choices(rule: Rule, parameters: Values, prediction: Array, possible: Array) -> Array:

@@ -61,7 +61,7 @@ def run_sets(learner: Learner, parameters: Values, trials: Trials, key: Array, n
     first = dict(static) | {name: value[0] for name, value in traced.items()}
 
     def batch(rows: Array) -> Array:
-        return _run_sets(runner, static, name, {each: value[rows] for each, value in traced.items()}, trials, key)
+        return _run_sets(runner, static, name, {each: value[rows] for each, value in traced.items()}, rows, trials, key)
 
     return in_batches(batch, count, min(1 << (count - 1).bit_length(), _width(runner, first, trials)))
 
@@ -96,5 +96,8 @@ def _run(learner: Learner, static: Static, traced: Values, orders: Trials, keys:
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2))
-def _run_sets(learner: Learner, static: Static, name: str, traced: Values, trials: Trials, key: Array) -> Array:
-    return jax.vmap(lambda one: scan(learner, dict(static) | one, trials, key)[name])(traced)
+def _run_sets(
+    learner: Learner, static: Static, name: str, traced: Values, rows: Array, trials: Trials, key: Array
+) -> Array:
+    """`rows` gives the size of the batch, even for a learner without parameters."""
+    return jax.vmap(lambda one, _: scan(learner, dict(static) | one, trials, key)[name])(traced, rows)

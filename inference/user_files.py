@@ -1,6 +1,7 @@
 """Loading a learner from a user's own file, named as `my_file.py:name`. The file is run, as `python` would run it."""
 
 import runpy
+from collections.abc import Collection
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,8 @@ def names_file(text: str) -> bool:
     return text.endswith(".py") or ".py:" in text
 
 
-def load_learner(text: str) -> Learner:
-    """`name` is the learner's variable, or its own name. It can be left out if the file has only one learner."""
+def load_learner(text: str, built_in: Collection[Learner]) -> Learner:
+    """`name` is the learner's variable, or its own name. It can be left out if the file has only one of its own."""
     file, _, name = (text, "", "") if text.endswith(".py") else text.rpartition(":")
     path = Path(file).expanduser().resolve()
     if not path.is_file():
@@ -32,6 +33,7 @@ def load_learner(text: str) -> Learner:
         raise InputError(f"{file} makes no Learner; it needs a line such as `learner = Learner(...)`")
     if name:
         raise unknown("learner", name, by_name, file)
+    learners = {variable: each for variable, each in learners.items() if each not in built_in} or learners
     if len(set(learners.values())) > 1:
         raise InputError(
             f"{file} has several learners ({', '.join(learners)}); name one, as in {file}:{[*learners][-1]}"

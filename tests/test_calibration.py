@@ -33,7 +33,7 @@ def test_every_sampler_is_calibrated(model, sampler):
 def test_a_right_sampler_passes():
     found = cuewise.calibrate(DESIGN, "bayesian-regression")
     assert found.passed and "passed on 200 simulations" in repr(found)
-    assert found.ranks.shape == (200, 6) and np.all((found.ranks > 0) & (found.ranks < 1))
+    assert found.ranks.shape == (200, 2 + 6) and np.all((found.ranks > 0) & (found.ranks < 1))
 
 
 def test_a_sampler_that_ignores_the_data_fails():

@@ -5,12 +5,13 @@
 (('rate', 'lapse'), {'response_scale': 2.0})
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from cuewise.comparisons.names import refuse_taken
 from cuewise.comparisons.space import Ranges, ranged
 from cuewise.generative.errors import InputError, unknown
 from cuewise.generative.parameters import Parameter, Values, resolve
@@ -48,6 +49,15 @@ class Candidate:
         """Whether gradients can be trusted to lead anywhere."""
         return self.learner.differentiable
 
+    @property
+    def runs(self) -> int:
+        return self.fixed[RUNS.name] if self.learner.random else 1
+
+    @property
+    def lapses(self) -> bool:
+        """Whether fitting mixes guesses in. A `lapse` among the learner's own parameters is the learner's business."""
+        return LAPSE in _added(self.learner) and LAPSE.name in self.defaults
+
     def from_unit(self, position: Array) -> Array:
         """The free parameters (..., parameter) at positions from 0 to 1 along their search ranges."""
         values = np.empty(position.shape)
@@ -78,16 +88,19 @@ def candidates(
         if [*names, GUESSING].count(name) > 1:
             raise InputError(f"two of the learners are called {name!r}; each needs its own name")
 
-    declared = {each.name: _declared(each) for each in found}
-    fitted = {LAPSE: lapse, MATCHING_SCALE: scale_responses}
+    declared = {each.name: (*each.parameters, *_added(each)) for each in found}
+    asked = [each for each, on in ((LAPSE, lapse), (MATCHING_SCALE, scale_responses)) if on]
     chosen = []
     for learner, given in zip(found, share_out(parameters, declared), strict=True):
-        own = declared[learner.name]
-        free = [each for each in own if not each.static and each.name not in given]
-        free = [each for each in free if each in learner.parameters or fitted[each]]
-        values = resolve(own, given, learner.name)
-        unused = {each.name for each in free} | (set() if values["lapse"] else {"lapse"})
-        chosen.append(Candidate(learner, tuple(free), {k: v for k, v in values.items() if k not in unused}))
+        refuse_taken(
+            learner.name, "parameter", (each.name for each in learner.parameters), [RUNS.name] * learner.random
+        )
+        wanted = (*learner.parameters, *(each for each in _added(learner) if each in asked))
+        free = {each.name: each for each in wanted if not each.static and each.name not in given}
+        fixed = {k: v for k, v in resolve(declared[learner.name], given, learner.name).items() if k not in free}
+        if LAPSE in _added(learner) and fixed.get(LAPSE.name) == 0:  # so that it is neither computed nor listed
+            del fixed[LAPSE.name]
+        chosen.append(Candidate(learner, tuple(free.values()), fixed))
     return with_ranges(chosen, search)
 
 
@@ -97,13 +110,13 @@ def with_ranges(chosen: list[Candidate], ranges: Ranges | None) -> list[Candidat
     for each, own in zip(
         chosen, share_out(ranges, {each.name: each.free for each in chosen}, "fitted parameter"), strict=True
     ):
-        new = {one.name: one for one in ranged(replace(each.learner, parameters=each.free), own, None)}
+        new = {one.name: one for one in ranged(each.name, each.free, own)}
         changed.append(replace(each, free=tuple(new.get(one.name, one) for one in each.free)))
     return changed
 
 
 def share_out(
-    given: Values | None, declared: dict[str, Sequence[Parameter]], kind: str = "parameter"
+    given: Values | None, declared: Mapping[str, Sequence[Parameter]], kind: str = "parameter"
 ) -> list[dict[str, Any]]:
     """For each learner, what `given` says of its parameters. LEARNER.NAME outranks NAME."""
     shares: dict[str, dict[str, Any]] = {learner: {} for learner in declared}
@@ -120,8 +133,7 @@ def share_out(
     return list(shares.values())
 
 
-def _declared(learner: Learner) -> Sequence[Parameter]:
-    """The learner's own parameters, and those that fitting adds."""
-    added = (MATCHING_SCALE, LAPSE, *([RUNS] if learner.random else []))
+def _added(learner: Learner) -> list[Parameter]:
+    """The parameters that fitting adds to the learner's own."""
     own = {each.name for each in learner.parameters}
-    return (*learner.parameters, *(each for each in added if each.name not in own))
+    return [each for each in (MATCHING_SCALE, LAPSE, *[RUNS] * learner.random) if each.name not in own]

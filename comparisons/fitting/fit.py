@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from cuewise.comparisons.fitting import fit_figures, hierarchy, scoring
 from cuewise.comparisons.fitting.candidates import GUESSING, Candidate, candidates
 from cuewise.comparisons.fitting.study import Fitted, Method, fit_all
+from cuewise.comparisons.names import refuse_taken
 from cuewise.comparisons.page import Page
 from cuewise.comparisons.result import Result
 from cuewise.comparisons.space import Ranges, in_words
@@ -21,6 +22,18 @@ from cuewise.generative.seeds import DEFAULT_SEED
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import DEFAULT_LEARNER
 
+COLUMNS = (
+    "learner",
+    "participant",
+    "log_likelihood",
+    "responses",
+    "aic",
+    "bic",
+    "elpd_loo",
+    GUESSING,
+    "converged",
+    "on_bound",
+)
 HOW = {"ml": "fitted to each person", "pooled": "one set of parameters for all", "hierarchical": "hierarchical fit"}
 CRITERIA = (
     "AIC and BIC charge for each parameter that the trials can tell apart; lower is better. "
@@ -177,6 +190,8 @@ def fit(
     np.float64(-1.7)
     """
     chosen = candidates(learner, parameters, search=search, lapse=lapse, scale_responses=scale_responses)
+    for each in chosen:
+        refuse_taken(each.name, "parameter", each.defaults, COLUMNS)
     how, people = Method.read(method, starts, draws, seed), load_people(data)
     fits = fit_all([(each, people) for each in chosen], how, scheduler, resume)
     pairs = list(zip(chosen, fits, strict=True))

@@ -22,11 +22,11 @@ from cuewise.comparisons.fitting.population import group
 from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array
 from cuewise.inference.compiling import float64, keys
-from cuewise.inference.diagnostics import Diagnostics
+from cuewise.inference.diagnostics import MAX_RHAT, MIN_ESS, Diagnostics
 from cuewise.inference.model import CHAINS
 
 WARM_UP = 400
-MAX_RHAT, MIN_ESS, MAX_DIVERGING = 1.01, 400, 0.002
+MAX_DIVERGING = 0.002
 TAIL = (1 - LEVEL) / 2
 
 

@@ -24,12 +24,15 @@ from cuewise.generative.trials import Array, Trials, take
 from cuewise.inference import streaming
 from cuewise.inference.compiling import Static, float64, in_batches, keys
 from cuewise.inference.learner import Learner
-from cuewise.inference.response import log_choices
+from cuewise.inference.response import log_choices, options
 
 WIDTH = 128  # lanes at once; fewer if their states would overflow the cache, or their trials the memory
 STATE_BYTES, TRIAL_BYTES = 2**21, 2**27
 SETS, NARROW = 64, 8
 SECANT = 0.03  # the half-width over which a learner with discrete steps is given a slope
+
+type Shared = tuple[Values, Array]
+"""What all lanes have in common: the fixed parameters, and a key for each run."""
 
 
 class Local(NamedTuple):
@@ -40,33 +43,9 @@ class Local(NamedTuple):
     information: Array  # (lane, parameter, parameter) Fisher's: the curvature that the learner itself expects
 
 
-def options(possible: Array) -> Array:
-    """Which answers (..., outcome + 1) are open. The last, "nothing happens", is open only with one outcome."""
-    return np.concatenate([possible, possible[..., :1] & (possible.shape[-1] == 1)], -1)
-
-
 def guessing(possible: Array, responses: Array) -> Array:
     """The log probability (..., trial) of each response for someone who picks at random."""
-    return np.where(responses >= 0, -np.log(np.maximum(options(possible).sum(-1), 1)), 0.0)
-
-
-def log_probabilities(learner: Learner, parameters: Values, trials: Trials, run_keys: Array) -> tuple[Array, dict]:
-    """The log probability (trial, outcome + 1) of each answer, and whether each caution was raised."""
-
-    def one_run(key: Array) -> tuple[Array, dict]:
-        beliefs = streaming.scan(learner, parameters, trials, key)
-        raised = {name: (beliefs[name] & trials.possible.any(-1)).any() for name in learner.cautions}
-        return log_choices(learner.response, parameters, beliefs["prediction"], trials.possible), raised
-
-    logs, raised = jax.vmap(one_run)(run_keys) if learner.random else one_run(run_keys[0])
-    if not learner.random and "lapse" not in parameters:
-        return logs, raised
-    chances, is_open = jnp.exp(logs), ~jnp.isneginf(logs)
-    if learner.random:
-        chances, is_open, raised = chances.mean(0), is_open[0], jax.tree.map(jnp.any, raised)
-    lapse = parameters.get("lapse", 0.0)
-    chances = (1 - lapse) * chances + lapse / is_open.sum(-1, keepdims=True)
-    return jnp.where(is_open, jnp.log(jnp.maximum(chances, 1e-300)), -jnp.inf), raised
+    return np.where(responses >= 0, -np.log(np.asarray(options(possible)).sum(-1)), 0.0)
 
 
 def answered(logs: Array, responses: Array) -> Array:
@@ -81,18 +60,29 @@ class Lane:
     learner: Learner
     static: Static
     names: tuple[str, ...]
+    lapses: bool
 
-    def choices(
-        self, shared: tuple[Values, Array], free: Array, trials: Trials, responses: Array
-    ) -> tuple[Array, dict]:
-        fixed, run_keys = shared
+    def choices(self, shared: Shared, free: Array, trials: Trials, responses: Array) -> tuple[Array, dict]:
+        """The log probability (trial, outcome + 1) of each answer, and whether each caution was raised."""
+        learner, (fixed, run_keys) = self.learner, shared
         parameters = {**dict(self.static), **fixed, **dict(zip(self.names, free, strict=True))}
-        return log_probabilities(self.learner, parameters, trials, run_keys)
 
-    def pointwise(self, shared: tuple[Values, Array], free: Array, trials: Trials, responses: Array) -> Array:
+        def one_run(key: Array) -> tuple[Array, dict]:
+            beliefs = streaming.scan(learner, parameters, trials, key)
+            raised = {name: (beliefs[name] & trials.possible.any(-1)).any() for name in learner.cautions}
+            return log_choices(learner.response, parameters, beliefs["prediction"], trials.possible), raised
+
+        if not learner.random and not self.lapses:
+            return one_run(run_keys[0])
+        logs, raised = jax.vmap(one_run)(run_keys)
+        lapse, is_open = parameters["lapse"] if self.lapses else 0.0, options(trials.possible)
+        chances = (1 - lapse) * jnp.exp(logs).mean(0) + lapse / is_open.sum(-1, keepdims=True)
+        return jnp.where(is_open, jnp.log(jnp.maximum(chances, 1e-300)), -jnp.inf), jax.tree.map(jnp.any, raised)
+
+    def pointwise(self, shared: Shared, free: Array, trials: Trials, responses: Array) -> Array:
         return answered(self.choices(shared, free, trials, responses)[0], responses)
 
-    def local(self, shared: tuple[Values, Array], free: Array, trials: Trials, responses: Array) -> Local:
+    def local(self, shared: Shared, free: Array, trials: Trials, responses: Array) -> Local:
         # Forward mode suits a few parameters, passes through loops, and gives every trial's slope at once.
         slopes, logs = jax.jacfwd(lambda x: (self.choices(shared, x, trials, responses)[0],) * 2, has_aux=True)(free)
         return _local(logs, slopes, responses)
@@ -109,7 +99,7 @@ _local_lanes = jax.jit(jax.vmap(_local))
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _lanes(method: Callable, lane: Lane, shared: tuple[Values, Array], free: Array, *person: Any) -> Any:
+def _lanes(method: Callable, lane: Lane, shared: Shared, free: Array, *person: Any) -> Any:
     one = partial(method, lane, shared)
     return jax.vmap(one if free.ndim == 2 else jax.vmap(one, (0, None, None)))(free, *person)
 
@@ -129,8 +119,9 @@ class Likelihood:
             streaming.fastest(candidate.learner, candidate.defaults, trials),
             tuple((name, value) for name, value in candidate.fixed.items() if name in static),
             candidate.names,
+            candidate.lapses,
         )
-        run_keys = keys(stream(seed, "learner", draw), candidate.fixed.get("runs", 1))
+        run_keys = keys(stream(seed, "learner", draw), candidate.runs)
         self.shared = {k: np.float64(v) for k, v in candidate.fixed.items() if k not in static}, run_keys
         self.width = self._widest()
 

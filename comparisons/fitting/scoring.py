@@ -19,6 +19,7 @@ from cuewise.comparisons.fitting.study import Fitted
 from cuewise.generative.errors import InputError
 from cuewise.generative.people import People
 from cuewise.generative.trials import Array
+from cuewise.inference.diagnostics import MAX_RHAT, MIN_ESS
 
 EACH, ESTIMATE = "participant", ("participant", "parameter")
 
@@ -125,7 +126,7 @@ def cautions(candidate: Candidate, fitted: Fitted, people: People, method: str) 
             yield f"{candidate.name}, for {_some(people, raised & answered)}: {candidate.learner.cautions[name]}"
     if candidate.learner.random:
         yield (
-            f"{candidate.name} is random, so its choices were averaged over {candidate.fixed['runs']} runs. Its "
+            f"{candidate.name} is random, so its choices were averaged over {candidate.runs} runs. Its "
             f"log-likelihood is {fitted.people.pointwise.sum():.2f} with those, and {fitted.people.afresh.sum():.2f} "
             "with fresh ones; if that difference matters, raise runs with --set"
         )
@@ -145,8 +146,8 @@ def _of_sampling(name: str, posterior: hierarchy.Posterior, left_out: LeftOut, p
     if not posterior.mixed:
         yield (
             f"{name}: the sampler has not converged, so do not use this fit. R-hat reaches {posterior.rhat.max():.3f} "
-            f"(it should be under {hierarchy.MAX_RHAT}), the least ESS is {posterior.ess.min():.0f} (it should be "
-            f"{hierarchy.MIN_ESS}), and there are {posterior.diverging.sum()} divergences. Raise --draws, or fix a "
+            f"(it should be under {MAX_RHAT}), the least ESS is {posterior.ess.min():.0f} (it should be "
+            f"{MIN_ESS}), and there are {posterior.diverging.sum()} divergences. Raise --draws, or fix a "
             "parameter with --set"
         )
     if not posterior.error <= MAX_ERROR:

@@ -29,12 +29,18 @@ class Problem(NamedTuple):
 
 
 def as_draws(records: Mapping[str, Array]) -> Posterior:
-    """Each record is a quantity's draws; one named "weight.mean" or "weight.variance" is its moment given the rest."""
-    return {
-        name: Draws(values, records.get(f"{name}.mean"), np.mean(records.get(f"{name}.variance", [[0.0]]), (-2, -1)))
-        for name, values in records.items()
-        if "." not in name
-    }
+    """Each record (..., chain, draw) is a quantity's draws.
+
+    One named "weight.mean" is the mean of "weight" given the rest of the state, and "weight.variance" its variance
+    about that mean.
+    """
+
+    def draws(name: str) -> Draws:
+        if f"{name}.mean" not in records:
+            return Draws(records[name])
+        return Draws(records[name], records[f"{name}.mean"], np.mean(records.get(f"{name}.variance", [[0]]), (-2, -1)))
+
+    return {name: draws(name) for name in records if "." not in name}
 
 
 class Kernel(NamedTuple):

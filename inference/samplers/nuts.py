@@ -1,6 +1,5 @@
 """NumPyro's NUTS on a model's declaration. It needs nothing else, so it serves any continuous model."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import jax
@@ -12,20 +11,11 @@ from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.contract import checked_trace
-from cuewise.inference.model import Model, Sampler
-from cuewise.inference.quantities import PREDICTION
+from cuewise.inference.model import Sampler, at_trial
 from cuewise.inference.samplers.chains import Kernel, Problem
 
 WARMUP = 500
 MAX_TRIALS = 5000
-
-
-def at_trial(model: Model, sites: Mapping[str, Array], index: Array) -> dict[str, Array]:
-    """The prediction and the quantities at one trial, from the sites of one run of the declaration."""
-    return {
-        each.name: sites[each.name][index] if jnp.ndim(sites[each.name]) > len(each.axes) else sites[each.name]
-        for each in (PREDICTION, *model.quantities)
-    }
 
 
 def _begin(problem: Problem, key: Array) -> tuple[NumPyroNUTS, Any]:
