@@ -68,7 +68,7 @@ class Adequacy(Result):
     def _threshold(self) -> float:
         return self.summary["inputs"]["threshold"]
 
-    def _sentences(self) -> list[str]:
+    def _answer(self) -> list[str]:
         inputs, meanings = self.summary["inputs"], dict(VERDICTS.values())
         ranges = "; ".join(f"{name} {words}" for name, words in inputs["searched"].items()) or "no free parameter"
         return [
@@ -81,16 +81,13 @@ class Adequacy(Result):
             f"{inputs['orders']} orders each ({ranges}), and took scores within ±{self._threshold:g} for zero."
         ]
 
-    def __str__(self) -> str:
-        title = "Ordinal adequacy of {learner} on {design}".format_map(self.summary["inputs"])
-        return "\n".join(
-            [title, "", *self._sentences(), "", self.extremes.to_string(index=False, float_format="{:.4g}".format)]
-        )
+    def _title(self) -> str:
+        return "Ordinal adequacy of {learner} on {design}".format_map(self.summary["inputs"])
 
-    def _describe(self, page: Page) -> None:
-        page.title(str(self).partition("\n")[0])
-        page.callout(self._sentences())
-        page.callout(self.summary["warnings"], "warning")
+    def _printed(self) -> list[str]:
+        return [self.extremes.to_string(index=False, float_format="{:.4g}".format)]
+
+    def _main_table(self, page: Page) -> None:
         extremes, searched = self.extremes, list(self.summary["inputs"]["searched"])
         places = [", ".join(f"{name}={row[name]:.4g}" for name in searched) for _, row in extremes.iterrows()]
         page.table(extremes.drop(columns=searched).assign(parameters=places), 4)
@@ -99,6 +96,8 @@ class Adequacy(Result):
             "standard errors. To rerun a row, pass its parameters to cuewise simulate with --set, and the same "
             "seed and number of --runs; the score is the sum of the claims' sizes."
         )
+
+    def _sections(self, page: Page) -> None:
         for number, effect in enumerate(self.verdicts, 1):
             caption = (
                 f"The score of {effect} at every set tried: blue shows the effect, orange the opposite, grey neither."

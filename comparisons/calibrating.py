@@ -1,13 +1,9 @@
 """`calibrate`: simulation-based calibration of a reference, on the trials of a design."""
 
-import os
-
-import pandas as pd
 from tqdm.auto import tqdm
 
 from cuewise.comparisons.references import DRAWS
-from cuewise.generative.design import Design
-from cuewise.generative.loading import load_design
+from cuewise.generative.loading import DesignSource, load_design
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.seeds import DEFAULT_SEED, stream
 from cuewise.inference.calibration import Calibration, calibration
@@ -19,7 +15,7 @@ SIMULATIONS = Parameter("simulations", 200, "how many data sets to draw", "[20, 
 
 
 def calibrate(
-    design: str | os.PathLike | Design | pd.DataFrame,
+    design: DesignSource,
     learner: str | Learner = DEFAULT_LEARNER,
     *,
     parameters: Values | None = None,

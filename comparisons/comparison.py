@@ -1,26 +1,22 @@
 """`compare`: a streaming learner beside the batch posterior of its model, at every trial."""
 
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
-from matplotlib.figure import Figure
 
-from cuewise.comparisons import comparison_report, figures, names
+from cuewise.comparisons import names
 from cuewise.comparisons.comparison_data import compared, draws_tree
-from cuewise.comparisons.labelling import belief_table, choice_table, join_groups
-from cuewise.comparisons.page import Page
+from cuewise.comparisons.comparison_result import Comparison
+from cuewise.comparisons.labelling import join_groups
 from cuewise.comparisons.references import References, Sampling
-from cuewise.comparisons.result import Result, design_inputs
+from cuewise.comparisons.result import design_inputs
 from cuewise.comparisons.simulation import check_request, run_groups
 from cuewise.comparisons.verdicts import MARGIN
-from cuewise.generative.design import Design
 from cuewise.generative.errors import InputError, unknown
-from cuewise.generative.loading import load_design
+from cuewise.generative.loading import DesignSource, load_design
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.seeds import DEFAULT_SEED
 from cuewise.generative.trials import Array, Schedule
@@ -30,73 +26,10 @@ from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
 
 KEPT = {"thinned": 4e6, "all": None}  # numbers in posterior.nc: 32 MB, or no limit
 TOLERANCE = Parameter("tolerance", 0.05, "the largest gap that passes", "[0, 1]")
-EFFECT_COLUMNS = ["effect", "claim", "streaming", "batch", "mcse", "verdict", "effect_verdict", "identified"]
-
-
-class Comparison(Result):
-    """A learner and its reference. Row t of each table precedes the feedback of trial t."""
-
-    command = "compare"
-
-    @property
-    def max_gap(self) -> float:
-        """The largest difference between the two sides' choice probabilities."""
-        return self.summary["max_gap"]
-
-    @property
-    def trusted(self) -> bool:
-        """Whether the reference passed its diagnostics at every trial."""
-        return self.summary["reference_trusted"]
-
-    @property
-    def passed(self) -> bool:
-        tolerance = self.summary["inputs"]["tolerance"]
-        return tolerance is None or (self.trusted and self.max_gap <= tolerance)
-
-    @property
-    def verdicts(self) -> dict[str, str]:
-        """The verdict on each effect, by name."""
-        return {row["effect"]: row["effect_verdict"] for row in self.summary["results"]["effects"]}
-
-    @property
-    def choices(self) -> pd.DataFrame:
-        return choice_table(self.data, ["streaming", "batch", "mcse", "rhat", "ess", "trusted", "identified", "draws"])
-
-    @property
-    def beliefs(self) -> pd.DataFrame:
-        table = belief_table(self.data)
-        return table.assign(identified=table["identified"].map({1: True, 0: False})) if len(table) else table
-
-    @property
-    def effects(self) -> pd.DataFrame:
-        return pd.DataFrame(self.summary["results"]["effects"], columns=EFFECT_COLUMNS)
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {"choices": self.choices, "beliefs": self.beliefs, "effects": self.effects}
-
-    def plot(
-        self, what: str = "gap", *, cues: Sequence[str] | None = None, outcomes: Sequence[str] | None = None
-    ) -> Figure:
-        """A matplotlib figure of "gap", "choices", "tests", "diagnostics", or a quantity such as "weight"."""
-        if what == "diagnostics":
-            return comparison_report.diagnostics(self.data, self.posterior)[0]
-        return figures.plot(self.data, what, cues, outcomes)
-
-    def __str__(self) -> str:
-        lines = [comparison_report.title(self.summary), "", *comparison_report.answer(self.summary)]
-        if not self.effects.empty:
-            lines += [
-                "",
-                self.effects[EFFECT_COLUMNS[:6]].to_string(index=False, float_format="{:z.4f}".format),
-            ]
-        return "\n".join(lines)
-
-    def _describe(self, page: Page) -> None:
-        comparison_report.describe(page, self.summary, self.data, self.effects[EFFECT_COLUMNS[:6]], self.posterior)
 
 
 def compare(
-    design: str | os.PathLike | Design | pd.DataFrame,
+    design: DesignSource,
     learner: str | Learner = DEFAULT_LEARNER,
     *,
     parameters: Values | None = None,
@@ -161,7 +94,7 @@ def compare(
         seed,
         data,
         results,
-        cautions + comparison_report.cautions(references, data),
+        cautions + _cautions(references, data),
         draws_tree(references, schedules),
         max_gap=references.max_gap(probabilities),
         reference_trusted=not references.faults(),
@@ -177,6 +110,26 @@ def _indices(at: Iterable[int], schedules: list[Schedule], has_effects: bool) ->
     if not numbers and not has_effects:
         raise InputError("--at names no trial, and the design has no effects whose trials could be compared")
     return [np.array([number - 1 for number in sorted(numbers) if number <= len(each)], int) for each in schedules]
+
+
+def _cautions(references: References, data: xr.Dataset) -> list[str]:
+    """What a reader must know about the reference, with what to try."""
+    found, model = [], references.groups[0].model
+    if faults := references.faults():
+        reasons = "; ".join(
+            f"{fault} on {len(rows)} trial(s), first on trial {rows[0][1] + 1}" for fault, rows in faults.items()
+        )
+        adaptive = "leaving out --draws, so that sampling goes on as needed"
+        more = adaptive if references.sampling.draws else "a larger --max-draws"
+        others = [f"--sampler {each.name}" for each in model.samplers if each is not references.sampler]
+        found.append(f"the reference is untrusted: {reasons}. Try {', or '.join([more, *others])}")
+    found += references.caveats()
+    if count := int((data["possible"] & ~data["identified"]).any("outcome").sum()):
+        found.append(
+            f"on {count} trial(s) the earlier data do not identify the prediction, so the reference there rests on "
+            "the wide prior, which gives minimum-norm least squares; see the column `identified`"
+        )
+    return found
 
 
 def _reference_summary(references: References, data: xr.Dataset) -> dict[str, Any]:

@@ -1,12 +1,11 @@
 """`catalogue` and `show`: what cuewise has, and what it makes of a design."""
 
-import os
 from dataclasses import dataclass
 
 import pandas as pd
 
 from cuewise.generative.design import Design
-from cuewise.generative.loading import builtin_designs, load_design
+from cuewise.generative.loading import DesignSource, builtin_designs, load_design
 from cuewise.generative.parameters import Parameter
 
 
@@ -20,15 +19,7 @@ class Catalogue:
     parameters: pd.DataFrame
 
     def __repr__(self) -> str:
-        lines = [
-            "Designs",
-            *_aligned(self.designs, 2),
-            "",
-            "Models",
-            *_aligned(self.models, 2),
-            "",
-            "Learners",
-        ]
+        lines = ["Designs", *_aligned(self.designs), "", "Models", *_aligned(self.models), "", "Learners"]
         for name, model, summary in self.learners.itertuples(index=False):
             own = self.parameters[self.parameters["learner"] == name]
             lines += [f"  {name} (approximates {model})", f"    {summary}"]
@@ -38,9 +29,9 @@ class Catalogue:
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        from cuewise.comparisons.page import Opening  # `list` should not wait for matplotlib
+        from cuewise.comparisons.page import MAX_ROWS, Cell  # `list` should not wait for matplotlib
 
-        page = Opening(rows=None)
+        page = Cell(MAX_ROWS)
         for title, table in (("Designs", self.designs), ("Models", self.models), ("Learners", self.learners)):
             page.title(title)
             page.table(table)
@@ -67,7 +58,7 @@ def catalogue() -> Catalogue:
     )
 
 
-def show(design: str | os.PathLike | Design | pd.DataFrame) -> Design:
+def show(design: DesignSource) -> Design:
     """The design as cuewise reads it. Print it for the table that a paper would give."""
     return load_design(design)
 
@@ -82,6 +73,6 @@ def _described(parameter: Parameter, own: bool) -> dict[str, str]:
     }
 
 
-def _aligned(table: pd.DataFrame, indent: int) -> list[str]:
+def _aligned(table: pd.DataFrame) -> list[str]:
     width = table.iloc[:, 0].str.len().max()
-    return [f"{' ' * indent}{name:<{width}}  {text}" for name, text in table.itertuples(index=False)]
+    return [f"  {name:<{width}}  {text}" for name, text in table.itertuples(index=False)]

@@ -11,6 +11,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from cuewise.comparisons import heat_maps, space
+from cuewise.comparisons.comparison_result import TITLE
 from cuewise.comparisons.names import refuse_taken
 from cuewise.comparisons.page import Page
 from cuewise.comparisons.references import References, Sampling
@@ -19,7 +20,7 @@ from cuewise.comparisons.spreading import spread
 from cuewise.comparisons.verdicts import MARGIN
 from cuewise.generative.design import Design
 from cuewise.generative.errors import InputError, unknown
-from cuewise.generative.loading import load_design
+from cuewise.generative.loading import DesignSource, load_design
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.seeds import DEFAULT_SEED
 from cuewise.generative.trials import Array
@@ -71,7 +72,7 @@ class Sweep(Result):
     def _verdicts(self) -> dict[str, xr.DataArray]:
         return {name: self.data["effect_verdict"].isel(row=row) for row, name in enumerate(self.data["effect"].values)}
 
-    def _sentences(self) -> list[str]:
+    def _answer(self) -> list[str]:
         cells = self.cells
         trusted = cells[cells["trusted"]].dropna(subset="max_gap")
         lines = [f"The reference is trusted in {cells['trusted'].sum()} of {len(cells)} cells."]
@@ -90,14 +91,10 @@ class Sweep(Result):
             lines.append(f"The effect “{name}”, by cells: {counts}.")
         return lines
 
-    def __str__(self) -> str:
-        title = "{learner} against the {model} posterior, on {design}".format_map(self.summary["inputs"])
-        return "\n".join([f"{title}, across {', '.join(self._varied)}", "", *self._sentences()])
+    def _title(self) -> str:
+        return f"{TITLE.format_map(self.summary['inputs'])}, across {', '.join(self._varied)}"
 
-    def _describe(self, page: Page) -> None:
-        page.title(str(self).partition("\n")[0])
-        page.callout(self._sentences())
-        page.callout(self.summary["warnings"], "warning")
+    def _sections(self, page: Page) -> None:
         rest = " Each panel has the worst case over the other parameters." * (len(self._varied) > 2)
         page.figure(
             "gap",
@@ -134,7 +131,7 @@ def _compare(cell: _Cell) -> dict[str, Any]:
 
 
 def sweep(
-    design: str | os.PathLike | Design | pd.DataFrame,
+    design: DesignSource,
     learner: str | Learner = DEFAULT_LEARNER,
     *,
     vary: space.Ranges,

@@ -5,27 +5,24 @@ take across parameter space give the verdict. A sign counts only if it is larger
 again on fresh orders, so neither a score that fades away, nor rounding, nor the luck of ten orders can decide.
 """
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from tqdm.auto import tqdm
 
 from cuewise.comparisons import searching, space
 from cuewise.comparisons.adequacy_result import FRESH_ORDERS, VERDICTS, Adequacy
 from cuewise.comparisons.names import refuse_taken
-from cuewise.comparisons.references import claim_size
 from cuewise.comparisons.result import design_inputs
 from cuewise.comparisons.simulation import run_groups
 from cuewise.comparisons.verdicts import ERRORS
 from cuewise.generative.design import Design
-from cuewise.generative.effects import Effect
+from cuewise.generative.effects import Effect, claim_size
 from cuewise.generative.errors import InputError
-from cuewise.generative.loading import load_design
+from cuewise.generative.loading import DesignSource, load_design
 from cuewise.generative.parameters import Parameter, Values, own_names
 from cuewise.generative.seeds import DEFAULT_SEED, stream
 from cuewise.generative.trials import Array
@@ -80,7 +77,7 @@ class _Scorer:
 
 
 def adequacy(
-    design: str | os.PathLike | Design | pd.DataFrame,
+    design: DesignSource,
     learner: str | Learner = DEFAULT_LEARNER,
     *,
     parameters: Values | None = None,

@@ -50,13 +50,10 @@ class Page:
 
     def figure(self, name: str, figure: Figure, caption: str) -> None:
         """Add a figure, and close it."""
-        self.drawing(name, as_svg(figure), caption)
-
-    def drawing(self, name: str, svg: bytes, caption: str) -> None:
         name = name.replace("/", "-")  # a quantity's name is the user's, and may also be that of another figure
         while f"{name}.svg" in self._figures:
             name += "-2"
-        self._figures[f"{name}.svg"] = svg
+        self._figures[f"{name}.svg"] = svg = as_svg(figure)
         self._parts.append(
             f'<figure><img alt="{escape(caption)}" src="data:image/svg+xml;base64,{b64encode(svg).decode()}">'
             f"<figcaption>{escape(caption)} <code>{escape(name)}.svg</code></figcaption></figure>"
@@ -86,8 +83,8 @@ class Page:
         )
 
 
-class Opening(Page):
-    """What a notebook shows: the part of a report that precedes its first section or figure."""
+class Cell(Page):
+    """The opening of a report, as a notebook shows it."""
 
     STYLE = (
         ".cuewise p { margin: 0.3em 0 } .cuewise .wide { overflow-x: auto }"
@@ -96,22 +93,12 @@ class Opening(Page):
         ".cuewise .warning { border-color: #d55e00 }"
     )
 
-    class Ended(Exception):
-        """Stops the report, so that figures which will not be shown are not drawn."""
-
-    def __init__(self, rows: int | None = 20) -> None:
+    def __init__(self, rows: int = 20) -> None:
         super().__init__()
-        self.rows, self.has_table = rows or MAX_ROWS, False
+        self.rows, self.has_table = rows, False
 
     def title(self, text: str) -> None:
         self._parts.append(f"<p><strong>{escape(text)}</strong></p>")  # a heading would enter the notebook's contents
-
-    def heading(self, text: str) -> None:
-        raise self.Ended
-
-    def figure(self, name: str, figure: Figure, caption: str) -> None:
-        plt.close(figure)
-        raise self.Ended
 
     def table(self, table: pd.DataFrame, digits: int = 3) -> None:
         self.has_table = True

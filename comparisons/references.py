@@ -9,6 +9,7 @@ from tqdm.auto import tqdm
 
 from cuewise.comparisons import verdicts
 from cuewise.generative.design import Design
+from cuewise.generative.effects import claim_size
 from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.seeds import stream
@@ -178,8 +179,3 @@ class References:
                 if factor > 1 and row.draws < self.cap:
                     wanted[group][index] = min(row.draws * 2 ** ceil(log2(min(1.1 * factor, self.cap))), self.cap)
         return wanted
-
-
-def claim_size(contrast: list[Array], probabilities: list[Array]) -> Any:
-    """P(left) − P(right), from each group's choice probabilities (..., trial, outcome)."""
-    return sum((weights * each).sum((-2, -1)) for weights, each in zip(contrast, probabilities, strict=True))

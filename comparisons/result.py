@@ -1,4 +1,4 @@
-"""What every command returns: a summary and labelled arrays, from which its tables and its report follow."""
+"""A result that can be saved: a summary and labelled arrays, from which its tables and its report follow."""
 
 import json
 import math
@@ -6,7 +6,6 @@ import os
 import platform
 import warnings
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.metadata import version
@@ -18,7 +17,7 @@ import pandas as pd
 import xarray as xr
 
 from cuewise.comparisons.folders import replacing
-from cuewise.comparisons.page import Opening, Page
+from cuewise.comparisons.page import Cell, Page
 from cuewise.generative.design import Design
 from cuewise.generative.errors import CuewiseWarning, InputError
 
@@ -74,9 +73,29 @@ class Result:
         """The tidy tables, by the names of their CSV files."""
         raise NotImplementedError
 
-    def _describe(self, page: Page) -> None:
-        """Fill the report."""
+    def _title(self) -> str:
         raise NotImplementedError
+
+    def _answer(self) -> list[str]:
+        """The result in plain sentences."""
+        return []
+
+    def _printed(self) -> list[str]:
+        """What the terminal shows under the answer."""
+        return []
+
+    def _main_table(self, page: Page) -> None:
+        """What a report, and a notebook, show under the answer."""
+
+    def _sections(self, page: Page) -> None:
+        """The rest of the report."""
+        raise NotImplementedError
+
+    def _open(self, page: Page) -> None:
+        page.title(self._title())
+        page.callout(self._answer())
+        page.callout((f"Warning: {each}." for each in self.summary["warnings"]), "warning")
+        self._main_table(page)
 
     def save(self, folder: str | os.PathLike) -> Path:
         """Write the tables, the report, its figures and the summary. An earlier result there is replaced whole."""
@@ -87,7 +106,8 @@ class Result:
             if self.posterior is not None:
                 self.posterior.to_netcdf(new / "posterior.nc", engine="h5netcdf")
             page = Page()
-            self._describe(page)
+            self._open(page)
+            self._sections(page)
             page.provenance(self.summary)
             page.write(new)
             files = sorted([each.name for each in new.iterdir()] + ["summary.json"])
@@ -96,12 +116,11 @@ class Result:
         return Path(folder)
 
     def __repr__(self) -> str:
-        return str(self)
+        return "\n\n".join(filter(None, [self._title(), "\n".join(self._answer()), *self._printed()]))
 
     def _repr_html_(self) -> str:
-        page = Opening()
-        with suppress(Opening.Ended):
-            self._describe(page)
+        page = Cell()
+        self._open(page)
         if not page.has_table and (tables := [each for each in self.tables().values() if not each.empty]):
             page.rows = 6  # only a taste of a table that the report does not open with
             page.table(tables[0])
@@ -127,6 +146,15 @@ def load(folder: str | os.PathLike) -> Result:
 def design_inputs(design: Design) -> dict[str, Any]:
     """What a summary records of its design."""
     return {"design": design.name, "design_source": design.source, "design_notes": design.notes}
+
+
+def printed(table: pd.DataFrame, digits: int = 4, **options: Any) -> str:
+    """A table for the terminal; nothing, if it is empty."""
+    return (
+        ""
+        if table.empty
+        else table.to_string(index=False, na_rep="", float_format=f"{{:z.{digits}f}}".format, **options)
+    )
 
 
 def write_csv(table: pd.DataFrame, file: Path | IO[str]) -> None:

@@ -1,6 +1,5 @@
 """`simulate`: run a learner through a design."""
 
-import os
 from collections.abc import Sequence
 from math import prod
 from typing import Any
@@ -20,11 +19,11 @@ from cuewise.comparisons.labelling import (
     moments,
 )
 from cuewise.comparisons.page import Page
-from cuewise.comparisons.references import claim_size
-from cuewise.comparisons.result import Result, design_inputs
+from cuewise.comparisons.result import Result, design_inputs, printed
 from cuewise.generative.design import Design
+from cuewise.generative.effects import claim_size
 from cuewise.generative.errors import InputError, unknown
-from cuewise.generative.loading import load_design
+from cuewise.generative.loading import DesignSource, load_design
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.seeds import DEFAULT_SEED, stream
 from cuewise.generative.trials import Array, Schedule, stack
@@ -69,34 +68,29 @@ class Simulation(Result):
         """A matplotlib figure of "choices", "tests", or a quantity such as "weight", averaged over runs."""
         return figures.plot(self.data, what, cues, outcomes)
 
-    def __str__(self) -> str:
+    def _title(self) -> str:
         inputs = self.summary["inputs"]
         runs = "1 run" if inputs["runs"] == 1 else f"the mean of {inputs['runs']:,} runs"
-        lines = [f"{inputs['learner']} on {inputs['design']}: {self.data.sizes['trial']:,} trials, {runs}"]
-        tested = figures.tested(self.data)
-        for table in (
-            tested.drop(columns="group") if self.data.sizes["group"] == 1 else tested,
-            self.effects,
-        ):
-            if not table.empty:
-                shown = table.dropna(axis=1, how="all")
-                lines += ["", shown.to_string(index=False, max_rows=40, float_format="{:z.4f}".format)]
-        return "\n".join(lines)
+        return f"{inputs['learner']} on {inputs['design']}: {self.data.sizes['trial']:,} trials, {runs}"
 
-    def _describe(self, page: Page) -> None:
-        page.title(str(self).partition("\n")[0])
-        page.callout(self.summary["warnings"], "warning")
+    def _printed(self) -> list[str]:
+        tested = figures.tested(self.data).drop(columns=["group"] * (self.data.sizes["group"] == 1))
+        return [printed(table.dropna(axis=1, how="all"), max_rows=40) for table in (tested, self.effects)]
+
+    def _main_table(self, page: Page) -> None:
         if not self.effects.empty:
             page.text(
                 "A claim's size is P(left) − P(right). To learn whether the model shares it, run cuewise compare."
             )
             page.table(self.effects.dropna(axis=1, how="all"))
+
+    def _sections(self, page: Page) -> None:
         sections.choices(page, self.data)
         sections.beliefs(page, self.data, self.summary["inputs"]["plot_cues"])
 
 
 def simulate(
-    design: str | os.PathLike | Design | pd.DataFrame,
+    design: DesignSource,
     learner: str | Learner = DEFAULT_LEARNER,
     *,
     parameters: Values | None = None,

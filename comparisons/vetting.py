@@ -1,19 +1,16 @@
 """`check`: try a learner and its model on a tiny design, and say in plain words what is wrong with them."""
 
-import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from tempfile import TemporaryDirectory
 
-import pandas as pd
-
 from cuewise.comparisons import mistakes
 from cuewise.comparisons.comparison import compare
 from cuewise.generative.design import Design
 from cuewise.generative.errors import CuewiseWarning, InputError
-from cuewise.generative.loading import load_design, parse_design
+from cuewise.generative.loading import DesignSource, load_design, parse_design
 from cuewise.generative.parameters import Values
 from cuewise.inference.compiling import float64
 from cuewise.inference.contract import plain_errors
@@ -55,7 +52,7 @@ def check(
     learner: str | Learner,
     *,
     parameters: Values | None = None,
-    design: str | os.PathLike | Design | pd.DataFrame | None = None,
+    design: DesignSource | None = None,
 ) -> Findings:
     """Look for the usual mistakes in a new learner and its model.
 

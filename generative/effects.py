@@ -28,7 +28,7 @@ from cuewise.generative.notation import (
     write,
 )
 from cuewise.generative.stages import Stage
-from cuewise.generative.trials import Schedule
+from cuewise.generative.trials import Array, Schedule
 
 FORMS = "write a claim as CUES: OUTCOME > OUTCOME (A.C: I > II) or as OUTCOME: CUES > CUES (US: A > B)"
 
@@ -69,6 +69,11 @@ class Claim:
         """Per schedule, (trial, outcome) weights: the sum of weights × probabilities is the claim's size."""
         pairs = zip(self.left.weights(schedules), self.right.weights(schedules), strict=True)
         return [left - right for left, right in pairs]
+
+
+def claim_size(contrast: list[Array], probabilities: list[Array]) -> Array:
+    """P(left) − P(right), from each group's choice probabilities (..., trial, outcome)."""
+    return sum((weights * each).sum((-2, -1)) for weights, each in zip(contrast, probabilities, strict=True))
 
 
 @dataclass(frozen=True)

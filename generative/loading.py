@@ -14,11 +14,14 @@ from cuewise.generative import limits
 from cuewise.generative.design import Design
 from cuewise.generative.design_files import read_design
 from cuewise.generative.errors import InputError, unknown
+from cuewise.generative.records import Layout
 from cuewise.generative.sheets import SUFFIXES, decode
-from cuewise.generative.tables import Layout, read_table
+from cuewise.generative.tables import read_table
 
 if TYPE_CHECKING:
     import pandas as pd
+
+type DesignSource = str | os.PathLike | Design | pd.DataFrame
 
 _BUILT_IN = resources.files("cuewise.generative") / "designs"
 
@@ -33,12 +36,7 @@ def parse_design(text: str, name: str = "design") -> Design:
     return read_design(text, name, place=name)
 
 
-def load_design(
-    source: "str | os.PathLike | Design | pd.DataFrame",
-    *,
-    select: str | None = None,
-    layout: Layout | None = None,
-) -> Design:
+def load_design(source: DesignSource, *, select: str | None = None, layout: Layout | None = None) -> Design:
     """A built-in design, a `.toml` file, or a table of trials (CSV, TSV, xlsx or a DataFrame).
 
     For a table, `layout` says which column is which, and `select` picks one participant from several.

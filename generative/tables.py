@@ -26,8 +26,6 @@ from cuewise.generative.records import Columns, Layout, Record, find_columns, re
 from cuewise.generative.sheets import SUFFIXES, MissingColumnError, Sheet, read_sheet
 from cuewise.generative.stages import Stage, carry_over, check_inferred
 
-__all__ = ["Layout", "Table", "read_table"]
-
 MAX_DOUBTS = 12  # the files of a folder tend to share a fault
 
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from cuewise.comparisons.adequacy_result import Adequacy as Adequacy
     from cuewise.comparisons.calibrating import calibrate as calibrate
-    from cuewise.comparisons.comparison import Comparison as Comparison
     from cuewise.comparisons.comparison import compare as compare
+    from cuewise.comparisons.comparison_result import Comparison as Comparison
     from cuewise.comparisons.fitting.fit import Fit as Fit
     from cuewise.comparisons.fitting.fit import fit as fit
     from cuewise.comparisons.fitting.recovery import Recovery as Recovery
@@ -34,12 +34,13 @@ if TYPE_CHECKING:
     from cuewise.generative.loading import load_design as load_design
     from cuewise.generative.loading import parse_design as parse_design
     from cuewise.generative.people import load_people as load_people
-    from cuewise.generative.tables import Layout as Layout
+    from cuewise.generative.records import Layout as Layout
 
 _MODULES = {
     "comparisons.adequacy_result": ["Adequacy"],
     "comparisons.calibrating": ["calibrate"],
-    "comparisons.comparison": ["Comparison", "compare"],
+    "comparisons.comparison": ["compare"],
+    "comparisons.comparison_result": ["Comparison"],
     "comparisons.fitting.fit": ["Fit", "fit"],
     "comparisons.fitting.recovery": ["Recovery", "recover"],
     "comparisons.listing": ["catalogue", "show"],
@@ -54,7 +55,7 @@ _MODULES = {
     "generative.errors": ["CuewiseWarning", "InputError"],
     "generative.loading": ["load_design", "parse_design"],
     "generative.people": ["load_people"],
-    "generative.tables": ["Layout"],
+    "generative.records": ["Layout"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)

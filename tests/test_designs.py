@@ -7,9 +7,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from cuewise import Layout
 from cuewise.generative.errors import CuewiseWarning, InputError
 from cuewise.generative.loading import builtin_designs, load_design, parse_design
-from cuewise.generative.tables import Layout
 
 GROUPS = """
 groups = ["same", "switch"]

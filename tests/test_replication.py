@@ -45,12 +45,12 @@ def test_a_claim_that_is_too_strong_gets_a_counterexample_that_reruns(monkeypatc
 
 
 def test_a_row_of_the_table_is_the_comparison_or_a_refusal():
-    rows = effect_table.rows("extinction", "shared-variance", 0)
+    rows = effect_table.model_rows("extinction", "shared-variance", 0)
     single = cuewise.compare("extinction", order="listed", at=[]).effects.iloc[0]
     assert [rows[0][name] for name in ("streaming", "batch", "verdict")] == single[
         ["streaming", "batch", "verdict"]
     ].tolist()
-    assert {row["verdict"] for row in effect_table.rows("value", "clustering", 0)} == {effect_table.CANNOT_RUN}
+    assert {row["verdict"] for row in effect_table.model_rows("value", "clustering", 0)} == {effect_table.CANNOT_RUN}
 
 
 @pytest.mark.slow

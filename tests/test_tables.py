@@ -11,11 +11,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cuewise import Layout
 from cuewise.commands.tables import add_table_flags, table_options
 from cuewise.generative import limits
 from cuewise.generative.errors import CuewiseWarning, InputError
 from cuewise.generative.loading import load_design
-from cuewise.generative.tables import Layout, read_table
+from cuewise.generative.tables import read_table
 
 CLEAN = """\
 stage,cues,outcome

@@ -13,7 +13,7 @@ from cuewise.comparisons.fitting.candidates import GUESSING, Candidate, candidat
 from cuewise.comparisons.fitting.study import Fitted, Method, fit_all
 from cuewise.comparisons.names import refuse_taken
 from cuewise.comparisons.page import Page
-from cuewise.comparisons.result import Result
+from cuewise.comparisons.result import Result, printed
 from cuewise.comparisons.space import Ranges, in_words
 from cuewise.generative.errors import unknown
 from cuewise.generative.parameters import Values
@@ -106,15 +106,25 @@ class Fit(Result):
             raise unknown("figure", what, figures)
         return figures[what][0](self.data)
 
-    def __str__(self) -> str:
+    def _title(self) -> str:
         people, responses = self.data.sizes["participant"], int(self.data["responses"].sum())
         how = HOW[self._method] if self.data.sizes["parameter"] else "all parameters fixed"
         who = "1 person" if people == 1 else f"{people:,} people"
-        lines = [f"{self.summary['inputs']['data']}: {who}, {responses:,} responses; {how}", ""]
-        lines.append(self.comparison.to_string(index=False, na_rep="", float_format="{:z.3f}".format))
-        if not self.group.empty:
-            lines += ["", _readable(self.group).to_string(index=False)]
-        return "\n".join([*lines, *[""] * bool(self._sampling()), *self._sampling()])
+        return f"{self.summary['inputs']['data']}: {who}, {responses:,} responses; {how}"
+
+    def _answer(self) -> list[str]:
+        best, second = self.comparison.to_dict("records")[:2]
+        if "elpd" in self.data:
+            lead = f"{-second['difference']:,.1f} in LOO, with a standard error of {second['difference_se']:,.1f}"
+        else:
+            lead = f"{second['bic'] - best['bic']:,.1f} in BIC"
+        return [
+            f"{best['learner']} leads {second['learner']} by {lead}.",
+            "The best of these may still miss what people do: see the figures.",
+        ]
+
+    def _printed(self) -> list[str]:
+        return [printed(self.comparison, 3), printed(_readable(self.group)), "\n".join(self._sampling())]
 
     def _sampling(self) -> list[str]:
         return [
@@ -124,22 +134,11 @@ class Fit(Result):
             for name, each in self.summary["results"]["sampling"].items()
         ]
 
-    def _describe(self, page: Page) -> None:
-        page.title(str(self).partition("\n")[0])
-        best, second = self.comparison.to_dict("records")[:2]
-        if "elpd" in self.data:
-            lead = f"{-second['difference']:,.1f} in LOO, with a standard error of {second['difference_se']:,.1f}"
-        else:
-            lead = f"{second['bic'] - best['bic']:,.1f} in BIC"
-        page.callout(
-            [
-                f"{best['learner']} leads {second['learner']} by {lead}.",
-                "The best of these may still miss what people do: see the figures.",
-            ]
-        )
-        page.callout(self.summary["warnings"], "warning")
+    def _main_table(self, page: Page) -> None:
         page.table(self.comparison, 2)
         page.text(LOO if "elpd" in self.data else CRITERIA)
+
+    def _sections(self, page: Page) -> None:
         page.heading("What was read")
         page.code(self.summary["results"]["understood"])
         if not self.group.empty:

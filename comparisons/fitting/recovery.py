@@ -20,12 +20,11 @@ from cuewise.comparisons.fitting.fit_figures import fitted_pairs, is_wide
 from cuewise.comparisons.fitting.likelihood import Likelihood
 from cuewise.comparisons.fitting.study import Method, fit_all
 from cuewise.comparisons.page import Page
-from cuewise.comparisons.result import Result, design_inputs
+from cuewise.comparisons.result import Result, design_inputs, printed
 from cuewise.comparisons.space import Ranges
 from cuewise.generative import limits
-from cuewise.generative.design import Design
 from cuewise.generative.errors import InputError, unknown
-from cuewise.generative.loading import load_design
+from cuewise.generative.loading import DesignSource, load_design
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.people import MISSED, People
 from cuewise.generative.seeds import DEFAULT_SEED, stream
@@ -85,25 +84,19 @@ class Recovery(Result):
             raise unknown("figure", what, valid)
         return _parameters(self.data) if what == "parameters" else _confusion(self.confusion)
 
-    def _headings(self) -> tuple[str, str]:
-        inputs = self.summary["inputs"]
-        criterion = CRITERIA[inputs["method"]].removeprefix("elpd_").upper()
-        return (
-            f"Recovery on {inputs['design']}: {inputs['people']:,} simulated people for each learner",
-            f"The share of each true learner's people whom each fit explains best, by {criterion}",
-        )
+    def _title(self) -> str:
+        return "Recovery on {design}: {people:,} simulated people for each learner".format_map(self.summary["inputs"])
 
-    def __str__(self) -> str:
-        title, confusion = self._headings()
-        parts = [title]
-        if not self.recovery.empty:
-            parts.append(self.recovery.to_string(index=False, na_rep="", float_format="{:z.3f}".format))
-        return "\n\n".join([*parts, f"{confusion}:\n{self.confusion.to_string(float_format='{:.2f}'.format)}"])
+    @property
+    def _confusion_caption(self) -> str:
+        criterion = CRITERIA[self.summary["inputs"]["method"]].removeprefix("elpd_").upper()
+        return f"The share of each true learner's people whom each fit explains best, by {criterion}"
 
-    def _describe(self, page: Page) -> None:
-        title, confusion = self._headings()
-        page.title(title)
-        page.callout(self.summary["warnings"], "warning")
+    def _printed(self) -> list[str]:
+        confusion = self.confusion.to_string(float_format="{:.2f}".format)
+        return [printed(self.recovery, 3), f"{self._confusion_caption}:\n{confusion}"]
+
+    def _sections(self, page: Page) -> None:
         if not self.recovery.empty:
             page.heading("Can the parameters be found?")
             page.table(self.recovery)
@@ -113,11 +106,11 @@ class Recovery(Result):
             )
             page.figure("parameters", self.plot(), "Each simulated person's estimate, with its 95% interval.")
         page.heading("Can the learners be told apart?")
-        page.figure("confusion", self.plot("confusion"), f"{confusion}.")
+        page.figure("confusion", self.plot("confusion"), f"{self._confusion_caption}.")
 
 
 def recover(
-    design: str | os.PathLike | Design | pd.DataFrame,
+    design: DesignSource,
     learner: str | Learner | Sequence[str | Learner] = DEFAULT_LEARNER,
     *,
     people: int = 100,

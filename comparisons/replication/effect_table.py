@@ -32,13 +32,14 @@ KEY = (
 COLUMNS = ["design", "effect", "learner", "model", "streaming", "batch", "mcse", "verdict", "people", "note"]
 
 
-def rows(name: str, model: str, seed: int) -> list[dict[str, Any]]:
-    """One design's rows for the learners of one model, which share a reference.
+def rows(name: str, seed: int) -> list[dict[str, Any]]:
+    """One design's rows. An effect's size is the mean of its claims' sizes."""
+    jax.clear_caches()  # each design compiles its own programs, and hundreds of them would fill the memory
+    return [row for model in MODELS for row in model_rows(name, model, seed)]
 
-    An effect's size is the mean of its claims' sizes.
-    """
-    if model == next(iter(MODELS)):
-        jax.clear_caches()  # each design compiles its own programs, and hundreds of them would fill the memory
+
+def model_rows(name: str, model: str, seed: int) -> list[dict[str, Any]]:
+    """Those for the learners of one model, which share a reference."""
     design, found = load_design(name), []
     schedules, references = design.schedules("listed", seed), None
     for learner in (each for each in LEARNERS.values() if each.model.name == model):

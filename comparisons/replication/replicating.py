@@ -76,7 +76,7 @@ class Replication(Result):
             found[name] = f"{name}, from our own runs.", partial(paper_figures.figure_of, own)
         return {f"{prefix}-{name.lower().replace(' ', '-')}": each for name, each in found.items()}
 
-    def _sentences(self) -> list[str]:
+    def _answer(self) -> list[str]:
         claims = self.claims
         count = claims["status"].value_counts().reindex([REPRODUCED, EXPLAINED, FAILED], fill_value=0)
         return [
@@ -88,12 +88,10 @@ class Replication(Result):
             ),
         ]
 
-    def __str__(self) -> str:
-        return "\n".join(self._sentences())
+    def _title(self) -> str:
+        return "Paskewitz & Jones (2023) and Kruschke (2006), recomputed"
 
-    def _describe(self, page: Page) -> None:
-        page.title("Paskewitz & Jones (2023) and Kruschke (2006), recomputed")
-        page.callout(self._sentences())
+    def _sections(self, page: Page) -> None:
         effects = self.effects
         if not effects.empty:
             page.heading("Which effects belong to which model")
@@ -147,8 +145,8 @@ def replicate(
     rows = []
     if table:
         designs = [name for name in dict.fromkeys([*FIRST_DESIGNS, *builtin_designs()]) if load_design(name).effects]
-        cells = [partial(effect_table.rows, design, model, seed) for design in designs for model in MODELS]
-        rows = [row for part in work("table of effects", cells) for row in part]
+        parts = work("table of effects", [partial(effect_table.rows, design, seed) for design in designs])
+        rows = [row for part in parts for row in part]
 
     data = xr.Dataset.from_dataframe(pd.DataFrame(rows, columns=effect_table.COLUMNS).rename_axis("row"))
     results = {name: [each for part in found for each in getattr(part, name)] for name in ("claims", "panels")}

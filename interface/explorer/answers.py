@@ -7,7 +7,8 @@ from functools import lru_cache
 from typing import Any
 
 from cuewise.comparisons import figures
-from cuewise.comparisons.comparison import Comparison, compare
+from cuewise.comparisons.comparison import compare
+from cuewise.comparisons.comparison_result import Comparison
 from cuewise.comparisons.labelling import quantities
 from cuewise.comparisons.page import as_svg
 from cuewise.comparisons.result import write_csv
