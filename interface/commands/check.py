@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 import cuewise
+from cuewise.cache import use_compilation_cache
 from cuewise.commands import common
 
 
@@ -13,9 +14,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(flags: Namespace) -> int:
-    from cuewise.cache import use_compilation_cache
-
     use_compilation_cache()
-    findings = cuewise.check(flags.learner, parameters=common.pairs(flags.set), design=flags.design)
+    findings = cuewise.check(design=flags.design, **common.options(flags))
     print(findings)
     return 0 if findings.passed else 1

@@ -1,7 +1,7 @@
 """Flags that several commands share, and the steps around any command that computes.
 
-Nothing heavy is imported until a command runs, so `--help` is quick. A flag that is left out is not passed on,
-so each default is stated once, in the Python function.
+A flag is passed to the command's Python function as the argument of the same name. One that is left out is not
+passed on, so the function's default holds. Nothing heavy is imported until a command runs, so `--help` is quick.
 """
 
 import sys
@@ -10,12 +10,17 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import cuewise
-from cuewise.commands.tables import add_table_flags, table_options
+from cuewise.cache import use_compilation_cache
+from cuewise.commands.tables import TABLE_FLAGS, add_table_flags, table_options
+from cuewise.comparisons.folders import check_folder, new_folder
 from cuewise.generative.errors import InputError
 
 if TYPE_CHECKING:
     from cuewise.comparisons.result import Result
     from cuewise.generative.design import Design
+
+LEARNER = "a name from `cuewise list`, or FILE.py:NAME (default: bayesian-derived-attention)"
+RANGE = "NAME=LOW:HIGH"
 
 
 def add_design(parser: ArgumentParser) -> None:
@@ -32,18 +37,34 @@ class _Once(Action):
         setattr(flags, self.dest, value)
 
 
+class _Pairs(Action):
+    """Gathers NAME=VALUE, or NAME=LOW:HIGH, into a dict."""
+
+    def __call__(self, parser: ArgumentParser, flags: Namespace, texts: Any, flag: str | None = None) -> None:
+        found = dict(getattr(flags, self.dest) or {})
+        for text in [texts] if isinstance(texts, str) else texts:
+            name, equals, written = (part.strip() for part in text.partition("="))
+            if not (name and equals and written):
+                raise InputError(f"{flag} {text}: write it as {self.metavar}")
+            value = written.split(":") if self.metavar == RANGE else written
+            if found.setdefault(name, value) != value:
+                raise InputError(f"{flag} gives {name} twice, with different values")
+        setattr(flags, self.dest, found)
+
+
 def add_learner(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--learner",
-        action=_Once,
-        metavar="L",
-        help="a name from `cuewise list`, or FILE.py:NAME (default: bayesian-derived-attention)",
-    )
+    parser.add_argument("--learner", action=_Once, metavar="L", help=LEARNER)
     add_set(parser)
 
 
 def add_set(parser: ArgumentParser) -> None:
-    parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="set a parameter; repeatable")
+    parser.add_argument(
+        "--set", dest="parameters", action=_Pairs, metavar="NAME=VALUE", help="set a parameter; repeatable"
+    )
+
+
+def add_ranges(parser: ArgumentParser, flag: str, meaning: str, **options: Any) -> None:
+    parser.add_argument(flag, action=_Pairs, metavar=RANGE, help=f"{meaning}; repeatable", **options)
 
 
 def add_order(parser: ArgumentParser) -> None:
@@ -64,7 +85,7 @@ def add_sampling(parser: ArgumentParser) -> None:
     group.add_argument(
         "--sampler",
         metavar="auto|mcmc|nuts|exact",
-        help="default: the first of mcmc, exact and nuts that applies",
+        help="default: auto, the first of the model's own that applies, or else nuts",
     )
     group.add_argument("--draws", type=int, metavar="N", help="draws a chain; turns adaptive sampling off")
     group.add_argument("--margin", type=float, metavar="M", help="the least size of an effect (default .02)")
@@ -72,14 +93,11 @@ def add_sampling(parser: ArgumentParser) -> None:
         "--target-mcse",
         type=float,
         metavar="E",
-        help="the Monte Carlo error to reach (default .003; NUTS .01)",
+        help="the Monte Carlo error to reach (default: the sampler's own, .003 to .01)",
     )
     group.add_argument(
         "--max-draws", type=int, metavar="N", help="the cap on draws a chain (default 64,000; NUTS 16,000)"
     )
-
-
-SAMPLING = ("sampler", "draws", "margin", "target_mcse", "max_draws")
 
 
 def add_output(parser: ArgumentParser) -> None:
@@ -87,23 +105,10 @@ def add_output(parser: ArgumentParser) -> None:
     parser.add_argument("--out", metavar="DIR", help="where to write (default: a new folder under results/)")
 
 
-def given(flags: Namespace, *names: str) -> dict[str, Any]:
-    return {name: getattr(flags, name) for name in names if getattr(flags, name) is not None}
-
-
-def pairs(texts: list[str], flag: str = "--set", form: str = "NAME=VALUE") -> dict[str, str]:
-    found: dict[str, str] = {}
-    for text in texts:
-        name, equals, value = (part.strip() for part in text.partition("="))
-        if not (name and equals and value):
-            raise InputError(f"{flag} {text}: write it as {form}")
-        if found.setdefault(name, value) != value:
-            raise InputError(f"{flag} gives {name} twice, as {found[name]} and as {value}")
-    return found
-
-
-def ranges(texts: list[str], flag: str = "--vary") -> dict[str, list[str]]:
-    return {name: ends.split(":") for name, ends in pairs(texts, flag, "NAME=LOW:HIGH").items()}
+def options(flags: Namespace) -> dict[str, Any]:
+    """The flags that were given, but for those that say where to read and write."""
+    others = ("command", "run", "data", "design", *TABLE_FLAGS, "out")
+    return {name: value for name, value in vars(flags).items() if value is not None and name not in others}
 
 
 def read_design(flags: Namespace) -> "Design":
@@ -113,15 +118,12 @@ def read_design(flags: Namespace) -> "Design":
     return design
 
 
-def compute(flags: Namespace, work: Callable[[], "Result"]) -> int:
+def compute(flags: Namespace, function: Callable[..., "Result"], *source: Any, **more: Any) -> int:
     """Check the folder before the work, so that none is wasted; then print the result and save it."""
-    from cuewise.cache import use_compilation_cache
-    from cuewise.comparisons.folders import check_folder, new_folder
-
     folder = new_folder(flags.command) if flags.out is None else flags.out
     check_folder(folder)
     use_compilation_cache()
-    result = work()
+    result = function(*source, **options(flags), **more)
     saved = result.save(folder)
     print(f"{result}\n\nResults are in {saved}; open {saved / 'report.html'}")
     return 0 if result.passed else 1

@@ -43,8 +43,5 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(flags: Namespace) -> int:
-    design, parameters = common.read_design(flags), common.pairs(flags.set)
-    options = common.given(
-        flags, "learner", "order", "seed", *common.SAMPLING, "tolerance", "at", "keep_draws", "plot_cues"
-    )
-    return common.compute(flags, lambda: cuewise.compare(design, parameters=parameters, **options))
+    design = common.read_design(flags)
+    return common.compute(flags, cuewise.compare, design)

@@ -2,23 +2,18 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from typing import Any
 
 import cuewise
 from cuewise.commands import common, studies
 from cuewise.commands.tables import add_table_flags, table_options
 
-RANGES: dict[str, Any] = {"action": "append", "default": [], "metavar": "NAME=LOW:HIGH"}
-
 
 def add_fitting(parser: ArgumentParser, methods: str) -> None:
     """The flags that `fit` and `recover` share."""
-    parser.add_argument(
-        "--learner", action="append", metavar="L", help="repeatable (default: bayesian-derived-attention)"
-    )
+    parser.add_argument("--learner", action="append", metavar="L", help=f"{common.LEARNER}; repeatable")
     parser.add_argument("--method", metavar=methods, help="default: ml, which fits each person alone")
     common.add_set(parser)
-    parser.add_argument("--search", help="replace a search range; repeatable", **RANGES)
+    common.add_ranges(parser, "--search", "replace a search range")
     parser.add_argument("--lapse", action="store_true", help="also fit the share of responses that are guesses")
     parser.add_argument(
         "--scale-responses", action="store_true", help="also fit a response_scale for learners that have none"
@@ -29,14 +24,6 @@ def add_fitting(parser: ArgumentParser, methods: str) -> None:
     common.add_output(parser)
 
 
-def fitting_options(flags: Namespace) -> dict[str, Any]:
-    names = ("learner", "method", "lapse", "scale_responses", "starts", "draws", "seed")
-    return common.given(flags, *names) | {
-        "parameters": common.pairs(flags.set),
-        "search": common.ranges(flags.search, "--search"),
-    }
-
-
 def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="a table of trials with responses, or a folder of them")
     add_table_flags(parser, people=True)
@@ -44,7 +31,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(flags: Namespace) -> int:
-    options, layout = fitting_options(flags), table_options(flags)["layout"]
-    people = cuewise.load_people(flags.data, layout=layout, **common.given(flags, "missing", "design"))
+    layout = table_options(flags)["layout"]
+    people = cuewise.load_people(flags.data, layout=layout, missing=flags.missing or (), design=flags.design)
     print(people, file=sys.stderr)
-    return studies.compute(flags, lambda **how: cuewise.fit(people, **options, **how))
+    return studies.compute(flags, cuewise.fit, people)

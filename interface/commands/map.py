@@ -8,7 +8,7 @@ from cuewise.commands import common, studies
 
 def add_flags(parser: ArgumentParser) -> None:
     common.add_design(parser)
-    parser.add_argument("--vary", action="extend", nargs="+", required=True, metavar="NAME=LOW:HIGH", help="repeatable")
+    common.add_ranges(parser, "--vary", "a range to map", nargs="+", required=True)
     parser.add_argument(
         "--points", type=int, metavar="N", help="along each range (default 9 for one, 5 for two, else 3)"
     )
@@ -20,8 +20,5 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(flags: Namespace) -> int:
-    design, parameters, vary = common.read_design(flags), common.pairs(flags.set), common.ranges(flags.vary)
-    options = common.given(flags, "learner", "order", "seed", "points", *common.SAMPLING)
-    return studies.compute(
-        flags, lambda **how: cuewise.sweep(design, vary=vary, parameters=parameters, **options, **how)
-    )
+    design = common.read_design(flags)
+    return studies.compute(flags, cuewise.sweep, design)

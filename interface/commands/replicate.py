@@ -7,11 +7,12 @@ from cuewise.commands import common, studies
 
 
 def add_flags(parser: ArgumentParser) -> None:
-    parser.add_argument("--no-table", action="store_true", help="leave out the table of effects, which takes longest")
+    parser.add_argument(
+        "--no-table", dest="table", action="store_false", help="leave out the table of effects, which takes longest"
+    )
     studies.add_scheduler(parser)
     common.add_output(parser)
 
 
 def run(flags: Namespace) -> int:
-    options = common.given(flags, "seed")
-    return studies.compute(flags, lambda **how: cuewise.replicate(table=not flags.no_table, **options, **how))
+    return studies.compute(flags, cuewise.replicate)

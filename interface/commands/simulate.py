@@ -16,6 +16,5 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(flags: Namespace) -> int:
-    design, parameters = common.read_design(flags), common.pairs(flags.set)
-    options = common.given(flags, "learner", "order", "seed", "runs", "plot_cues")
-    return common.compute(flags, lambda: cuewise.simulate(design, parameters=parameters, **options))
+    design = common.read_design(flags)
+    return common.compute(flags, cuewise.simulate, design)

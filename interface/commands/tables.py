@@ -4,6 +4,11 @@ import argparse
 import csv
 from typing import Any
 
+import cuewise
+
+LAYOUT = ("participant", "cues", "outcome", "stage", "response", "options", "letters", "sheet", "decimal", "encoding")
+TABLE_FLAGS = (*LAYOUT, "select", "missing")
+
 
 def add_table_flags(parser: argparse.ArgumentParser, *, people: bool = False) -> None:
     """With `people`, the flags for everyone's responses; without, those for one sequence of trials."""
@@ -28,13 +33,8 @@ def add_table_flags(parser: argparse.ArgumentParser, *, people: bool = False) ->
 
 def table_options(namespace: argparse.Namespace) -> dict[str, Any]:
     """The `select` and `layout` arguments of `load_design`; each is None if no flag sets it."""
-    from dataclasses import fields
-
-    from cuewise.generative.tables import Layout
-
-    values = {field.name: getattr(namespace, field.name, None) for field in fields(Layout)}
-    given: dict[str, Any] = {name: value for name, value in values.items() if value not in (None, False)}
-    return {"select": getattr(namespace, "select", None), "layout": Layout(**given) if given else None}
+    given = {name: value for name, value in vars(namespace).items() if name in LAYOUT and value not in (None, False)}
+    return {"select": getattr(namespace, "select", None), "layout": cuewise.Layout(**given) if given else None}
 
 
 def _columns(text: str) -> list[str]:
