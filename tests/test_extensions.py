@@ -187,3 +187,17 @@ def test_gradients_are_finite_at_every_corner_of_the_search_ranges(name):
         )
         slopes = jax.device_get(jax.jit(jax.vmap(score))(values))
     assert all(np.isfinite(each).all() and each.any() for each in slopes.values())
+
+
+@pytest.mark.parametrize(
+    ("name", "cues", "length", "message"),
+    [
+        ("probit-attention", 1, 3001, "3,000 trials, and this design has 3,001"),
+        ("sparse-attention", 182, 2, "32,768 cues² × outcomes"),
+        ("change-point-attention", 30, 300, "262,144 trials × cues² × outcomes"),
+    ],
+)
+def test_each_sampler_refuses_what_is_past_its_limits(name, cues, length, message):
+    design = cuewise.parse_design(f'cues = {[f"C{n}" for n in range(cues)]}\n[[stage]]\ntrials = ["{length} C0+"]')
+    with pytest.raises(cuewise.InputError, match=message):
+        cuewise.compare(design, name, sampler="mcmc")

@@ -8,7 +8,6 @@ w(0) as an ordinary regression would, with cues Aᵀx, outcome y − x·m and no
 Algorithm 5 runs on its statistics unchanged.
 """
 
-from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -20,8 +19,8 @@ from numpyro.distributions import Normal
 from cuewise.inference import extending as cw
 from cuewise.inference.extending import Array, Attention, Gaussian, Statistics, Trials, Values
 from cuewise.inference.extensions.base import NOISE, RATE, SHAPE, SHARED_VARIANCE, learner_of, variances
-from cuewise.inference.extensions.jumps import Jumps, Posterior, Regressions
-from cuewise.inference.extensions.walkers import Record, walking
+from cuewise.inference.extensions.jumps import Jumps, Regressions, Swept
+from cuewise.inference.extensions.walkers import Record, Sweeps, walking
 
 DRIFT = cw.Parameter("drift_variance", 0.01, "the variance of a weight's step on each trial", "[0, 1e4]", (0.0001, 1))
 
@@ -76,7 +75,7 @@ def step(parameters: Values, state: State, trial: Trials) -> tuple[State, cw.Bel
     return State(attention, statistics, carried, drift), attention.beliefs(trial, now)
 
 
-def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Iterator[Callable[[int], Record]]:
+def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Sweeps:
     """The reference. It integrates the drift out in one batch, sharing no code with the learner's filter."""
     count, step_variance = trials.sizes.cues, parameters["drift_variance"]
     products = []
@@ -89,7 +88,7 @@ def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Iterat
     carried = np.eye(count) - product[:, d, x]
     explained, directions = np.linalg.eigh(product[:, d, d])
 
-    def read(start: Posterior, index: int) -> Record:
+    def read(start: Swept, index: int) -> Record:
         root = directions * np.sqrt(np.maximum(step_variance * (index + 1) - explained, 0))[:, None]
         mean, weight = (carried @ each.swapaxes(0, 1) + product[:, d, y, None] for each in (start.mean, start.weight))
         weight += root @ rng.standard_normal(weight.shape)
@@ -97,12 +96,8 @@ def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Iterat
         now = start._replace(mean=mean.swapaxes(0, 1), weight=weight.swapaxes(0, 1))
         return now.record(trials.cues[index]) | {"weight.variance": variance}
 
-    data, jumps = Regressions.shared(product[:, x, y].T, product[:, x, x].T), Jumps(parameters, trials, rng)
-    variance = jumps.start()
-    while True:
-        posterior = jumps.sweep(data, variance)
-        variance = posterior.following
-        yield partial(read, posterior)
+    data = Regressions.shared(product[:, x, y].T, product[:, x, x].T)
+    return (partial(read, swept) for swept in Jumps(parameters, trials, rng).walk(data))
 
 
 def check(parameters: Values, trials: Trials) -> None:

@@ -3,9 +3,13 @@
 Given its other unknowns, each model is a set of normal regressions whose weights have variances τ². Under a
 sceptical prior their posterior has several modes, so a sweep makes the three moves of shared variance's sampler:
 it shuffles or stretches τ² among cues that have met, proposes a fresh τ² for each cue, and takes a Gibbs step.
-Here τ² may be 0, and a walker may own several regressions, one for each segment between change points.
+
+That sampler is compiled for one regression of a fixed size, which is what makes it fast. Here τ² may be 0, and a
+walker owns a changing number of regressions, one for each segment between change points. The two share no code, so
+each checks the other at the extensions' limits.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -54,7 +58,7 @@ class Regressions(NamedTuple):
         return widened, terms
 
 
-class Posterior(NamedTuple):
+class Swept(NamedTuple):
     """After a sweep: the weights of each walker's last regression, given `variance`; then the next τ²."""
 
     variance: Array  # (cue, walker)
@@ -81,11 +85,16 @@ class Posterior(NamedTuple):
 
 
 class Jumps:
-    """The moves for these trials. `size` is about the largest that x·w could be, in units of the outcomes."""
+    """The moves for these trials.
 
-    def __init__(self, parameters: Values, trials: Trials, rng: np.random.Generator, size: float = 1.0) -> None:
+    `size` is about the largest that x·w could be, in units of the outcomes, and `slab` the prior chance that τ² > 0.
+    """
+
+    def __init__(
+        self, parameters: Values, trials: Trials, rng: np.random.Generator, size: float = 1.0, slab: float = 1.0
+    ) -> None:
         self.shape, self.rate, self.rng = parameters["precision_shape"], parameters["precision_rate"], rng
-        self.slab = parameters.get("slab_probability", 1.0)
+        self.slab = slab
         shown = abs(trials.cues[trials.feedback.any(1)])
         self.groups = connected_components(shown.T @ shown > 0, directed=False)[1]
         self.same = self.groups[:, None] == self.groups
@@ -125,7 +134,14 @@ class Jumps:
         """The Metropolis–Hastings decision on a move that gains this much log probability."""
         return -gain < self.rng.standard_exponential(gain.shape)
 
-    def sweep(self, data: Regressions, variance: Array) -> Posterior:
+    def walk(self, data: Regressions) -> Iterator[Swept]:
+        """Sweep for ever, for a model whose only other unknowns are the weights."""
+        variance = self.start()
+        while True:
+            yield (swept := self.sweep(data, variance))
+            variance = swept.following
+
+    def sweep(self, data: Regressions, variance: Array) -> Swept:
         variance, widened = self._shuffle(data, variance)
         proposal = self.propose()
         for cue, odds in enumerate(self.importance(proposal) - self.importance(variance)):
@@ -159,7 +175,7 @@ class Jumps:
         widened = Regressions(np.where(rows, move.xy, stay.xy), np.where(rows[:, None], move.xx, stay.xx), data.owner)
         return np.where(accepted, shuffled, variance), widened
 
-    def _gibbs(self, data: Regressions, widened: Regressions, variance: Array) -> Posterior:
+    def _gibbs(self, data: Regressions, widened: Regressions, variance: Array) -> Swept:
         """Draw the weights given τ², and τ² given those weights that have data."""
         prior = variance[:, None, data.owner]
         mean = prior * widened.xy
@@ -175,4 +191,4 @@ class Jumps:
         rate = (variance > 0) * (self.rate + np.add.reduceat((met * weight**2).sum(1), first, 1) / 2)
         last = np.r_[first[1:], len(data.owner)] - 1
         mean, covariance, weight = (part[..., last] for part in (mean, covariance, weight))
-        return Posterior(variance, mean, covariance, weight, shape, rate, rate / self.rng.gamma(shape))
+        return Swept(variance, mean, covariance, weight, shape, rate, rate / self.rng.gamma(shape))

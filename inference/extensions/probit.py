@@ -9,7 +9,6 @@ Algorithm 5 on that. It never returns to an earlier trial's z. With `latent=matc
 mean and variance instead, so that an expected outcome counts for less than a surprise.
 """
 
-from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -23,8 +22,8 @@ from scipy.special import log_ndtr, ndtr, ndtri_exp
 from cuewise.inference import extending as cw
 from cuewise.inference.extending import Array, Attention, Statistics, Trials, Values
 from cuewise.inference.extensions.base import RATE, SHAPE, SHARED_VARIANCE, learner_of, variances
-from cuewise.inference.extensions.jumps import Jumps, Posterior, Regressions
-from cuewise.inference.extensions.walkers import Record, walking
+from cuewise.inference.extensions.jumps import Jumps, Regressions, Swept
+from cuewise.inference.extensions.walkers import Record, Sweeps, walking
 
 LATENT = cw.Parameter(
     "latent",
@@ -77,7 +76,7 @@ def step(parameters: Values, state: State, trial: Trials) -> tuple[State, cw.Bel
     return (attention, statistics.learn(trial._replace(outcomes=latent, feedback=worth * trial.feedback), 1.0)), beliefs
 
 
-def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Iterator[Callable[[int], Record]]:
+def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Sweeps:
     """The reference. Given z the model is linear. Those steps crawl once weights are large, so two more ignore z."""
     taught = trials.feedback.any(1)
     kinds, kind = np.unique(trials.cues[taught], axis=0, return_inverse=True)
@@ -101,9 +100,9 @@ def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Iterat
         """The log likelihood (cue, outcome, walker) of the trials of each cue's group."""
         return np.tensordot(bearing, log_ndtr(margin(weight)), 1)
 
-    def read(posterior: Posterior, index: int) -> Record:
+    def read(swept: Swept, index: int) -> Record:
         cues = trials.cues[index]
-        linear, doubt = posterior.record(cues), np.tensordot(np.outer(cues, cues), posterior.covariance)
+        linear, doubt = swept.record(cues), np.tensordot(np.outer(cues, cues), swept.covariance)
         mean = ndtr(linear["prediction.mean"] / np.sqrt(1 + doubt))
         return linear | {"prediction": ndtr(linear["prediction"]), "prediction.mean": mean}
 
@@ -133,12 +132,12 @@ def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Iterat
         margins = margin(weight)
         tail = log_ndtr(margins)[cell] - rng.standard_exponential((len(cell), weight.shape[-1]))
         latent = side * np.add.reduceat(margins[cell] - ndtri_exp(tail), repeats.cumsum() - repeats)  # Σ z, by cell
-        posterior = jumps.sweep(data._replace(xy=(kinds[cell_kind].T[:, None] * by_outcome) @ latent), variance)
-        weight, variance = posterior.weight, posterior.following
+        swept = jumps.sweep(data._replace(xy=(kinds[cell_kind].T[:, None] * by_outcome) @ latent), variance)
+        weight, variance = swept.weight, swept.following
         # The Gibbs step integrated out the weights that have no data, so they must follow their new τ².
         unmet = np.einsum("iijw->ijw", data.xx) == 0
-        weight = np.where(unmet, weight * np.sqrt(variance / posterior.variance)[:, None], weight)
-        yield partial(read, posterior)
+        weight = np.where(unmet, weight * np.sqrt(variance / swept.variance)[:, None], weight)
+        yield partial(read, swept)
 
 
 def check(parameters: Values, trials: Trials) -> None:

@@ -5,20 +5,18 @@ trials², too much for every sweep. So it is run during warm-up at a few walkers
 Metropolis–Hastings proposals for everyone. Small moves reach whatever those few would miss.
 """
 
-from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
 
 import numpy as np
 from scipy.special import log_softmax, xlogy
 
-from cuewise.inference.extending import Array, InputError, Trials, Values
-from cuewise.inference.extensions.jumps import Jumps, Posterior, Regressions
-from cuewise.inference.extensions.walkers import WALKERS, WARMUP, Record, walking
+from cuewise.inference.extending import Array, Trials, Values
+from cuewise.inference.extensions.jumps import Jumps, Regressions, Swept
+from cuewise.inference.extensions.walkers import WALKERS, WARMUP, Record, Sweeps, walking
 
 FILTERS = 6
 SMALL_MOVES = 0.15  # their share of the proposals
-MAX_ENTRIES = 2**18  # trials × cues² × outcomes
 
 
 def filtered(parameters: Values, trials: Trials, variance: Array) -> Array:
@@ -65,7 +63,7 @@ def bounds(starts: Array) -> tuple[Array, Array, Array]:
     return owner, first, (np.roll(first, -1) - 1) % starts.shape[1]
 
 
-def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Iterator[Callable[[int], Record]]:
+def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Sweeps:
     chance, length = parameters["change_probability"], np.flatnonzero(trials.feedback.any(1)).max(initial=0) + 1
     past = Trials(*(part[:length] for part in trials))
     seen = past.feedback / parameters["noise_variance"]
@@ -85,13 +83,13 @@ def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Iterat
         proposal = np.logaddexp.reduce([np.bincount(owner, each[last, first]) for each in table])
         return prior + regressions(starts).under(variance)[1].sum(0) - np.where(small, 0, proposal)
 
-    def read(posterior: Posterior, index: int) -> Record:
+    def read(swept: Swept, index: int) -> Record:
         """A change may also have come since the last feedback."""
-        kept, prior = (1 - chance) ** (index + 1 - length), posterior.variance[:, None]
-        fresh = np.sqrt(prior) * rng.standard_normal(posterior.mean.shape)
-        weight = np.where(rng.random(WALKERS) < kept, posterior.weight, fresh)
-        record = posterior._replace(mean=kept * posterior.mean, weight=weight).record(trials.cues[index])
-        variance = kept * record["weight.variance"] + (1 - kept) * (prior + kept * posterior.mean**2)
+        kept, prior = (1 - chance) ** (index + 1 - length), swept.variance[:, None]
+        fresh = np.sqrt(prior) * rng.standard_normal(swept.mean.shape)
+        weight = np.where(rng.random(WALKERS) < kept, swept.weight, fresh)
+        record = swept._replace(mean=kept * swept.mean, weight=weight).record(trials.cues[index])
+        variance = kept * record["weight.variance"] + (1 - kept) * (prior + kept * swept.mean**2)
         return record | {"weight.variance": variance}
 
     jumps = Jumps(parameters, past, rng)
@@ -105,16 +103,11 @@ def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Iterat
         proposed = np.where(small[:, None], nudged(starts, rng), backwards(table, rng))
         accepted = jumps.accept(score(proposed, variance, table, small) - score(starts, variance, table, small))
         starts = np.where(accepted[:, None], proposed, starts)
-        posterior = jumps.sweep(regressions(starts), variance)
-        variance = posterior.following
-        yield partial(read, posterior)
+        swept = jumps.sweep(regressions(starts), variance)
+        variance = swept.following
+        yield partial(read, swept)
 
 
-def check(parameters: Values, trials: Trials) -> None:
-    WALKING.check(parameters, trials)
-    if trials.sizes.trials * trials.sizes.cues**2 * trials.sizes.outcomes > MAX_ENTRIES:
-        raise InputError(f"its own sampler needs trials × cues² × outcomes to be at most {MAX_ENTRIES:,}")
-
-
-WALKING = walking("Gibbs sampling with jumps, and change points from a forward filter", walk, max_trials=1000)
-SEGMENTS = WALKING._replace(check=check)
+SEGMENTS = walking(
+    "Gibbs sampling with jumps, and change points from a forward filter", walk, max_trials=1000, max_work=2**18
+)

@@ -8,7 +8,6 @@ The learner is Algorithm 5 with each cue's prior variance scaled by P(g_i = 1). 
 evidence for the cue's weights that is left once the other cues have explained what they can.
 """
 
-from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -20,8 +19,8 @@ from numpyro.distributions import Bernoulli, Normal
 from cuewise.inference import extending as cw
 from cuewise.inference.extending import Array, Attention, Statistics, Trials, Values
 from cuewise.inference.extensions.base import NOISE, RATE, SHAPE, SHARED_VARIANCE, learner_of, variances
-from cuewise.inference.extensions.jumps import Jumps, Posterior, Regressions
-from cuewise.inference.extensions.walkers import Record, walking
+from cuewise.inference.extensions.jumps import Jumps, Regressions, Swept
+from cuewise.inference.extensions.walkers import Record, Sweeps, walking
 
 SLAB = cw.Parameter("slab_probability", 0.5, "π, the prior probability that a cue is attended", "[1e-6, 1]", (0.01, 1))
 ATTENDED = cw.Quantity("attended", (cw.CUE,), "P(attended)", "probability")
@@ -79,20 +78,16 @@ def step(parameters: Values, state: State, trial: Trials) -> tuple[State, cw.Bel
     return State(attention, statistics.learn(trial, parameters["noise_variance"]), attended), beliefs
 
 
-def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Iterator[Callable[[int], Record]]:
+def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Sweeps:
     """The reference. An ignored cue is one whose τ² is 0, which `Jumps` proposes like any other value."""
 
-    def read(posterior: Posterior, index: int) -> Record:
-        return posterior.record(trials.cues[index]) | {"attended": posterior.variance > 0}
+    def read(swept: Swept, index: int) -> Record:
+        return swept.record(trials.cues[index]) | {"attended": swept.variance > 0}
 
     seen = trials.feedback / parameters["noise_variance"]
     xy, xx = trials.cues.T @ (seen * trials.outcomes), np.einsum("ti,tk,tj->ikj", trials.cues, trials.cues, seen)
-    data, jumps = Regressions.shared(xy, xx), Jumps(parameters, trials, rng)
-    variance = jumps.start()
-    while True:
-        posterior = jumps.sweep(data, variance)
-        variance = posterior.following
-        yield partial(read, posterior)
+    jumps = Jumps(parameters, trials, rng, slab=parameters["slab_probability"])
+    return (partial(read, swept) for swept in jumps.walk(Regressions.shared(xy, xx)))
 
 
 MODEL = cw.Model(

@@ -21,20 +21,24 @@ MAX_ENTRIES = 2**15  # cues² × outcomes
 type Record = dict[str, Array]
 """One draw (..., walker) of each quantity, and optionally its "name.mean" and "name.variance" given the rest."""
 
-type Walk = Callable[[Values, Trials, np.random.Generator], Iterator[Callable[[int], Record]]]
-"""Sweeps for ever. After each, it yields the record as a function of the index of a trial after the last feedback."""
+type Sweeps = Iterator[Callable[[int], Record]]
+"""They go on for ever. Each is its record, as a function of the index of a trial after the last feedback."""
+
+type Walk = Callable[[Values, Trials, np.random.Generator], Sweeps]
 
 
-def walking(summary: str, walk: Walk, max_trials: int, target_mcse: float = 0.003) -> Sampler:
-    return Sampler("mcmc", summary, partial(_sample, walk), partial(_check, max_trials), target_mcse)
+def walking(summary: str, walk: Walk, max_trials: int, max_work: float = np.inf, target_mcse: float = 0.003) -> Sampler:
+    def check(parameters: Values, trials: Trials) -> None:
+        cues, outcomes, length = trials.sizes
+        for what, size, limit in (
+            ("trials", length, max_trials),
+            ("cues² × outcomes", cues**2 * outcomes, MAX_ENTRIES),
+            ("trials × cues² × outcomes", length * cues**2 * outcomes, max_work),
+        ):
+            if size > limit:
+                raise InputError(f"its own sampler takes up to {limit:,} {what}, and this design has {size:,}")
 
-
-def _check(max_trials: int, parameters: Values, trials: Trials) -> None:
-    cues, outcomes, length = trials.sizes
-    if length > max_trials:
-        raise InputError(f"its own sampler takes up to {max_trials:,} trials, and this design has {length:,}")
-    if cues**2 * outcomes > MAX_ENTRIES:
-        raise InputError(f"its own sampler needs cues² × outcomes to be at most {MAX_ENTRIES:,}")
+    return Sampler("mcmc", summary, partial(_sample, walk), check, target_mcse)
 
 
 def _sample(

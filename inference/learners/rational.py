@@ -50,9 +50,9 @@ def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Belief
     return State(state.tallies.plus(new, cluster), state.together + jnp.outer(new.cues, new.cues), joined), beliefs
 
 
-def check(parameters: Values, trials: Trials) -> None:
+def check(parameters: Values, trials: Trials, particles: int = 1) -> None:
     CLUSTERING.check(parameters, trials)
-    (cues, outcomes, length), particles = trials.sizes, parameters.get("particles", 1)
+    cues, outcomes, length = trials.sizes
     counts, most = particles * length * (1 + cues + 2 * outcomes), min(MAX_COUNTS, MAX_WORK / length)
     if counts > most:
         raise InputError(

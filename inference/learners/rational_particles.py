@@ -71,7 +71,7 @@ RATIONAL_PARTICLES = Learner(
     step=step,
     quantities=CLUSTERING.quantities,
     response="matching",
-    check=check,
+    check=lambda parameters, trials: check(parameters, trials, parameters["particles"]),
     random=True,
     differentiable=False,
 )

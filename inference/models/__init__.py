@@ -1,1 +1,1 @@
-"""Each NumPyro model bound to its parameters, its quantities and its own samplers."""
+"""The papers' NumPyro models, each bound to its parameters, its quantities and its own samplers."""

@@ -11,7 +11,7 @@ from cuewise.generative.models.outcome_coding import OUTCOME_CODING
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Trials
 from cuewise.inference.model import Model
-from cuewise.inference.models.binary import check_binary
+from cuewise.inference.models.refusals import check_binary
 from cuewise.inference.quantities import CUE, OUTCOME, Axis, Quantity
 from cuewise.inference.samplers.network_enumeration import ENUMERATION
 from cuewise.inference.samplers.network_gibbs import NODE_GIBBS

@@ -10,7 +10,7 @@ from cuewise.generative.models.outcome_coding import OUTCOME_CODING
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.model import Model
-from cuewise.inference.models.binary import check_binary
+from cuewise.inference.models.refusals import check_binary
 from cuewise.inference.quantities import CUE, Axis, Quantity
 from cuewise.inference.samplers.partition_gibbs import PARTITION_GIBBS
 from cuewise.inference.samplers.partition_recursion import PARTITION_RECURSION

@@ -6,7 +6,7 @@ from cuewise.generative.models import regression
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.model import Model
-from cuewise.inference.models.limits import check_conditioning
+from cuewise.inference.models.refusals import check_conditioning
 from cuewise.inference.quantities import WEIGHT
 from cuewise.inference.samplers import closed_form
 
@@ -25,7 +25,11 @@ def identified(parameters: Values, trials: Trials, index: int) -> dict[str, Arra
 
 
 def check(parameters: Values, trials: Trials) -> None:
-    widest = parameters["prior_variance"] + parameters.get("drift_variance", 0) * trials.sizes.trials
+    check_conditioning(trials, parameters["prior_variance"], parameters["noise_variance"])
+
+
+def check_drifting(parameters: Values, trials: Trials) -> None:
+    widest = parameters["prior_variance"] + parameters["drift_variance"] * trials.sizes.trials
     check_conditioning(trials, widest, parameters["noise_variance"])
 
 
@@ -56,5 +60,5 @@ DRIFTING_REGRESSION = Model(
     parameters=(regression.START_VARIANCE, regression.KALMAN_NOISE_VARIANCE, regression.DRIFT_VARIANCE),
     quantities=(WEIGHT,),
     samplers=(closed_form.DRIFTING_WEIGHTS,),
-    check=check,
+    check=check_drifting,
 )

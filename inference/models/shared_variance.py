@@ -7,7 +7,7 @@ from cuewise.generative.models.shared_variance import PRECISION_RATE, PRECISION_
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.model import Model
-from cuewise.inference.models.limits import check_conditioning
+from cuewise.inference.models.refusals import check_conditioning
 from cuewise.inference.quantities import ATTENTION, WEIGHT
 from cuewise.inference.samplers.jumping_gibbs import JUMPING_GIBBS
 from cuewise.inference.samplers.quadrature import QUADRATURE
