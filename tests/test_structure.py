@@ -46,6 +46,13 @@ def test_every_public_name_loads_and_is_documented():
     assert [name for name in cuewise.__all__ if not getattr(cuewise, name).__doc__] == []
 
 
+def test_type_checkers_see_the_same_public_names():
+    source = ast.parse((ROOT / "interface" / "__init__.py").read_text("utf-8"))
+    imports = [node for node in ast.walk(source) if isinstance(node, ast.ImportFrom)]
+    seen = {alias.asname: node.module for node in imports for alias in node.names if alias.asname}
+    assert seen == {name: getattr(cuewise, name).__module__ for name in cuewise.__all__}
+
+
 @pytest.mark.parametrize("name", [module_name(file) for file in FILES if ">>>" in (ROOT / file).read_text("utf-8")])
 def test_examples_in_docstrings(name):
     failed, tried = doctest.testmod(importlib.import_module(name))
