@@ -9,20 +9,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from cuewise.generative.errors import InputError
+from cuewise.generative.files import Numeric
 from cuewise.generative.notation import (
     NOTHING,
     QUOTED,
     UNKNOWN,
     US,
     Amounts,
-    Result,
+    Ending,
     free_name,
     parse_amount,
     parse_number,
     refuse_repeats,
     split,
 )
-from cuewise.generative.sheets import Numeric
 
 DECIMAL = r"[+−-]?[0-9]*([.,])[0-9]+(?:[eE][+-]?[0-9]+)?"
 THOUSANDS = r"[+−-]?[1-9][0-9]{0,2}([.,])[0-9]{3}"  # 1,250 is a little over 1, or over a thousand
@@ -127,13 +127,13 @@ def read_value(cell: str, numbers: Numbers) -> float:
     return TRUTH[cell.lower()] if cell.lower() in TRUTH else numbers(cell)
 
 
-def read_outcome(cell: str, numbers: Numbers) -> tuple[Result, ...]:
+def read_outcome(cell: str, numbers: Numbers) -> tuple[Ending, ...]:
     """A name, `name(size)`, `+` (the US), `-` (nothing happened), or `?` or empty (no feedback)."""
     if cell in ("", UNKNOWN):
         return ()
     if cell in NOTHING:
-        return (Result(()),)
-    return (Result((_read_amount(US if cell == "+" else cell, numbers),)),)
+        return (Ending(()),)
+    return (Ending((_read_amount(US if cell == "+" else cell, numbers),)),)
 
 
 def read_options(cell: str) -> tuple[str, ...]:

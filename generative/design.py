@@ -17,7 +17,7 @@ import numpy as np
 from cuewise.generative import display
 from cuewise.generative.effects import Effect
 from cuewise.generative.errors import InputError, unknown
-from cuewise.generative.notation import Amounts, Result, label
+from cuewise.generative.notation import Amounts, TrialType, label
 from cuewise.generative.seeds import DEFAULT_SEED, stream
 from cuewise.generative.stages import Stage
 from cuewise.generative.trials import Schedule, Trials, take
@@ -83,32 +83,26 @@ class _Plan:
     """
 
     def __init__(self, stages: tuple[Stage, ...], cues: tuple[str, ...], outcomes: tuple[str, ...]) -> None:
-        shown: list[Amounts] = []
-        given: list[Amounts] = []
-        possible: list[Amounts] = []
-        has_feedback: list[bool] = []
+        rows: list[TrialType] = []
+        possible: list[tuple[str, ...]] = []
         listed: list[int] = []
         chances: dict[int, list[float]] = {}
         self.blocks: list[tuple[slice, int]] = []  # the stages to shuffle: their trials and repetitions
         for stage in stages:
             block: list[int] = []
             for trial in stage.trials:
-                block += [len(shown)] * trial.count
+                block += [len(rows)] * trial.count
                 if len(trial.results) > 1:
-                    chances[len(shown)] = [result.probability for result in trial.results]
-                for result in trial.results or [Result(())]:
-                    shown.append(trial.cues + stage.context)
-                    given.append(result.outcomes)
-                    possible.append(tuple((name, 1.0) for name in stage.possible))
-                    has_feedback.append(bool(trial.results))
+                    chances[len(rows)] = [result.probability for result in trial.results]
+                for place in range(len(trial.results) or 1):
+                    rows.append(TrialType(trial.cues + stage.context, trial.results[place : place + 1]))
+                    possible.append(stage.possible)
             if stage.shuffle:
                 self.blocks.append((slice(len(listed), len(listed) + stage.length), stage.repeat))
             listed += block * stage.repeat
 
-        mask = matrix(possible, outcomes) > 0
-        feedback = mask & np.array(has_feedback)[:, None]
-        self.rows = Trials(matrix(shown, cues), matrix(given, outcomes), mask, feedback)
-        self.labels = np.array([label(each) for each in shown], dtype=object)
+        self.rows = as_trials(rows, possible, cues, outcomes)
+        self.labels = np.array([label(each.cues) for each in rows], dtype=object)
         self.stage_names = tuple(stage.name for stage in stages for _ in range(stage.length))
         self.listed = np.array(listed)
         self.chances = [(np.flatnonzero(self.listed == row), np.cumsum(p)[:-1]) for row, p in chances.items()]
@@ -126,7 +120,16 @@ class _Plan:
             rows[trials] = random.permuted(rows[trials].reshape(repeat, -1), axis=1).ravel()
 
 
-def matrix(rows: list[Amounts], names: tuple[str, ...]) -> np.ndarray:
+def as_trials(
+    rows: list[TrialType], possible: list[tuple[str, ...]], cues: tuple[str, ...], outcomes: tuple[str, ...]
+) -> Trials:
+    """The arrays of trials that each have one result or none, and of their possible outcomes."""
+    mask = _matrix([tuple((name, 1.0) for name in names) for names in possible], outcomes) > 0
+    given = _matrix([row.results[0].outcomes if row.results else () for row in rows], outcomes)
+    return Trials(_matrix([row.cues for row in rows], cues), given, mask, mask & [[bool(row.results)] for row in rows])
+
+
+def _matrix(rows: list[Amounts], names: tuple[str, ...]) -> np.ndarray:
     """The amounts as an array (row, name)."""
     column = {name: index for index, name in enumerate(names)}
     values = np.zeros((len(rows), len(names)))

@@ -8,18 +8,25 @@
     trials.blocking = ["A+"]        # trials, repeat, context and outcomes may differ by group
     trials.control = ["C+"]
 
-`notation` reads each trial and `effects` each claim; this module reads the keys around them.
+`design_keys` reads each key, `notation` each trial and `claims` each effect; this module puts them together.
 """
 
-import tomllib
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from cuewise.generative import limits, slips
+from cuewise.generative.claims import ClaimReader, read_effects
 from cuewise.generative.design import EVERYONE, Design
-from cuewise.generative.effects import ClaimReader, Effect
+from cuewise.generative.design_keys import (
+    STAGE_KEYS,
+    Keys,
+    check_keys,
+    for_group,
+    names_of,
+    read_toml,
+    texts_of,
+    value_of,
+)
 from cuewise.generative.errors import InputError, at, unknown
 from cuewise.generative.notation import (
     US,
@@ -34,12 +41,6 @@ from cuewise.generative.notation import (
 )
 from cuewise.generative.stages import Stage, carry_over, check_inferred
 
-FORMAT = 1
-DESIGN_KEYS = ("format", "description", "cues", "outcomes", "groups", "context", "stage", "effects")
-STAGE_KEYS = ("name", "repeat", "trials", "outcomes", "context", "shuffle", "effects")
-KINDS = {str: "text in quotes", int: "a whole number", bool: "true or false"}
-
-type Keys = dict[str, Any]
 type Stages = dict[str, tuple[Stage, ...]]  # per group
 
 
@@ -48,7 +49,7 @@ def read_design(text: str, name: str, place: str) -> Design:
     limits.check(len(text), limits.DESIGN_BYTES, "characters", place)
     text = text.removeprefix("\ufeff")
     with at(place):
-        top = _toml(text)
+        top = read_toml(text)
         written = _written_stages(top)
         stages = _read_stages(top, written)
         cues = _cues(top, stages)
@@ -56,87 +57,21 @@ def read_design(text: str, name: str, place: str) -> Design:
     lengths = [sum(stage.length for stage in each) for each in stages.values()]
     limits.check_sizes(lengths, len(cues), len(outcomes), place)
     with at(place):
-        stages = _with_possible(stages, _names(top, "outcomes"), outcomes)
+        stages = _with_possible(stages, names_of(top, "outcomes"), outcomes)
         doubts = [] if "cues" in top else list(_doubts(stages, cues))
         design = Design(
             name=name,
-            description=_value(top, "description", str, "").strip(),
+            description=value_of(top, "description", str, "").strip(),
             cues=cues,
             outcomes=outcomes,
             stages=stages,
-            effects=_effects(top, written, ClaimReader(stages, cues, outcomes)),
+            effects=read_effects(top, written, ClaimReader(stages, cues, outcomes)),
             notes=_notes(stages, cues),
             source=text,
         )
     for doubt in doubts:
         slips.warn(place, doubt)
     return design
-
-
-# Keys and their types
-
-
-def _toml(text: str) -> Keys:
-    try:
-        top = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"this is not valid TOML: {error}") from None
-    if (version := _value(top, "format", int, FORMAT)) != FORMAT:
-        raise InputError(f"this cuewise reads format {FORMAT}, not format {version}")
-    _check_keys(top, DESIGN_KEYS)
-    return top
-
-
-def _check_keys(keys: Keys, valid: tuple[str, ...]) -> None:
-    for key in keys:
-        if key not in valid and key in DESIGN_KEYS:
-            raise InputError(f"unknown key {key!r} in a stage; it belongs above the first [[stage]]")
-        if key not in valid and key in STAGE_KEYS:
-            raise InputError(f"unknown key {key!r} outside a stage; it belongs under a [[stage]] heading")
-        if key not in valid:
-            raise unknown("key", key, valid)
-
-
-def _value[T](keys: Keys, key: str, kind: type[T], default: T) -> T:
-    value = keys.get(key, default)
-    if type(value) is not kind:  # not isinstance, to which true is a whole number
-        raise InputError(f"{key} must be {KINDS[kind]}, not {value!r}")
-    return value
-
-
-def _texts(keys: Keys, key: str) -> list[str]:
-    value = keys.get(key, [])
-    if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
-        raise InputError(f'{key} must be a list of texts in quotes, such as ["...", "..."], not {value!r}')
-    return value
-
-
-def _names(keys: Keys, key: str) -> tuple[str, ...]:
-    texts = _texts(keys, key)
-    with at(key):
-        if key in keys and not texts:
-            raise InputError("the list is empty")
-        names = tuple(map(free_name, texts))
-        refuse_repeats(names, "the name")
-    return names
-
-
-def _for_group(keys: Keys, group: str, groups: tuple[str, ...]) -> Keys:
-    """The keys as one group sees them: `trials.control` is its `trials`."""
-    seen = dict(keys)
-    for key in ("trials", "repeat", "context", "outcomes"):
-        if not isinstance(keys.get(key), dict):
-            continue
-        if not groups:
-            raise InputError(f"{key} is given by group, so list them above the stages: groups = [...]")
-        values = {tidy(name): value for name, value in keys[key].items()}
-        for name in values:
-            if name not in groups:
-                raise unknown("group", name, groups, key)
-        if group not in values:
-            raise InputError(f"{key} has no entry for group {group!r} (trials = [] skips a stage)")
-        seen[key] = values[group]
-    return seen
 
 
 # Stages
@@ -150,24 +85,24 @@ def _written_stages(top: Keys) -> dict[str, Keys]:
     names = []
     for number, keys in enumerate(tables, 1):
         with at(f"stage {number}"):
-            names.append(free_name(_value(keys, "name", str, f"stage{number}")))
+            names.append(free_name(value_of(keys, "name", str, f"stage{number}")))
         with at(f"stage {names[-1]!r}"):
-            _check_keys(keys, STAGE_KEYS)
+            check_keys(keys, STAGE_KEYS)
     refuse_repeats(names, "the stage name")
     return dict(zip(names, tables, strict=True))
 
 
 def _read_stages(top: Keys, written: dict[str, Keys]) -> Stages:
     """Each group's stages. Their possible outcomes are, so far, only those that they state."""
-    groups = _names(top, "groups")
+    groups = names_of(top, "groups")
     limits.check(len(groups), limits.GROUPS, "groups", "groups")
     stages: Stages = {}
     for group in groups or [EVERYONE]:
-        context = _context(_for_group(top, group, groups), ())
+        context = _context(for_group(top, group, groups), ())
         own = []
         for position, (name, keys) in enumerate(written.items()):
             with at(f"stage {name!r}"):
-                own.append(_read_stage(name, position, _for_group(keys, group, groups), context))
+                own.append(_read_stage(name, position, for_group(keys, group, groups), context))
         stages[group] = tuple(stage for stage in own if stage.trials)
     for name in written:
         if all(stage.name != name for stage in _each(stages)):
@@ -181,15 +116,15 @@ def _read_stages(top: Keys, written: dict[str, Keys]) -> Stages:
 def _read_stage(name: str, position: int, keys: Keys, context: Amounts) -> Stage:
     context = _context(keys, context)
     trials = []
-    for text in _texts(keys, "trials"):
+    for text in texts_of(keys, "trials"):
         with at(f"trial {text!r}"):
             trials.append(parse_trial(text))
             refuse_repeats((cue for cue, _ in trials[-1].cues + context), "the context cue")
-    repeat = _value(keys, "repeat", int, 1)
+    repeat = value_of(keys, "repeat", int, 1)
     if repeat < 1:
         raise InputError(f"repeat must be 1 or more, not {repeat}")
-    shuffle = _value(keys, "shuffle", bool, True)
-    stage = Stage(name, tuple(trials), _names(keys, "outcomes"), repeat, shuffle, context, position)
+    shuffle = value_of(keys, "shuffle", bool, True)
+    stage = Stage(name, tuple(trials), names_of(keys, "outcomes"), repeat, shuffle, context, position)
     limits.check(stage.length, limits.TRIALS, "trials", "repeat times the frequencies")
     return stage
 
@@ -197,7 +132,7 @@ def _read_stage(name: str, position: int, keys: Keys, context: Amounts) -> Stage
 def _context(keys: Keys, default: Amounts) -> Amounts:
     if "context" not in keys:
         return default
-    text = tidy(_value(keys, "context", str, ""))
+    text = tidy(value_of(keys, "context", str, ""))
     with at("context"):
         return parse_amounts(text, "cue")
 
@@ -219,7 +154,7 @@ def _place(stage: Stage, trial: TrialType) -> str:
 
 
 def _cues(top: Keys, stages: Stages) -> tuple[str, ...]:
-    declared = dict.fromkeys(_names(top, "cues"))
+    declared = dict.fromkeys(names_of(top, "cues"))
     used = []
     for stage, trial in _trials(stages):
         for cue, _ in trial.cues + stage.context:
@@ -232,7 +167,7 @@ def _cues(top: Keys, stages: Stages) -> tuple[str, ...]:
 
 
 def _outcomes(top: Keys, stages: Stages) -> tuple[str, ...]:
-    names = list(_names(top, "outcomes"))
+    names = list(names_of(top, "outcomes"))
     for stage in _each(stages):
         names += stage.possible or [name for trial in stage.trials for name in trial.outcomes]
     if not names and not any(trial.shorthand for _, trial in _trials(stages)):
@@ -293,38 +228,3 @@ def _notes(stages: Stages, cues: tuple[str, ...]) -> tuple[str, ...]:
     trained = {cue for stage, t in _trials(stages) if t.results for cue, _ in t.cues + stage.context}
     novel = [cue for cue in cues if cue not in trained]
     return (f"Cues that never appear with feedback: {', '.join(novel)}.",) if novel else ()
-
-
-# Effects
-
-
-def _effects(top: Keys, written: dict[str, Keys], reader: ClaimReader) -> tuple[Effect, ...]:
-    found = [(home, e) for home, keys in written.items() for e in _read_effects(keys, home, reader)]
-    found += [("design", effect) for effect in _read_effects(top, None, reader)]
-    # Results are looked up by name, so the same unnamed claim in two stages takes its stage's name too.
-    uses = Counter(effect.name for _, effect in found)
-    effects = tuple(
-        replace(e, name=f"{e.name} ({home})") if uses[e.name] > 1 and e.name == e.claims[0].text else e
-        for home, e in found
-    )
-    refuse_repeats((effect.name for effect in effects), "the effect")
-    return effects
-
-
-def _read_effects(keys: Keys, home: str | None, reader: ClaimReader) -> Iterator[Effect]:
-    """`effects = [claim, ...]`, each an effect of its own, or `effects.NAME = [claim, ...]`."""
-    with at("effects" if home is None else f"stage {home!r}"):
-        if isinstance(named := keys.get("effects"), dict):
-            lists = {name: [each] if isinstance(each, str) else each for name, each in named.items()}
-            written = [(free_name(name), _texts(lists, name)) for name in lists]
-        else:
-            written = [(tidy(text), [text]) for text in _texts(keys, "effects")]
-        for name, texts in written:
-            if not texts:
-                raise InputError(f"effect {name!r} has no claims")
-            claims = []
-            for text in texts:
-                with at(f"claim {text!r}"):
-                    claims.append(reader.read(text, home))
-            refuse_repeats((claim.text for claim in claims), "the claim")
-            yield Effect(name, tuple(claims))

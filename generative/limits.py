@@ -2,8 +2,6 @@
 a slip such as `repeat = 1000000000` is refused at once instead of filling the memory.
 """
 
-from pathlib import Path
-
 from cuewise.generative.errors import InputError
 
 TRIALS = 100_000  # in one sequence
@@ -30,21 +28,3 @@ def check_sizes(lengths: list[int], cues: int, outcomes: int, place: str) -> Non
     check(cues, CUES, "cues", place)
     check(outcomes, OUTCOMES, "outcomes", place)
     check(sum(lengths) * (cues + outcomes), CELLS, "cells (trials times cues and outcomes)", place)
-
-
-def read_bytes(path: Path, limit: int) -> bytes:
-    """The content of a file that exists, is not empty and is within `limit`."""
-    try:
-        if path.is_dir():
-            raise InputError(f"{path}: this is a folder, not a file")
-        with path.open("rb") as file:
-            content = file.read(limit + 1)
-    except FileNotFoundError:
-        raise InputError(f"{path}: no such file") from None
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path}: cannot read the file ({error})") from None
-    if len(content) > limit:
-        raise InputError(f"{path}: the file is larger than the limit of {limit // 10**6} MB")
-    if not content.strip():
-        raise InputError(f"{path}: the file is empty")
-    return content

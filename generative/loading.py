@@ -14,8 +14,9 @@ from cuewise.generative import limits
 from cuewise.generative.design import Design
 from cuewise.generative.design_files import read_design
 from cuewise.generative.errors import InputError, unknown
+from cuewise.generative.files import decode, read_bytes
 from cuewise.generative.records import Layout
-from cuewise.generative.sheets import SUFFIXES, decode
+from cuewise.generative.sheets import SUFFIXES
 from cuewise.generative.tables import read_table
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ def _named_design(source: object) -> Design:
     if name in builtin_designs():
         return parse_design((_BUILT_IN / f"{name}.toml").read_text(encoding="utf-8"), name)
     if path.suffix.lower() == ".toml":
-        text, _ = decode(limits.read_bytes(path, limits.DESIGN_BYTES), name)
+        text, _ = decode(read_bytes(path, limits.DESIGN_BYTES), name)
         return read_design(text, path.stem, place=name)
     kinds = "a design is a .toml file, and a table of trials a .csv, .tsv or .xlsx file"
     if os.path.isdir(name):  # noqa: PTH112 (unlike Path.is_dir, it never raises)

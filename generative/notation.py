@@ -35,7 +35,7 @@ type Amounts = tuple[tuple[str, float], ...]
 """Cues with their values, or outcomes with their sizes, in the order written."""
 
 
-class Result(NamedTuple):
+class Ending(NamedTuple):
     """One way for a trial to end. With no outcomes, it is feedback that nothing happened."""
 
     outcomes: Amounts
@@ -47,7 +47,7 @@ class TrialType:
     """Cues and what follows them. A trial with no results gives no feedback."""
 
     cues: Amounts
-    results: tuple[Result, ...]
+    results: tuple[Ending, ...]
     count: int = 1
     shorthand: str = ""  # as it was written, if it was written in shorthand
 
@@ -170,7 +170,7 @@ def parse_amounts(text: str, kind: str, *, shorthand: bool = False) -> Amounts:
     return amounts
 
 
-def parse_results(text: str) -> tuple[Result, ...]:
+def parse_results(text: str) -> tuple[Ending, ...]:
     """What follows the arrow."""
     if text == UNKNOWN:
         return ()
@@ -179,7 +179,7 @@ def parse_results(text: str) -> tuple[Result, ...]:
     choices = split(text, r"\|")
     weighted = [re.fullmatch(rf"({NUMBER})(?:/([1-9][0-9]*))?\s+(.+)", choice) for choice in choices]
     if len(choices) == 1 and not weighted[0]:
-        return (Result(parse_amounts(text, "outcome")),)
+        return (Ending(parse_amounts(text, "outcome")),)
     results = []
     for found in weighted:
         if not found:
@@ -187,7 +187,7 @@ def parse_results(text: str) -> tuple[Result, ...]:
         probability = parse_number(found[1]) / parse_number(found[2] or "1")
         if not 0 <= probability <= 1:
             raise InputError(f"a probability must be from 0 to 1, not {probability:g}")
-        results.append(Result(parse_amounts(found[3], "outcome"), probability))
+        results.append(Ending(parse_amounts(found[3], "outcome"), probability))
     total = sum(result.probability for result in results)
     if not math.isclose(total, 1, abs_tol=1e-6):
         raise InputError(f"the probabilities add up to {total:g}, not 1; write, say, 1/3 US | 2/3 -")

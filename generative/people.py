@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cuewise.generative import cells, limits
-from cuewise.generative.design import Design, matrix
+from cuewise.generative.design import Design, as_trials
 from cuewise.generative.errors import InputError, at, unknown
 from cuewise.generative.loading import load_design
 from cuewise.generative.notation import NOTHING, US, label, tidy
@@ -133,13 +133,7 @@ def _read_response(record: Record, outcomes: tuple[str, ...]) -> int:
 def _schedule(table: Table, participant: str) -> Schedule:
     records = table.sequences[participant]
     trials = [record.trial for record in records]
-    possible = matrix([tuple((name, 1.0) for name in record.possible) for record in records], table.outcomes) > 0
-    arrays = Trials(
-        matrix([trial.cues for trial in trials], table.cues),
-        matrix([trial.results[0].outcomes if trial.results else () for trial in trials], table.outcomes),
-        possible,
-        possible & np.array([[bool(trial.results)] for trial in trials]),
-    )
+    arrays = as_trials(trials, [record.possible for record in records], table.cues, table.outcomes)
     # In the table's order of cues, so that `A.B` and `B.A` are counted as one kind of trial.
     order = {name: place for place, name in enumerate(table.cues)}
     labels = {

@@ -12,8 +12,9 @@ from typing import NamedTuple
 from cuewise.generative import cells
 from cuewise.generative.design import EVERYONE
 from cuewise.generative.errors import InputError, at, unknown
-from cuewise.generative.notation import Amounts, Result, TrialType, refuse_repeats, tidy
-from cuewise.generative.sheets import Numeric, Sheet
+from cuewise.generative.files import Numeric
+from cuewise.generative.notation import Amounts, Ending, TrialType, refuse_repeats, tidy
+from cuewise.generative.sheets import Sheet
 
 NO_STAGE = "all"
 DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
@@ -153,7 +154,7 @@ def read_records(sheet: Sheet, columns: Columns, layout: Layout) -> list[Record]
     """Each row as a trial. Its possible outcomes are empty unless the table has options."""
     numbers = _numbers(sheet, columns, layout)
     no_options: tuple[str, ...] = ()
-    no_results: tuple[Result, ...] = ()
+    no_results: tuple[Ending, ...] = ()
     parts = zip(
         sheet.rows,
         _read_optional(sheet, columns.stage, cells.read_text, NO_STAGE),

@@ -8,9 +8,10 @@ from itertools import pairwise
 
 from cuewise.generative import cells, slips
 from cuewise.generative.errors import InputError
+from cuewise.generative.files import key
 from cuewise.generative.notation import unique
 from cuewise.generative.records import Columns, Layout, Record
-from cuewise.generative.sheets import Sheet, key
+from cuewise.generative.sheets import Sheet
 
 MISSING = ("NA", "N/A", "n/a", "<NA>", "NULL", "null", ".")  # what R, pandas, SQL and SPSS write
 OTHER_NAMES = {  # left unread, such a column changes the numbers

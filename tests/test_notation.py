@@ -5,18 +5,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cuewise.generative.errors import InputError
-from cuewise.generative.notation import Result, TrialType, parse_trial, tidy
+from cuewise.generative.notation import Ending, TrialType, parse_trial, tidy
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 
 
 def test_a_trial_has_a_frequency_cues_with_values_and_outcomes_with_sizes():
-    expected = TrialType((("A", 0.5), ("B", 1.0)), (Result((("II", 0.1),)),), count=3)
+    expected = TrialType((("A", 0.5), ("B", 1.0)), (Ending((("II", 0.1),)),), count=3)
     assert parse_trial("3 A(0.5).B -> II(0.1)") == expected
 
 
 def test_nothing_happening_is_feedback_and_a_test_is_not():
-    assert parse_trial("A -> -").results == (Result(()),)
+    assert parse_trial("A -> -").results == (Ending(()),)
     assert parse_trial("A -> ?").results == ()
 
 
@@ -95,7 +95,7 @@ amounts = st.dictionaries(names, st.just(1.0) | st.floats(-1e6, 1e6), max_size=3
 @SEEDED
 @given(amounts, st.none() | amounts, st.integers(1, 99))
 def test_what_is_printed_reads_back_the_same(cues, outcomes, count):
-    trial = TrialType(cues, () if outcomes is None else (Result(outcomes),), count)
+    trial = TrialType(cues, () if outcomes is None else (Ending(outcomes),), count)
     assert parse_trial(str(trial)) == trial
 
 
