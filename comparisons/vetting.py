@@ -29,7 +29,7 @@ FAR = 0.25  # a gap in choice probability that no approximation should have on s
 
 
 @dataclass(frozen=True, repr=False)
-class Findings:
+class Vetting:
     """What `check` found. `problems` must be mended; `notes` are for information."""
 
     learner: str
@@ -53,7 +53,7 @@ def check(
     *,
     parameters: Values | None = None,
     design: DesignSource | None = None,
-) -> Findings:
+) -> Vetting:
     """Look for the usual mistakes in a new learner and its model.
 
     They are tried on a tiny design with three cues and two outcomes. For a learner that refuses it, or a parameter
@@ -64,7 +64,7 @@ def check(
     with plain_errors(f"{learner.name}: check"):
         for accept in (learner.check, learner.model.check):
             accept(values, schedule.trials)
-    found = Findings(learner.name, notes=list(mistakes.surprises(learner)))
+    found = Vetting(learner.name, notes=list(mistakes.surprises(learner)))
     with _noting(found):
         mistakes.check_declarations(learner, schedule)
     for search in (mistakes.learner_problems, mistakes.model_problems) if found.passed else ():
@@ -78,7 +78,7 @@ def check(
 
 
 @contextmanager
-def _noting(found: Findings) -> Iterator[None]:
+def _noting(found: Vetting) -> Iterator[None]:
     """A fault that stops one part of the check is a problem like any other."""
     try:
         yield
@@ -86,7 +86,7 @@ def _noting(found: Findings) -> Iterator[None]:
         found.problems.append(str(error))
 
 
-def _compare(found: Findings, learner: Learner, values: Values, design: Design, last: int) -> None:
+def _compare(found: Vetting, learner: Learner, values: Values, design: Design, last: int) -> None:
     with warnings.catch_warnings(action="ignore", category=CuewiseWarning):
         with plain_errors(f"{learner.model.name}: the reference"):
             result = compare(design, learner, parameters=values, order="listed", at=[last], draws=500)

@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from cuewise.comparisons.calibrating import calibrate as calibrate
     from cuewise.comparisons.comparison import compare as compare
     from cuewise.comparisons.comparison_result import Comparison as Comparison
-    from cuewise.comparisons.fitting.fit import Fit as Fit
     from cuewise.comparisons.fitting.fit import fit as fit
-    from cuewise.comparisons.fitting.recovery import Recovery as Recovery
+    from cuewise.comparisons.fitting.fit_result import Fit as Fit
     from cuewise.comparisons.fitting.recovery import recover as recover
+    from cuewise.comparisons.fitting.recovery_result import Recovery as Recovery
     from cuewise.comparisons.listing import catalogue as catalogue
     from cuewise.comparisons.listing import show as show
     from cuewise.comparisons.mapping import Sweep as Sweep
@@ -41,8 +41,10 @@ _MODULES = {
     "comparisons.calibrating": ["calibrate"],
     "comparisons.comparison": ["compare"],
     "comparisons.comparison_result": ["Comparison"],
-    "comparisons.fitting.fit": ["Fit", "fit"],
-    "comparisons.fitting.recovery": ["Recovery", "recover"],
+    "comparisons.fitting.fit": ["fit"],
+    "comparisons.fitting.fit_result": ["Fit"],
+    "comparisons.fitting.recovery": ["recover"],
+    "comparisons.fitting.recovery_result": ["Recovery"],
     "comparisons.listing": ["catalogue", "show"],
     "comparisons.mapping": ["Sweep", "sweep"],
     "comparisons.ordinal_adequacy": ["adequacy"],

@@ -16,7 +16,7 @@ from scipy.special import ndtr
 import cuewise
 from cuewise.comparisons.fitting import integrating
 from cuewise.comparisons.fitting.candidates import candidates
-from cuewise.comparisons.fitting.grids import Axis, Grid
+from cuewise.comparisons.fitting.grids import Grid, GridAxis
 from cuewise.comparisons.fitting.likelihood import Likelihood
 from cuewise.comparisons.fitting.population import CENTRE, LOG_SPREAD, hierarchical_model
 
@@ -31,7 +31,7 @@ def fitted():
 
 
 def test_a_grid_integrates_a_known_function_and_knows_its_error():
-    axis, rng = Axis(np.linspace(0, 1, 9)), np.random.default_rng(0)
+    axis, rng = GridAxis(np.linspace(0, 1, 9)), np.random.default_rng(0)
     grid, groups = Grid((axis,), np.exp(3 * axis.nodes)[None]), np.array([[0.3, -0.5]])
     exact = np.log(np.exp(3 * ndtr(rng.normal(0.3, np.exp(-0.5), 10**6))).mean())
     assert grid.log_likelihood(groups).item() - exact == pytest.approx(

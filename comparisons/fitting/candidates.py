@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from cuewise.comparisons.names import refuse_taken
-from cuewise.comparisons.space import Ranges, ranged
+from cuewise.comparisons.space import Ranges, in_words, ranged
 from cuewise.generative.errors import InputError, unknown
 from cuewise.generative.parameters import Parameter, Values, resolve
 from cuewise.generative.trials import Array, Trials, take
@@ -113,6 +113,14 @@ def with_ranges(chosen: list[Candidate], ranges: Ranges | None) -> list[Candidat
         new = {one.name: one for one in ranged(each.name, each.free, own)}
         changed.append(replace(each, free=tuple(new.get(one.name, one) for one in each.free)))
     return changed
+
+
+def candidate_inputs(chosen: Sequence[Candidate]) -> dict[str, dict]:
+    """What a summary records of the learners, by LEARNER.NAME."""
+    return {
+        "fitted": {f"{each.name}.{name}": span for each in chosen for name, span in in_words(each.free).items()},
+        "fixed": {f"{each.name}.{name}": value for each in chosen for name, value in each.fixed.items()},
+    }
 
 
 def share_out(

@@ -24,7 +24,7 @@ LEAST = 1e-14  # share of a group in any bin, since rounding cannot tell less
 BATCH = 50  # groups at once
 
 
-class Axis:
+class GridAxis:
     """Nodes from 0 to 1 along one parameter's search range."""
 
     def __init__(self, nodes: Array) -> None:
@@ -61,7 +61,7 @@ def product(weights: Sequence[Array]) -> Array:
 
 
 class Grid(NamedTuple):
-    axes: tuple[Axis, ...]
+    axes: tuple[GridAxis, ...]
     table: Array  # (person, node, node, ...) the likelihood, over each person's highest
 
     def masses(self, groups: Array) -> list[Array]:
@@ -80,7 +80,7 @@ class Grid(NamedTuple):
         """The grid without every other node of one axis."""
         nodes = self.axes[index].nodes
         kept = np.union1d(np.arange(0, len(nodes), 2), len(nodes) - 1)
-        axes = tuple(Axis(nodes[kept]) if place == index else axis for place, axis in enumerate(self.axes))
+        axes = tuple(GridAxis(nodes[kept]) if place == index else axis for place, axis in enumerate(self.axes))
         return Grid(axes, self.table.take(kept, index + 1))
 
     def roughness(self, groups: Array, index: int) -> Array:

@@ -13,7 +13,7 @@ from scipy.optimize import brentq
 from scipy.special import softmax
 from scipy.stats import multivariate_t
 
-from cuewise.comparisons.fitting.grids import Axis, Grid
+from cuewise.comparisons.fitting.grids import Grid, GridAxis
 from cuewise.comparisons.fitting.likelihood import SETS, WIDTH, Likelihood
 from cuewise.comparisons.fitting.population import CENTRE, LOG_SPREAD
 from cuewise.generative.errors import InputError
@@ -44,7 +44,7 @@ def integrate(likelihood: Likelihood, rng: np.random.Generator) -> tuple[Grid, A
     mean, sd = _prior(count)
     logs, groups = _tabulate(likelihood, nodes), rng.normal(mean, sd, (TRIES, 2 * count))
     while True:
-        grid = Grid(tuple(map(Axis, nodes)), softmax(logs.clip(-1e100), tuple(range(1, logs.ndim))))
+        grid = Grid(tuple(map(GridAxis, nodes)), softmax(logs.clip(-1e100), tuple(range(1, logs.ndim))))
         groups = _roughly(grid, groups, rng)
         found = errors(grid, groups[:200])
         aim = MAX_ERROR * (0.1 if logs.size < CHEAP_TABLE else 0.85)  # with some to spare, as errors are estimates

@@ -18,6 +18,7 @@ from cuewise.generative.parameters import Parameter
 from cuewise.generative.people import People
 from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array, Trials, take
+from cuewise.inference.model import CHAINS
 
 METHODS = ("ml", "pooled", "hierarchical")
 STARTS = Parameter("starts", 8, "how many places each search starts from", "[1, 1000]")
@@ -102,7 +103,7 @@ def fit_all(
 def _check_hierarchy(candidate: Candidate, people: People, method: Method) -> None:
     if (people.responses >= 0).any(1).sum() < 2:
         raise InputError("a hierarchical fit needs responses from at least two people; use --method ml")
-    size = hierarchy.CHAINS * method.draws * len(people.ids) * len(candidate.free)
+    size = CHAINS * method.draws * len(people.ids) * len(candidate.free)
     if size > MAX_DRAWN:
         raise InputError(f"the posterior would hold {size:,} numbers, and the limit is {MAX_DRAWN:,.0f}; lower --draws")
 

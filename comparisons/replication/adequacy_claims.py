@@ -13,7 +13,7 @@ ALGORITHMS = {
 }
 
 
-class Claim(NamedTuple):
+class Published(NamedTuple):
     place: str
     design: str  # whose effect has the same name
     learner: str
@@ -24,16 +24,16 @@ class Claim(NamedTuple):
 
 CLAIMS = [
     *(
-        Claim("Section 3.1", design, "bayesian-derived-attention", True, variance)
+        Published("Section 3.1", design, "bayesian-derived-attention", True, variance)
         for design in SIMULATIONS
         for variance in ("marginal", "conditional")
     ),
-    Claim("Section 3.5", "backward-blocking", "le-pelley", False),
-    Claim("Section 3.6", "backward-blocking-inattention", "le-pelley", False),
-    Claim("Section 3.6", "backward-blocking-inattention", "bayesian-regression", False),
-    Claim("Section 4", "inverse-base-rate", "bayesian-derived-attention", False, "marginal"),
-    Claim("Section 4", "inverse-base-rate", "bayesian-derived-attention", False, "conditional"),
-    Claim(
+    Published("Section 3.5", "backward-blocking", "le-pelley", False),
+    Published("Section 3.6", "backward-blocking-inattention", "le-pelley", False),
+    Published("Section 3.6", "backward-blocking-inattention", "bayesian-regression", False),
+    Published("Section 4", "inverse-base-rate", "bayesian-derived-attention", False, "marginal"),
+    Published("Section 4", "inverse-base-rate", "bayesian-derived-attention", False, "conditional"),
+    Published(
         "Section 4",
         "inverse-base-rate",
         "le-pelley",
@@ -43,7 +43,7 @@ CLAIMS = [
 ]
 
 
-def test(claim: Claim, seed: int) -> Findings:
+def test(claim: Published, seed: int) -> Findings:
     parameters = {"variance": claim.variance} if claim.variance else {}
     result = adequacy(claim.design, claim.learner, parameters=parameters, seed=seed)
     row = result.effects.set_index("effect").loc[claim.design]

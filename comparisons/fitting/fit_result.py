@@ -1,0 +1,149 @@
+"""The result of a fit, in tables, words and figures."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.figure import Figure
+
+from cuewise.comparisons.fitting import fit_figures, scoring
+from cuewise.comparisons.fitting.candidates import GUESSING
+from cuewise.comparisons.page import Page
+from cuewise.comparisons.result import Result, printed
+from cuewise.generative.errors import unknown
+
+COLUMNS = (
+    "learner",
+    "participant",
+    "log_likelihood",
+    "responses",
+    "aic",
+    "bic",
+    "elpd_loo",
+    GUESSING,
+    "converged",
+    "on_bound",
+)
+HOW = {"ml": "fitted to each person", "pooled": "one set of parameters for all", "hierarchical": "hierarchical fit"}
+CRITERIA = (
+    "AIC and BIC charge for each parameter that the trials can tell apart; lower is better. "
+    "Guessing picks among the possible outcomes at random."
+)
+LOO = (
+    "elpd_loo is how well each response is predicted from all the others; higher is better. Its standard errors "
+    "are taken across people. high_k counts the responses whose Pareto k exceeds 0.7."
+)
+
+
+class Fit(Result):
+    """Learners fitted to people. With several learners, `posterior` has an ArviZ tree under each one's name."""
+
+    command = "fit"
+
+    @property
+    def _method(self) -> str:
+        return self.summary["inputs"]["method"]
+
+    @property
+    def fits(self) -> pd.DataFrame:
+        """A row for each learner and person, with the parameters, whether fitted or fixed, and the scores."""
+        criteria, tables = scoring.criteria(self.data, self._method), []
+        settings = [(*key.rsplit(".", 1), value) for key, value in self.summary["inputs"]["fixed"].items()]
+        for learner in map(str, self.data["learner"].values):
+            fixed = {name: value for owner, name, value in settings if owner == learner}
+            own = self.data.sel(learner=learner)
+            own = own.isel(parameter=own["fitted"].values)
+            names = own["parameter"].values
+            columns = {"learner": learner, "participant": own["participant"].values}
+            columns |= {name: own[name].values for name in ("log_likelihood", "responses")}
+            columns |= dict(zip(names, own["estimate"].values.T, strict=True)) | fixed
+            columns |= {name: table[learner].to_numpy() for name, table in criteria.items()}
+            columns |= {GUESSING: own[GUESSING].values, "converged": own["converged"].values}
+            tables.append(pd.DataFrame(columns | {"on_bound": [" ".join(names[on]) for on in own["on_bound"].values]}))
+        table = pd.concat(tables, ignore_index=True)
+        last = [*criteria, GUESSING, "converged", "on_bound"]
+        return table[[*table.columns.drop(last), *last]]
+
+    @property
+    def estimates(self) -> pd.DataFrame:
+        """A row for each learner, person and fitted parameter, with its 95% interval."""
+        return estimate_table(self.data, ["estimate", "low", "high"])
+
+    @property
+    def comparison(self) -> pd.DataFrame:
+        """The learners and guessing, best first."""
+        return scoring.ranking(self.data, self._method)
+
+    @property
+    def group(self) -> pd.DataFrame:
+        """Each fitted parameter's typical value: the median over people, the pooled one, or the group's centre."""
+        return pd.DataFrame(self.summary["results"]["group"])
+
+    @property
+    def tests(self) -> pd.DataFrame:
+        """On trials without feedback, the share of each response: people's, and each learner's."""
+        return fit_figures.tested(self.data)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        found = {name: getattr(self, name) for name in ("fits", "estimates", "comparison", "group", "tests")}
+        if "elpd" in self.data:
+            found["loo"] = self.data[["elpd", "pareto_k"]].to_dataframe().dropna(subset="elpd").reset_index()
+        return {name: table for name, table in found.items() if not table.empty}
+
+    def plot(self, what: str = "learning") -> Figure:
+        """A matplotlib figure of people against each learner: "learning", "tests", "spread" or "parameters"."""
+        if what not in (figures := fit_figures.available(self.data)):
+            raise unknown("figure", what, figures)
+        return figures[what][0](self.data)
+
+    def _title(self) -> str:
+        people, responses = self.data.sizes["participant"], int(self.data["responses"].sum())
+        how = HOW[self._method] if self.data.sizes["parameter"] else "all parameters fixed"
+        who = "1 person" if people == 1 else f"{people:,} people"
+        return f"{self.summary['inputs']['data']}: {who}, {responses:,} responses; {how}"
+
+    def _answer(self) -> list[str]:
+        best, second = self.comparison.to_dict("records")[:2]
+        if "elpd" in self.data:
+            lead = f"{-second['difference']:,.1f} in LOO, with a standard error of {second['difference_se']:,.1f}"
+        else:
+            lead = f"{second['bic'] - best['bic']:,.1f} in BIC"
+        return [
+            f"{best['learner']} leads {second['learner']} by {lead}.",
+            "The best of these may still miss what people do: see the figures.",
+        ]
+
+    def _printed(self) -> list[str]:
+        return [printed(self.comparison, 3), printed(_readable(self.group)), "\n".join(self._sampling())]
+
+    def _sampling(self) -> list[str]:
+        return [
+            f"{name}: R-hat up to {each['max_rhat'] or np.inf:.3f}, ESS from {each['min_ess']:,.0f}, "
+            f"{each['divergences']} divergences, integration error {each['integration_error']:.2f} "
+            f"with {each['nodes']:,} nodes"
+            for name, each in self.summary["results"]["sampling"].items()
+        ]
+
+    def _main_table(self, page: Page) -> None:
+        page.table(self.comparison, 2)
+        page.text(LOO if "elpd" in self.data else CRITERIA)
+
+    def _sections(self, page: Page) -> None:
+        page.heading("What was read")
+        page.code(self.summary["results"]["understood"])
+        if not self.group.empty:
+            page.heading("Parameters")
+            page.table(_readable(self.group))
+        for line in self._sampling():
+            page.text(line)
+        page.heading("People against the learners")
+        for name, (draw, caption) in fit_figures.available(self.data).items():
+            page.figure(name, draw(self.data), caption)
+
+
+def estimate_table(data: xr.Dataset, columns: list[str]) -> pd.DataFrame:
+    table = data[[*columns, "fitted"]].to_dataframe(["learner", "participant", "parameter"])
+    return table[table.pop("fitted")].reset_index()
+
+
+def _readable(table: pd.DataFrame) -> pd.DataFrame:
+    return table.map(lambda value: f"{value:.4g}" if isinstance(value, float) else value)

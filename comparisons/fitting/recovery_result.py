@@ -1,0 +1,121 @@
+"""The result of a recovery study, in tables and figures."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.figure import Figure
+
+from cuewise.comparisons.drawing import COLOURS, GREY, literal, panels
+from cuewise.comparisons.fitting.fit_figures import fitted_pairs, is_wide
+from cuewise.comparisons.fitting.fit_result import estimate_table
+from cuewise.comparisons.page import Page
+from cuewise.comparisons.result import Result, printed
+from cuewise.generative.errors import unknown
+
+CRITERIA = {"ml": "bic", "hierarchical": "elpd_loo"}
+
+
+class Recovery(Result):
+    """How well fits find the parameters, and the learner, behind simulated people."""
+
+    command = "recover"
+
+    @property
+    def estimates(self) -> pd.DataFrame:
+        """Each simulated person's true parameters, and the estimates from fitting the true learner."""
+        return estimate_table(self.data, ["true", "estimate", "low", "high"])
+
+    @property
+    def recovery(self) -> pd.DataFrame:
+        """For each parameter: the rank correlation of estimate with truth, and how often 95% intervals cover it."""
+        return recovery_table(self.data)
+
+    @property
+    def confusion(self) -> pd.DataFrame:
+        """The share of each true learner's people (rows) whom each fitted learner explains best (columns)."""
+        return confusion_table(self.data, self.summary["inputs"]["method"])
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        confusion = self.data["confusion"].to_dataframe("share").reset_index()
+        found = {"recovery": self.recovery, "estimates": self.estimates, "confusion": confusion}
+        return {name: table for name, table in found.items() if not table.empty}
+
+    def plot(self, what: str = "parameters") -> Figure:
+        """A matplotlib figure of "parameters" or "confusion"."""
+        valid = ["parameters", "confusion"][self.recovery.empty :]
+        if what not in valid:
+            raise unknown("figure", what, valid)
+        return _parameters(self.data) if what == "parameters" else _confusion(self.confusion)
+
+    def _title(self) -> str:
+        return "Recovery on {design}: {people:,} simulated people for each learner".format_map(self.summary["inputs"])
+
+    @property
+    def _confusion_caption(self) -> str:
+        criterion = CRITERIA[self.summary["inputs"]["method"]].removeprefix("elpd_").upper()
+        return f"The share of each true learner's people whom each fit explains best, by {criterion}"
+
+    def _printed(self) -> list[str]:
+        confusion = self.confusion.to_string(float_format="{:.2f}".format)
+        return [printed(self.recovery, 3), f"{self._confusion_caption}:\n{confusion}"]
+
+    def _sections(self, page: Page) -> None:
+        if not self.recovery.empty:
+            page.heading("Can the parameters be found?")
+            page.table(self.recovery)
+            page.text(
+                "correlation is Spearman's; coverage is the share of 95% intervals that hold the true value. "
+                "trades_off marks a parameter that no amount of data could find."
+            )
+            page.figure("parameters", self.plot(), "Each simulated person's estimate, with its 95% interval.")
+        page.heading("Can the learners be told apart?")
+        page.figure("confusion", self.plot("confusion"), f"{self._confusion_caption}.")
+
+
+def recovery_table(data: xr.Dataset) -> pd.DataFrame:
+    rows = []
+    for learner, name, own in fitted_pairs(data):
+        true, estimate, low, high = (own[each].to_series() for each in ("true", "estimate", "low", "high"))
+        coverage = true.between(low, high).mean() if low.notna().all() else np.nan
+        rows.append(
+            {
+                "learner": learner,
+                "parameter": name,
+                "correlation": true.rank().corr(estimate.rank()) if estimate.nunique() > 1 else np.nan,
+                "median_error": (estimate - true).abs().median(),
+                "coverage": coverage,
+                "coverage_se": np.sqrt(coverage * (1 - coverage) / len(true)),
+                "on_bound": float(own["on_bound"].mean()),
+                "trades_off": bool(own["tangled"]),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def confusion_table(data: xr.Dataset, method: str) -> pd.DataFrame:
+    return data["confusion"].sel(criterion=CRITERIA[method]).to_pandas()
+
+
+def _parameters(data: xr.Dataset) -> Figure:
+    pairs = fitted_pairs(data)
+    figure, every = panels(len(pairs), 3, 2.9)
+    for axes, (learner, name, own) in zip(every, pairs, strict=True):
+        true = own["true"].values
+        axes.vlines(true, own["low"], own["high"], color="0.85", linewidth=0.7)
+        axes.plot(np.sort(true), np.sort(true), color=GREY, linewidth=1)
+        axes.plot(true, own["estimate"], ".", color=COLOURS[0], ms=4)
+        scale = "log" if is_wide(true) else "linear"
+        axes.set(xlabel=f"True {literal(name)}", ylabel="Estimate", xscale=scale, yscale=scale)
+        axes.set_title(literal(learner), loc="left", fontsize="medium")
+    return figure
+
+
+def _confusion(shares: pd.DataFrame) -> Figure:
+    figure, (axes,) = panels(1, height=1.2 + 0.5 * len(shares))
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    for (row, column), share in np.ndenumerate(shares):
+        axes.text(column, row, f"{share:.2f}", ha="center", va="center", color="white" if share > 0.55 else "black")
+    axes.set_xticks(range(shares.shape[1]), map(literal, shares.columns), rotation=20, ha="right")
+    axes.set_yticks(range(len(shares)), map(literal, shares.index))
+    axes.set(xlabel="Best fit", ylabel="True learner")
+    return figure
