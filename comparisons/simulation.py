@@ -101,8 +101,9 @@ def simulate(
 ) -> Simulation:
     """Run `learner` through `design`, in `runs` orders.
 
-    `design` is a built-in name, a file, a DataFrame of trials or a Design. `parameters` overrides defaults by
-    name. `order` is "shuffled" or "listed". `plot_cues` picks the cues that the report draws.
+    `design` is a built-in name, a file, a DataFrame of trials or a Design. `learner` is a built-in name,
+    "my_file.py:name" or a Learner. `parameters` overrides defaults by name. `order` is "shuffled" or "listed".
+    `plot_cues` picks the cues that the report draws.
 
     >>> simulate("value", order="listed").effects["size"].round(2).tolist()
     [0.33, 0.33]

@@ -57,7 +57,8 @@ def check(
     """Look for the usual mistakes in a new learner and its model.
 
     They are tried on a tiny design with three cues and two outcomes. For a learner that refuses it, or a parameter
-    that matters only elsewhere, give another small `design`.
+    that matters only elsewhere, give another small `design`. The result has `passed`, and lists of `problems`
+    and `notes`.
     """
     learner, design = find_learner(learner), parse_design(PROBE) if design is None else load_design(design)
     values, schedule = learner.values(parameters, with_model=True), design.schedules("listed")[0]

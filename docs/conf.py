@@ -1,6 +1,10 @@
 """Build with `sphinx-build -W docs docs/_build/html`. The lessons and the model pages are executed."""
 
+import os
 from importlib.metadata import version as installed
+from pathlib import Path
+
+os.environ["PYTHONPATH"] = str(Path(__file__).parent)  # so that the pages' kernels find model_pages.py
 
 project = html_title = "cuewise"
 release = installed("cuewise")

@@ -1,4 +1,4 @@
-"""Write the table of effects, and the README's table and figure: `python docs/generate.py REPLICATE_FOLDER`."""
+"""Write the table of effects, its two excerpts and the README's figure: `python docs/generate.py REPLICATE_FOLDER`."""
 
 import re
 import sys
@@ -8,14 +8,28 @@ import pandas as pd
 
 import cuewise
 from cuewise.comparisons.replication.effect_table import KEY, compact, effect_names
+from cuewise.comparisons.replication.paskewitz_jones import SIMULATIONS
 
 DOCS = Path(__file__).parent
 HEADLINE = ["le-pelley", "kalman", "bayesian-derived-attention", "locally-bayesian", "rational"]
+EXTENSIONS = {
+    "bayesian-derived-attention": "Algorithm 5",
+    "drifting-attention": "Drift",
+    "change-point-attention": "Change points",
+    "sparse-attention": "Spike and slab",
+    "probit-attention": "Probit",
+}
 
 
 def markdown(table: pd.DataFrame) -> str:
     cells = table.map(lambda cell: "" if pd.isna(cell) else f"{cell:z.3f}" if isinstance(cell, float) else cell)
     return "\n".join(f"| {' | '.join(row)} |" for row in [table.columns, ["---"] * table.shape[1], *cells.to_numpy()])
+
+
+def fill(page: Path, table: pd.DataFrame) -> None:
+    """Replace what stands between the page's two marks."""
+    inside = rf"\1\n{markdown(table.reset_index())}\n\2"
+    page.write_text(re.sub(r"(?s)(<!-- effects -->\n).*?(\n<!-- end -->)", inside, page.read_text("utf-8")), "utf-8")
 
 
 def main(folder: str) -> None:
@@ -36,11 +50,12 @@ def main(folder: str) -> None:
         parts.append(markdown(rows[["learner", "streaming", "batch", "mcse", "verdict", "note"]]))
     (DOCS / "effects.md").write_text("\n\n".join(parts) + "\n", "utf-8")
 
-    readme = DOCS.parent / "README.md"
     with_people = effect_names(table)[table["people"] != ""].unique()
-    headline = markdown(words.loc[with_people, HEADLINE].reset_index())
-    text = re.sub(r"(?s)(<!-- effects -->\n).*?(\n<!-- end -->)", rf"\1\n{headline}\n\2", readme.read_text("utf-8"))
-    readme.write_text(text, "utf-8")
+    fill(DOCS.parent / "README.md", words.loc[with_people, HEADLINE])
+    sizes = table.assign(sizes=[f"{row.streaming:z.2f} / {row.batch:z.2f}" for row in table.itertuples()])
+    sizes = sizes[sizes["design"].isin(SIMULATIONS) & sizes["batch"].notna()]
+    sizes = sizes.pivot_table("sizes", "design", "learner", aggfunc="first", sort=False)
+    fill(DOCS / "extensions.md", sizes[list(EXTENSIONS)].rename(columns=EXTENSIONS).fillna("refused"))
 
     sceptical = {"precision_shape": 9, "precision_rate": 0.015, "noise_variance": 0.25}
     figure = cuewise.compare("value", parameters=sceptical, order="listed").plot("choices")

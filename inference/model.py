@@ -34,6 +34,7 @@ def check_listed(owner: Any, **kinds: type) -> None:
 class Draws(NamedTuple):
     """One quantity's posterior, given the feedback before one trial.
 
+    `values` and `mean` have the quantity's axes, then chain and draw; `variance` has the quantity's alone.
     A sampler that can integrate part of the model out says so in `mean` and `variance`, which give far
     smaller Monte Carlo errors than `values` do. An exact method gives a `mean` with one chain of one draw.
     """
@@ -54,8 +55,8 @@ type Posterior = Mapping[str, Draws]
 class Sampler(NamedTuple):
     """A way to compute a model's posterior.
 
-    `sample(model, parameters, trials, at, draws, rng)` yields a Posterior for each index in `at`
-    (ascending, counted from 0), conditioned on the feedback of earlier trials only.
+    For each index in `at` (ascending, counted from 0), `sample(model, parameters, trials, at, draws, rng)` yields a
+    dict of Draws, by name, given `trials.before(index)`. It has four chains of `draws` each, and `rng` is NumPy's.
     """
 
     name: str  # by which --sampler picks it: "mcmc" or "exact", as a rule

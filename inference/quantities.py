@@ -7,6 +7,8 @@ from cuewise.generative.trials import Schedule
 
 
 class Axis(NamedTuple):
+    """One dimension of a quantity. `labels(schedule)` lists its places; a schedule has `cues` and `outcomes`."""
+
     name: str
     labels: Callable[[Schedule], Sequence[Any]]
 

@@ -1,6 +1,7 @@
 """The manual's examples run. The lessons and the model pages are notebooks, which Sphinx executes."""
 
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,8 @@ import pandas as pd
 import pytest
 
 import cuewise
+from cuewise import cli, extending
+from cuewise.comparisons.fitting.candidates import candidates
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -58,10 +61,40 @@ def test_example_designs_are_read(page):
         assert cuewise.parse_design(text).cues
 
 
+def commands(page):
+    """Each cuewise command in a shell block, with the page's variables filled in, or in backticks with a flag."""
+    shell = "".join(text for language in ("console", "sh", "bash") for text in blocks(page, language))
+    for name, value in re.findall(r'(?m)^([A-Z]+)="([^"]*)"', shell):
+        shell = shell.replace(f"${name}", " ".join(value.split()))
+    found = re.findall(r"(?m)(?:^|[ /])cuewise ([a-z].*)", shell.replace("\\\n", " "))
+    return [
+        shlex.split(each) for each in found + re.findall(r"`cuewise ([a-z]+ [^`]*--[^`]*)`", page.read_text("utf-8"))
+    ]
+
+
+def test_shell_examples_name_only_what_exists(readers_folder):
+    every = [(page.name, words) for page in PAGES for words in commands(page)]
+    assert len(every) > 40
+    for page, words in every:
+        if {"L", "LEARNER", "DESIGN", "my_file.py:name"} & set(words):  # a pattern to fill in
+            continue
+        flags = vars(cli.parse(words))
+        if (design := flags.get("design")) and "." not in design:
+            cuewise.load_design(design)
+        names = {*(flags.get("vary") or ()), *(flags.get("search") or ())}
+        chosen = candidates(flags.get("learner") or "bayesian-derived-attention", flags.get("parameters"))
+        assert names <= {name for each in chosen for name in each.names}, page
+
+
+def test_every_part_for_extending_is_in_the_manual():
+    text = "".join((ROOT / "docs" / name).read_text("utf-8") for name in ("api.md", "extending.md"))
+    assert [name for name in extending.__all__ if f"`{name}`" not in text and f"extending.{name}\n" not in text] == []
+
+
 def test_every_model_and_learner_is_on_a_model_page():
     text = "".join(page.read_text("utf-8") for page in (ROOT / "docs" / "models").glob("*.md"))
     found = cuewise.catalogue()
-    assert [name for name in found.models["model"] if f'diagram([MODELS["{name}"]])' not in text] == []
+    assert [name for name in found.models["model"] if f'graph("{name}")' not in text] == []
     assert [name for name in found.learners["learner"] if f"`{name}`" not in text] == []
 
 

@@ -22,6 +22,8 @@ HELD = 2**15  # draws of a chain, summed over the trials that run side by side
 
 
 class Problem(NamedTuple):
+    """What a Kernel is to sample: the posterior before the trial at `index`, given the feedback in `trials`."""
+
     model: Model
     parameters: Values
     trials: Trials  # with feedback only before `index`
@@ -47,7 +49,8 @@ class Kernel(NamedTuple):
     """A Markov chain whose `sample` method makes a Sampler.
 
     `start(problem, key)` gives a dispersed state. `sweep(problem, state, key)` gives the next one, and a record
-    of named arrays, which `collect` turns into a Posterior once they have axes (..., chain, draw).
+    of named arrays, which `collect` turns into a Posterior once they have axes (..., chain, draw). The first
+    `warmup` sweeps, rounded up to a multiple of 250, are dropped. `together` trials are sampled side by side.
     """
 
     start: Callable[[Problem, Array], Any]
