@@ -49,8 +49,9 @@ def compare(
 
     The first five arguments are those of `simulate`, and the learner's side is that function's run 1.
 
-    `sampler` is "auto", "mcmc", "nuts" or "exact". Sampling goes on until every choice probability has a Monte
-    Carlo error within `target_mcse` and every verdict is decided, or a chain has `max_draws`; `draws` fixes the
+    `sampler` is "auto", "nuts", or one of the model's own, such as "mcmc" or "exact".
+    Sampling goes on until every choice probability has a Monte Carlo
+    error within `target_mcse` and every verdict is decided, or a chain has `max_draws`; `draws` fixes the
     number instead. An effect smaller than `margin` is absent. With a `tolerance`, the result has `passed` only if
     the reference is trusted and no gap exceeds it. `at` picks trials, counted from 1. `keep_draws` is "thinned"
     or "all".

@@ -24,6 +24,7 @@ from cuewise.generative.loading import DesignSource, load_design
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.seeds import DEFAULT_SEED
 from cuewise.generative.trials import Array
+from cuewise.inference.contract import RAISED
 from cuewise.inference.learner import Learner
 from cuewise.inference.reference import choose_sampler
 from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
@@ -193,8 +194,8 @@ def sweep(
         "the data do not identify a prediction that a verdict rests on; see the column `identified`": ~identified,
         "the learner's predictions are not finite": np.isnan(data["max_gap"].values),
     }
-    for name, message in learner.cautions.items():
-        counts[message] = np.any([each.any(1) for each in space.across(learner, sets, schedules, seed, name=name)], 0)
+    raised = space.across(learner, sets, schedules, seed, name=RAISED) if learner.cautions else []
+    counts |= {text: np.any([each[name].any(1) for each in raised], 0) for name, text in learner.cautions.items()}
     cautions = [f"in {on.sum()} of {len(cells)} cells, {message}" for message, on in counts.items() if on.any()]
     cautions += [caveat for cell in found for caveat in cell["caveats"]]
     inputs = design_inputs(design) | {"learner": learner.name, "model": learner.model.name, "order": order}

@@ -16,7 +16,7 @@ from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Array, Schedule, Trials
 from cuewise.inference import streaming
 from cuewise.inference.compiling import split
-from cuewise.inference.contract import UNMASKED, checked_trace, plain_errors
+from cuewise.inference.contract import RAISED, UNMASKED, checked_trace, plain_errors
 from cuewise.inference.learner import Learner
 from cuewise.inference.quantities import shape_of
 from cuewise.inference.response import RESPONSE_SCALE
@@ -50,7 +50,8 @@ def learner_problems(learner: Learner, values: Values, schedule: Schedule) -> It
     static, traced = split(learner.parameters, own)
     run = jax.jit(lambda traced, trials, key=KEY: streaming.scan(learner, dict(static) | traced, trials, key))
     # A caution may rightly be about the update that follows the beliefs.
-    usual = {name: each for name, each in jax.device_get(run(traced, trials)).items() if name not in learner.cautions}
+    flags = (RAISED, *learner.cautions)
+    usual = {name: each for name, each in jax.device_get(run(traced, trials)).items() if name not in flags}
     if not np.isfinite(usual["prediction"]).all():
         yield f"the prediction is not finite on trial {(~np.isfinite(usual['prediction'])).any(1).argmax() + 1}"
         return
@@ -60,6 +61,10 @@ def learner_problems(learner: Learner, values: Values, schedule: Schedule) -> It
         size = prod(shape_of(quantity, schedule))
         if any(part[0].size != size for part in jax.tree.leaves(usual[quantity.name])):
             yield f"the belief {quantity.name!r} does not have one value for each label of its axes"
+    if learner.tuned(own, trials):
+        tuned = streaming.run_sets(learner, own, trials, KEY)[0]
+        if not np.allclose(tuned, usual["probability"], rtol=0, atol=1e-6):
+            yield "its tuned form, which runs in large batches, makes other choices than it does"
 
     def peeking(index: int) -> list[str]:
         later = np.arange(len(schedule))[:, None] >= index

@@ -8,9 +8,9 @@ from cuewise.generative.trials import Schedule
 from cuewise.inference.contract import plain_errors
 from cuewise.inference.quantities import CUE, OUTCOME, Quantity
 
-BOTH = ("group", "trial", "statistic", "stage", "cues", "possible", "feedback", "prediction", "probability", "batch")
-SIMULATE = (*BOTH, "run")
-COMPARE = (*BOTH, "streaming", "mcse", "identified", "trusted", "rhat", "ess", "draws", "chain", "draw")
+BOTH = ("group", "trial", "statistic", "stage", "cues", "possible", "feedback", "probability", "batch")
+SIMULATE = (*BOTH, "run", "prediction")
+COMPARE = (*BOTH, "streaming", "mcse", "identified", "trusted", "rhat", "ess", "draws")
 
 
 def refuse_taken(owner: str, kind: str, names: Iterable[str], taken: Sequence[str]) -> None:

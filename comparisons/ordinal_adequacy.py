@@ -164,10 +164,11 @@ def _flag(extremes: list[dict[str, Any]], scorer: _Scorer) -> list[str]:
     for row in extremes:
         values = dict(scorer.values) | {each.name: row[each.name] for each in scorer.axes}
         try:
-            beliefs = run_groups(learner, values, [schedules], scorer.seed) if learner.cautions else []
+            raised = learner.cautions and streaming.raised(
+                learner, run_groups(learner, values, [schedules], scorer.seed)
+            )
         except InputError:  # it blew up, which is counted already
-            beliefs = []
-        raised = streaming.raised(learner, beliefs)
+            raised = {}
         row["cautions"] = "; ".join(raised)
         found += [f"at the extremes marked {name!r}, {learner.cautions[name]}" for name in raised]
     return found

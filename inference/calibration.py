@@ -98,9 +98,9 @@ def calibration(
 
 
 def _strays(draws: Draws) -> Array:
-    """Whether each mean is too far from that of the draws. A slight gap may come from a state too rare to be drawn."""
+    """Whether each mean is too far from that of the draws. A state too rare to be drawn may leave a small gap."""
     gaps = draws.values - draws.means
-    return abs(gaps.mean((-2, -1))) > 4 * Diagnostics().mcse(gaps) + 0.001
+    return abs(gaps.mean((-2, -1))) > 4 * (Diagnostics().mcse(gaps) + 1 / gaps[0].size) + 1e-4
 
 
 def _rank(truth: Array, values: Array, rng: np.random.Generator) -> Array:

@@ -22,6 +22,7 @@ from cuewise.inference.learner import Belief, Beliefs, Learner
 from cuewise.inference.model import Model, Posterior
 from cuewise.inference.quantities import CUE, OUTCOME, PREDICTION, Quantity
 
+RAISED = "raised cautions"  # added to a step's beliefs: one flag for each caution, whatever form the step gave it
 LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib")] + [Path(jax.__file__).parents[1]]
 ADVICE = {
     jax.errors.ConcretizationTypeError: "Python needs an array's value here, and JAX has none while it compiles. "
@@ -65,7 +66,7 @@ def checked_init(learner: Learner, parameters: Values, sizes: Sizes, key: Array)
 
 
 def checked_step(learner: Learner, parameters: Values, state: Any, trial: Trials) -> tuple[Any, Beliefs]:
-    """The learner's `step`, refused unless what it returns fits its declarations; with one flag for each caution."""
+    """The learner's `step`, refused unless what it returns fits its declarations."""
     place = f"{learner.name}: step"
     with plain_errors(place):
         returned = learner.step(parameters, state, trial)
@@ -84,7 +85,10 @@ def checked_step(learner: Learner, parameters: Values, state: Any, trial: Trials
                 form = "an array" if quantity is PREDICTION else "an array, or a Belief(mean, sd)"
                 raise InputError(f"{place}: the belief {quantity.name!r} must be {form}")
             _check_shape(f"{place}: the belief", quantity, jnp.shape(part), sizes)
-    return following, {**beliefs, **{name: jnp.any(jnp.asarray(beliefs.get(name, False))) for name in learner.cautions}}
+    return following, {
+        **beliefs,
+        RAISED: {name: jnp.any(jnp.asarray(beliefs.get(name, False))) for name in learner.cautions},
+    }
 
 
 def checked_trace(model: Model, parameters: Values, trials: Trials, key: Array) -> dict[str, dict[str, Any]]:

@@ -23,6 +23,10 @@ type Beliefs = dict[str, Array | Belief]
 """What is believed before a trial's feedback: "prediction" (outcome), the quantities, and the cautions' flags."""
 
 
+def _untuned(parameters: Values, trials: Trials) -> None:
+    """The `tuned` of a learner that has one form only."""
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Learner:
     """A streaming algorithm that approximates `model`.
@@ -45,7 +49,8 @@ class Learner:
     # Warnings by name. `step` raises one by putting a true flag of that name among its beliefs.
     cautions: Mapping[str, str] = field(default_factory=dict)
     # The same learner, specialised to these trials for speed in large batches; None where that gains nothing.
-    tuned: Callable[[Values, Trials], "Learner | None"] = lambda parameters, trials: None
+    tuned: Callable[[Values, Trials], "Learner | None"] = _untuned
+    _tuned_for: tuple = field(default=(_untuned,), repr=False)
 
     def __post_init__(self) -> None:
         check_listed(self, parameters=Parameter, quantities=Quantity)
@@ -57,6 +62,11 @@ class Learner:
             raise InputError(f'{self.name}: cautions must be a dict, as in {{"name": "the text of the warning"}}')
         if self.response not in get_args(Rule.__value__):
             raise unknown("response rule", self.response, get_args(Rule.__value__), self.name)
+        # `dataclasses.replace` copies `tuned`, which no longer fits a copy that behaves differently.
+        behaviour = (self.tuned, self.init, self.step, self.response, set(self.cautions))
+        if self.tuned is self._tuned_for[0] and behaviour != self._tuned_for:
+            object.__setattr__(self, "tuned", _untuned)
+        object.__setattr__(self, "_tuned_for", (self.tuned, *behaviour[1:]))
 
     @property
     def declared(self) -> dict[str, Parameter]:

@@ -41,7 +41,7 @@ class Draws(NamedTuple):
 
     values: Array  # (..., chain, draw)
     mean: Array | None = None  # (..., chain, draw): averages to the posterior mean; `values` by default
-    variance: Array = 0.0  # (...): what the posterior variance has beyond that of `mean`; else `values` give it all
+    variance: Array = 0.0  # (...): what the posterior variance has beyond that of `mean`; 0 if it is not known
 
     @property
     def means(self) -> Array:

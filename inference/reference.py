@@ -19,7 +19,7 @@ from cuewise.inference.contract import checked_posterior
 from cuewise.inference.diagnostics import MAX_RHAT, MIN_ESS, Diagnostics
 from cuewise.inference.model import CHAINS, Draws, Model, Posterior, Sampler
 from cuewise.inference.quantities import PREDICTION, Quantity
-from cuewise.inference.response import Rule, choices
+from cuewise.inference.response import RESPONSE_SCALE, Rule, choices
 from cuewise.inference.samplers.nuts import NUTS
 
 SAMPLERS = ("auto", "mcmc", "nuts", "exact")
@@ -130,7 +130,7 @@ class Reference:
             for each in (PREDICTION, *self.model.quantities)
         }
         prediction = estimates["prediction"]
-        scale = {name: value for name, value in self.parameters.items() if name == "response_scale"}
+        scale = {name: value for name, value in self.parameters.items() if name == RESPONSE_SCALE.name}
         probability, slope, swing = jax.device_get(
             _respond(self.rule, scale, prediction.mean, prediction.mcse, self.trials.possible[index])
         )

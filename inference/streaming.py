@@ -10,7 +10,7 @@ from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Sizes, Trials, take
 from cuewise.inference.compiling import Static, float64, in_batches, split
-from cuewise.inference.contract import checked_init, checked_step
+from cuewise.inference.contract import RAISED, checked_init, checked_step
 from cuewise.inference.learner import Learner
 from cuewise.inference.response import choices
 
@@ -68,10 +68,8 @@ def run_sets(learner: Learner, parameters: Values, trials: Trials, key: Array, n
 
 def raised(learner: Learner, groups: list[dict[str, Any]]) -> dict[str, int]:
     """The cautions that any of these results of `run` raised, each with the first trial that did."""
-    trials = {
-        name: [each[name].any(0).argmax() + 1 for each in groups if each[name].any()] for name in learner.cautions
-    }
-    return {name: min(first) for name, first in trials.items() if first}
+    trials = {name: np.concatenate([each[RAISED][name].nonzero()[1] for each in groups]) for name in learner.cautions}
+    return {name: found.min() + 1 for name, found in trials.items() if len(found)}
 
 
 def cautions(learner: Learner, groups: list[dict[str, Any]]) -> list[str]:

@@ -50,3 +50,11 @@ def test_an_overconfident_sampler_fails():
 def test_gibbs_with_a_wrong_prior_fails():
     learner = broken("bayesian-derived-attention", lambda values, trials: (values | {"precision_shape": 4.0}, trials))
     assert not cuewise.calibrate(DESIGN, learner).passed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("draws", [10, 20, 50])
+@pytest.mark.parametrize("learner", ["rational", "sparse-attention"])
+def test_a_right_mean_agrees_with_even_a_few_draws(learner, draws):
+    design = cuewise.parse_design('[[stage]]\nrepeat = 2\ntrials = ["A.X -> I", "B -> II"]')
+    assert cuewise.calibrate(design, learner, draws=draws).tests["the mean"].min() > 0.001

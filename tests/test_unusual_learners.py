@@ -12,7 +12,19 @@ import pytest
 
 import cuewise
 from cuewise import InputError
-from cuewise.extending import CUE, OUTCOME, WEIGHT, Axis, Kernel, Parameter, Quantity, Sampler
+from cuewise.extending import (
+    BAYESIAN_DERIVED_ATTENTION,
+    CUE,
+    OUTCOME,
+    WEIGHT,
+    Axis,
+    Kernel,
+    Parameter,
+    Quantity,
+    Sampler,
+    Statistics,
+    as_draws,
+)
 from cuewise.inference.registry import find_learner
 
 EXAMPLE = Path(__file__).parents[1] / "docs" / "examples" / "my_learner.py"
@@ -77,6 +89,7 @@ def test_a_reference_never_sees_later_outcomes():
 
 
 @pytest.mark.parametrize("missing", [(), ("weight.mean",), ("weight.variance",), ("weight.mean", "weight.variance")])
+@pytest.mark.filterwarnings("ignore:the record .weight.variance. is not used")
 def test_the_posterior_sd_is_right_whichever_moments_a_sampler_records(missing):
     sd = compare(sampled(without(*missing)), at=[1]).data["weight"].sel(trial=1, statistic="batch_sd")
     np.testing.assert_allclose(sd, 0.5, atol=5 * 0.5 / np.sqrt(2 * 4000))
@@ -124,7 +137,6 @@ def test_fitting_leaves_a_learner_s_own_parameter_to_the_learner(name, value):
         ("score", lambda learner: cuewise.adequacy(DESIGN, learner)),
         ("trusted", lambda learner: cuewise.sweep(DESIGN, learner, vary={"trusted": (0, 1)})),
         ("guessing", lambda learner: cuewise.fit(ROWS, learner)),
-        ("runs", lambda learner: cuewise.fit(ROWS, replace(learner, random=True))),
     ],
 )
 def test_a_parameter_cannot_take_a_result_s_column(name, run):
@@ -249,3 +261,58 @@ def test_the_check_notes_defaults_that_would_surprise():
 def test_a_built_in_learner_that_a_file_imports_is_not_one_of_its_own(tmp_path):
     (tmp_path / "a.py").write_text(f"{EXAMPLE.read_text()}\nfrom cuewise.extending import BAYESIAN_DERIVED_ATTENTION")
     assert find_learner(str(tmp_path / "a.py")).name == "hopeful"
+
+
+def test_a_variance_without_its_mean_is_not_dropped_in_silence():
+    with pytest.warns(cuewise.CuewiseWarning, match="is not used without"):
+        as_draws({"x": np.ones((4, 5)), "x.variance": np.ones((4, 5))})
+
+
+@pytest.mark.parametrize("search", [None, (0.1, 0.5)])
+def test_a_lapse_that_the_learner_only_declares_is_applied_by_fitting(search):
+    declaring = replace(BASE, parameters=(*BASE.parameters, Parameter("lapse", 0.3, "", search=search)))
+    own, added = (cuewise.fit(ROWS, each, parameters=FIXED | {"lapse": 0.3}).fits for each in (declaring, BASE))
+    assert own["log_likelihood"].item() == added["log_likelihood"].item()
+
+
+@pytest.mark.parametrize(("default", "runs"), [(32, 32), (0.5, 8), (0, 8)])
+def test_a_random_learner_s_own_runs_counts_only_if_it_is_a_count(default, runs):
+    learner = replace(BASE, random=True, parameters=(*BASE.parameters, Parameter("runs", default, "", "[0, 99]")))
+    with pytest.warns(cuewise.CuewiseWarning, match=f"averaged over {runs} runs"):
+        cuewise.fit(ROWS, learner, parameters=FIXED)
+
+
+def test_a_quantity_that_is_also_a_caution_keeps_its_values():
+    fields = {"quantities": (Quantity("excess", (), ""),), "cautions": {"excess": "there is some"}}
+    learner = believing(lambda _, trial, __: {"excess": 0.25 * trial.cues[1]}, **fields)
+    with pytest.warns(cuewise.CuewiseWarning, match="from trial 2"):
+        assert cuewise.simulate(DESIGN, learner, order="listed").beliefs["mean"][:2].tolist() == [0, 0.25]
+
+
+def test_a_changed_copy_of_algorithm_5_is_itself_in_large_batches_too():
+    original = BAYESIAN_DERIVED_ATTENTION
+
+    def step(parameters, state, trial):
+        following, beliefs = original.step(parameters, state, trial)
+        return following, beliefs | {"prediction": 0 * beliefs["prediction"]}
+
+    for change in ({"step": step}, {"response": "matching"}):
+        one, many = (cuewise.simulate(DESIGN, replace(original, **change), runs=runs).choices for runs in (1, 2))
+        np.testing.assert_allclose(many["probability"][: len(one)], one["probability"])
+    assert replace(original, name="renamed").tuned(original.values(), TRIALS) is not None
+
+
+@pytest.mark.slow
+def test_the_check_holds_a_tuned_form_to_the_plain_one():
+    other = believing(lambda _, __, beliefs: {"prediction": 2 * beliefs["prediction"]})
+    assert "tuned form" in cuewise.check(replace(BASE, tuned=lambda parameters, trials: other)).problems[0]
+
+
+@pytest.mark.parametrize("leading", [(), (2,), (3, 3), (5, 2)])
+def test_statistics_may_have_any_leading_axes(leading):
+    rng, precision = np.random.default_rng(0), np.array([1.0, 2, 3])
+    root, xy = rng.normal(size=(*leading, 3, 3)), rng.normal(size=(*leading, 3))
+    with jax.enable_x64(True):
+        mean, covariance = jax.device_get(Statistics(xy, root @ root.mT).posterior(precision))
+    np.testing.assert_allclose(covariance, np.linalg.inv(root @ root.mT + np.diag(precision)))
+    np.testing.assert_allclose(mean, (covariance @ xy[..., None])[..., 0])

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from cuewise.comparisons.names import refuse_taken
 from cuewise.comparisons.space import Ranges, in_words, ranged
 from cuewise.generative.errors import InputError, unknown
 from cuewise.generative.parameters import Parameter, Values, resolve
@@ -19,6 +18,7 @@ from cuewise.generative.trials import Array, Trials, take
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import find_learner
 from cuewise.inference.response import RESPONSE_SCALE
+from cuewise.inference.streaming import run_sets
 
 LAPSE = Parameter("lapse", 0.0, "the share of responses that are pure guesses", "[0, 1]", (0.001, 0.5))
 MATCHING_SCALE = replace(RESPONSE_SCALE, default=1.0)
@@ -51,12 +51,23 @@ class Candidate:
 
     @property
     def runs(self) -> int:
-        return self.fixed[RUNS.name] if self.learner.random else 1
+        """How many runs its choices are averaged over. A learner's own `runs` serves only if it is such a count."""
+        runs = self.fixed.get(RUNS.name)
+        return 1 if not self.learner.random else runs if isinstance(runs, int) and runs > 0 else int(RUNS.default)
 
-    @property
-    def lapses(self) -> bool:
-        """Whether fitting mixes guesses in. A `lapse` among the learner's own parameters is the learner's business."""
-        return LAPSE in _added(self.learner) and LAPSE.name in self.defaults
+    def lapses(self, trials: Trials) -> bool:
+        """Whether to mix in guesses: if there is a `lapse`, and the learner's predictions do not already reflect it."""
+        if not isinstance(self.defaults.get(LAPSE.name), float):
+            return False
+
+        def predictions(person: int, lapse: float) -> Array:
+            values, key = self.defaults | {LAPSE.name: lapse}, np.zeros(2, np.uint32)
+            return run_sets(self.learner, values, take(trials, person), key, "prediction")
+
+        return LAPSE in _added(self.learner) or all(
+            np.array_equal(predictions(person, 0.1), predictions(person, 0.2), equal_nan=True)
+            for person in range(len(trials.cues))
+        )
 
     def from_unit(self, position: Array) -> Array:
         """The free parameters (..., parameter) at positions from 0 to 1 along their search ranges."""
@@ -92,9 +103,6 @@ def candidates(
     asked = [each for each, on in ((LAPSE, lapse), (MATCHING_SCALE, scale_responses)) if on]
     chosen = []
     for learner, given in zip(found, share_out(parameters, declared), strict=True):
-        refuse_taken(
-            learner.name, "parameter", (each.name for each in learner.parameters), [RUNS.name] * learner.random
-        )
         wanted = (*learner.parameters, *(each for each in _added(learner) if each in asked))
         free = {each.name: each for each in wanted if not each.static and each.name not in given}
         fixed = {k: v for k, v in resolve(declared[learner.name], given, learner.name).items() if k not in free}
@@ -144,4 +152,5 @@ def share_out(
 def _added(learner: Learner) -> list[Parameter]:
     """The parameters that fitting adds to the learner's own."""
     own = {each.name for each in learner.parameters}
-    return [each for each in (MATCHING_SCALE, LAPSE, *[RUNS] * learner.random) if each.name not in own]
+    added = (MATCHING_SCALE, LAPSE, RUNS) if learner.random else (MATCHING_SCALE, LAPSE)
+    return [each for each in added if each.name not in own]

@@ -23,6 +23,7 @@ from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array, Trials, take
 from cuewise.inference import streaming
 from cuewise.inference.compiling import Static, float64, in_batches, keys
+from cuewise.inference.contract import RAISED
 from cuewise.inference.learner import Learner
 from cuewise.inference.response import log_choices, options
 
@@ -69,7 +70,7 @@ class Lane:
 
         def one_run(key: Array) -> tuple[Array, dict]:
             beliefs = streaming.scan(learner, parameters, trials, key)
-            raised = {name: (beliefs[name] & trials.possible.any(-1)).any() for name in learner.cautions}
+            raised = {name: (flags & trials.possible.any(-1)).any() for name, flags in beliefs[RAISED].items()}
             return log_choices(learner.response, parameters, beliefs["prediction"], trials.possible), raised
 
         if not learner.random and not self.lapses:
@@ -111,7 +112,9 @@ class Likelihood:
     and `total` also take several sets for each (lane, set, parameter), which is faster, as sets share some work.
     """
 
-    def __init__(self, candidate: Candidate, trials: Trials, responses: Array, seed: int, draw: int = 0) -> None:
+    def __init__(
+        self, candidate: Candidate, trials: Trials, responses: Array, seed: int, draw: int = 0, runs: int | None = None
+    ) -> None:
         self.candidate, self.trials, self.responses = candidate, trials, responses
         self.everyone = np.arange(len(responses))
         static = {each.name for each in candidate.learner.parameters if each.static}
@@ -119,9 +122,9 @@ class Likelihood:
             streaming.fastest(candidate.learner, candidate.defaults, trials),
             tuple((name, value) for name, value in candidate.fixed.items() if name in static),
             candidate.names,
-            candidate.lapses,
+            candidate.lapses(trials),
         )
-        run_keys = keys(stream(seed, "learner", draw), candidate.runs)
+        run_keys = keys(stream(seed, "learner", draw), runs or candidate.runs)
         self.shared = {k: np.float64(v) for k, v in candidate.fixed.items() if k not in static}, run_keys
         self.width = self._widest()
 

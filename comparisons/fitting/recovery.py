@@ -111,11 +111,9 @@ def _play(player: Candidate, schedules: list[Schedule], seed: int, place: int) -
     player.check(trials)
     truth = player.from_unit(rng.random((len(schedules), len(player.free))))
     silence = np.full(trials.possible.shape[:2], MISSED)
-    if player.learner.random:  # each person is one run of their own
-        player = replace(player, fixed=player.fixed | {"runs": 1})
-    parts = []
+    parts = []  # a random learner plays each person in one run of their own
     for index, part in enumerate(np.split(np.arange(len(truth)), len(truth) if player.learner.random else 1)):
-        likelihood = Likelihood(player, take(trials, part), silence[part], seed, draw=2 + index)
+        likelihood = Likelihood(player, take(trials, part), silence[part], seed, draw=2 + index, runs=1)
         parts.append(likelihood.choices(truth[part], likelihood.everyone)[0])
     logs = np.concatenate(parts)
     if np.isnan(logs).any():

@@ -95,20 +95,21 @@ class Attention(NamedTuple):
         }
 
 
-type State = tuple[Attention, Statistics]
+class State(NamedTuple):
+    attention: Attention
+    statistics: Statistics
 
 
 def init(parameters: Values, sizes: Sizes, key: Array) -> State:
-    return Attention.prior(parameters, sizes), Statistics.empty(sizes)
+    return State(Attention.prior(parameters, sizes), Statistics.empty(sizes))
 
 
 def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Beliefs]:
-    (attention, statistics), gave_up = state, False
+    (attention, statistics), flags = state, {}
     if parameters["updates"] == "converged":
-        attention, gave_up = converge(parameters, attention, statistics, trial)
+        attention, flags["unconverged"] = converge(parameters, attention, statistics, trial)
     attention = update(parameters, attention, statistics, trial)
-    beliefs = attention.beliefs(trial) | {"unconverged": gave_up}
-    return (attention, statistics.learn(trial, parameters["noise_variance"])), beliefs
+    return State(attention, statistics.learn(trial, parameters["noise_variance"])), attention.beliefs(trial) | flags
 
 
 def update(parameters: Values, attention: Attention, statistics: Statistics, trial: Trials) -> Attention:

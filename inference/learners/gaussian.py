@@ -62,11 +62,11 @@ class Statistics(NamedTuple):
         def eliminate(cue: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
             mean, matrix = state
             here = jnp.arange(len(prior_precision)) == cue
-            column = jnp.where(here, -1, matrix[:, cue])
-            scaled = column / (matrix[:, cue, cue, None] + jnp.asarray(prior_precision)[cue])
+            column = jnp.where(here, -1, matrix[..., cue, :])
+            scaled = column / (matrix[..., cue, cue, None] + jnp.asarray(prior_precision)[cue])
             return (
-                jnp.where(here, 0, mean) - scaled * mean[:, cue, None],
-                jnp.where(here | here[:, None], 0, matrix) - scaled[:, :, None] * column[:, None],
+                jnp.where(here, 0, mean) - scaled * mean[..., cue, None],
+                jnp.where(here | here[:, None], 0, matrix) - scaled[..., None] * column[..., None, :],
             )
 
         mean, matrix = jax.lax.fori_loop(0, len(prior_precision), eliminate, tuple(1.0 * part for part in self))

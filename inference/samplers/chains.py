@@ -4,6 +4,7 @@ Each trial's chains see the same arrays, with the feedback of that trial and lat
 in blocks of one length, so neither a new trial nor more draws compiles anything again.
 """
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import batched
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from cuewise.generative.errors import CuewiseWarning
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.compiling import Static, keys, split
@@ -38,9 +40,12 @@ def as_draws(records: Mapping[str, Array]) -> Posterior:
     """
 
     def draws(name: str) -> Draws:
-        if f"{name}.mean" not in records:
-            return Draws(records[name])
-        return Draws(records[name], records[f"{name}.mean"], np.mean(records.get(f"{name}.variance", [[0]]), (-2, -1)))
+        mean, variance = records.get(f"{name}.mean"), records.get(f"{name}.variance")
+        if mean is None and variance is not None:
+            warnings.warn(
+                f'the record "{name}.variance" is not used without "{name}.mean"', CuewiseWarning, stacklevel=2
+            )
+        return Draws(records[name], mean, 0.0 if mean is None or variance is None else np.mean(variance, (-2, -1)))
 
     return {name: draws(name) for name in records if "." not in name}
 
