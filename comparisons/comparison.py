@@ -120,8 +120,12 @@ def _cautions(references: References, data: xr.Dataset) -> list[str]:
         reasons = "; ".join(
             f"{fault} on {len(rows)} trial(s), first on trial {rows[0][1] + 1}" for fault, rows in faults.items()
         )
-        adaptive = "leaving out --draws, so that sampling goes on as needed"
-        more = adaptive if references.sampling.draws else "a larger --max-draws"
+        if references.sampling.draws:
+            more = "leaving out --draws, so that sampling goes on as needed"
+        elif references.cramped:
+            more = "a larger --target-mcse, since more draws would not fit in memory"
+        else:
+            more = "a larger --max-draws"
         others = [f"--sampler {each.name}" for each in model.samplers if each is not references.sampler]
         found.append(f"the reference is untrusted: {reasons}. Try {', or '.join([more, *others])}")
     found += references.caveats()

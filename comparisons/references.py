@@ -85,6 +85,7 @@ class References:
             raise InputError("all the draws would take over 2 GB; keep fewer trials with --at, or let them be thinned")
         if keep is None:  # all trials are padded to the longest
             self.cap = min(self.cap, self.first * int(ALL_DRAWS / numbers))
+        self.cramped = self.cap < (sampling.max_draws or self.sampler.max_draws)  # memory set the cap
         self.cap -= self.cap % self.first
 
         # Every trial keeps the same number of draws, however many it comes to need.

@@ -191,3 +191,12 @@ def test_a_report_of_odd_names_and_a_trial_that_one_group_lacks(tmp_path):
     )
     report = (cuewise.compare(design, at=[4]).save(tmp_path / "out") / "report.html").read_text("utf-8")
     assert "Only 1 chosen trial(s) were compared" in report
+
+
+def test_more_draws_are_not_advised_where_they_would_not_fit(monkeypatch):
+    options = {"at": [], "target_mcse": 1e-6, "max_draws": 2000}
+    with pytest.warns(cuewise.CuewiseWarning, match="Try a larger --max-draws"):
+        cuewise.compare("overshadowing", **options)
+    monkeypatch.setattr("cuewise.comparisons.references.HELD_DRAWS", 20_000)
+    with pytest.warns(cuewise.CuewiseWarning, match="would not fit in memory"):
+        cuewise.compare("overshadowing", **options)
