@@ -1,6 +1,8 @@
 """The extensions' samplers, against brute force on small designs. Each oracle follows the model's equations."""
 
+import runpy
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -175,3 +177,14 @@ def test_a_design_too_long_for_the_change_point_sampler_is_refused():
     design = cuewise.parse_design('[[stage]]\nrepeat = 1001\ntrials = ["A+"]')
     with pytest.raises(cuewise.InputError, match="up to 1,000 trials"):
         cuewise.compare(design, "change-point-attention")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("point", "rare_wins"), [((3, 0.4, 1, 0.5, 5), False), ((3, 9, 0.5, 0.6, 10), True)])
+def test_the_manual_s_quadrature_of_the_sparse_model_agrees_with_its_sampler(point, rare_wins):
+    sizes = runpy.run_path(str(Path(__file__).parents[1] / "docs" / "examples" / "sparse_quadrature.py"))["sizes"]
+    values = dict(zip([*SCEPTICAL, "slab_probability", "response_scale"], point, strict=True))
+    found = cuewise.compare("inverse-base-rate", "sparse-attention", parameters=values, at=[], draws=16_000).effects
+    exact = np.repeat(sizes(*point), 2)
+    assert (abs(found["batch"] - exact) < 4 * found["mcse"]).all()
+    assert (exact[0] > 0.02) == rare_wins and found["streaming"][0] < -0.02
