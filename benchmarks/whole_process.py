@@ -36,6 +36,7 @@ def fresh_nuts() -> float:
 
 
 def main() -> None:
+    jax.config.update("jax_enable_compilation_cache", False)  # both sides start with nothing cached
     with tempfile.TemporaryDirectory() as scratch:
         cold, memory = process("compare", "blocking-inattention", cache=scratch)
         report(f"compare, with nothing cached ({memory:.2f} GB)", cold, fresh_nuts(), 30)
