@@ -94,7 +94,7 @@ class Result:
     def _open(self, page: Page) -> None:
         page.title(self._title())
         page.callout(self._answer())
-        page.callout((f"Warning: {each}." for each in self.summary["warnings"]), "warning")
+        page.callout((f"Warning: {each.rstrip('.')}." for each in self.summary["warnings"]), "warning")
         self._main_table(page)
 
     def save(self, folder: str | os.PathLike) -> Path:

@@ -155,6 +155,7 @@ def test_bounds_and_failures_are_reported(fitted, monkeypatch):
     monkeypatch.setattr("cuewise.comparisons.fitting.maximum.THOROUGH", optimisers.Effort(1e-4, 20, 1))
     hasty = fit(ROWS, RULE)
     assert "did not converge for 3 of 3" in said(hasty) and not hasty.summary["converged"]
+    assert "ranking may be wrong" in str(hasty) and "ranking may be wrong" not in str(fitted)
 
 
 def test_fitting_again_compiles_nothing(fitted):

@@ -107,7 +107,9 @@ class Fit(Result):
             lead = f"{-second['difference']:,.1f} in LOO, with a standard error of {second['difference_se']:,.1f}"
         else:
             lead = f"{second['bic'] - best['bic']:,.1f} in BIC"
+        doubt = [] if self.summary["converged"] else ["Not every fit converged, so this ranking may be wrong."]
         return [
+            *doubt,
             f"{best['learner']} leads {second['learner']} by {lead}.",
             "The best of these may still miss what people do: see the figures.",
         ]
