@@ -52,7 +52,7 @@ def main(folder: str) -> None:
 
     with_people = effect_names(table)[table["people"] != ""].unique()
     fill(DOCS.parent / "README.md", words.loc[with_people, HEADLINE])
-    sizes = table.assign(sizes=[f"{row.streaming:z.2f} / {row.batch:z.2f}" for row in table.itertuples()])
+    sizes = table.assign(sizes=[f"{row.streaming:z.2f}/{row.batch:z.2f}" for row in table.itertuples()])
     sizes = sizes[sizes["design"].isin(SIMULATIONS) & sizes["batch"].notna()]
     sizes = sizes.pivot_table("sizes", "design", "learner", aggfunc="first", sort=False)
     fill(DOCS / "extensions.md", sizes[list(EXTENSIONS)].rename(columns=EXTENSIONS).fillna("refused"))

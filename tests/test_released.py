@@ -32,7 +32,7 @@ def arguments(function):
         found.append(
             f"{place}:" * (each.kind != each.KEYWORD_ONLY) + each.name + default * (each.default != each.empty)
         )
-    return found
+    return [each for each in found if not each.startswith("_")]
 
 
 def surface():
