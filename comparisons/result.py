@@ -150,11 +150,9 @@ def design_inputs(design: Design) -> dict[str, Any]:
 
 def printed(table: pd.DataFrame, digits: int = 4, **options: Any) -> str:
     """A table for the terminal; nothing, if it is empty."""
-    return (
-        ""
-        if table.empty
-        else table.to_string(index=False, na_rep="", float_format=f"{{:z.{digits}f}}".format, **options)
-    )
+    if table.empty:
+        return ""
+    return table.to_string(index=False, na_rep="", float_format=lambda number: f"{number:z.{digits}f}", **options)
 
 
 def write_csv(table: pd.DataFrame, file: Path | IO[str]) -> None:

@@ -1,8 +1,10 @@
 """Reading a design's effects, and finding the test trials that each claim is about.
 
-A.C: I > II                     on the test trial A.C, outcome I is chosen more than II
-US: A > B                       the outcome US is expected more on A than on B
-US: A in paired > A in control  `in` names a group or a stage
+A claim takes one of these forms:
+
+    A.C: I > II                     on the test trial A.C, outcome I is chosen more than II
+    US: A > B                       the outcome US is expected more on A than on B
+    US: A in paired > A in control  `in` names a group or a stage
 """
 
 import re

@@ -50,7 +50,7 @@ class Learner:
     cautions: Mapping[str, str] = field(default_factory=dict)
     # The same learner, specialised to these trials for speed in large batches; None where that gains nothing.
     tuned: Callable[[Values, Trials], "Learner | None"] = _untuned
-    _tuned_for: tuple = field(default=(_untuned,), repr=False)
+    _tuned_for: tuple = field(default=(_untuned,), repr=False)  # `tuned`, and the behaviour that it was written for
 
     def __post_init__(self) -> None:
         check_listed(self, parameters=Parameter, quantities=Quantity)
