@@ -68,11 +68,7 @@ def compare(
     names.check_quantities(learner.name, quantities, schedules[0], names.COMPARE)
     check_request(design, schedules, learner, values, quantities, plot_cues)
     picked = None if at is None else _indices(at, schedules, bool(design.effects))
-    inputs = design_inputs(design) | {
-        "learner": learner.name,
-        "model": learner.model.name,
-        "parameters": values,
-    }
+    inputs = design_inputs(design) | {"learner": learner.name, "model": learner.model.name, "parameters": values}
     inputs |= {"order": order, **asdict(sampling), "keep_draws": keep_draws, "plot_cues": plot_cues}
     inputs["tolerance"] = None if tolerance is None else TOLERANCE.read(tolerance)
     inputs["at"] = None if picked is None else np.unique(np.concatenate(picked)) + 1

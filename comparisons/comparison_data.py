@@ -90,10 +90,7 @@ def draws_tree(references: References, schedules: list[Schedule]) -> xr.DataTree
         for node, quantities in contents.items():
             arrays = {
                 each.name: labelled(
-                    each,
-                    schedule,
-                    ("chain", "draw", "trial"),
-                    _stacked([row.kept[each.name] for row in rows], longest),
+                    each, schedule, ("chain", "draw", "trial"), _stacked([row.kept[each.name] for row in rows], longest)
                 )
                 for each in quantities
             }

@@ -120,11 +120,7 @@ def tests(data: xr.Dataset) -> Figure:
     figure, (axes,) = panels(1, height=3)
     key: dict[Any, Any] = {}
     for number, outcome in enumerate(outcomes):
-        rows, colour, width = (
-            table[table["outcome"] == outcome],
-            COLOURS[number % len(COLOURS)],
-            0.7 / len(outcomes),
-        )
+        rows, colour, width = (table[table["outcome"] == outcome], COLOURS[number % len(COLOURS)], 0.7 / len(outcomes))
         places = rows["place"] + (number - (len(outcomes) - 1) / 2) * width
         key[outcome] = axes.bar(places, rows.get("streaming", rows.get("probability")), width * 0.92, color=colour)
         if "batch" in rows:

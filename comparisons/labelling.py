@@ -39,11 +39,7 @@ def describe(schedule: Schedule) -> xr.Dataset:
             "possible": (both, trials.possible),
             "feedback": (both, np.where(trials.feedback, trials.outcomes, np.nan)),
         },
-        {
-            "trial": np.arange(1, len(schedule) + 1),
-            "cue": list(schedule.cues),
-            "outcome": list(schedule.outcomes),
-        },
+        {"trial": np.arange(1, len(schedule) + 1), "cue": list(schedule.cues), "outcome": list(schedule.outcomes)},
     )
 
 

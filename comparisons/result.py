@@ -55,13 +55,7 @@ class Result:
         for caution in kept:
             warnings.warn(caution, CuewiseWarning, stacklevel=3)
         versions = {name: version(name) for name in PACKAGES} | {"python": platform.python_version()}
-        summary = {
-            "format": FORMAT,
-            "command": cls.command,
-            "inputs": inputs,
-            "seed": seed,
-            "versions": versions,
-        }
+        summary = {"format": FORMAT, "command": cls.command, "inputs": inputs, "seed": seed, "versions": versions}
         return cls(_plain(summary | headline | {"results": results, "warnings": kept}), data, posterior)
 
     @property

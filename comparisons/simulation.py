@@ -10,14 +10,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from cuewise.comparisons import figures, names, sections
-from cuewise.comparisons.labelling import (
-    belief_array,
-    belief_table,
-    choice_table,
-    describe,
-    join_groups,
-    moments,
-)
+from cuewise.comparisons.labelling import belief_array, belief_table, choice_table, describe, join_groups, moments
 from cuewise.comparisons.page import Page
 from cuewise.comparisons.result import Result, design_inputs, printed
 from cuewise.generative.design import Design
@@ -59,11 +52,7 @@ class Simulation(Result):
         return {"choices": self.choices, "beliefs": self.beliefs, "effects": self.effects}
 
     def plot(
-        self,
-        what: str = "choices",
-        *,
-        cues: Sequence[str] | None = None,
-        outcomes: Sequence[str] | None = None,
+        self, what: str = "choices", *, cues: Sequence[str] | None = None, outcomes: Sequence[str] | None = None
     ) -> Figure:
         """A matplotlib figure of "choices", "tests", or a quantity such as "weight", averaged over runs."""
         return figures.plot(self.data, what, cues, outcomes)
@@ -134,12 +123,7 @@ def simulate(
             spread = sizes.std(ddof=1) if runs > 1 else None
             effects.append({"effect": effect.name, "claim": claim.text, "size": sizes.mean(), "sd": spread})
 
-    inputs = design_inputs(design) | {
-        "learner": learner.name,
-        "parameters": values,
-        "order": order,
-        "runs": runs,
-    }
+    inputs = design_inputs(design) | {"learner": learner.name, "parameters": values, "order": order, "runs": runs}
     cautions = streaming.cautions(learner, beliefs)
     return Simulation.build(
         inputs | {"plot_cues": plot_cues}, seed, join_groups(groups), {"effects": effects}, cautions

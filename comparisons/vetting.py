@@ -48,12 +48,7 @@ class Vetting:
 
 
 @float64
-def check(
-    learner: str | Learner,
-    *,
-    parameters: Values | None = None,
-    design: DesignSource | None = None,
-) -> Vetting:
+def check(learner: str | Learner, *, parameters: Values | None = None, design: DesignSource | None = None) -> Vetting:
     """Look for the usual mistakes in a new learner and its model.
 
     They are tried on a tiny design with three cues and two outcomes. For a learner that refuses it, or a parameter

@@ -13,10 +13,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from cuewise.generative.design_keys import (
-    Keys,
-    texts_of,
-)
+from cuewise.generative.design_keys import Keys, texts_of
 from cuewise.generative.effects import Claim, Effect, Side
 from cuewise.generative.errors import InputError, at, unknown
 from cuewise.generative.notation import (

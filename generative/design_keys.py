@@ -4,11 +4,7 @@ import tomllib
 from typing import Any
 
 from cuewise.generative.errors import InputError, at, unknown
-from cuewise.generative.notation import (
-    free_name,
-    refuse_repeats,
-    tidy,
-)
+from cuewise.generative.notation import free_name, refuse_repeats, tidy
 
 FORMAT = 1
 DESIGN_KEYS = ("format", "description", "cues", "outcomes", "groups", "context", "stage", "effects")

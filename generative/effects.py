@@ -10,10 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cuewise.generative.errors import InputError
-from cuewise.generative.notation import (
-    Amounts,
-    write,
-)
+from cuewise.generative.notation import Amounts, write
 from cuewise.generative.trials import Array, Schedule
 
 

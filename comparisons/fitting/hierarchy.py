@@ -164,11 +164,7 @@ def group_rows(candidate: Candidate, posterior: Posterior) -> list[dict[str, Any
 
 
 def as_tree(
-    candidate: Candidate,
-    posterior: Posterior,
-    ids: tuple[str, ...],
-    responses: Array,
-    pointwise: Array | None,
+    candidate: Candidate, posterior: Posterior, ids: tuple[str, ...], responses: Array, pointwise: Array | None
 ) -> xr.DataTree:
     """The draws as ArviZ holds them. `pointwise` is the log-likelihood (chain, draw, answered trial)."""
     free = candidate.from_unit(posterior.draws.clip(0, 1))

@@ -65,13 +65,7 @@ class Kernel(NamedTuple):
     together: int = 1  # trials side by side, which pays when a sweep is cheap and takes a fixed time
 
     def sample(
-        self,
-        model: Model,
-        parameters: Values,
-        trials: Trials,
-        at: Sequence[int],
-        draws: int,
-        rng: np.random.Generator,
+        self, model: Model, parameters: Values, trials: Trials, at: Sequence[int], draws: int, rng: np.random.Generator
     ) -> Iterator[Posterior]:
         width = self.together if draws * self.together <= HELD else 1
         fixed = self, model, *split(model.parameters, model.own(parameters)), trials

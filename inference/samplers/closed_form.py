@@ -36,12 +36,7 @@ def fixed_weights(prior: str) -> Sampler:
     """The closed form for weights that do not change, whose prior variance is the parameter named `prior`."""
 
     def sample(
-        model: Model,
-        parameters: Values,
-        trials: Trials,
-        at: Sequence[int],
-        draws: int,
-        rng: np.random.Generator,
+        model: Model, parameters: Values, trials: Trials, at: Sequence[int], draws: int, rng: np.random.Generator
     ) -> Iterator[Posterior]:
         for index in at:
             information, directions, evidence = spectrum(trials.before(index))

@@ -28,8 +28,7 @@ class Weights(NamedTuple):
         """The belief after evidence that a cue's weights equal `target`; gain = 1 / (their variance + its noise)."""
         column = self.covariance[cue]
         return Weights(
-            self.mean + column * (gain * (target - self.mean[cue])),
-            self.covariance - column[:, None] * (column * gain),
+            self.mean + column * (gain * (target - self.mean[cue])), self.covariance - column[:, None] * (column * gain)
         )
 
 
@@ -44,11 +43,7 @@ def condition(xy: Array, xx: Array, precision: Array) -> tuple[Weights, Array]:
         here = (jnp.arange(count) == cue)[:, None, None]
         column = jnp.where(here, -1, matrix[cue])
         mean = jnp.where(here, 0, mean) - column * (mean[cue] * inverse)
-        return (
-            mean,
-            jnp.where(here | here[:, None], 0, matrix) - column[:, None] * (column * inverse),
-            evidence,
-        )
+        return (mean, jnp.where(here | here[:, None], 0, matrix) - column[:, None] * (column * inverse), evidence)
 
     lanes = jnp.zeros(precision.shape[1:])  # the statistics may have one lane for all
     mean, matrix, evidence = jax.lax.fori_loop(0, count, eliminate, (xy + lanes, xx + lanes, lanes))

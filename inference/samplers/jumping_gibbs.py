@@ -57,12 +57,7 @@ def _noise(prior: Prior, real: Array, met: Array, rng: np.random.Generator) -> N
 
 @float64
 def _run(
-    parameters: Values,
-    draws: int,
-    groups: Sequence[Group],
-    size: int,
-    width: int,
-    rng: np.random.Generator,
+    parameters: Values, draws: int, groups: Sequence[Group], size: int, width: int, rng: np.random.Generator
 ) -> dict[Group, Solved]:
     """Sample up to `width` groups side by side, each padded to `size` cues."""
     outcomes = groups[0].xy.shape[1]

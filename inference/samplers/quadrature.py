@@ -17,13 +17,7 @@ from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.model import CHAINS, Draws, Model, Posterior, Sampler
 from cuewise.inference.samplers.collapsed import condition
-from cuewise.inference.samplers.cue_groups import (
-    Group,
-    Solved,
-    attention_moments,
-    groups_at,
-    posteriors,
-)
+from cuewise.inference.samplers.cue_groups import Group, Solved, attention_moments, groups_at, posteriors
 
 ERROR = 1e-6  # the probability left beyond each edge, and the error of the spacing
 MAX_CUES = 4
@@ -101,8 +95,7 @@ def _solve(parameters: Values, draws: int, rng: np.random.Generator, group: Grou
     attention = rate / rng.standard_gamma(shape[:, None, None], rate.shape)
     weight = np.where(group.met[..., None, None], weight, weight * np.sqrt(precision * attention)[:, None])
     return Solved(
-        Draws(weight, mean[..., None, None], spread),
-        Draws(attention, first[:, None, None], second - first**2),
+        Draws(weight, mean[..., None, None], spread), Draws(attention, first[:, None, None], second - first**2)
     )
 
 

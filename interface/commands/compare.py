@@ -26,16 +26,10 @@ def add_flags(parser: ArgumentParser) -> None:
     common.add_order(parser)
     common.add_sampling(parser)
     parser.add_argument(
-        "--tolerance",
-        type=float,
-        metavar="P",
-        help="exit 1 if a gap exceeds P, or the reference is untrusted",
+        "--tolerance", type=float, metavar="P", help="exit 1 if a gap exceeds P, or the reference is untrusted"
     )
     parser.add_argument(
-        "--at",
-        type=trial_numbers,
-        metavar="1,5,10:100:10",
-        help="only these trials, and those of the effects",
+        "--at", type=trial_numbers, metavar="1,5,10:100:10", help="only these trials, and those of the effects"
     )
     parser.add_argument("--keep-draws", metavar="thinned|all", help="what posterior.nc holds (default thinned)")
     common.add_plot_cues(parser)
