@@ -49,12 +49,11 @@ def compare(
 
     The first five arguments are those of `simulate`, and the learner's side is that function's run 1.
 
-    `sampler` is "auto", "nuts", or one of the model's own, such as "mcmc" or "exact".
-    Sampling goes on until every choice probability has a Monte Carlo
-    error within `target_mcse` and every verdict is decided, or a chain has `max_draws`; `draws` fixes the
-    number instead. An effect smaller than `margin` is absent. With a `tolerance`, the result has `passed` only if
-    the reference is trusted and no gap exceeds it. `at` picks trials, counted from 1. `keep_draws` is "thinned"
-    or "all".
+    `sampler` is "auto", "nuts", or one of the model's own, such as "mcmc" or "exact". Sampling goes on until every
+    choice probability has a Monte Carlo error within `target_mcse` and every verdict is decided, or a chain has
+    `max_draws`; `draws` fixes the number instead. An effect smaller than `margin` is absent. With a `tolerance`, the
+    result has `passed` only if the reference is trusted and no gap exceeds it. `at` picks trials, counted from 1.
+    `keep_draws` is "thinned" or "all".
 
     >>> compare("value", at=[]).verdicts
     {'value': 'in-the-model'}
@@ -65,8 +64,7 @@ def compare(
     if keep_draws not in KEPT:
         raise unknown("value of keep_draws", keep_draws, KEPT)
     schedules, quantities = design.schedules(order, seed), (*learner.quantities, *learner.model.quantities)
-    names.check_quantities(learner.name, quantities, schedules[0], names.COMPARE)
-    check_request(design, schedules, learner, values, quantities, plot_cues)
+    check_request(design, schedules, learner, values, quantities, names.COMPARE, plot_cues)
     picked = None if at is None else _indices(at, schedules, bool(design.effects))
     inputs = design_inputs(design) | {"learner": learner.name, "model": learner.model.name, "parameters": values}
     inputs |= {"order": order, **asdict(sampling), "keep_draws": keep_draws, "plot_cues": plot_cues}

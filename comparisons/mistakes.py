@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from math import prod
 from typing import Any
 
 import jax
@@ -18,7 +17,7 @@ from cuewise.inference import streaming
 from cuewise.inference.compiling import split
 from cuewise.inference.contract import RAISED, UNMASKED, checked_trace, plain_errors
 from cuewise.inference.learner import Learner
-from cuewise.inference.quantities import shape_of
+from cuewise.inference.quantities import size_of
 from cuewise.inference.response import RESPONSE_SCALE
 
 KEY = np.zeros(2, np.uint32)
@@ -58,7 +57,7 @@ def learner_problems(learner: Learner, values: Values, schedule: Schedule) -> It
     if learner.response == "matching" and (abs(usual["prediction"] - 0.5) > 0.5 + 1e-9).any():
         yield 'the response rule is "matching", so predictions must be probabilities, but some are outside 0 to 1'
     for quantity in learner.quantities:
-        size = prod(shape_of(quantity, schedule))
+        size = size_of([quantity], schedule)
         if any(part[0].size != size for part in jax.tree.leaves(usual[quantity.name])):
             yield f"the belief {quantity.name!r} does not have one value for each label of its axes"
     if learner.tuned(own, trials):

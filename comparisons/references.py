@@ -1,7 +1,7 @@
 """Drawing the reference for a design until its errors are small and its verdicts are decided."""
 
 from dataclasses import dataclass, replace
-from math import ceil, log2, prod
+from math import ceil, log2
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array, Schedule
 from cuewise.inference.learner import Learner
 from cuewise.inference.model import CHAINS
-from cuewise.inference.quantities import PREDICTION, shape_of
+from cuewise.inference.quantities import PREDICTION, size_of
 from cuewise.inference.reference import FIRST_DRAWS, Reference, choose_sampler
 
 HELD_DRAWS = 2.5e7  # numbers in one trial's draws: several arrays of this size must fit in memory
@@ -72,8 +72,7 @@ class References:
         for _, _, contrast in self.claims:
             self.at = [np.union1d(own, weights.nonzero()[0]) for own, weights in zip(self.at, contrast, strict=True)]
 
-        quantities = (PREDICTION, *model.quantities)
-        width = CHAINS * sum(prod(shape_of(each, schedules[0])) for each in quantities)
+        width = CHAINS * size_of((PREDICTION, *model.quantities), schedules[0])
         most = int(HELD_DRAWS / width)
         self.first = sampling.draws or min(FIRST_DRAWS, sampling.max_draws or FIRST_DRAWS, most)
         self.cap = sampling.draws or min(sampling.max_draws or self.sampler.max_draws, most)

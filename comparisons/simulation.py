@@ -1,7 +1,6 @@
 """`simulate`: run a learner through a design."""
 
 from collections.abc import Sequence
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,7 @@ from cuewise.generative.trials import Array, Schedule, stack
 from cuewise.inference import streaming
 from cuewise.inference.compiling import keys
 from cuewise.inference.learner import Learner
-from cuewise.inference.quantities import PREDICTION, Quantity, shape_of
+from cuewise.inference.quantities import PREDICTION, Quantity, size_of
 from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
 
 RUNS = Parameter("runs", 1, "how many orders to run", "[1, 100000]")
@@ -100,8 +99,7 @@ def simulate(
     design, learner, runs = load_design(design), find_learner(learner), int(RUNS.read(runs))
     values = learner.values(parameters)
     schedules = design.schedules(order, seed)
-    names.check_quantities(learner.name, learner.quantities, schedules[0], names.SIMULATE)
-    check_request(design, schedules, learner, values, learner.quantities, plot_cues, runs)
+    check_request(design, schedules, learner, values, learner.quantities, names.SIMULATE, plot_cues, runs)
     orders = [design.schedules(order, seed, run) for run in range(1, runs + 1)]
     beliefs = run_groups(learner, values, orders, seed)
 
@@ -136,17 +134,21 @@ def check_request(
     learner: Learner,
     parameters: Values,
     quantities: Sequence[Quantity],
+    taken: Sequence[str],
     plot_cues: Sequence[str] | None = None,
     runs: int = 1,
 ) -> None:
-    """Refuse, before anything is allocated, what the learner cannot run or a result cannot hold."""
+    """Refuse, before anything is allocated, what the learner cannot run or a result cannot hold.
+
+    `taken` has the names that the result uses itself.
+    """
+    names.check_quantities(learner.name, quantities, schedules[0], taken)
     for cue in plot_cues or ():
         if cue not in design.cues:
             raise unknown("cue", cue, design.cues, "--plot-cues")
     for schedule in schedules:
         learner.check(parameters, schedule.trials)
-    per_trial = sum(prod(shape_of(each, schedules[0])) for each in (PREDICTION, *quantities))
-    rows = runs * sum(map(len, schedules)) * per_trial
+    rows = runs * sum(map(len, schedules)) * size_of((PREDICTION, *quantities), schedules[0])
     if rows > MAX_BELIEFS:
         raise InputError(
             f"the result would have {rows:,} beliefs, and the limit is {MAX_BELIEFS:,.0f}; use fewer runs or trials"

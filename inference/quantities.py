@@ -1,6 +1,7 @@
 """The things that learners and references hold beliefs about, and how their axes are labelled."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from math import prod
 from typing import Any, Literal, NamedTuple
 
 from cuewise.generative.trials import Schedule
@@ -29,6 +30,11 @@ class Quantity(NamedTuple):
 def shape_of(quantity: Quantity, schedule: Schedule) -> tuple[int, ...]:
     """Its shape at one trial."""
     return tuple(len(axis.labels(schedule)) for axis in quantity.axes)
+
+
+def size_of(quantities: Iterable[Quantity], schedule: Schedule) -> int:
+    """How many values they have at one trial, in all."""
+    return sum(prod(shape_of(each, schedule)) for each in quantities)
 
 
 CUE = Axis("cue", lambda schedule: schedule.cues)

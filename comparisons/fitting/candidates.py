@@ -52,8 +52,10 @@ class Candidate:
     @property
     def runs(self) -> int:
         """How many runs its choices are averaged over. A learner's own `runs` serves only if it is such a count."""
+        if not self.learner.random:
+            return 1
         runs = self.fixed.get(RUNS.name)
-        return 1 if not self.learner.random else runs if isinstance(runs, int) and runs > 0 else int(RUNS.default)
+        return runs if isinstance(runs, int) and runs > 0 else int(RUNS.default)
 
     def lapses(self, trials: Trials) -> bool:
         """Whether to mix in guesses: if there is a `lapse`, and the learner's predictions do not already reflect it."""

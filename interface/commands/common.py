@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import cuewise
 from cuewise.cache import use_compilation_cache
-from cuewise.commands.tables import TABLE_FLAGS, add_table_flags, table_options
+from cuewise.commands.tables import add_table_flags, layout_flags, table_options
 from cuewise.comparisons.folders import check_folder, new_folder
 from cuewise.generative.errors import InputError
 
@@ -107,7 +107,7 @@ def add_output(parser: ArgumentParser) -> None:
 
 def options(flags: Namespace) -> dict[str, Any]:
     """The flags that were given, but for those that say where to read and write."""
-    others = ("command", "run", "data", "design", *TABLE_FLAGS, "out")
+    others = ("command", "run", "data", "design", "select", "missing", *layout_flags(), "out")
     return {name: value for name, value in vars(flags).items() if value is not None and name not in others}
 
 

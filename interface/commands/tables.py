@@ -2,12 +2,10 @@
 
 import argparse
 import csv
+from dataclasses import fields
 from typing import Any
 
 import cuewise
-
-LAYOUT = ("participant", "cues", "outcome", "stage", "response", "options", "letters", "sheet", "decimal", "encoding")
-TABLE_FLAGS = (*LAYOUT, "select", "missing")
 
 
 def add_table_flags(parser: argparse.ArgumentParser, *, people: bool = False) -> None:
@@ -31,9 +29,15 @@ def add_table_flags(parser: argparse.ArgumentParser, *, people: bool = False) ->
     flags.add_argument("--encoding", metavar="NAME", help="of a text file that is not UTF-8, such as cp1251")
 
 
+def layout_flags() -> list[str]:
+    return [field.name for field in fields(cuewise.Layout)]
+
+
 def table_options(namespace: argparse.Namespace) -> dict[str, Any]:
     """The `select` and `layout` arguments of `load_design`; each is None if no flag sets it."""
-    given = {name: value for name, value in vars(namespace).items() if name in LAYOUT and value not in (None, False)}
+    given = {
+        name: getattr(namespace, name) for name in layout_flags() if getattr(namespace, name, None) not in (None, False)
+    }
     return {"select": getattr(namespace, "select", None), "layout": cuewise.Layout(**given) if given else None}
 
 
