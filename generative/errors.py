@@ -1,8 +1,31 @@
-"""What cuewise says when the input is at fault, or a result needs care."""
+"""What cuewise says when the input is at fault, or a result needs care.
 
-from collections.abc import Iterable, Iterator
+A message that points to an option names it with `argument`, so that Python callers read of arguments, and users of
+the command line read of flags.
+"""
+
+import json
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
+
+LAYOUT_FIELDS = (  # in Python these go inside a `Layout`; on the command line they are flags like any other
+    "participant",
+    "cues",
+    "outcome",
+    "stage",
+    "response",
+    "options",
+    "letters",
+    "sheet",
+    "decimal",
+    "encoding",
+)
+RENAMED_FLAGS = {"parameters": "set"}
+
+_naming_flags = ContextVar("naming_flags", default=False)
 
 
 class InputError(ValueError):
@@ -11,6 +34,62 @@ class InputError(ValueError):
 
 class CuewiseWarning(UserWarning):
     """The result was computed, but read this before you use it."""
+
+
+def argument(name: str, value: object = ...) -> str:
+    """An option as the caller would write it: an argument in Python, and a flag on the command line.
+
+    >>> print(argument("max_draws"), argument("sampler", "mcmc"), argument("letters", True))
+    max_draws sampler="mcmc" Layout(letters=True)
+    >>> with naming_flags():
+    ...     print(argument("max_draws"), argument("sampler", "mcmc"), argument("letters", True))
+    --max-draws --sampler mcmc --letters
+
+    Call it when the message is made, not when a module is imported.
+
+    Args:
+        name: The argument's name in Python.
+        value: Its value, if the message suggests one.
+    """
+    return _as_flag(name, value) if is_naming_flags() else _as_python(name, value)
+
+
+@contextmanager
+def naming_flags(enabled: bool = True) -> Iterator[None]:
+    """Within this block, `argument` gives flags. The command line runs inside one."""
+    token = _naming_flags.set(enabled)
+    try:
+        yield
+    finally:
+        _naming_flags.reset(token)
+
+
+def is_naming_flags() -> bool:
+    """Whether messages are being written for a user of the command line."""
+    return _naming_flags.get()
+
+
+def _as_python(name: str, value: object) -> str:
+    if value is ...:
+        return f"Layout({name}=...)" if name in LAYOUT_FIELDS else name
+    written = json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
+    return f"Layout({name}={written})" if name in LAYOUT_FIELDS else f"{name}={written}"
+
+
+def _as_flag(name: str, value: object) -> str:
+    word = RENAMED_FLAGS.get(name, name).replace("_", "-")
+    if value is ... or value is True:
+        return f"--{word}"
+    if value is False:
+        return f"--no-{word}"
+    if isinstance(value, Mapping):
+        return " ".join(f"--{word} {key}={_as_flag_value(each)}" for key, each in value.items())
+    return f"--{word} {_as_flag_value(value)}"
+
+
+def _as_flag_value(value: object) -> str:
+    """A range, which is a tuple in Python, is LOW:HIGH."""
+    return shlex.quote(":".join(map(str, value)) if isinstance(value, tuple) else str(value))
 
 
 @contextmanager

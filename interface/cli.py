@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 import cuewise
-from cuewise.generative.errors import CuewiseWarning, InputError, unknown
+from cuewise.generative.errors import CuewiseWarning, InputError, naming_flags, unknown
 
 COMMANDS = ("list", "show", "simulate", "compare", "map", "adequacy", "replicate", "fit", "recover", "check", "explore")
 
@@ -47,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a console without Greek should not stop the run
     try:
-        with warnings.catch_warnings():
+        with naming_flags(), warnings.catch_warnings():
             warnings.simplefilter("default", CuewiseWarning)
             warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
             flags = parse(sys.argv[1:] if arguments is None else arguments)
