@@ -24,6 +24,9 @@ from cuewise.comparisons.drawing import (
     panels,
 )
 
+DASHES: dict[str, Any] = {"linewidth": 1.1, "linestyle": (0, (3, 2))}
+MARKS: dict[str, Any] = {"marker": "o", "markersize": 4.5, "markerfacecolor": "none", "linestyle": "", "clip_on": False}
+
 
 def lines(data: xr.Dataset, name: str, chosen: Chosen) -> Figure:
     """A quantity by trial: a colour for each label of one axis, and a panel for each of the rest."""
@@ -43,7 +46,7 @@ def lines(data: xr.Dataset, name: str, chosen: Chosen) -> Figure:
         for number, line in enumerate(drawn):
             colour, belief = COLOURS[number % len(COLOURS)], own[name].sel(panel | line)
             in_play = own["possible"].sel(outcome=belief["outcome"]).values if "outcome" in dims else True
-            sides |= _draw_belief(axes, belief, colour, in_play)
+            sides |= _draw_belief(axes, belief, colour, in_play, as_marks="compared" in data)
             key |= {label: Line2D([], [], color=colour) for label in line.values()}
         mark_trials(axes, own, shade=False)
         name_panel(axes, group, *(f"{dim} {label}" for dim, label in panel.items()))
@@ -52,8 +55,11 @@ def lines(data: xr.Dataset, name: str, chosen: Chosen) -> Figure:
     return figure
 
 
-def _draw_belief(axes: Axes, belief: xr.DataArray, colour: str, in_play: Any) -> dict[str, Any]:
-    """Draw one line, with its band on the trials that are `in_play`, and return the legend's entries for them."""
+def _draw_belief(axes: Axes, belief: xr.DataArray, colour: str, in_play: Any, as_marks: bool) -> dict[str, Any]:
+    """Draw one line, with its band on the trials that are `in_play`, and return the legend's entries for them.
+
+    A posterior that is known only at some trials is drawn `as_marks`, since a line would invent the rest.
+    """
     trials, many = belief["trial"].values, belief.sizes["trial"] > MANY
     if "run" in belief.dims:
         axes.plot(trials, belief.sel(statistic="mean").values.mean(0), color=colour, rasterized=many)
@@ -66,12 +72,18 @@ def _draw_belief(axes: Axes, belief: xr.DataArray, colour: str, in_play: Any) ->
     if np.isfinite(found["streaming_mean"]).any():
         axes.plot(trials, found["streaming_mean"], color=colour, linewidth=1.6, rasterized=many)
         key["learner"] = Line2D([], [], color=GREY, linewidth=1.6)
+    has_band = np.isfinite(found["batch_low"]).any() and belief.attrs["kind"] != "probability"
     if np.isfinite(found["batch_mean"]).any():
-        axes.plot(trials, mean, color=colour, linewidth=1.1, linestyle=(0, (3, 2)), rasterized=many)
-        key["posterior"] = Line2D([], [], color=GREY, linewidth=1.1, linestyle=(0, (3, 2)))
-    if np.isfinite(found["batch_low"]).any() and belief.attrs["kind"] != "probability":
+        style = MARKS if as_marks else DASHES
+        axes.plot(trials, mean, color=colour, rasterized=many, **style)
+        key["posterior"] = Line2D([], [], color=GREY, **style)
+    if has_band and as_marks:
+        shown = in_play & np.isfinite(low)
+        axes.vlines(trials[shown], low[shown], high[shown], color=colour, alpha=0.25, linewidth=3, rasterized=many)
+    elif has_band:
         axes.fill_between(
             trials, low, high, where=in_play & np.isfinite(low), color=colour, alpha=0.15, linewidth=0, rasterized=many
         )
+    if has_band:
         key["90% band"] = Patch(color=GREY, alpha=0.2, linewidth=0)
     return key

@@ -2,14 +2,14 @@
 
 from tqdm.auto import tqdm
 
-from cuewise.comparisons.references import DRAWS
+from cuewise.comparisons.draw_budget import DRAWS
 from cuewise.generative.loading import DesignSource, load_design
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.seeds import DEFAULT_SEED, stream
 from cuewise.inference.calibration import Calibration, calibration
 from cuewise.inference.learner import Learner
-from cuewise.inference.reference import choose_sampler
 from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
+from cuewise.inference.sampler_choice import applicable
 
 SIMULATIONS = Parameter("simulations", 200, "how many data sets to draw", "[20, 1e5]")
 
@@ -31,6 +31,7 @@ def calibrate(
     """
     learner, trials = find_learner(learner), load_design(design).schedules("listed", seed)[0].trials
     values, simulations = learner.values(parameters, with_model=True), int(SIMULATIONS.read(simulations))
-    chosen, rng = choose_sampler(learner.model, sampler, values, [trials]), stream(seed, "sampler")
+    chosen = applicable(learner.model, sampler, values, [trials])[0]
+    rng = stream(seed, "sampler")
     with tqdm(total=simulations, desc="calibration", disable=None, leave=False) as bar:
         return calibration(learner.model, chosen, values, trials, simulations, int(DRAWS.read(draws)), rng, bar.update)

@@ -7,6 +7,7 @@ figure code.
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
@@ -140,8 +141,15 @@ def gap(data: xr.Dataset) -> Figure:
     for axes, (title, own) in zip(grid, groups, strict=True):
         trials, largest = own["trial"].values, abs(own["streaming"] - own["batch"]).max("outcome").values
         noise, doubtful = ERRORS * own["mcse"].max("outcome"), ~own["trusted"].values
-        key["gap"] = axes.plot(trials, largest, ".-", color=COLOURS[0], linewidth=0.8, rasterized=len(trials) > MANY)[0]
-        key[f"{ERRORS} × MCSE"] = axes.fill_between(trials, 0, noise, color="0.75", linewidth=0, step="mid")
+        style = ".-" if (np.diff(trials) == 1).all() else "o"  # a line would invent the trials that were left out
+        key["gap"] = axes.plot(trials, largest, style, color=COLOURS[0], linewidth=0.8, rasterized=len(trials) > MANY)[
+            0
+        ]
+        edges = np.c_[trials - 0.5, trials + 0.5, trials + 0.5].ravel()
+        heights = np.c_[noise, noise, np.full(len(trials), np.nan)].ravel()
+        key[f"{ERRORS} × MCSE"] = axes.fill_between(
+            edges, 0, heights, color="0.75", linewidth=0, rasterized=len(trials) > MANY
+        )
         if doubtful.any():
             key["untrusted"] = axes.plot(trials[doubtful], largest[doubtful], "x", color=COLOURS[1])[0]
         mark_trials(axes, own)

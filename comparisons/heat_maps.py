@@ -17,6 +17,7 @@ VERDICT_COLOURS = {
     "in-the-model": COLOURS[0],
     "only-in-approximation": COLOURS[1],
     "only-in-model": COLOURS[2],
+    "borderline": "#F0E442",
     "reversed": COLOURS[3],
     "in-neither": "#dddddd",
     "undecided": COLOURS[4],

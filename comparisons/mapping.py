@@ -8,127 +8,34 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.figure import Figure
 
-from cuewise.comparisons import heat_maps, space
-from cuewise.comparisons.comparison_result import TITLE
+from cuewise.comparisons import space, verdict_cautions
+from cuewise.comparisons.claim_sizes import COLUMNS, RUN_COLUMNS, Claims, Measures
+from cuewise.comparisons.draw_budget import Sampling
 from cuewise.comparisons.names import refuse_taken
-from cuewise.comparisons.page import Page
-from cuewise.comparisons.references import References, Sampling
-from cuewise.comparisons.result import Result, design_inputs
+from cuewise.comparisons.references import References
+from cuewise.comparisons.result import design_inputs
+from cuewise.comparisons.run_figures import QUANTILES
+from cuewise.comparisons.runs import Orders, across, further_orders, judged_orders
 from cuewise.comparisons.spreading import spread
+from cuewise.comparisons.sweep_result import CELL_COLUMNS, Sweep
 from cuewise.comparisons.verdicts import MARGIN
 from cuewise.generative.design import Design
-from cuewise.generative.errors import InputError, unknown
+from cuewise.generative.errors import InputError, argument
 from cuewise.generative.loading import DesignSource, load_design
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.seeds import DEFAULT_SEED
-from cuewise.generative.trials import Array
+from cuewise.generative.trials import Array, take
 from cuewise.inference.contract import RAISED
 from cuewise.inference.learner import Learner
-from cuewise.inference.reference import choose_sampler
 from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
+from cuewise.inference.sampler_choice import applicable
+from cuewise.inference.streaming import mistuned
 
 POINTS = Parameter("points", 5, "values along each parameter", "[2, 1000]")
 DEFAULT_POINTS = {1: 9, 2: 5}  # by the number of parameters; beyond these, 3
 MAX_CELLS = 10_000
-CELL_COLUMNS = ["max_gap", "trusted", "max_mcse"]
-CLAIM_COLUMNS = ["streaming", "batch", "mcse", "verdict", "effect_verdict", "identified"]
-
-
-class Sweep(Result):
-    """The largest gap, and each effect's verdict, in every cell of a grid of parameters."""
-
-    command = "sweep"
-
-    @property
-    def _varied(self) -> list[str]:
-        return list(self.summary["inputs"]["varied"])
-
-    @property
-    def cells(self) -> pd.DataFrame:
-        """One row a cell: its parameters, `max_gap`, `trusted`, `max_mcse`, and `verdict:NAME` for each effect."""
-        table = self.data[CELL_COLUMNS].to_dataframe(self._varied)
-        for name, verdicts in self._verdicts().items():
-            table[f"verdict:{name}"] = verdicts.to_series()
-        return table.reset_index()
-
-    @property
-    def effects(self) -> pd.DataFrame:
-        """One row for each claim in each cell."""
-        table = self.data[["effect", "claim", *CLAIM_COLUMNS]].to_dataframe([*self._varied, "row"])
-        return table.reset_index().drop(columns="row")
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {"map": self.cells, "effects": self.effects}
-
-    def plot(self, effect: str | None = None) -> Figure:
-        """Heat maps of the largest gap, or of the verdict on the named effect."""
-        if effect is None:
-            return heat_maps.gaps(self.data["max_gap"], self.data["trusted"])
-        if effect not in self._verdicts():
-            raise unknown("effect", effect, self._verdicts())
-        return heat_maps.verdicts(self._verdicts()[effect], self.data["trusted"])
-
-    def _verdicts(self) -> dict[str, xr.DataArray]:
-        return {name: self.data["effect_verdict"].isel(row=row) for row, name in enumerate(self.data["effect"].values)}
-
-    def _answer(self) -> list[str]:
-        cells = self.cells
-        trusted = cells[cells["trusted"]].dropna(subset="max_gap")
-        lines = [f"The reference is trusted in {cells['trusted'].sum()} of {len(cells)} cells."]
-        if not trusted.empty:
-            worst = trusted.loc[trusted["max_gap"].idxmax()]
-            place = ", ".join(f"{name} = {worst[name]:.3g}" for name in self._varied)
-            lines.insert(
-                0,
-                f"The largest gap runs from {trusted['max_gap'].min():.3f} to {worst['max_gap']:.3f}; "
-                f"it is widest at {place}.",
-            )
-        for name, verdicts in self._verdicts().items():
-            counts = ", ".join(
-                f"{verdict} in {count}" for verdict, count in Counter(verdicts.values.flat).most_common()
-            )
-            lines.append(f"The effect “{name}”, by cells: {counts}.")
-        return lines
-
-    def _title(self) -> str:
-        return f"{TITLE.format_map(self.summary['inputs'])}, across {', '.join(self._varied)}"
-
-    def _sections(self, page: Page) -> None:
-        rest = " Each panel has the worst case over the other parameters." * (len(self._varied) > 2)
-        page.figure(
-            "gap",
-            self.plot(),
-            f"The largest gap in choice probability on any trial.{rest} Hatched cells are untrusted.",
-        )
-        for number, name in enumerate(self._verdicts(), 1):
-            page.figure(f"verdict-{number}", self.plot(name), f"The verdict on {name}.")
-        page.table(self.cells, 4)
-
-
-class _Cell(NamedTuple):
-    design: Design
-    learner: Learner
-    parameters: Values
-    sampling: Sampling
-    order: str
-    seed: int
-    streaming: list[Array]
-
-
-def _compare(cell: _Cell) -> dict[str, Any]:
-    schedules = cell.design.schedules(cell.order, cell.seed)
-    references = References(cell.design, schedules, cell.learner, cell.parameters, cell.sampling, cell.seed).draw(
-        progress=False
-    )
-    return {
-        "max_gap": references.max_gap(cell.streaming),
-        "trusted": not references.faults(),
-        "max_mcse": max(row.mcse.max() for each in references.groups for row in each.rows.values()),
-        "effects": references.effects(cell.streaming),
-        "caveats": references.caveats(),
-    }
+OUTPUTS = ("probability", "prediction", RAISED)
 
 
 def sweep(
@@ -140,6 +47,7 @@ def sweep(
     parameters: Values | None = None,
     order: str = "shuffled",
     seed: int = DEFAULT_SEED,
+    runs: int = 1,
     sampler: str = "auto",
     draws: int | None = None,
     margin: float = MARGIN,
@@ -148,58 +56,165 @@ def sweep(
     scheduler: str | None = None,
     resume: str | os.PathLike | None = None,
 ) -> Sweep:
-    """Run `compare` on a grid: `vary` is {name: (low, high)}, with `points` values along each range.
+    """Run `compare` in every cell of a grid of parameters.
 
-    A range whose ends differ twentyfold or more is spaced on a log scale. Every cell has the same order and seed,
-    so `compare` at a cell's parameters gives that cell. `scheduler` is the address of a dask cluster, and `resume`
-    a folder that keeps finished cells. The other arguments are those of `compare`.
+    Every cell has the same orders and seed, so `compare` at a cell's parameters gives that cell. The arguments that
+    are not listed here are those of `compare`.
+
+    Args:
+        vary: The ranges, as {name: (low, high)}. One whose ends differ twentyfold or more is spaced on a log scale.
+        points: The number of values along each range: by default 9 for one range, 5 for two, and 3 beyond.
+        scheduler: The address of a dask cluster, over which to spread the cells.
+        resume: A folder that keeps finished cells, so that an interrupted map can go on.
+
+    Returns:
+        The largest gap, and the verdict on each effect, in every cell.
+
+    Raises:
+        InputError: If an argument is not valid, or the learner or the sampler refuses any cell.
     """
     design, learner = load_design(design), find_learner(learner)
     sampling = Sampling(sampler, draws, margin, target_mcse, max_draws)
     axes = space.ranged(learner.name, learner.declared.values(), vary, parameters)
-    refuse_taken(learner.name, "parameter", vary, (*CELL_COLUMNS, "row", "effect", "claim", *CLAIM_COLUMNS))
+    refuse_taken(learner.name, "parameter", vary, (*CELL_COLUMNS, "row", "effect", "claim", *COLUMNS, *RUN_COLUMNS))
     points = DEFAULT_POINTS.get(len(axes), 3) if points is None else int(POINTS.read(points))
     if not axes or points ** len(axes) > MAX_CELLS:
-        raise InputError(f"a map needs at least one --vary NAME=LOW:HIGH, and at most {MAX_CELLS:,} cells")
+        raise InputError(f"a map needs at least one range in {argument('vary')}, and at most {MAX_CELLS:,} cells")
     coords = {each.name: [float(f"{each.from_unit(at):.12g}") for at in np.linspace(0, 1, points)] for each in axes}
     grid = pd.MultiIndex.from_product(list(coords.values()), names=list(coords)).to_frame(index=False)
-    values, schedules = learner.values(parameters, with_model=True), design.schedules(order, seed)
+    values = learner.values(parameters, with_model=True)
+    orders = judged_orders(design, order, seed, runs)
     settings = [values | row for row in grid.to_dict("records")]
     for setting in settings:  # so that no cell is refused after an hour's work
-        choose_sampler(learner.model, sampler, setting, [each.trials for each in schedules])
-        for schedule in schedules:
-            learner.check(setting, schedule.trials)
+        applicable(learner.model, sampler, setting, [each.trials for each in orders[0]])
+        for schedules in orders:
+            for schedule in schedules:
+                learner.check(setting, schedule.trials)
 
     sets = values | {name: grid[name].to_numpy() for name in grid}
-    streaming = space.across(learner, sets, schedules, seed)
+    first_run = across(learner, sets, orders[0], seed, name=OUTPUTS)
+    further = further_orders(design, learner, values, orders[0], seed) if len(orders) == 1 else []
+    measures = _measure(design, learner, sets, orders + further, seed)
     cells = [
-        _Cell(design, learner, setting, sampling, order, seed, [each[cell] for each in streaming])
+        _Cell(
+            design,
+            learner,
+            setting,
+            sampling,
+            order,
+            seed,
+            len(orders),
+            [each["probability"][cell] for each in first_run],
+            take(measures, cell),
+        )
         for cell, setting in enumerate(settings)
     ]
     found = spread(_compare, cells, scheduler=scheduler, resume=resume, label="map")
 
-    shape, claims = (points,) * len(axes), found[0]["effects"]
+    data = _labelled(found, coords)
+    counts = Counter(message for cell in found for message in cell["warnings"])
+    counts.update(_learner_warnings(learner, orders, first_run))
+    cautions = [f"in {count} of {len(cells)} cells, {message}" for message, count in counts.items() if count]
+    cautions += [caution for cell in found for caution in cell["cautions"]] + mistuned(learner)
+    inputs = {
+        **design_inputs(design),
+        "learner": learner.name,
+        "model": learner.model.name,
+        "order": order,
+        "runs": len(orders),
+        "parameters": {name: value for name, value in values.items() if name not in coords},
+        "varied": space.in_words(axes),
+        "points": points,
+        **asdict(sampling),
+    }
+    results = {"cells": len(cells), "trusted_cells": data["trusted"].values.sum()}
+    results["checked"] = list(dict.fromkeys(cell["checked"] for cell in found))
+    companions = {"runs": _quantiles(found, data, coords)} if len(orders) > 1 else {}
+    return Sweep.build(inputs, seed, data, results, cautions, companions=companions)
+
+
+def _measure(design: Design, learner: Learner, sets: Values, orders: Orders, seed: int) -> Measures:
+    """The learner's measures (cell, claim, run)."""
+    runs = []
+    for run, schedules in enumerate(orders, 1):
+        groups = across(learner, sets, schedules, seed, run, OUTPUTS)
+        probabilities = [each["probability"] for each in groups]
+        runs.append(Claims(design, schedules).measure(probabilities, [each["prediction"] for each in groups]))
+    return Measures.join(runs)
+
+
+class _Cell(NamedTuple):
+    design: Design
+    learner: Learner
+    parameters: Values
+    sampling: Sampling
+    order: str
+    seed: int
+    runs: int
+    probabilities: list[Array]  # the learner's in run 1, for each group
+    measures: Measures  # the learner's in the judged runs, and then in any further ones
+
+
+def _compare(cell: _Cell) -> dict[str, Any]:
+    claims = [Claims(cell.design, each) for each in judged_orders(cell.design, cell.order, cell.seed, cell.runs)]
+    references = References(cell.design, claims, cell.learner, cell.parameters, cell.sampling, cell.seed)
+    judgement = references.draw(progress=False).judge(take(cell.measures, np.s_[:, : cell.runs]))
+    further = take(cell.measures, np.s_[:, cell.runs :])
+    effects = judgement.rows()
+    max_gap = references.max_gap(cell.probabilities)
+
+    more = "target_mcse" if references.budget.capped_by_memory else "max_draws"
+    warnings = [
+        f"the reference is untrusted, for {fault}; try a larger {argument(more)}" for fault in references.faults()
+    ]
+    if not judgement.identified.all():
+        warnings.append("the data do not identify a prediction that a verdict rests on; see the column `identified`")
+    if not all(np.isfinite(each).all() for each in cell.probabilities):
+        warnings.append("the learner's predictions are not finite")
+    if any(map(verdict_cautions.is_limited, effects)):
+        warnings.append("a claim's probabilities are at a floor or ceiling; see the column `limit`")
+    for name in verdict_cautions.fragile(judgement, further) if further.size.size else ():
+        order = verdict_cautions.order_in_words(cell.order, cell.seed)
+        warnings.append(f"the verdict on “{name}” holds for {order}, but not for others; use {argument('runs', 200)}")
+    return {
+        "max_gap": max_gap,
+        "trusted": judgement.trusted,
+        "max_mcse": max(summary.mcse.max() for _, summary in references.summaries()),
+        "effects": effects,
+        "streaming": np.quantile(judgement.streaming.size, QUANTILES, axis=1),
+        "batch": np.quantile(judgement.batch.size, QUANTILES, axis=1),
+        "warnings": warnings,  # to be counted over cells
+        "cautions": references.choice.cautions,
+        "checked": references.choice.checked,
+    }
+
+
+def _learner_warnings(learner: Learner, orders: Orders, first_run: list[dict[str, Any]]) -> dict[str, int]:
+    """What the learner gives cause for in run 1, each with the number of cells."""
+    flags = {text: [each[RAISED][name].any(1) for each in first_run] for name, text in learner.cautions.items()}
+    flags["the learner never learned the training trials of some stage"] = [
+        failed
+        for schedule, found in zip(orders[0], first_run, strict=True)
+        for failed in verdict_cautions.unlearned(schedule, found["prediction"]).values()
+    ]
+    return {text: int(np.any(each, 0).sum()) for text, each in flags.items()}
+
+
+def _labelled(found: list[dict[str, Any]], coords: dict[str, list[float]]) -> xr.Dataset:
+    shape, claims = tuple(map(len, coords.values())), found[0]["effects"]
     data = xr.Dataset(coords=coords)
     for name in CELL_COLUMNS:
         data[name] = (list(coords), np.reshape([cell[name] for cell in found], shape))
     for name in ("effect", "claim"):
         data[name] = ("row", np.array([row[name] for row in claims], str))
-    for name in CLAIM_COLUMNS:
+    for name in COLUMNS + [name for name in RUN_COLUMNS if claims and name in claims[0]]:
         column = [[row[name] for row in cell["effects"]] for cell in found]
         data[name] = ([*coords, "row"], np.reshape(column, (*shape, len(claims))))
+    return data
 
-    identified = data["identified"].values.all(-1)
-    counts = {
-        "the reference is untrusted, so there is no verdict; try a larger --max-draws": ~data["trusted"].values,
-        "the data do not identify a prediction that a verdict rests on; see the column `identified`": ~identified,
-        "the learner's predictions are not finite": np.isnan(data["max_gap"].values),
-    }
-    raised = space.across(learner, sets, schedules, seed, name=RAISED) if learner.cautions else []
-    counts |= {text: np.any([each[name].any(1) for each in raised], 0) for name, text in learner.cautions.items()}
-    cautions = [f"in {on.sum()} of {len(cells)} cells, {message}" for message, on in counts.items() if on.any()]
-    cautions += [caveat for cell in found for caveat in cell["caveats"]]
-    inputs = design_inputs(design) | {"learner": learner.name, "model": learner.model.name, "order": order}
-    inputs |= {"parameters": {name: value for name, value in values.items() if name not in coords}}
-    inputs |= {"varied": space.in_words(axes), "points": points, **asdict(sampling)}
-    results = {"cells": len(cells), "trusted_cells": data["trusted"].values.sum()}
-    return Sweep.build(inputs, seed, data, results, cautions)
+
+def _quantiles(found: list[dict[str, Any]], data: xr.Dataset, coords: dict[str, list[float]]) -> xr.Dataset:
+    """The spread of each claim's size over runs, in each cell."""
+    shape, dims = (*map(len, coords.values()), len(QUANTILES), -1), [*coords, "quantile", "row"]
+    sides = {side: (dims, np.reshape([cell[side] for cell in found], shape)) for side in ("streaming", "batch")}
+    return xr.Dataset(sides | {"claim": data["claim"]}, coords | {"quantile": QUANTILES})

@@ -60,10 +60,8 @@ def learner_problems(learner: Learner, values: Values, schedule: Schedule) -> It
         size = size_of([quantity], schedule)
         if any(part[0].size != size for part in jax.tree.leaves(usual[quantity.name])):
             yield f"the belief {quantity.name!r} does not have one value for each label of its axes"
-    if learner.tuned(own, trials):
-        tuned = streaming.run_sets(learner, own, trials, KEY)[0]
-        if not np.allclose(tuned, usual["probability"], rtol=0, atol=1e-6):
-            yield "its tuned form, which runs in large batches, makes other choices than it does"
+    if learner.tuned(own, trials) not in (None, streaming.fastest(learner, own, trials)):
+        yield "its tuned form, which runs in large batches, gives other beliefs or choices than it does"
 
     def peeking(index: int) -> list[str]:
         later = np.arange(len(schedule))[:, None] >= index

@@ -10,7 +10,8 @@ from cuewise.inference.quantities import CUE, OUTCOME, Quantity
 
 BOTH = ("group", "trial", "statistic", "stage", "cues", "possible", "feedback", "probability", "batch")
 SIMULATE = (*BOTH, "run", "prediction")
-COMPARE = (*BOTH, "streaming", "mcse", "identified", "trusted", "rhat", "ess", "draws")
+_COMPARE = (*BOTH, "streaming", "mcse", "identified", "trusted", "rhat", "ess", "draws", "compared")
+COMPARE = (*_COMPARE, "streaming_prediction", "batch_prediction")
 
 
 def refuse_taken(owner: str, kind: str, names: Iterable[str], taken: Sequence[str]) -> None:

@@ -17,7 +17,7 @@ from cuewise.comparisons import searching, space
 from cuewise.comparisons.adequacy_result import FRESH_ORDERS, VERDICTS, Adequacy
 from cuewise.comparisons.names import refuse_taken
 from cuewise.comparisons.result import design_inputs
-from cuewise.comparisons.simulation import run_groups
+from cuewise.comparisons.runs import across, run_groups
 from cuewise.comparisons.verdicts import ERRORS
 from cuewise.generative.design import Design
 from cuewise.generative.effects import Effect, claim_size
@@ -29,6 +29,7 @@ from cuewise.generative.trials import Array
 from cuewise.inference import streaming
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
+from cuewise.inference.streaming import mistuned
 
 SAMPLES = Parameter("samples", 4096, "parameter sets in the global search", "[16, 1e6]")
 ORDERS = Parameter("orders", 10, "orders that a score is averaged over", "[1, 1000]")
@@ -70,7 +71,7 @@ class _Scorer:
             moved = np.clip(points + jitter * stream(self.seed, "search", run).standard_normal(points.shape), 0, 1)
             for part in (slice(start, start + CHUNK) for start in range(0, len(points), CHUNK)):
                 sets = {**self.values, **self.sets(moved[part])}
-                found = space.across(self.learner, sets, schedules, self.seed, run)
+                found = across(self.learner, sets, schedules, self.seed, run)
                 row[part] = np.transpose([claim_size(each, found) for each in contrasts])
             self.done()
         return sizes
@@ -153,7 +154,7 @@ def adequacy(
     inputs |= {"samples": samples, "orders": orders, "threshold": threshold, "order": order}
     broken = np.isnan(scores).any(1).sum()
     cautions = [f"{broken:,} parameter sets gave predictions that were not finite, and were left out"] * bool(broken)
-    cautions += _flag(extremes, scorer)
+    cautions += _flag(extremes, scorer) + mistuned(learner)
     return Adequacy.build(inputs, seed, data, {"effects": effects, "extremes": extremes}, cautions)
 
 

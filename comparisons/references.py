@@ -1,60 +1,52 @@
 """Drawing the reference for a design until its errors are small and its verdicts are decided."""
 
-from dataclasses import dataclass, replace
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+from hashlib import sha256
 from math import ceil, log2
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from tqdm.auto import tqdm
 
 from cuewise.comparisons import verdicts
+from cuewise.comparisons.claim_sizes import Claims, Judgement, Measures, mean_sizes
+from cuewise.comparisons.draw_budget import Budget, Sampling
 from cuewise.generative.design import Design
-from cuewise.generative.effects import claim_size
-from cuewise.generative.errors import InputError
-from cuewise.generative.parameters import Parameter, Values
+from cuewise.generative.parameters import Values
 from cuewise.generative.seeds import stream
-from cuewise.generative.trials import Array, Schedule
+from cuewise.generative.trials import Array, Trials
+from cuewise.inference.declaration_checks import ignores_order
 from cuewise.inference.learner import Learner
-from cuewise.inference.model import CHAINS
 from cuewise.inference.quantities import PREDICTION, size_of
-from cuewise.inference.reference import FIRST_DRAWS, Reference, choose_sampler
-
-HELD_DRAWS = 2.5e7  # numbers in one trial's draws: several arrays of this size must fit in memory
-ALL_DRAWS = 2.5e8  # numbers in an unthinned posterior, 2 GB
-
-DRAWS = Parameter("draws", FIRST_DRAWS, "draws a chain", "[10, 1e6]")
-MARGIN = Parameter("margin", verdicts.MARGIN, "the least size of an effect", "[0, 1)")
-TARGET = Parameter("target_mcse", 0.003, "the largest Monte Carlo error of a choice probability", "(0, 1]")
+from cuewise.inference.reference import Reference, TrialSummary
+from cuewise.inference.sampler_choice import choose
 
 
-@dataclass(frozen=True)
-class Sampling:
-    """How to draw a reference. None stands for the sampler's own setting."""
+class Place(NamedTuple):
+    """One trial of one sequence. All three count from 0."""
 
-    sampler: str = "auto"
-    draws: int | None = None  # turns adaptive sampling off
-    margin: float = verdicts.MARGIN
-    target_mcse: float | None = None
-    max_draws: int | None = None
+    run: int
+    group: int
+    trial: int
 
-    def __post_init__(self) -> None:
-        declared = {"draws": DRAWS, "margin": MARGIN, "target_mcse": TARGET, "max_draws": DRAWS}
-        for name, parameter in declared.items():
-            if getattr(self, name) is not None:
-                object.__setattr__(self, name, replace(parameter, name=name).read(getattr(self, name)))
+    @property
+    def sequence(self) -> tuple[int, int]:
+        return self.run, self.group
 
 
 class References:
-    """A design's references, one for each group, and what they say about its claims.
+    """A design's references in each run, and what they say about its claims.
 
-    `at` holds each group's trial indices; the trials that claims rest on are added. `keep` is about how many
-    numbers to keep from the draws, or None for all.
+    Run 1 is drawn at each group's trial indices in `at`, or at all, and at the trials that claims rest on. Further runs
+    are drawn only at the latter, and only where no earlier run had the same posterior. `keep` is about how many numbers
+    to keep from the draws of run 1, or None for all.
     """
 
     def __init__(
         self,
         design: Design,
-        schedules: list[Schedule],
+        claims: list[Claims],
         learner: Learner,
         parameters: Values,
         sampling: Sampling,
@@ -62,120 +54,155 @@ class References:
         at: list[Array] | None = None,
         keep: float | None = 0,
     ) -> None:
-        model = learner.model
+        self.design = design
+        self.claims = claims  # for each run
+        self.learner = learner
+        self.parameters = parameters
         self.sampling = sampling
-        self.sampler = choose_sampler(model, sampling.sampler, parameters, [each.trials for each in schedules])
-        self.claims = [
-            (effect, claim, claim.contrast(schedules)) for effect in design.effects for claim in effect.claims
-        ]
-        self.at = [np.arange(len(each)) for each in schedules] if at is None else at
-        for _, _, contrast in self.claims:
-            self.at = [np.union1d(own, weights.nonzero()[0]) for own, weights in zip(self.at, contrast, strict=True)]
+        self.seed = seed
 
-        width = CHAINS * size_of((PREDICTION, *model.quantities), schedules[0])
-        most = int(HELD_DRAWS / width)
-        self.first = sampling.draws or min(FIRST_DRAWS, sampling.max_draws or FIRST_DRAWS, most)
-        self.cap = sampling.draws or min(sampling.max_draws or self.sampler.max_draws, most)
-        self.target = sampling.target_mcse or (np.inf if sampling.draws else self.sampler.target_mcse)
-        numbers = self.first * width * len(schedules) * len(np.unique(np.concatenate(self.at)))
-        if self.first > most or most < 10:
-            raise InputError(f"{self.first:,} draws a chain do not fit in memory; this design allows {most:,}")
-        if keep is None and numbers > ALL_DRAWS:
-            raise InputError("all the draws would take over 2 GB; keep fewer trials with --at, or let them be thinned")
-        if keep is None:  # all trials are padded to the longest
-            self.cap = min(self.cap, self.first * int(ALL_DRAWS / numbers))
-        self.cramped = self.cap < (sampling.max_draws or self.sampler.max_draws)  # memory set the cap
-        self.cap -= self.cap % self.first
+        schedules = claims[0].schedules
+        sequences = [each.trials for each in schedules]
+        self.choice = choose(learner.model, sampling.sampler, parameters, sequences, stream(seed, "checks"))
+        chosen = [np.arange(len(each)) for each in schedules] if at is None else at
+        self.at = [np.union1d(own, claims[0].tested(group)).astype(int) for group, own in enumerate(chosen)]
+        values = size_of((PREDICTION, *learner.model.quantities), schedules[0])
+        kept_trials = len(schedules) * len(np.unique(np.concatenate(self.at)))
+        self.budget = Budget.plan(sampling, self.choice.sampler, values, kept_trials, keep)
 
-        # Every trial keeps the same number of draws, however many it comes to need.
-        step = min(ceil(numbers / max(keep or 0, 1)), self.first)
-        self.thinning = lambda draws: 1 if keep is None else step * draws // self.first
-        self.groups = [
-            Reference(model, self.sampler, learner.response, parameters, each.trials, rng, self.thinning)
-            for group, each in enumerate(schedules)
-            for rng in [stream(seed, "sampler", group)]
-        ]
+        self.sources = self._find_sources()
+        first_run = [(0, group) for group in range(len(schedules))]
+        drawn = dict.fromkeys([*first_run, *(place.sequence for place in self.sources.values())])
+        self.sequences = {sequence: self._reference(*sequence) for sequence in drawn}
+        self.groups = [self.sequences[sequence] for sequence in first_run]
 
     def draw(self, progress: bool = True) -> "References":
-        wanted = [dict.fromkeys(own.tolist(), self.first) for own in self.at]
+        places = [Place(0, group, index) for group, own in enumerate(self.at) for index in own.tolist()]
+        wanted = dict.fromkeys([*places, *self.sources.values()], self.budget.first)
         with tqdm(total=0, desc="reference", unit="trial", disable=None if progress else True, leave=False) as bar:
-            while any(wanted):
-                bar.total += sum(map(len, wanted))
-                for reference, rows in zip(self.groups, wanted, strict=True):
-                    reference.draw(rows, bar.update)
+            while wanted:
+                bar.total += len(wanted)
+                by_sequence: dict[tuple[int, int], dict[int, int]] = defaultdict(dict)
+                for place, draws in wanted.items():
+                    by_sequence[place.sequence][place.trial] = draws
+                for sequence, draws_by_index in by_sequence.items():
+                    self.sequences[sequence].draw(draws_by_index, bar.update)
                 wanted = self._more()
         return self
 
-    def faults(self) -> dict[str, list[tuple[int, int]]]:
-        """Each reason not to trust the reference, with the (group, index) of the rows that have it."""
-        found: dict[str, list[tuple[int, int]]] = {}
-        for group, reference in enumerate(self.groups):
-            for index, row in sorted(reference.rows.items()):
-                for fault in row.faults(self.target):
-                    found.setdefault(fault, []).append((group, index))
-        return found
+    def summaries(self) -> Iterator[tuple[Place, TrialSummary]]:
+        """Everything that has been drawn."""
+        for (run, group), reference in self.sequences.items():
+            for index, summary in sorted(reference.summaries.items()):
+                yield Place(run, group, index), summary
 
-    def caveats(self) -> list[str]:
-        """What the diagnostics cannot see."""
-        model = self.groups[0].model
-        if self.sampler.name != "nuts" or all(each.name != "mcmc" for each in model.samplers):
-            return []
-        return [
-            f"NUTS can miss a mode of the {model.name} posterior and still pass its diagnostics; "
-            "confirm the result with --sampler mcmc"
-        ]
+    def faults(self) -> dict[str, list[Place]]:
+        """Each reason not to trust the reference, with the places that have it."""
+        found = defaultdict(list)
+        for place, summary in self.summaries():
+            for fault in summary.faults(self.budget.target_mcse):
+                found[fault].append(place)
+        return dict(found)
 
     def max_gap(self, streaming: list[Array]) -> float:
-        """The largest difference from the learner's choice probabilities (trial, outcome), one for each group."""
-        pairs = zip(self.groups, streaming, strict=True)
-        return float(
-            np.max([abs(own[index] - row.probability) for each, own in pairs for index, row in each.rows.items()])
+        """The largest difference in run 1 from the learner's choice probabilities (trial, outcome) in each group."""
+        first_run = [(place, summary) for place, summary in self.summaries() if place.run == 0]
+        return float(np.max([abs(streaming[at.group][at.trial] - each.probability) for at, each in first_run]))
+
+    def judge(self, streaming: Measures) -> Judgement:
+        """The learner's measures, beside the posterior's."""
+        identified = np.ones(len(streaming.size), bool)
+        for source, contrast in self._contrasts().items():
+            identified &= ~(contrast * ~self._summary(source).estimates["prediction"].identified.astype(bool)).any(1)
+        return Judgement(
+            design=self.design,
+            streaming=streaming,
+            batch=self._measures(),
+            mcse=self._mcse(),
+            identified=identified,
+            chance=self.claims[0].chance(),
+            margin=self.sampling.margin,
+            trusted=not self.faults(),
         )
 
-    def effects(self, streaming: list[Array]) -> list[dict[str, Any]]:
-        """The rows of `effects.csv`."""
-        trusted, margin = not self.faults(), self.sampling.margin
-        rows: list[dict[str, Any]] = []
-        sides: dict[str, list[tuple[verdicts.Side, verdicts.Side]]] = {}
-        for effect, claim, contrast in self.claims:
-            size, (batch, mcse) = claim_size(contrast, streaming), self._batch_size(contrast)
-            both = verdicts.side(size, 0, margin), verdicts.side(batch, mcse, margin)
-            sides[effect.name] = [*sides.get(effect.name, []), both]
-            identified = all(
-                self.groups[group].rows[index].estimates["prediction"].identified[outcome]
-                for group, weights in enumerate(contrast)
-                for index, outcome in np.argwhere(weights)
-            )
-            rows.append(
-                {"effect": effect.name, "claim": claim.text, "streaming": size, "batch": batch, "mcse": mcse}
-                | {"verdict": verdicts.verdict(*both, trusted), "identified": identified}
-            )
-        for row in rows:
-            whole = [verdicts.together(each) for each in zip(*sides[row["effect"]], strict=True)]
-            row["effect_verdict"] = verdicts.verdict(whole[0], whole[1], trusted)
-        return rows
+    def _reference(self, run: int, group: int) -> Reference:
+        trials = self.claims[run].schedules[group].trials
+        if run == 0:
+            rng, thinning = stream(self.seed, "sampler", group), self.budget.thinning
+        else:
+            rng, thinning = stream(self.seed, "sampler", group, run + 1), lambda draws: draws
+        model, rule = self.learner.model, self.learner.response
+        return Reference(model, self.choice.sampler, rule, self.parameters, trials, rng, thinning)
 
-    def _batch_size(self, contrast: list[Array]) -> tuple[float, float]:
-        """A claim's size and its error. Trials of one group may share draws, so their errors add in full."""
-        sizes, errors = np.zeros((2, len(contrast)))
-        for group, weights in enumerate(contrast):
-            for index in np.flatnonzero(weights.any(1)).tolist():
-                row = self.groups[group].rows[index]
-                sizes[group] += weights[index] @ row.probability
-                errors[group] += abs(weights[index]) @ row.mcse
-        return float(sizes.sum()), float(np.linalg.norm(errors))
+    def _find_sources(self) -> dict[Place, Place]:
+        """For each trial that a claim rests on, the place where its posterior is drawn."""
+        unordered = len(self.claims) > 1 and (self.choice.sampler.ignores_order or self._declared_without_order())
+        first_with: dict[Hashable, Place] = {}
+        sources = {}
+        for run, claims in enumerate(self.claims):
+            for group, schedule in enumerate(claims.schedules):
+                for index in claims.tested(group):
+                    place = Place(run, group, index)
+                    first = first_with.setdefault((group, _evidence(schedule.trials, index, unordered)), place)
+                    sources[place] = place if run == 0 else first
+        return sources
 
-    def _more(self) -> list[dict[int, int]]:
-        """The rows to draw again, with more draws."""
+    def _declared_without_order(self) -> bool:
+        model, rng = self.learner.model, stream(self.seed, "checks", 1)
+        own = model.own(self.parameters)
+        return all(ignores_order(model, own, each.trials, rng) for each in self.claims[0].schedules)
+
+    def _summary(self, place: Place) -> TrialSummary:
+        return self.sequences[place.sequence].summaries[place.trial]
+
+    def _measures(self) -> Measures:
+        runs = []
+        for run, claims in enumerate(self.claims):
+            probabilities = [np.zeros(each.trials.possible.shape) for each in claims.schedules]
+            predictions = [np.zeros(each.trials.possible.shape) for each in claims.schedules]
+            for group in range(len(claims.schedules)):
+                for index in claims.tested(group):
+                    summary = self._summary(self.sources[Place(run, group, index)])
+                    probabilities[group][index] = summary.probability
+                    predictions[group][index] = summary.estimates["prediction"].mean
+            runs.append(claims.measure(probabilities, predictions))
+        return Measures.join(runs)
+
+    def _contrasts(self) -> dict[Place, Array]:
+        """What each drawn trial adds to each claim's mean size, as weights (claim, outcome)."""
+        found: dict[Place, Array] = defaultdict(float)
+        for place, source in self.sources.items():
+            found[source] += self.claims[place.run].contrast(place.group, place.trial) / len(self.claims)
+        return found
+
+    def _mcse(self) -> Array:
+        """The error (claim,) of each mean size. Trials of one sequence may share draws, so theirs add in full."""
+        by_sequence: dict[tuple[int, int], Array] = defaultdict(float)
+        for source, contrast in self._contrasts().items():
+            by_sequence[source.sequence] += abs(contrast) @ self._summary(source).mcse
+        return np.linalg.norm(list(by_sequence.values()), axis=0) if by_sequence else np.zeros(0)
+
+    def _more(self) -> dict[Place, int]:
+        """The trials to draw again, with more draws."""
+        measures, mcse = self._measures(), self._mcse()
+        # More draws help an undecided claim only while the sampler's error is a good part of the whole.
         undecided = [
-            contrast
-            for _, _, contrast in self.claims
-            if verdicts.side(*self._batch_size(contrast), self.sampling.margin) == "undecided"
+            verdicts.presence(size, self.sampling.margin) == "undecided" and error >= size.error / 2
+            for size, error in zip(mean_sizes(measures, mcse), mcse, strict=True)
         ]
-        wanted: list[dict[int, int]] = [{} for _ in self.groups]
-        for group, reference in enumerate(self.groups):
-            for index, row in reference.rows.items():
-                factor = max(row.shortfall(self.target), 4 * any(each[group][index].any() for each in undecided))
-                if factor > 1 and row.draws < self.cap:
-                    wanted[group][index] = min(row.draws * 2 ** ceil(log2(min(1.1 * factor, self.cap))), self.cap)
+        deciding = {source for source, contrast in self._contrasts().items() if contrast[undecided].any()}
+        wanted, cap = {}, self.budget.cap
+        for place, summary in self.summaries():
+            factor = max(summary.shortfall(self.budget.target_mcse), 4 * (place in deciding))
+            if factor > 1 and summary.draws < cap:
+                wanted[place] = min(summary.draws * 2 ** ceil(log2(min(1.1 * factor, cap))), cap)
         return wanted
+
+
+def _evidence(trials: Trials, index: int, unordered: bool) -> Hashable:
+    """What decides the posterior at a trial: the trials themselves, or only how often each taught before it."""
+    rows = np.hstack(trials.before(index))
+    if not unordered:
+        return index, sha256(rows.tobytes()).digest()
+    taught = rows[:index][trials.feedback[:index].any(1)]
+    return rows[index].tobytes(), frozenset(Counter(map(bytes, taught)).items())

@@ -5,8 +5,8 @@ import math
 import os
 import platform
 import warnings
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -31,11 +31,13 @@ class Result:
     """A command's result.
 
     `summary` is what `summary.json` holds, `data` the labelled arrays, and `posterior` the draws, if any.
+    `companions` are further arrays, by the names of their files.
     """
 
     summary: dict[str, Any]
     data: xr.Dataset
     posterior: xr.DataTree | None = None
+    companions: Mapping[str, xr.Dataset] = field(default_factory=dict)
 
     command: ClassVar[str]  # the public function that makes it
 
@@ -48,6 +50,7 @@ class Result:
         results: dict[str, Any],
         cautions: Iterable[str] = (),
         posterior: xr.DataTree | None = None,
+        companions: Mapping[str, xr.Dataset] | None = None,
         **headline: Any,
     ) -> Self:
         """A new result. Its `cautions` are both raised as warnings and kept with it."""
@@ -56,7 +59,9 @@ class Result:
             warnings.warn(caution, CuewiseWarning, stacklevel=3)
         versions = {name: version(name) for name in PACKAGES} | {"python": platform.python_version()}
         summary = {"format": FORMAT, "command": cls.command, "inputs": inputs, "seed": seed, "versions": versions}
-        return cls(_plain(summary | headline | {"results": results, "warnings": kept}), data, posterior)
+        return cls(
+            _plain(summary | headline | {"results": results, "warnings": kept}), data, posterior, companions or {}
+        )
 
     @property
     def passed(self) -> bool:
@@ -96,7 +101,8 @@ class Result:
         with replacing(folder) as new:
             for name, table in self.tables().items():
                 write_csv(table, new / f"{name}.csv")
-            self.data.to_netcdf(new / "data.nc", engine="h5netcdf")
+            for name, arrays in {"data": self.data, **self.companions}.items():
+                arrays.to_netcdf(new / f"{name}.nc", engine="h5netcdf")
             if self.posterior is not None:
                 self.posterior.to_netcdf(new / "posterior.nc", engine="h5netcdf")
             page = Page()
@@ -130,9 +136,12 @@ def load(folder: str | os.PathLike) -> Result:
             raise InputError(f"it has format {summary['format']}, which needs a later version of cuewise")
         getattr(import_module("cuewise"), summary["command"])  # the command's module defines its kind of result
         kind = {each.command: each for each in Result.__subclasses__()}[summary["command"]]
-        data = xr.load_dataset(path / "data.nc", engine="h5netcdf")
-        has_draws = "posterior.nc" in summary.pop("files")
-        return kind(summary, data, xr.load_datatree(path / "posterior.nc", engine="h5netcdf") if has_draws else None)
+        names = [name.removesuffix(".nc") for name in summary.pop("files") if name.endswith(".nc")]
+        draws = xr.load_datatree(path / "posterior.nc", engine="h5netcdf") if "posterior" in names else None
+        arrays = {
+            name: xr.load_dataset(path / f"{name}.nc", engine="h5netcdf") for name in names if name != "posterior"
+        }
+        return kind(summary, arrays.pop("data"), draws, arrays)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{folder} cannot be opened as a cuewise result: {error}") from error
 

@@ -8,6 +8,7 @@ from cuewise.comparisons import figures
 from cuewise.comparisons.drawing import COLOURS, MAX_PANELS
 from cuewise.comparisons.labelling import quantities
 from cuewise.comparisons.page import Page
+from cuewise.generative.errors import argument
 
 
 def choices(page: Page, data: xr.Dataset) -> None:
@@ -21,7 +22,9 @@ def choices(page: Page, data: xr.Dataset) -> None:
 def beliefs(page: Page, data: xr.Dataset, cues: Sequence[str] | None) -> None:
     page.heading("Beliefs")
     if not cues and data.sizes["cue"] > len(COLOURS):
-        page.text(f"The first {len(COLOURS)} of {data.sizes['cue']} cues are drawn; choose others with --plot-cues.")
+        page.text(
+            f"The first {len(COLOURS)} of {data.sizes['cue']} cues are drawn; pick others with {argument('plot_cues')}."
+        )
     panels = data.sizes["group"] * min(len(cues or data["cue"]), len(COLOURS))
     if panels > MAX_PANELS or data.sizes["outcome"] > len(COLOURS):
         page.text(f"A figure has at most {MAX_PANELS} panels and {len(COLOURS)} outcomes; beliefs.csv has everything.")

@@ -1,7 +1,6 @@
 """`simulate`: run a learner through a design."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,21 +11,18 @@ from cuewise.comparisons import figures, names, sections
 from cuewise.comparisons.labelling import belief_array, belief_table, choice_table, describe, join_groups, moments
 from cuewise.comparisons.page import Page
 from cuewise.comparisons.result import Result, design_inputs, printed
-from cuewise.generative.design import Design
+from cuewise.comparisons.runs import check_request, run_groups
+from cuewise.comparisons.verdict_cautions import about_learning
 from cuewise.generative.effects import claim_size
-from cuewise.generative.errors import InputError, unknown
 from cuewise.generative.loading import DesignSource, load_design
 from cuewise.generative.parameters import Parameter, Values
-from cuewise.generative.seeds import DEFAULT_SEED, stream
-from cuewise.generative.trials import Array, Schedule, stack
+from cuewise.generative.seeds import DEFAULT_SEED
 from cuewise.inference import streaming
-from cuewise.inference.compiling import keys
 from cuewise.inference.learner import Learner
-from cuewise.inference.quantities import PREDICTION, Quantity, size_of
+from cuewise.inference.quantities import PREDICTION
 from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
 
 RUNS = Parameter("runs", 1, "how many orders to run", "[1, 100000]")
-MAX_BELIEFS = 2e7  # rows of beliefs.csv
 
 
 class Simulation(Result):
@@ -122,51 +118,8 @@ def simulate(
             effects.append({"effect": effect.name, "claim": claim.text, "size": sizes.mean(), "sd": spread})
 
     inputs = design_inputs(design) | {"learner": learner.name, "parameters": values, "order": order, "runs": runs}
-    cautions = streaming.cautions(learner, beliefs)
+    cautions = [*about_learning(learner.name, schedules, [each["prediction"][0] for each in beliefs])]
+    cautions += streaming.cautions(learner, beliefs)
     return Simulation.build(
         inputs | {"plot_cues": plot_cues}, seed, join_groups(groups), {"effects": effects}, cautions
     )
-
-
-def check_request(
-    design: Design,
-    schedules: list[Schedule],
-    learner: Learner,
-    parameters: Values,
-    quantities: Sequence[Quantity],
-    taken: Sequence[str],
-    plot_cues: Sequence[str] | None = None,
-    runs: int = 1,
-) -> None:
-    """Refuse, before anything is allocated, what the learner cannot run or a result cannot hold.
-
-    `taken` has the names that the result uses itself.
-    """
-    names.check_quantities(learner.name, quantities, schedules[0], taken)
-    for cue in plot_cues or ():
-        if cue not in design.cues:
-            raise unknown("cue", cue, design.cues, "--plot-cues")
-    for schedule in schedules:
-        learner.check(parameters, schedule.trials)
-    rows = runs * sum(map(len, schedules)) * size_of((PREDICTION, *quantities), schedules[0])
-    if rows > MAX_BELIEFS:
-        raise InputError(
-            f"the result would have {rows:,} beliefs, and the limit is {MAX_BELIEFS:,.0f}; use fewer runs or trials"
-        )
-
-
-def learner_key(seed: int, group: int, run: int = 1) -> Array:
-    return keys(stream(seed, "learner", group, run))
-
-
-def run_groups(learner: Learner, parameters: Values, orders: list[list[Schedule]], seed: int) -> list[dict[str, Any]]:
-    """For each group, the learner's beliefs (run, trial, ...); `orders` holds each run's schedules."""
-    return [
-        streaming.run(
-            learner,
-            parameters,
-            stack([each.trials for each in schedules]),
-            np.stack([learner_key(seed, group, run) for run in range(1, len(orders) + 1)]),
-        )
-        for group, schedules in enumerate(zip(*orders, strict=True))
-    ]

@@ -1,15 +1,11 @@
-"""The part of parameter space that `map` and `adequacy` explore, and a learner's choices across it."""
+"""The part of parameter space that `map` and `adequacy` explore."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from cuewise.comparisons.simulation import learner_key
 from cuewise.generative.errors import InputError, unknown
 from cuewise.generative.parameters import Parameter, Values, own_names
-from cuewise.generative.trials import Array, Schedule
-from cuewise.inference.learner import Learner
-from cuewise.inference.streaming import run_sets
 
 type Ranges = Mapping[str, Sequence[Any]]
 """By parameter name, (low, high)."""
@@ -39,13 +35,3 @@ def in_words(axes: Sequence[Parameter]) -> dict[str, str]:
         each.name: f"{each.from_unit(0):g} to {each.from_unit(1):g}{', on a log scale' * each.logarithmic}"
         for each in axes
     }
-
-
-def across(
-    learner: Learner, sets: Values, schedules: list[Schedule], seed: int, run: int = 1, name: str = "probability"
-) -> list[Array]:
-    """For each group, one output (set, trial, ...) of the run that `simulate` would make, for every parameter set."""
-    return [
-        run_sets(learner, sets, each.trials, learner_key(seed, group, run), name)
-        for group, each in enumerate(schedules)
-    ]

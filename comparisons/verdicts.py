@@ -1,51 +1,90 @@
 """From the size of a claim on each side to a verdict: is it in the model, or in the approximation?
 
->>> verdict(side(0.30), side(0.001, mcse=0.002))
+>>> verdict(Size(0.30), Size(0.001, error=0.002))
 'only-in-approximation'
+>>> verdict(Size(0.024), Size(0.016, error=0.001))
+'borderline'
 """
 
-from collections.abc import Iterable
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
 
-type Side = Literal["present", "opposite", "absent", "undecided"]
+type Presence = Literal["present", "opposite", "absent", "undecided"]
 
 MARGIN = 0.02
 ROUNDING = 1e-5  # the least margin: quadrature and the wide prior are no more exact than this
-ERRORS = 4  # Monte Carlo standard errors that a size must clear
+ERRORS = 4  # standard errors that a size must clear
 
 IN_WORDS = {
     "in-the-model": "is in the model: the learner and the posterior both show it",
     "only-in-approximation": "is only in the approximation: the learner shows it, and the posterior does not",
     "only-in-model": "is only in the model: the posterior shows it, and the learner does not",
+    "borderline": "is borderline: one side passes the margin and the other does not, but their sizes are alike",
     "reversed": "is reversed: the learner and the posterior go opposite ways",
     "in-neither": "is in neither: the learner does not show it, and nor does the posterior",
-    "undecided": "is undecided: the reference is not precise or reliable enough to say",
+    "undecided": "is undecided: the sizes are not precise or reliable enough to say",
 }
 
 
-def side(size: float, mcse: float = 0.0, margin: float = MARGIN) -> Side:
-    low, high, margin = size - ERRORS * mcse, size + ERRORS * mcse, max(margin, ROUNDING)
-    if low > margin:
+class Size(NamedTuple):
+    """P(left) − P(right) on one side, the learner's or the posterior's, and its standard error."""
+
+    mean: float
+    error: float = 0.0
+
+    @property
+    def low(self) -> float:
+        return self.mean - ERRORS * self.error
+
+    @property
+    def high(self) -> float:
+        return self.mean + ERRORS * self.error
+
+
+def presence(size: Size, margin: float = MARGIN) -> Presence:
+    margin = max(margin, ROUNDING)
+    if size.low > margin:
         return "present"
-    if high < -margin:
+    if size.high < -margin:
         return "opposite"
-    return "absent" if -margin <= low and high <= margin else "undecided"
+    return "absent" if -margin <= size.low and size.high <= margin else "undecided"
 
 
-def together(sides: Iterable[Side]) -> Side:
+def together(claims: Iterable[Presence]) -> Presence:
     """An effect is present when all its claims are, opposite when all are, and otherwise absent."""
-    found = set(sides)
+    found = set(claims)
     decided = found - {"undecided"}
     if len(decided) > 1 or decided == {"absent"}:
         return "absent"
     return "undecided" if "undecided" in found else decided.pop()
 
 
-def verdict(streaming: Side, batch: Side, trusted: bool = True) -> str:
-    if not trusted or "undecided" in (streaming, batch):
-        return "undecided"
-    if {streaming, batch} == {"present", "opposite"}:
-        return "reversed"
-    if streaming == "present":
-        return "in-the-model" if batch == "present" else "only-in-approximation"
-    return "only-in-model" if batch == "present" else "in-neither"
+def verdict(streaming: Size, batch: Size, margin: float = MARGIN) -> str:
+    """The verdict on one claim."""
+    return effect_verdict([streaming], [batch], margin)
+
+
+def effect_verdict(streaming: Sequence[Size], batch: Sequence[Size], margin: float = MARGIN) -> str:
+    """The verdict on an effect, from the sizes of its claims in the learner and in the posterior."""
+    in_learner = together(presence(size, margin) for size in streaming)
+    in_posterior = together(presence(size, margin) for size in batch)
+    match in_learner, in_posterior:
+        case ("undecided", _) | (_, "undecided"):
+            return "undecided"
+        case "present", "present":
+            return "in-the-model"
+        case ("present", "opposite") | ("opposite", "present"):
+            return "reversed"
+        case "present", "absent":
+            return "only-in-approximation" if _clearly_lacks(batch, streaming, margin) else "borderline"
+        case "absent", "present":
+            return "only-in-model" if _clearly_lacks(streaming, batch, margin) else "borderline"
+    return "in-neither"
+
+
+def _clearly_lacks(lacking: Sequence[Size], showing: Sequence[Size], margin: float) -> bool:
+    """Whether some claim that one side lacks is also under half its size on the other side, beyond both errors."""
+    return any(
+        presence(small, margin) in ("absent", "opposite") and small.high < large.low / 2
+        for small, large in zip(lacking, showing, strict=True)
+    )

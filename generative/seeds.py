@@ -8,7 +8,7 @@ from cuewise.generative.errors import InputError
 
 DEFAULT_SEED = 0
 
-Stream = Literal["order", "outcomes", "learner", "sampler", "responses", "search"]
+Stream = Literal["order", "outcomes", "learner", "sampler", "responses", "search", "checks"]
 
 
 def stream(seed: int, purpose: Stream, *place: int) -> np.random.Generator:

@@ -114,8 +114,15 @@ def checked_trace(model: Model, parameters: Values, trials: Trials, key: Array) 
         if not site["is_observed"] and _masked(site["fn"]):
             raise InputError(f"{place} masks {name!r}, which removes its prior. Mask only what is observed")
         if not site["is_observed"] and model.continuous and site["fn"].support.is_discrete:
-            raise InputError(f"{place} has a discrete site, {name!r}, which NUTS cannot sample. {OWN_SAMPLER}")
+            raise InputError(
+                f"{place} has a discrete site, {name!r}, which the general sampler and NUTS cannot take. {OWN_SAMPLER}"
+            )
     return sites
+
+
+def latent_values(sites: Mapping[str, Mapping[str, Any]]) -> dict[str, Array]:
+    """The values of those sites of a trace that were drawn, not observed or derived."""
+    return {name: site["value"] for name, site in sites.items() if site["type"] == "sample" and not site["is_observed"]}
 
 
 def checked_posterior(model: Model, posterior: Posterior, sizes: Sizes) -> Posterior:

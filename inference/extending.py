@@ -10,7 +10,7 @@ from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.learner import Belief, Beliefs, Learner
 from cuewise.inference.learners.derived_attention import BAYESIAN_DERIVED_ATTENTION, Attention
 from cuewise.inference.learners.gaussian import Gaussian, Statistics
-from cuewise.inference.model import CHAINS, Draws, Model, Sampler
+from cuewise.inference.model import CHAINS, Draws, Model, Point, Sampler
 from cuewise.inference.quantities import ATTENTION, CUE, OUTCOME, WEIGHT, Axis, Quantity
 from cuewise.inference.response import RESPONSE_SCALE
 from cuewise.inference.samplers.chains import Kernel, Problem, as_draws
@@ -35,6 +35,7 @@ __all__ = [
     "Learner",
     "Model",
     "Parameter",
+    "Point",
     "Problem",
     "Quantity",
     "Sampler",

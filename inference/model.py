@@ -49,7 +49,19 @@ class Draws(NamedTuple):
 
 
 type Posterior = Mapping[str, Draws]
-"""By name: "prediction", each of the model's quantities, and optionally "diverging"."""
+"""By name: "prediction", each of the model's quantities, and optionally "diverging" and "witness"."""
+
+
+class Point(NamedTuple):
+    """One value of everything in a model, as a sampler takes the model to be. The declaration is held to it."""
+
+    sites: Mapping[str, Array]  # every latent site, "prediction" and the quantities, shaped as in the declaration
+    log_density: Array  # of the latent sites and the observations together, constants included
+    trials: Trials | None = None  # the trials that it is for, if not those that were given
+
+
+type Assumption = Callable[[Values, Trials, np.random.Generator], Point]
+"""Gives a random Point."""
 
 
 class Sampler(NamedTuple):
@@ -57,6 +69,9 @@ class Sampler(NamedTuple):
 
     For each index in `at` (ascending, counted from 0), `sample(model, parameters, trials, at, draws, rng)` yields a
     dict of Draws, by name, given `trials.before(index)`. It has four chains of `draws` each, and `rng` is NumPy's.
+
+    `assumes(parameters, trials, rng)` gives a random Point of the model that the sampler was derived from. With
+    `ignores_order`, the posterior depends only on which trials came earlier, so that runs can share it.
     """
 
     name: str  # by which --sampler picks it: "mcmc" or "exact", as a rule
@@ -65,6 +80,8 @@ class Sampler(NamedTuple):
     check: Check = accept_all
     target_mcse: float = 0.003
     max_draws: int = 64_000
+    assumes: Assumption | None = None
+    ignores_order: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -81,8 +98,8 @@ class Model:
     declaration: Callable[..., None]
     parameters: tuple[Parameter, ...]
     quantities: tuple[Quantity, ...] = ()
-    samplers: tuple[Sampler, ...] = ()  # its own, best first; NUTS is the fallback
-    continuous: bool = True  # whether NUTS applies
+    samplers: tuple[Sampler, ...] = ()  # its own, best first; the general sampler is the fallback
+    continuous: bool = True  # whether the general sampler and NUTS apply
     check: Check = accept_all
     # For heavy tails: the order below which a quantity's posterior moments exist, given these trials' feedback.
     moments: Callable[[Values, Trials], Mapping[str, Array]] = lambda parameters, trials: {}

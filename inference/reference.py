@@ -11,7 +11,6 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from cuewise.generative.errors import InputError, unknown
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.compiling import float64
@@ -20,34 +19,16 @@ from cuewise.inference.diagnostics import MAX_RHAT, MIN_ESS, Diagnostics
 from cuewise.inference.model import CHAINS, Draws, Model, Posterior, Sampler
 from cuewise.inference.quantities import PREDICTION, Quantity
 from cuewise.inference.response import RESPONSE_SCALE, Rule, choices
-from cuewise.inference.samplers.nuts import NUTS
 
-SAMPLERS = ("auto", "mcmc", "nuts", "exact")
 FIRST_DRAWS = 1000  # a chain; more come in doublings, up to a cap
 GOAL_ESS = 1000  # to stop drawing
 MAX_DIVERGENT = 0.001
 AIM = 0.7  # an MCSE is itself an estimate, so drawing goes on until it is this far inside its target
+MAX_DISAGREEMENT = 4  # standard errors between two witnesses
+WITNESSES_DISAGREE = (
+    "a disagreement between the witness from the prior and the one from the data (one of them may have missed a mode)"
+)
 BAND = (0.05, 0.95)
-
-
-def choose_sampler(model: Model, name: str, parameters: Values, sequences: list[Trials]) -> Sampler:
-    """The sampler of this name; for "auto", the first that applies of the model's own, and then NUTS."""
-    offered = [*model.samplers, *([NUTS] if model.continuous else [])]
-    if name not in (names := dict.fromkeys([*SAMPLERS, *(each.name for each in offered)])):
-        raise unknown("sampler", name, names)
-    for trials in sequences:
-        model.check(parameters, trials)
-    refusals = []
-    for sampler in (each for each in offered if name in ("auto", each.name)):
-        try:
-            for trials in sequences:
-                sampler.check(parameters, trials)
-        except InputError as refusal:
-            refusals.append(str(refusal))
-        else:
-            return sampler
-    reason = "; ".join(refusals) or f"it has {', '.join(each.name for each in offered) or 'none'}"
-    raise InputError(f"the sampler {name!r} does not apply to the {model.name} model: {reason}")
 
 
 class Estimate(NamedTuple):
@@ -63,7 +44,7 @@ class Estimate(NamedTuple):
     identified: Array
 
 
-class Row(NamedTuple):
+class TrialSummary(NamedTuple):
     """The reference at one trial, given the feedback of all earlier ones."""
 
     estimates: dict[str, Estimate]
@@ -72,12 +53,14 @@ class Row(NamedTuple):
     rhat: float  # the worst of any quantity
     ess: float
     divergent: float  # the share of draws
+    disagreement: float  # between two witnesses, in standard errors; 0 if there is one
     draws: int
     kept: dict[str, Array]  # (..., chain, draw) thinned
 
     def faults(self, target_mcse: float) -> list[str]:
-        """Why this row cannot be trusted; empty if it can."""
+        """Why this trial cannot be trusted; empty if it can."""
         tests = {
+            WITNESSES_DISAGREE: self.disagreement > MAX_DISAGREEMENT,
             f"R-hat above {MAX_RHAT}": self.rhat > MAX_RHAT,
             f"an effective sample size under {MIN_ESS}": self.ess < MIN_ESS,
             "divergent transitions": self.divergent > MAX_DIVERGENT,
@@ -87,14 +70,15 @@ class Row(NamedTuple):
         return [fault for fault, failed in tests.items() if failed]
 
     def shortfall(self, target_mcse: float) -> float:
-        """How many times its draws this row seems to need."""
+        """How many times its draws this trial seems to need."""
         precision = (self.mcse.max() / (AIM * target_mcse)) ** 2
-        return float(np.nanmax([precision, GOAL_ESS / max(self.ess, GOAL_ESS / 16), 4 * (self.rhat > MAX_RHAT)]))
+        unsettled = self.rhat > MAX_RHAT or self.disagreement > MAX_DISAGREEMENT - 1
+        return float(np.nanmax([precision, GOAL_ESS / max(self.ess, GOAL_ESS / 16), 4 * unsettled]))
 
 
 @dataclass
 class Reference:
-    """The reference for one sequence. `rows` fills as `draw` is called."""
+    """The reference for one sequence. `summaries` fills as `draw` is called."""
 
     model: Model
     sampler: Sampler
@@ -102,25 +86,25 @@ class Reference:
     parameters: Values
     trials: Trials
     rng: np.random.Generator
-    thinning: Callable[[int], int]  # from a row's draws to the step between those that are kept
+    thinning: Callable[[int], int]  # from a trial's draws to the step between those that are kept
 
     def __post_init__(self) -> None:
-        self.rows: dict[int, Row] = {}
+        self.summaries: dict[int, TrialSummary] = {}
         self._diagnostics = Diagnostics()
 
     @float64
     def draw(self, wanted: Mapping[int, int], done: Callable[[], object] = lambda: None) -> None:
-        """Compute these rows afresh, each with its number of draws a chain."""
+        """Compute these trials afresh, each with its number of draws a chain."""
         for draws in sorted(set(wanted.values())):
             at = sorted(index for index in wanted if wanted[index] == draws)
             found = self.sampler.sample(self.model, self.parameters, self.trials, at, draws, self.rng)
             for index, posterior in zip(at, found, strict=True):
-                self.rows[index] = self._summarise(
+                self.summaries[index] = self._summarise(
                     index, checked_posterior(self.model, posterior, self.trials.sizes), draws
                 )
                 done()
 
-    def _summarise(self, index: int, posterior: Posterior, draws: int) -> Row:
+    def _summarise(self, index: int, posterior: Posterior, draws: int) -> TrialSummary:
         orders = self.model.moments(self.parameters, self.trials.before(index))
         identified = self.model.identified(self.parameters, self.trials, index)
         estimates = {
@@ -142,7 +126,15 @@ class Reference:
         rhat, ess = (np.concatenate([[np.nan], *map(np.ravel, each)]) for each in zip(*checks, strict=True))
         divergent = posterior["diverging"].values.mean() if "diverging" in posterior else 0.0
         kept = {name: each.values[..., :: self.thinning(draws)].copy() for name, each in posterior.items()}
-        return Row(estimates, probability, mcse, np.fmax.reduce(rhat), np.fmin.reduce(ess), divergent, draws, kept)
+        disagreement = self._disagreement(linear, posterior["prediction"].means) if "witness" in posterior else 0.0
+        rhat, ess = np.fmax.reduce(rhat), np.fmin.reduce(ess)
+        return TrialSummary(estimates, probability, mcse, rhat, ess, divergent, disagreement, draws, kept)
+
+    def _disagreement(self, *records: Array) -> float:
+        """The largest difference between the means of the first two chains and the last two, in standard errors."""
+        first, second = np.split(np.concatenate(records), 2, axis=-2)
+        error = np.hypot(self._diagnostics.mcse(first), self._diagnostics.mcse(second))
+        return float(np.max(abs(first.mean((-2, -1)) - second.mean((-2, -1))) / (error + 1e-9)))
 
     def _estimate(self, quantity: Quantity, draws: Draws, order: Array, identified: Array) -> Estimate:
         means = draws.means

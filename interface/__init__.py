@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from cuewise.comparisons.fitting.recovery_result import Recovery as Recovery
     from cuewise.comparisons.listing import catalogue as catalogue
     from cuewise.comparisons.listing import show as show
-    from cuewise.comparisons.mapping import Sweep as Sweep
     from cuewise.comparisons.mapping import sweep as sweep
     from cuewise.comparisons.ordinal_adequacy import adequacy as adequacy
     from cuewise.comparisons.replication.replicating import Replication as Replication
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
     from cuewise.comparisons.result import load as load
     from cuewise.comparisons.simulation import Simulation as Simulation
     from cuewise.comparisons.simulation import simulate as simulate
+    from cuewise.comparisons.sweep_result import Sweep as Sweep
     from cuewise.comparisons.vetting import check as check
     from cuewise.explorer.server import explore as explore
     from cuewise.generative.design import Design as Design
@@ -46,7 +46,8 @@ _MODULES = {
     "comparisons.fitting.recovery": ["recover"],
     "comparisons.fitting.recovery_result": ["Recovery"],
     "comparisons.listing": ["catalogue", "show"],
-    "comparisons.mapping": ["Sweep", "sweep"],
+    "comparisons.mapping": ["sweep"],
+    "comparisons.sweep_result": ["Sweep"],
     "comparisons.ordinal_adequacy": ["adequacy"],
     "comparisons.replication.replicating": ["Replication", "replicate"],
     "comparisons.result": ["load"],

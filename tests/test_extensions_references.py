@@ -34,7 +34,7 @@ def reference(name, parameters, trials, at, draws=4000, sampler=0):
     values, model = learner.values(parameters), learner.model
     found = Reference(model, model.samplers[sampler], learner.response, values, trials, np.random.default_rng(0), int)
     found.draw(dict.fromkeys(at, draws))
-    return found.rows
+    return found.summaries
 
 
 def assert_agrees(row, exact):

@@ -253,7 +253,7 @@ def test_a_steep_rule_does_not_hide_monte_carlo_error():
         lambda draws: 1,
     )
     reference.draw({0: 1000})
-    assert reference.rows[0].mcse.min() > 0.2
+    assert reference.summaries[0].mcse.min() > 0.2
 
 
 def test_groups_are_split_where_cues_have_not_met():

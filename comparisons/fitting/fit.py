@@ -18,6 +18,7 @@ from cuewise.generative.people import People, load_people
 from cuewise.generative.seeds import DEFAULT_SEED
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import DEFAULT_LEARNER
+from cuewise.inference.streaming import mistuned
 
 
 def fit(
@@ -70,6 +71,7 @@ def fit(
     posterior = (xr.DataTree.from_dict(trees) if len(chosen) > 1 else trees[chosen[0].name]) if trees else None
     inputs = {"data": people.name, "data_digest": people.digest, **how.inputs(), **candidate_inputs(chosen)}
     cautions = [*scoring.silent(people), *(text for pair in pairs for text in scoring.cautions(*pair, people, method))]
+    cautions += mistuned(*(each.learner for each in chosen))
     converged = scores["converged"].values[:, scores["responses"].values > 0].all()
     return Fit.build(inputs, seed, scores, results, cautions, posterior, converged=converged)
 

@@ -118,8 +118,11 @@ class Likelihood:
         self.candidate, self.trials, self.responses = candidate, trials, responses
         self.everyone = np.arange(len(responses))
         static = {each.name for each in candidate.learner.parameters if each.static}
+        across_ranges = {
+            each.name: each.from_unit(stream(seed, "checks", n).random(256)) for n, each in enumerate(candidate.free)
+        }
         self.lane = Lane(
-            streaming.fastest(candidate.learner, candidate.defaults, trials),
+            streaming.fastest(candidate.learner, candidate.defaults, trials, across_ranges),
             tuple((name, value) for name, value in candidate.fixed.items() if name in static),
             candidate.names,
             candidate.lapses(trials),

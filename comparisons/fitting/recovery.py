@@ -27,6 +27,7 @@ from cuewise.generative.seeds import DEFAULT_SEED, stream
 from cuewise.generative.trials import Array, Schedule, stack, take
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import DEFAULT_LEARNER
+from cuewise.inference.streaming import mistuned
 
 PEOPLE = Parameter("people", 100, "how many people each learner plays", "[3, 100000]")
 
@@ -89,6 +90,7 @@ def recover(
         "recovery": recovery_table(data).to_dict("records"),
         "confusion": confusion_table(data, method).to_dict("index"),
     }
+    cautions += mistuned(*(each.learner for each in chosen))
     return Recovery.build(inputs, seed, data, results, cautions)
 
 

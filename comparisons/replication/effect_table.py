@@ -6,19 +6,28 @@ import jax
 import numpy as np
 import pandas as pd
 
-from cuewise.comparisons.references import References, Sampling
+from cuewise.comparisons.claim_sizes import Claims, Judgement, claims_of_effects
+from cuewise.comparisons.draw_budget import Sampling
+from cuewise.comparisons.references import References
 from cuewise.comparisons.replication import people
-from cuewise.comparisons.simulation import run_groups
+from cuewise.comparisons.runs import judged_orders, measure_runs
+from cuewise.comparisons.verdict_cautions import about_learning, is_limited
+from cuewise.comparisons.verdicts import together
+from cuewise.generative.design import Design
 from cuewise.generative.errors import InputError
 from cuewise.generative.loading import load_design
 from cuewise.inference import streaming
+from cuewise.inference.learner import Learner
 from cuewise.inference.registry import LEARNERS, MODELS
 
+RUNS = 200
+SAMPLED_RUNS = 10  # of those, for a posterior that needs a new Markov chain for each order
 CANNOT_RUN = "cannot-run"
 SHORT = {
     "in-the-model": "both",
     "only-in-approximation": "learner",
     "only-in-model": "model",
+    "borderline": "borderline",
     "reversed": "reversed",
     "in-neither": "–",
     "undecided": "?",
@@ -26,10 +35,12 @@ SHORT = {
 }
 KEY = (
     "Who shows the effect: both the learner and its model's posterior; the learner alone; the model alone; or "
-    "neither (–). Reversed: they go opposite ways. ?: undecided. n/a: the learner cannot take the design. "
-    "A particle learner's entry is one random run."
+    "neither (–). Borderline: one side only, but the two are alike in size. Reversed: they go opposite ways. "
+    "↓L, ↓M: the learner, or the model, shows the opposite. ?: undecided. n/a: the learner cannot take the design."
 )
 COLUMNS = ["design", "effect", "learner", "model", "streaming", "batch", "mcse", "verdict", "people", "note"]
+COLUMNS += ["streaming_sd", "batch_sd", "streaming_side", "batch_side"]
+SHOWN = ["learner", "streaming", "streaming_sd", "batch", "batch_sd", "mcse", "verdict", "note"]
 
 
 def rows(name: str, seed: int) -> list[dict[str, Any]]:
@@ -40,31 +51,48 @@ def rows(name: str, seed: int) -> list[dict[str, Any]]:
 
 def model_rows(name: str, model: str, seed: int) -> list[dict[str, Any]]:
     """Those for the learners of one model, which share a reference."""
-    design, found = load_design(name), []
-    schedules, references = design.schedules("listed", seed), None
+    design = load_design(name)
+    claims = [Claims(design, each) for each in judged_orders(design, "shuffled", seed, RUNS)]
+    references, found = None, []
     for learner in (each for each in LEARNERS.values() if each.model.name == model):
         values = learner.values(with_model=True)
         try:
-            beliefs = run_groups(learner, values, [schedules], seed)
-            only_tests = [np.zeros(0, int)] * len(schedules)
-            references = references or References(
-                design, schedules, learner, values, Sampling(), seed, only_tests
-            ).draw(progress=False)
+            measures, outputs = measure_runs(learner, values, claims, seed)
+            references = references or _reference(design, claims, learner, seed)
         except InputError as refusal:
             results = {each.name: {"verdict": CANNOT_RUN, "note": str(refusal)} for each in design.effects}
         else:
-            claims = pd.DataFrame(references.effects([each["probability"][0] for each in beliefs]))
-            notes = [*streaming.raised(learner, beliefs), *references.faults()]
-            notes += ["one random run"] * learner.random
-            results = {
-                effect: own[["streaming", "batch", "mcse"]].mean().to_dict()
-                | {"verdict": own["effect_verdict"].iloc[0]}
-                | {"note": "; ".join(notes + ["unidentified"] * (not own["identified"].all()))}
-                for effect, own in claims.groupby("effect", sort=False)
-            }
+            notes = [*streaming.raised(learner, outputs), *references.faults()]
+            if any(about_learning(learner.name, claims[0].schedules, [each["prediction"][0] for each in outputs])):
+                notes.append("training not learned")
+            results = _effects(references.judge(measures), notes)
         for effect, result in results.items():
             place = {"design": name, "effect": effect, "learner": learner.name, "model": model}
             found.append(place | result | {"people": people.RESULTS.get((name, effect), "")})
+    return found
+
+
+def _reference(design: Design, claims: list[Claims], learner: Learner, seed: int) -> References:
+    best = learner.model.samplers[0]
+    runs = RUNS if best.ignores_order or best.name == "exact" else SAMPLED_RUNS
+    only_tests = [np.zeros(0, int)] * len(design.groups)
+    values = learner.values(with_model=True)
+    return References(design, claims[:runs], learner, values, Sampling(), seed, only_tests).draw(progress=False)
+
+
+def _effects(judgement: Judgement, notes: list[str]) -> dict[str, dict[str, Any]]:
+    found = {}
+    rows = pd.DataFrame(judgement.rows())
+    for effect, claims in claims_of_effects(judgement.design).items():
+        own = rows[claims]
+        found[effect] = own[["streaming", "batch", "mcse"]].mean().to_dict() | {
+            "verdict": own["effect_verdict"].iloc[0]
+        }
+        for side, measures in {"streaming": judgement.streaming, "batch": judgement.batch}.items():
+            found[effect][f"{side}_sd"] = measures.size[claims].mean(0).std(ddof=1)
+            found[effect][f"{side}_side"] = together(own[f"{side}_side"])
+        limits = dict.fromkeys(row["limit"] for row in own.to_dict("records") if is_limited(row))
+        found[effect]["note"] = "; ".join([*notes, *limits, *["unidentified"] * (not own["identified"].all())])
     return found
 
 
@@ -74,5 +102,9 @@ def effect_names(table: pd.DataFrame) -> pd.Series:
 
 def compact(table: pd.DataFrame) -> pd.DataFrame:
     """A word for each effect (row) and learner (column)."""
-    words = table.assign(effect=effect_names(table), word=table["verdict"].map(SHORT))
+    opposite = table["streaming_side"].map({"opposite": "L"}).fillna("") + table["batch_side"].map(
+        {"opposite": "M"}
+    ).fillna("")
+    word = table["verdict"].map(SHORT) + (" ↓" + opposite).where(opposite != "", "")
+    words = table.assign(effect=effect_names(table), word=word)
     return words.pivot_table("word", "effect", "learner", aggfunc="first", sort=False).rename_axis(columns=None)

@@ -54,7 +54,7 @@ def verdict_grid(table: pd.DataFrame) -> Figure:
     colour = {SHORT[name]: to_rgb(each) for name, each in VERDICT_COLOURS.items() if name in SHORT}
     figure, (axes,) = panels(1, height=1.4 + 0.27 * len(words))
     figure.set_figwidth(11)
-    shades = np.array([[colour.get(word, (1, 1, 1)) for word in row] for row in words.to_numpy()])
+    shades = np.array([[colour.get(word.split()[0], (1, 1, 1)) for word in row] for row in words.to_numpy()])
     axes.imshow(1 - 0.45 * (1 - shades), aspect="auto")
     for (row, column), word in np.ndenumerate(words.to_numpy()):
         axes.text(column, row, word, ha="center", va="center", fontsize="x-small")

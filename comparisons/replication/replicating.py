@@ -95,7 +95,9 @@ class Replication(Result):
         effects = self.effects
         if not effects.empty:
             page.heading("Which effects belong to which model")
-            page.figure("effects", self.plot(), f"At default parameters, in the listed order. {effect_table.KEY}")
+            runs = self.summary["inputs"].get("runs")
+            orders = f"over {runs} shuffled orders" if runs else "in the listed order"
+            page.figure("effects", self.plot(), f"At default parameters, {orders}. {effect_table.KEY}")
         for prefix, (module, *_) in PAPERS.items():
             claims = self.claims.query("paper == @module.PAPER").drop(columns="paper")
             page.heading(module.PAPER)
@@ -111,7 +113,7 @@ class Replication(Result):
             page.heading(f"Sizes: {name}")
             if people := rows["people"].iloc[0]:
                 page.text(f"People: {people}.")
-            page.table(rows[["learner", "streaming", "batch", "mcse", "verdict", "note"]])
+            page.table(rows[effect_table.SHOWN])
 
 
 def _quietly(task: Callable[[], Any]) -> Any:
@@ -150,4 +152,4 @@ def replicate(
 
     data = xr.Dataset.from_dataframe(pd.DataFrame(rows, columns=effect_table.COLUMNS).rename_axis("row"))
     results = {name: [each for part in found for each in getattr(part, name)] for name in ("claims", "panels")}
-    return Replication.build({"table": table}, seed, data, results)
+    return Replication.build({"table": table, "runs": effect_table.RUNS}, seed, data, results)

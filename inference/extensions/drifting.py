@@ -21,6 +21,7 @@ from cuewise.inference.extending import Array, Attention, Gaussian, Statistics, 
 from cuewise.inference.extensions.base import NOISE, RATE, SHAPE, SHARED_VARIANCE, learner_of, variances
 from cuewise.inference.extensions.jumps import Jumps, Regressions, Swept
 from cuewise.inference.extensions.walkers import Record, Sweeps, walking
+from cuewise.inference.samplers import assumed_regression
 
 DRIFT = cw.Parameter("drift_variance", 0.01, "the variance of a weight's step on each trial", "[0, 1e4]", (0.0001, 1))
 
@@ -113,7 +114,14 @@ MODEL = cw.Model(
     declaration=drifting_shared_variance,
     parameters=(SHAPE, RATE, NOISE, DRIFT),
     quantities=SHARED_VARIANCE.quantities,
-    samplers=(walking("Gibbs sampling with jumps, the drift integrated out", walk, max_trials=3000),),
+    samplers=(
+        walking(
+            "Gibbs sampling with jumps, the drift integrated out",
+            walk,
+            max_trials=3000,
+            assumes=assumed_regression.drifting_shared_variance,
+        ),
+    ),
     check=check,
     moments=SHARED_VARIANCE.moments,
 )

@@ -24,6 +24,7 @@ from cuewise.inference.extending import Array, Attention, Statistics, Trials, Va
 from cuewise.inference.extensions.base import RATE, SHAPE, SHARED_VARIANCE, learner_of, variances
 from cuewise.inference.extensions.jumps import Jumps, Regressions, Swept
 from cuewise.inference.extensions.walkers import Record, Sweeps, walking
+from cuewise.inference.samplers import assumed_regression
 
 LATENT = cw.Parameter(
     "latent",
@@ -162,7 +163,16 @@ MODEL = cw.Model(
     # Under a smaller α, consistent feedback would leave τ² too large to compute with.
     parameters=(replace(SHAPE, valid="[0.5, 1e6]"), RATE),
     quantities=SHARED_VARIANCE.quantities,
-    samplers=(walking("Gibbs sampling on latent outcomes, with jumps", walk, max_trials=3000, target_mcse=0.005),),
+    samplers=(
+        walking(
+            "Gibbs sampling on latent outcomes, with jumps",
+            walk,
+            max_trials=3000,
+            target_mcse=0.005,
+            assumes=assumed_regression.probit_shared_variance,
+            ignores_order=True,
+        ),
+    ),
     check=check,
     moments=moments,
 )

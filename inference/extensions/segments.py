@@ -14,6 +14,7 @@ from scipy.special import log_softmax, xlogy
 from cuewise.inference.extending import Array, Trials, Values
 from cuewise.inference.extensions.jumps import Jumps, Regressions, Swept
 from cuewise.inference.extensions.walkers import WALKERS, WARMUP, Record, Sweeps, walking
+from cuewise.inference.samplers import assumed_regression
 
 FILTERS = 6
 SMALL_MOVES = 0.15  # their share of the proposals
@@ -109,5 +110,9 @@ def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Sweeps
 
 
 SEGMENTS = walking(
-    "Gibbs sampling with jumps, and change points from a forward filter", walk, max_trials=1000, max_work=2**18
+    "Gibbs sampling with jumps, and change points from a forward filter",
+    walk,
+    max_trials=1000,
+    max_work=2**18,
+    assumes=assumed_regression.change_point_shared_variance,
 )

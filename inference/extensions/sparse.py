@@ -21,6 +21,7 @@ from cuewise.inference.extending import Array, Attention, Statistics, Trials, Va
 from cuewise.inference.extensions.base import NOISE, RATE, SHAPE, SHARED_VARIANCE, learner_of, variances
 from cuewise.inference.extensions.jumps import Jumps, Regressions, Swept
 from cuewise.inference.extensions.walkers import Record, Sweeps, walking
+from cuewise.inference.samplers import assumed_regression
 
 SLAB = cw.Parameter("slab_probability", 0.5, "π, the prior probability that a cue is attended", "[1e-6, 1]", (0.01, 1))
 ATTENDED = cw.Quantity("attended", (cw.CUE,), "P(attended)", "probability")
@@ -97,7 +98,16 @@ MODEL = cw.Model(
     parameters=(SHAPE, RATE, NOISE, SLAB),
     quantities=(cw.WEIGHT, ATTENTION, ATTENDED),
     # Predictions swing with the cues that are attended, so an error of .003 would take some 200,000 draws.
-    samplers=(walking("Gibbs sampling with jumps between modes", walk, max_trials=100_000, target_mcse=0.005),),
+    samplers=(
+        walking(
+            "Gibbs sampling with jumps between modes",
+            walk,
+            max_trials=100_000,
+            target_mcse=0.005,
+            assumes=assumed_regression.sparse_shared_variance,
+            ignores_order=True,
+        ),
+    ),
     continuous=False,
     check=SHARED_VARIANCE.check,
     moments=SHARED_VARIANCE.moments,

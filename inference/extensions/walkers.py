@@ -8,6 +8,7 @@ brings longer walks, with longer warm-ups.
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import batched, groupby, islice
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,9 @@ type Sweeps = Iterator[Callable[[int], Record]]
 type Walk = Callable[[Values, Trials, np.random.Generator], Sweeps]
 
 
-def walking(summary: str, walk: Walk, max_trials: int, max_work: float = np.inf, target_mcse: float = 0.003) -> Sampler:
+def walking(summary: str, walk: Walk, max_trials: int, max_work: float = np.inf, **fields: Any) -> Sampler:
+    """The Sampler that follows this walk, within these limits. `fields` are any others of a Sampler."""
+
     def check(parameters: Values, trials: Trials) -> None:
         cues, outcomes, length = trials.sizes
         for what, size, limit in (
@@ -38,7 +41,7 @@ def walking(summary: str, walk: Walk, max_trials: int, max_work: float = np.inf,
             if size > limit:
                 raise InputError(f"its own sampler takes up to {limit:,} {what}, and this design has {size:,}")
 
-    return Sampler("mcmc", summary, partial(_sample, walk), check, target_mcse)
+    return Sampler("mcmc", summary, partial(_sample, walk), check, **fields)
 
 
 def _sample(

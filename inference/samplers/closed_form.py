@@ -4,6 +4,7 @@ They are computed in batch from all earlier trials, sharing no code with the lea
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -12,6 +13,7 @@ from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.model import CHAINS, Draws, Model, Posterior, Sampler
+from cuewise.inference.samplers import assumed_regression
 
 MAX_DRIFTING_TRIALS = 8000  # the covariance of this many outcomes takes 0.5 GB
 
@@ -44,7 +46,8 @@ def fixed_weights(prior: str) -> Sampler:
             mean = np.einsum("jid,jd->ji", directions, variance * evidence / parameters["noise_variance"])
             yield _normal(trials.cues[index], mean, variance, directions, draws, rng)
 
-    return Sampler("exact", "the closed form", sample)
+    assumes = partial(assumed_regression.fixed_weights, prior)
+    return Sampler("exact", "the closed form", sample, assumes=assumes, ignores_order=True)
 
 
 def _drifting(
@@ -84,4 +87,6 @@ def _normal(
     return regression_posterior(cues, Draws(values, mean.T[..., None, None], (root**2).sum(2).T))
 
 
-DRIFTING_WEIGHTS = Sampler("exact", "the closed form", _drifting, _check_drifting)
+DRIFTING_WEIGHTS = Sampler(
+    "exact", "the closed form", _drifting, _check_drifting, assumes=assumed_regression.drifting_weights
+)

@@ -16,6 +16,7 @@ from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.compiling import float64
 from cuewise.inference.model import CHAINS, Draws, Model, Posterior, Sampler
+from cuewise.inference.samplers import assumed_regression
 from cuewise.inference.samplers.cue_groups import Group, Solved, attention_moments, posteriors
 from cuewise.inference.samplers.precision_moves import STRETCHING, Noise, Prior, sweep
 
@@ -117,4 +118,10 @@ def _sample(
     return posteriors(parameters, trials, at, solve, room)
 
 
-JUMPING_GIBBS = Sampler("mcmc", "Gibbs sampling with jumps between modes", _sample)
+JUMPING_GIBBS = Sampler(
+    "mcmc",
+    "Gibbs sampling with jumps between modes",
+    _sample,
+    assumes=assumed_regression.shared_variance,
+    ignores_order=True,
+)

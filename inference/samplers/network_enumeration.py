@@ -12,6 +12,7 @@ from cuewise.generative.models import attention_network as network
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.model import CHAINS, Draws, Model, Posterior, Sampler
+from cuewise.inference.samplers import assumed_network
 from cuewise.inference.samplers.network_draws import network_draws
 from cuewise.inference.samplers.trial_types import same_evidence, trial_types
 
@@ -94,5 +95,10 @@ def sample(
 
 
 ENUMERATION = Sampler(
-    "exact", "enumeration", sample, partial(check_size, who="enumeration", advice="Use --sampler mcmc")
+    "exact",
+    "enumeration",
+    sample,
+    partial(check_size, who="enumeration", advice="Use --sampler mcmc"),
+    assumes=assumed_network.attention_network,
+    ignores_order=True,
 )

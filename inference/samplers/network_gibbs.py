@@ -22,6 +22,7 @@ from cuewise.generative.models import attention_network as network
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.model import Model, Posterior, Sampler
+from cuewise.inference.samplers import assumed_network
 from cuewise.inference.samplers.chains import Kernel, Problem
 from cuewise.inference.samplers.network_draws import network_draws
 from cuewise.inference.samplers.trial_types import pick, same_evidence, trial_types
@@ -130,4 +131,11 @@ def check(parameters: Values, trials: Trials) -> None:
         )
 
 
-NODE_GIBBS = Sampler("mcmc", "Gibbs sampling by hidden node", sample, check)
+NODE_GIBBS = Sampler(
+    "mcmc",
+    "Gibbs sampling by hidden node",
+    sample,
+    check,
+    assumes=assumed_network.attention_network,
+    ignores_order=True,
+)

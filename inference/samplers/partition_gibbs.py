@@ -20,6 +20,7 @@ from cuewise.generative.models.clustering import Tallies, is_exclusive
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials, take
 from cuewise.inference.model import Draws, Model, Posterior, Sampler
+from cuewise.inference.samplers import assumed_clustering
 from cuewise.inference.samplers.chains import Kernel, Problem
 from cuewise.inference.samplers.partition_draws import prediction_draws
 from cuewise.inference.samplers.trial_types import pick
@@ -142,4 +143,11 @@ def check(parameters: Values, trials: Trials) -> None:
         )
 
 
-PARTITION_GIBBS = Sampler("mcmc", "collapsed Gibbs sampling over partitions", sample, check)
+PARTITION_GIBBS = Sampler(
+    "mcmc",
+    "collapsed Gibbs sampling over partitions",
+    sample,
+    check,
+    assumes=assumed_clustering.clustering,
+    ignores_order=True,
+)

@@ -22,6 +22,7 @@ from cuewise.generative.models.clustering import Tallies, concentration, cue_pai
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.model import CHAINS, Draws, Model, Posterior, Sampler
+from cuewise.inference.samplers import assumed_clustering
 from cuewise.inference.samplers.partition_draws import prediction_draws
 from cuewise.inference.samplers.trial_types import same_evidence, trial_types
 
@@ -132,4 +133,6 @@ def check(parameters: Values, trials: Trials) -> None:
         )
 
 
-PARTITION_RECURSION = Sampler("exact", "the recursion over partitions", sample, check)
+PARTITION_RECURSION = Sampler(
+    "exact", "the recursion over partitions", sample, check, assumes=assumed_clustering.clustering, ignores_order=True
+)

@@ -16,6 +16,7 @@ from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.model import CHAINS, Draws, Model, Posterior, Sampler
+from cuewise.inference.samplers import assumed_regression
 from cuewise.inference.samplers.collapsed import condition
 from cuewise.inference.samplers.cue_groups import Group, Solved, attention_moments, groups_at, posteriors
 
@@ -120,4 +121,6 @@ def _check(parameters: Values, trials: Trials) -> None:
         _axes(parameters, group, group.largest_rate(parameters))
 
 
-QUADRATURE = Sampler("exact", "quadrature", _sample, _check)
+QUADRATURE = Sampler(
+    "exact", "quadrature", _sample, _check, assumes=assumed_regression.shared_variance, ignores_order=True
+)

@@ -71,6 +71,10 @@ def add_order(parser: ArgumentParser) -> None:
     parser.add_argument("--order", metavar="shuffled|listed", help="shuffle within each repetition (default), or not")
 
 
+def add_judged_runs(parser: ArgumentParser) -> None:
+    parser.add_argument("--runs", type=int, metavar="N", help="judge each effect by its mean over N orders (default 1)")
+
+
 def add_plot_cues(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--plot-cues",
@@ -84,8 +88,8 @@ def add_sampling(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("the reference")
     group.add_argument(
         "--sampler",
-        metavar="auto|mcmc|nuts|exact",
-        help="default: auto, the first of the model's own that applies, or else nuts",
+        metavar="auto|mcmc|exact|general|nuts",
+        help="default: auto, the first of the model's own that applies and fits its declaration, or else general",
     )
     group.add_argument("--draws", type=int, metavar="N", help="draws a chain; turns adaptive sampling off")
     group.add_argument("--margin", type=float, metavar="M", help="the least size of an effect (default .02)")
@@ -96,7 +100,10 @@ def add_sampling(parser: ArgumentParser) -> None:
         help="the Monte Carlo error to reach (default: the sampler's own, .003 to .01)",
     )
     group.add_argument(
-        "--max-draws", type=int, metavar="N", help="the cap on draws a chain (default 64,000; NUTS 16,000)"
+        "--max-draws",
+        type=int,
+        metavar="N",
+        help="the cap on draws a chain (default: the sampler's own, 16,000 to 64,000)",
     )
 
 

@@ -24,6 +24,7 @@ def add_flags(parser: ArgumentParser) -> None:
     common.add_design(parser)
     common.add_learner(parser)
     common.add_order(parser)
+    common.add_judged_runs(parser)
     common.add_sampling(parser)
     parser.add_argument(
         "--tolerance", type=float, metavar="P", help="exit 1 if a gap exceeds P, or the reference is untrusted"

@@ -14,6 +14,7 @@ def add_flags(parser: ArgumentParser) -> None:
     )
     common.add_learner(parser)
     common.add_order(parser)
+    common.add_judged_runs(parser)
     common.add_sampling(parser)
     studies.add_scheduler(parser)
     common.add_output(parser)

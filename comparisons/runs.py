@@ -1,0 +1,126 @@
+"""Running a learner through the groups of a design: in one order or many, and at one set of parameters or many."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cuewise.comparisons import names
+from cuewise.comparisons.claim_sizes import Claims, Measures
+from cuewise.generative import limits
+from cuewise.generative.design import Design
+from cuewise.generative.errors import InputError, argument, unknown
+from cuewise.generative.parameters import Parameter, Values
+from cuewise.generative.seeds import stream
+from cuewise.generative.trials import Array, Schedule, stack
+from cuewise.inference import streaming
+from cuewise.inference.compiling import keys
+from cuewise.inference.learner import Learner
+from cuewise.inference.quantities import PREDICTION, Quantity, size_of
+
+MAX_BELIEFS = 2e7  # rows of beliefs.csv
+JUDGED_RUNS = Parameter("runs", 1, "how many orders to judge", "[1, 10000]")
+FURTHER_RUNS = (10, 40)  # the fewest and the most other orders on which a verdict is tried
+FURTHER_WORK = 2e8  # bytes of the learner's state times trials, over those orders
+
+type Orders = list[list[Schedule]]
+"""For each run, each group's schedule."""
+
+
+def check_request(
+    design: Design,
+    schedules: list[Schedule],
+    learner: Learner,
+    parameters: Values,
+    quantities: Sequence[Quantity],
+    taken: Sequence[str],
+    plot_cues: Sequence[str] | None = None,
+    runs: int = 1,
+) -> None:
+    """Refuse, before anything is allocated, what the learner cannot run or a result cannot hold.
+
+    `taken` has the names that the result uses itself.
+    """
+    names.check_quantities(learner.name, quantities, schedules[0], taken)
+    for cue in plot_cues or ():
+        if cue not in design.cues:
+            raise unknown("cue", cue, design.cues, argument("plot_cues"))
+    for schedule in schedules:
+        learner.check(parameters, schedule.trials)
+    rows = runs * sum(map(len, schedules)) * size_of((PREDICTION, *quantities), schedules[0])
+    if rows > MAX_BELIEFS:
+        raise InputError(
+            f"the result would have {rows:,} beliefs, and the limit is {MAX_BELIEFS:,.0f}; use fewer runs or trials"
+        )
+
+
+def judged_orders(design: Design, order: str, seed: int, runs: int) -> Orders:
+    """The schedules of runs 1 to `runs`, over which verdicts are to be judged."""
+    runs = int(JUDGED_RUNS.read(runs))
+    first = design.schedules(order, seed)
+    if runs > 1 and not design.effects:
+        raise InputError(f"{argument('runs')} judges a design's effects over orders, and {design.name} has no effects")
+    cells = runs * sum(map(len, first)) * (len(design.cues) + len(design.outcomes))
+    limits.check(cells, limits.CELLS, "cells (runs times trials times cues and outcomes)", argument("runs"))
+    return [first, *(design.schedules(order, seed, run) for run in range(2, runs + 1))]
+
+
+def further_orders(design: Design, learner: Learner, parameters: Values, first: list[Schedule], seed: int) -> Orders:
+    """Shuffled runs 2, 3, ..., on which to try the verdicts of run 1. A learner with a large state gets fewer."""
+    if not design.effects:
+        return []
+    work = sum(len(each) * streaming.state_bytes(learner, parameters, each.trials.sizes) for each in first)
+    count = int(np.clip(FURTHER_WORK // max(work, 1), *FURTHER_RUNS))
+    return [design.schedules("shuffled", seed, run) for run in range(2, count + 2)]
+
+
+def learner_key(seed: int, group: int, run: int = 1) -> Array:
+    return keys(stream(seed, "learner", group, run))
+
+
+def run_groups(learner: Learner, parameters: Values, orders: Orders, seed: int) -> list[dict[str, Any]]:
+    """For each group, the learner's beliefs (run, trial, ...)."""
+    return [
+        streaming.run(
+            learner,
+            parameters,
+            stack([each.trials for each in schedules]),
+            np.stack([learner_key(seed, group, run) for run in range(1, len(orders) + 1)]),
+        )
+        for group, schedules in enumerate(zip(*orders, strict=True))
+    ]
+
+
+def measure_runs(
+    learner: Learner, parameters: Values, claims: list[Claims], seed: int, first_run: int = 1
+) -> tuple[Measures, list[dict[str, Any]]]:
+    """The learner's measures (claim, run) in consecutive runs; and for each group, what `run_singly` gave."""
+    groups = [
+        streaming.run_singly(
+            learner,
+            parameters,
+            [each.schedules[group].trials for each in claims],
+            np.stack([learner_key(seed, group, first_run + run) for run in range(len(claims))]),
+        )
+        for group in range(len(claims[0].schedules))
+    ]
+    measures = [
+        each.measure([own["probability"][run] for own in groups], [own["prediction"][run] for own in groups])
+        for run, each in enumerate(claims)
+    ]
+    return Measures.join(measures), groups
+
+
+def across(
+    learner: Learner,
+    sets: Values,
+    schedules: list[Schedule],
+    seed: int,
+    run: int = 1,
+    name: streaming.Names = "probability",
+) -> list[Any]:
+    """For each group, the named output (set, trial, ...) of the run that `simulate` would make, for every set."""
+    return [
+        streaming.run_sets(learner, sets, each.trials, learner_key(seed, group, run), name)
+        for group, each in enumerate(schedules)
+    ]

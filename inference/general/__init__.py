@@ -1,0 +1,1 @@
+"""The general reference, for any continuous declaration. Start with `witnesses.py`."""
