@@ -55,7 +55,8 @@ def every_trial(
     data = _learner_side(schedule, beliefs, at)
     both = compared(schedule, learner, beliefs, reference, target)
     data["compared"] = data["trial"].isin(both["trial"])
-    data["batch"] = both["batch"]
+    data["trusted"] = both["trusted"].reindex(trial=data["trial"], fill_value=True)
+    data = data.assign(batch=both["batch"], mcse=both["mcse"])
     for quantity in _quantities(learner):
         alone = _beside(quantity, schedule, beliefs, at, []).assign_coords(trial=data["trial"])
         data[quantity.name] = alone.where(~data["compared"], both[quantity.name].reindex_like(alone))

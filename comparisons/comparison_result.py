@@ -88,7 +88,7 @@ class Comparison(Result):
             if self._runs == 1:
                 raise InputError(f"this comparison has one run; give {argument('runs')} for more")
             return run_figures.histograms(self.companions["runs"], self.summary["inputs"]["margin"])
-        return figures.plot(self.data if what == "gap" else self._drawn, what, cues, outcomes)
+        return figures.plot(self._drawn, what, cues, outcomes)
 
     @property
     def _runs(self) -> int:
@@ -178,7 +178,7 @@ class Comparison(Result):
         sections.beliefs(page, self._drawn, self.summary["inputs"]["plot_cues"])
         page.table(_belief_errors(self.data), 2)
         sections.choices(page, self._drawn)
-        page.figure("gap", figures.gap(self.data), "The largest difference in choice probability on each trial.")
+        page.figure("gap", figures.gap(self._drawn), "The largest difference in choice probability on each trial.")
         page.heading("Diagnostics")
         reference = self.summary["results"]["reference"]
         page.text(

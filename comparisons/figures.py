@@ -141,7 +141,7 @@ def gap(data: xr.Dataset) -> Figure:
     for axes, (title, own) in zip(grid, groups, strict=True):
         trials, largest = own["trial"].values, abs(own["streaming"] - own["batch"]).max("outcome").values
         noise, doubtful = ERRORS * own["mcse"].max("outcome"), ~own["trusted"].values
-        style = ".-" if (np.diff(trials) == 1).all() else "o"  # a line would invent the trials that were left out
+        style = "o" if "compared" in data else ".-"  # a line would invent the trials that were left out
         key["gap"] = axes.plot(trials, largest, style, color=COLOURS[0], linewidth=0.8, rasterized=len(trials) > MANY)[
             0
         ]

@@ -66,11 +66,11 @@ def judged_orders(design: Design, order: str, seed: int, runs: int) -> Orders:
 
 
 def further_orders(design: Design, learner: Learner, parameters: Values, first: list[Schedule], seed: int) -> Orders:
-    """Shuffled runs 2, 3, ..., on which to try the verdicts of run 1. A learner with a large state gets fewer."""
+    """Shuffled runs 2, 3, ..., on which to try the verdicts of run 1. Particles or a large state mean fewer."""
     if not design.effects:
         return []
     work = sum(len(each) * streaming.state_bytes(learner, parameters, each.trials.sizes) for each in first)
-    count = int(np.clip(FURTHER_WORK // max(work, 1), *FURTHER_RUNS))
+    count = FURTHER_RUNS[0] if learner.random else int(np.clip(FURTHER_WORK // max(work, 1), *FURTHER_RUNS))
     return [design.schedules("shuffled", seed, run) for run in range(2, count + 2)]
 
 

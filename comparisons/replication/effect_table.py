@@ -20,8 +20,10 @@ from cuewise.inference import streaming
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import LEARNERS, MODELS
 
-RUNS = 200
-SAMPLED_RUNS = 10  # of those, for a posterior that needs a new Markov chain for each order
+RUNS = 1000  # orders; what costs more gets only the first of them:
+RANDOM_RUNS = 40  # a particle learner
+EXACT_RUNS = 100  # a posterior in closed form
+SAMPLED_RUNS = 12  # a posterior by MCMC
 CANNOT_RUN = "cannot-run"
 SHORT = {
     "in-the-model": "both",
@@ -57,7 +59,7 @@ def model_rows(name: str, model: str, seed: int) -> list[dict[str, Any]]:
     for learner in (each for each in LEARNERS.values() if each.model.name == model):
         values = learner.values(with_model=True)
         try:
-            measures, outputs = measure_runs(learner, values, claims, seed)
+            measures, outputs = measure_runs(learner, values, claims[: RANDOM_RUNS if learner.random else RUNS], seed)
             references = references or _reference(design, claims, learner, seed)
         except InputError as refusal:
             results = {each.name: {"verdict": CANNOT_RUN, "note": str(refusal)} for each in design.effects}
@@ -73,8 +75,7 @@ def model_rows(name: str, model: str, seed: int) -> list[dict[str, Any]]:
 
 
 def _reference(design: Design, claims: list[Claims], learner: Learner, seed: int) -> References:
-    best = learner.model.samplers[0]
-    runs = RUNS if best.ignores_order or best.name == "exact" else SAMPLED_RUNS
+    runs = EXACT_RUNS if learner.model.samplers[0].name == "exact" else SAMPLED_RUNS
     only_tests = [np.zeros(0, int)] * len(design.groups)
     values = learner.values(with_model=True)
     return References(design, claims[:runs], learner, values, Sampling(), seed, only_tests).draw(progress=False)

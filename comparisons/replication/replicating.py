@@ -96,7 +96,7 @@ class Replication(Result):
         if not effects.empty:
             page.heading("Which effects belong to which model")
             runs = self.summary["inputs"].get("runs")
-            orders = f"over {runs} shuffled orders" if runs else "in the listed order"
+            orders = f"over up to {runs:,} shuffled orders" if runs else "in the listed order"
             page.figure("effects", self.plot(), f"At default parameters, {orders}. {effect_table.KEY}")
         for prefix, (module, *_) in PAPERS.items():
             claims = self.claims.query("paper == @module.PAPER").drop(columns="paper")
