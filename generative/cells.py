@@ -8,8 +8,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from cuewise.generative.errors import InputError
-from cuewise.generative.files import Numeric
+from cuewise.generative.errors import InputError, argument
 from cuewise.generative.notation import (
     NOTHING,
     QUOTED,
@@ -23,6 +22,7 @@ from cuewise.generative.notation import (
     refuse_repeats,
     split,
 )
+from cuewise.generative.sheets import Numeric
 
 DECIMAL = r"[+−-]?[0-9]*([.,])[0-9]+(?:[eE][+-]?[0-9]+)?"
 THOUSANDS = r"[+−-]?[1-9][0-9]{0,2}([.,])[0-9]{3}"  # 1,250 is a little over 1, or over a thousand
@@ -45,9 +45,8 @@ class Numbers:
     @classmethod
     def infer(cls, texts: Iterable[str], delimiter: str) -> "Numbers":
         """The mark that the unambiguous numbers among `texts` use, else the delimiter's usual one."""
-        marks = {
-            found[1] for text in texts if (found := re.fullmatch(DECIMAL, text)) and not re.fullmatch(THOUSANDS, text)
-        }
+        unambiguous = (text for text in texts if not re.fullmatch(THOUSANDS, text))
+        marks = {found[1] for text in unambiguous if (found := re.fullmatch(DECIMAL, text))}
         if not marks:
             return cls("," if delimiter == ";" else ".")
         return cls(marks.pop() if len(marks) == 1 else "")
@@ -62,7 +61,7 @@ class Numbers:
             if not self.stated:
                 raise InputError(
                     f"{text!r} could have a decimal mark or a thousands separator; "
-                    "say which with --decimal point or --decimal comma"
+                    f"say which with {argument('decimal', 'point')} or {argument('decimal', 'comma')}"
                 )
         if found := re.fullmatch(GROUPED, text):
             text = text.replace(found[1], "")
@@ -110,7 +109,7 @@ def read_cues(cell: str, numbers: Numbers, letters: bool) -> Amounts:
     if letters:
         names = re.sub(r"[\s.]", "", cell)
         if not (names.isalpha() or names.isdecimal()) or re.fullmatch(f"{DECIMAL}|NaN", cell):
-            raise InputError(f"with --letters each cue is one letter, which does not fit {cell!r}")
+            raise InputError(f"with {argument('letters', True)} each cue is one letter, which does not fit {cell!r}")
         cues = tuple((name, 1.0) for name in names)
     elif re.fullmatch(DECIMAL, cell):
         raise InputError(f'{cell!r} could be a number or two cues; write a value as A(0.5), and two cues as "1"."2"')

@@ -56,7 +56,8 @@ class ClaimReader:
         # A name may be both a cue and an outcome (I often is), so try the claim both ways.
         readings = [[(head, left), (head, right)], [(left, head), (right, head)]]
         readings.sort(key=lambda pairs: -sum(self._is_outcome(outcome) for _, outcome in pairs))
-        claims, errors = [], []
+        claims = []
+        errors = []
         for pairs in readings:
             try:
                 claims.append(Claim(text, *(self._side(cues, outcome, home) for cues, outcome in pairs)))
@@ -87,7 +88,8 @@ class ClaimReader:
             wanted = " in ".join([write(shown), *cues.places, *outcome.places])
             raise InputError(f"it matches no test trial (-> ?): {unknown('test trial', wanted, tests)}")
         found = [(group, stage, full) for group, stage, full in found if stage.name == home] or found
-        groups, stages = unique(each[0] for each in found), unique(each[1].name for each in found)
+        groups = unique(group for group, _, _ in found)
+        stages = unique(stage.name for _, stage, _ in found)
         for kind, names in (("groups", groups), ("stages", stages)):
             if len(names) > 1:
                 raise InputError(
@@ -152,16 +154,16 @@ def _term(text: str) -> _Term:
 
 
 def read_effects(top: Keys, written: dict[str, Keys], reader: ClaimReader) -> tuple[Effect, ...]:
-    found = [(home, e) for home, keys in written.items() for e in _read_effects(keys, home, reader)]
+    found = [(home, effect) for home, keys in written.items() for effect in _read_effects(keys, home, reader)]
     found += [("design", effect) for effect in _read_effects(top, None, reader)]
     # Results are looked up by name, so the same unnamed claim in two stages takes its stage's name too.
     uses = Counter(effect.name for _, effect in found)
-    effects = tuple(
-        replace(e, name=f"{e.name} ({home})") if uses[e.name] > 1 and e.name == e.claims[0].text else e
-        for home, e in found
-    )
+    effects = []
+    for home, effect in found:
+        is_ambiguous = uses[effect.name] > 1 and effect.name == effect.claims[0].text
+        effects.append(replace(effect, name=f"{effect.name} ({home})") if is_ambiguous else effect)
     refuse_repeats((effect.name for effect in effects), "the effect")
-    return effects
+    return tuple(effects)
 
 
 def _read_effects(keys: Keys, home: str | None, reader: ClaimReader) -> Iterator[Effect]:

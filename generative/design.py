@@ -28,23 +28,49 @@ EVERYONE = "all"  # the group of a design that has none
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Make one with `load_design` or `parse_design`, which check it."""
+    """Stages of trial types, and the effects that people show on their tests.
+
+    Make one with `load_design` or `parse_design`, which check it.
+
+    Args:
+        name: What results and messages call it.
+        description: One line about it.
+        cues: The names of the cues, in the order that arrays have them.
+        outcomes: The names of the outcomes, likewise.
+        stages: Each group's stages, by the group's name.
+        effects: The claims about its test trials.
+        notes: What was inferred in reading it, for the user to check.
+        source: Its TOML text; None for a table of trials.
+    """
 
     name: str
     description: str
     cues: tuple[str, ...]
     outcomes: tuple[str, ...]
-    stages: Mapping[str, tuple[Stage, ...]] = field(repr=False)  # per group
+    stages: Mapping[str, tuple[Stage, ...]] = field(repr=False)
     effects: tuple[Effect, ...] = field(default=(), repr=False)
-    notes: tuple[str, ...] = field(default=(), repr=False)  # what was inferred, for the user to check
-    source: str | None = field(default=None, repr=False)  # the TOML text; None for a table of trials
+    notes: tuple[str, ...] = field(default=(), repr=False)
+    source: str | None = field(default=None, repr=False)
 
     @property
     def groups(self) -> tuple[str, ...]:
+        """The names of the groups. A design without groups has one, called "all"."""
         return tuple(self.stages)
 
     def schedules(self, order: str = "shuffled", seed: int = DEFAULT_SEED, run: int = 1) -> list[Schedule]:
-        """One sequence per group. Each `run`, counted from 1, has its own order and chance outcomes."""
+        """Follow the design once.
+
+        Args:
+            order: "shuffled" within each repetition of a stage, or "listed" as written.
+            seed: Fixes the order and the probabilistic outcomes.
+            run: Counted from 1. Each run has its own order and probabilistic outcomes.
+
+        Returns:
+            One sequence of trials for each group.
+
+        Raises:
+            InputError: If `order`, `seed` or `run` is not valid.
+        """
         if order not in ORDERS:
             raise unknown("order", order, ORDERS)
         if isinstance(run, bool) or not isinstance(run, int | np.integer) or run < 1:
@@ -65,7 +91,11 @@ class Design:
         return [_Plan(stages, self.cues, self.outcomes) for stages in self.stages.values()]
 
     def table(self) -> str:
-        """The design as a paper would print it."""
+        """The design as a paper would print it.
+
+        Returns:
+            Plain text, with a column for each stage and a row for each group.
+        """
         return display.as_text(self)
 
     def __str__(self) -> str:
@@ -124,9 +154,11 @@ def as_trials(
     rows: list[TrialType], possible: list[tuple[str, ...]], cues: tuple[str, ...], outcomes: tuple[str, ...]
 ) -> Trials:
     """The arrays of trials that each have one result or none, and of their possible outcomes."""
-    mask = _matrix([tuple((name, 1.0) for name in names) for names in possible], outcomes) > 0
+    shown = _matrix([row.cues for row in rows], cues)
     given = _matrix([row.results[0].outcomes if row.results else () for row in rows], outcomes)
-    return Trials(_matrix([row.cues for row in rows], cues), given, mask, mask & [[bool(row.results)] for row in rows])
+    is_possible = _matrix([tuple((name, 1.0) for name in names) for names in possible], outcomes) > 0
+    has_feedback = [[bool(row.results)] for row in rows]
+    return Trials(shown, given, is_possible, is_possible & has_feedback)
 
 
 def _matrix(rows: list[Amounts], names: tuple[str, ...]) -> np.ndarray:

@@ -105,7 +105,7 @@ def _read_stages(top: Keys, written: dict[str, Keys]) -> Stages:
                 own.append(_read_stage(name, position, for_group(keys, group, groups), context))
         stages[group] = tuple(stage for stage in own if stage.trials)
     for name in written:
-        if all(stage.name != name for stage in _each(stages)):
+        if all(stage.name != name for stage in _in_file_order(stages)):
             raise InputError(f'stage {name!r} has no trials; give it some, such as trials = ["A -> I"]')
     for group, each in stages.items():
         if not each:
@@ -137,13 +137,13 @@ def _context(keys: Keys, default: Amounts) -> Amounts:
         return parse_amounts(text, "cue")
 
 
-def _each(stages: Stages) -> list[Stage]:
+def _in_file_order(stages: Stages) -> list[Stage]:
     """The stages of all groups, in the order of the file."""
     return sorted((stage for each in stages.values() for stage in each), key=lambda stage: stage.position)
 
 
 def _trials(stages: Stages) -> Iterator[tuple[Stage, TrialType]]:
-    return ((stage, trial) for stage in _each(stages) for trial in stage.trials)
+    return ((stage, trial) for stage in _in_file_order(stages) for trial in stage.trials)
 
 
 def _place(stage: Stage, trial: TrialType) -> str:
@@ -168,7 +168,7 @@ def _cues(top: Keys, stages: Stages) -> tuple[str, ...]:
 
 def _outcomes(top: Keys, stages: Stages) -> tuple[str, ...]:
     names = list(names_of(top, "outcomes"))
-    for stage in _each(stages):
+    for stage in _in_file_order(stages):
         names += stage.possible or [name for trial in stage.trials for name in trial.outcomes]
     if not names and not any(trial.shorthand for _, trial in _trials(stages)):
         raise InputError('no trial names an outcome; list them above the stages, as in outcomes = ["US"]')

@@ -13,10 +13,9 @@ from typing import TYPE_CHECKING
 from cuewise.generative import limits
 from cuewise.generative.design import Design
 from cuewise.generative.design_files import read_design
-from cuewise.generative.errors import InputError, unknown
-from cuewise.generative.files import decode, read_bytes
+from cuewise.generative.errors import InputError, argument, unknown
 from cuewise.generative.records import Layout
-from cuewise.generative.sheets import SUFFIXES
+from cuewise.generative.sheets import SUFFIXES, decode, read_bytes
 from cuewise.generative.tables import read_table
 
 if TYPE_CHECKING:
@@ -33,22 +32,43 @@ def builtin_designs() -> list[str]:
 
 
 def parse_design(text: str, name: str = "design") -> Design:
-    """The design that the TOML `text` describes."""
+    """Read a design from TOML text.
+
+    Args:
+        text: What a design file would hold.
+        name: What results and messages call the design.
+
+    Returns:
+        The design, checked.
+
+    Raises:
+        InputError: If the text is not a valid design. The message names the stage, the trial and the cause.
+    """
     return read_design(text, name, place=name)
 
 
 def load_design(source: DesignSource, *, select: str | None = None, layout: Layout | None = None) -> Design:
-    """A built-in design, a `.toml` file, or a table of trials (CSV, TSV, xlsx or a DataFrame).
+    """Read a design, or one person's sequence from a table of trials.
 
-    For a table, `layout` says which column is which, and `select` picks one participant from several.
+    Args:
+        source: The name of a built-in design, a `.toml` file, or a table of trials (CSV, TSV, xlsx or a DataFrame).
+            A `Design` is returned as it is.
+        select: For a table that holds several participants: the one to read.
+        layout: For a table: which column is which, if it does not use cuewise's own names.
+
+    Returns:
+        The design, checked. Its `notes` say what had to be inferred.
+
+    Raises:
+        InputError: If the source cannot be found or read. The message names the place and the cause.
     """
     if _is_table(source):
         return read_table(source, layout or Layout()).design(select)
     design = source if isinstance(source, Design) else _named_design(source)
     if select is not None or layout not in (None, Layout()):
         raise InputError(
-            f"{design.name}: --select and the flags that name columns apply only to a table of trials "
-            "(CSV, TSV or xlsx), and this is a design"
+            f"{design.name}: {argument('select')} and the options that name columns, such as {argument('cues')}, "
+            "apply only to a table of trials (CSV, TSV or xlsx), and this is a design"
         )
     return design
 
@@ -63,7 +83,8 @@ def _is_table(source: object) -> bool:
 def _named_design(source: object) -> Design:
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"a design is a name, a path, a Design or a DataFrame, not {type(source).__name__}")
-    name, path = os.fspath(source), Path(source)
+    name = os.fspath(source)
+    path = Path(source)
     if name in builtin_designs():
         return parse_design((_BUILT_IN / f"{name}.toml").read_text(encoding="utf-8"), name)
     if path.suffix.lower() == ".toml":

@@ -1,22 +1,22 @@
 """Outcomes for a table that has none, looked up in a design by each row's stage and cues."""
 
 from cuewise.generative.design import Design
-from cuewise.generative.errors import InputError, at, unknown
+from cuewise.generative.errors import InputError, argument, at, unknown
 from cuewise.generative.notation import Amounts, TrialType, label
-from cuewise.generative.records import Record
+from cuewise.generative.records import ParsedRow
 
 
-def look_up(records: list[Record], design: Design, place: str, has_stages: bool) -> list[Record]:
-    """The records, each with the trial and the possible outcomes that the design gives it."""
+def look_up(rows: list[ParsedRow], design: Design, place: str, has_stages: bool) -> list[ParsedRow]:
+    """The rows, each with the trial and the possible outcomes that the design gives it."""
     known: dict[tuple[str, Amounts], tuple[TrialType, tuple[str, ...]]] = {}
     complete = []
-    for record in records:
-        key = record.stage, record.trial.cues
+    for row in rows:
+        key = row.stage, row.trial.cues
         if key not in known:
-            with at(f"{place}, row {record.row}"):
-                known[key] = _find(design, record.stage if has_stages else None, record.trial.cues)
+            with at(f"{place}, row {row.number}"):
+                known[key] = _find(design, row.stage if has_stages else None, row.trial.cues)
         trial, possible = known[key]
-        complete.append(record._replace(trial=trial, possible=possible))
+        complete.append(row._replace(trial=trial, possible=possible))
     return complete
 
 
@@ -34,10 +34,13 @@ def _find(design: Design, name: str | None, cues: Amounts) -> tuple[TrialType, t
     within = design.name if name is None else f"stage {name!r} of {design.name}"
     if not found:
         listed = ", ".join(dict.fromkeys(label(trial.cues) for stage in stages for trial in stage.trials))
-        letters = "; if each letter is a cue, add --letters" if len(cues) == 1 and len(cues[0][0]) > 1 else ""
+        is_one_long_name = len(cues) == 1 and len(cues[0][0]) > 1
+        letters = f"; if each letter is a cue, add {argument('letters', True)}" if is_one_long_name else ""
         raise InputError(f"{within} has no trial with the cues {label(cues)} (it has {listed}){letters}")
     if len(set(found.values())) > 1:
-        raise InputError(f"{label(cues)} differs between the stages of {within}; name the stages' column with --stage")
+        raise InputError(
+            f"{label(cues)} differs between the stages of {within}; name the stages' column with {argument('stage')}"
+        )
     (trial, possible), *others = found
     if others or len(trial.results) > 1:
         raise InputError(

@@ -196,9 +196,11 @@ def parse_results(text: str) -> tuple[Ending, ...]:
 
 def parse_trial(text: str) -> TrialType:
     """One entry of a stage's `trials`."""
-    text, count = tidy(text), 1
+    text = tidy(text)
+    count = 1
     if found := re.fullmatch(r"([0-9]{1,30})\s+(.+)", text, re.DOTALL):
-        count, text = int(found[1]), found[2]
+        count = int(found[1])
+        text = found[2]
         if count == 0:
             raise InputError("a frequency must be 1 or more")
     match split(text, ARROW):

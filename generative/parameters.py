@@ -26,12 +26,20 @@ class Parameter:
 
     A parameter with a `search` range can be swept and fitted. One without is static: an ordinary Python value, which
     can set a shape (its default is an int) or a branch (it has `choices`). Changing it compiles the code again.
+
+    Args:
+        name: What callers call it.
+        default: Its value unless one is given.
+        meaning: A few words, for help and the manual.
+        valid: The interval of valid values, such as "(0, 1]". A square bracket includes its end.
+        search: The (low, high) range over which it is swept and fitted.
+        choices: For a branch: the valid words.
     """
 
     name: str
     default: float | int | str
     meaning: str
-    valid: str = "(0, inf)"  # an interval; a square bracket includes its end
+    valid: str = "(0, inf)"
     search: tuple[float, float] | None = None
     choices: tuple[str, ...] = ()
 

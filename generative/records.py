@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 from cuewise.generative import cells
 from cuewise.generative.design import EVERYONE
-from cuewise.generative.errors import InputError, at, unknown
-from cuewise.generative.files import Numeric
+from cuewise.generative.errors import InputError, argument, at, unknown
 from cuewise.generative.notation import Amounts, Ending, TrialType, refuse_repeats, tidy
-from cuewise.generative.sheets import Sheet
+from cuewise.generative.sheets import Numeric, Sheet
 
 NO_STAGE = "all"
 DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
@@ -22,17 +21,33 @@ DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 
 @dataclass(frozen=True)
 class Layout:
-    """Which columns of a table hold what. A field that is left out means the column of its own name."""
+    """Which columns of a table hold what. A field that is left out means the column of its own name.
 
-    participant: tuple[str, ...] = ()  # together, these columns identify a sequence
-    cues: tuple[str, ...] = ()  # one column of names joined by dots, or a column of values for each cue
+    Args:
+        participant: The column, or columns, that together identify a sequence.
+        cues: One column of names joined by dots, or a column of values for each cue.
+        outcome: The column of outcomes.
+        stage: The column of stages.
+        response: The column of people's responses.
+        options: The column of each row's possible outcomes, joined by dots.
+        letters: Whether each letter in the cues column is a cue, so that `AB` is A and B.
+        sheet: The worksheet, if several in a workbook hold a table.
+        decimal: "point" or "comma". It is needed only for numbers such as 1,250.
+        encoding: The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252, such as "cp1251".
+
+    Raises:
+        InputError: If a name is empty or is not text, or the fields contradict each other.
+    """
+
+    participant: tuple[str, ...] = ()
+    cues: tuple[str, ...] = ()
     outcome: str | None = None
     stage: str | None = None
     response: str | None = None
     options: str | None = None
-    letters: bool = False  # each letter in the cues column is a cue
+    letters: bool = False
     sheet: str | None = None
-    decimal: str | None = None  # "point" or "comma"; needed only for numbers such as 1,250
+    decimal: str | None = None
     encoding: str | None = None
 
     def __post_init__(self) -> None:
@@ -47,7 +62,9 @@ class Layout:
         if self.decimal is not None and self.decimal not in DECIMALS:
             raise unknown("decimal mark", self.decimal, ["point", "comma"])
         if self.letters and len(self.cues) > 1:
-            raise InputError("--letters reads one column of cues, but --cues names several")
+            raise InputError(
+                f"{argument('letters', True)} reads one column of cues, but {argument('cues')} names several"
+            )
 
     def required(self) -> dict[str, str]:
         """The columns that the table must have, each with its role."""
@@ -60,10 +77,10 @@ class Layout:
         return {column: role for role, columns in roles.items() for column in columns if column}
 
 
-class Record(NamedTuple):
+class ParsedRow(NamedTuple):
     """One row of a table, understood."""
 
-    row: int
+    number: int  # as a spreadsheet or an editor shows it
     stage: str
     trial: TrialType
     possible: tuple[str, ...]
@@ -130,15 +147,18 @@ def read_participants(sheet: Sheet, columns: list[int]) -> list[str]:
     return ["/".join(parts) for parts in ids]
 
 
-def _numbers(sheet: Sheet, columns: Columns, layout: Layout) -> cells.Numbers:
+def _number_reader(sheet: Sheet, columns: Columns, layout: Layout) -> cells.Numbers:
+    """Reads numbers with the decimal mark that the layout states, or else the one that the table uses."""
     if layout.decimal:
         return cells.Numbers(DECIMALS[layout.decimal], stated=True)
 
-    def typed(chosen: list[int]) -> set[str]:
-        return {cell for row in sheet.rows for c in chosen if not isinstance(cell := row.cells[c], Numeric)}
+    def written_as_text(chosen: list[int]) -> set[str]:
+        every = (row.cells[column] for row in sheet.rows for column in chosen)
+        return {cell for cell in every if not isinstance(cell, Numeric)}
 
-    sizes = [n for cell in typed(columns.cues + columns.outcome) for n in re.findall(r"\(([^()]*)\)", cell)]
-    values = typed(columns.cues) if len(columns.cues) > 1 else set()
+    may_hold_sizes = written_as_text(columns.cues + columns.outcome)
+    sizes = [size for cell in may_hold_sizes for size in re.findall(r"\(([^()]*)\)", cell)]
+    values = written_as_text(columns.cues) if len(columns.cues) > 1 else set()
     return cells.Numbers.infer(map(str.strip, [*sizes, *values]), sheet.delimiter)
 
 
@@ -150,9 +170,9 @@ def _read_cues(sheet: Sheet, columns: list[int], numbers: cells.Numbers, layout:
     return [tuple(cue for cue in zip(names, row, strict=True) if cue[1]) for row in zip(*values, strict=True)]
 
 
-def read_records(sheet: Sheet, columns: Columns, layout: Layout) -> list[Record]:
+def parse_rows(sheet: Sheet, columns: Columns, layout: Layout) -> list[ParsedRow]:
     """Each row as a trial. Its possible outcomes are empty unless the table has options."""
-    numbers = _numbers(sheet, columns, layout)
+    numbers = _number_reader(sheet, columns, layout)
     no_options: tuple[str, ...] = ()
     no_results: tuple[Ending, ...] = ()
     parts = zip(
@@ -164,12 +184,12 @@ def read_records(sheet: Sheet, columns: Columns, layout: Layout) -> list[Record]
         _read_optional(sheet, columns.response, str, ""),
         strict=True,
     )
-    records = []
+    parsed = []
     for row, stage, cues, results, options, response in parts:
         trial = TrialType(cues, results)
         for name in trial.outcomes:
             if options and name not in options:
                 place = f"{sheet.where(row, columns.outcome[0])}: not among this row's options"
                 raise unknown("outcome", name, options, place)
-        records.append(Record(row.number, stage, trial, options, response))
-    return records
+        parsed.append(ParsedRow(row.number, stage, trial, options, response))
+    return parsed

@@ -7,11 +7,10 @@ from difflib import get_close_matches
 from itertools import pairwise
 
 from cuewise.generative import cells, slips
-from cuewise.generative.errors import InputError
-from cuewise.generative.files import key
+from cuewise.generative.errors import InputError, argument
 from cuewise.generative.notation import unique
-from cuewise.generative.records import Columns, Layout, Record
-from cuewise.generative.sheets import Sheet
+from cuewise.generative.records import Columns, Layout, ParsedRow
+from cuewise.generative.sheets import Sheet, key
 
 MISSING = ("NA", "N/A", "n/a", "<NA>", "NULL", "null", ".")  # what R, pandas, SQL and SPSS write
 OTHER_NAMES = {  # left unread, such a column changes the numbers
@@ -24,22 +23,22 @@ OTHER_NAMES = {  # left unread, such a column changes the numbers
 def of_names(
     columns: Columns,
     layout: Layout,
-    sequences: dict[str, list[Record]],
+    sequences: dict[str, list[ParsedRow]],
     cues: tuple[str, ...],
     outcomes: tuple[str, ...],
 ) -> Iterator[str]:
     """The text of each warning that the names in a table deserve."""
-    records = [record for each in sequences.values() for record in each]
+    rows = [row for each in sequences.values() for row in each]
     if columns.outcome:  # else the names have been checked against a design
         yield from _odd_outcomes(outcomes)
         if len(columns.cues) == 1 and not layout.letters:
-            yield from _odd_cues(records, cues)
-    yield from _lookalikes("stage", unique(record.stage for record in records))
+            yield from _odd_cues(rows, cues)
+    yield from _lookalikes("stage", unique(row.stage for row in rows))
     yield from _lookalikes("participant", sequences)
 
 
 def of_file(
-    sheet: Sheet, columns: Columns, sequences: dict[str, list[Record]], outcomes: tuple[str, ...]
+    sheet: Sheet, columns: Columns, sequences: dict[str, list[ParsedRow]], outcomes: tuple[str, ...]
 ) -> Iterator[str]:
     """The text of each warning that the rows and columns of one file deserve."""
     if columns.outcome:
@@ -85,28 +84,31 @@ def _odd_outcomes(outcomes: tuple[str, ...]) -> Iterator[str]:
             yield f"{name!r} is read as the name of one outcome; a table has one outcome per trial"
 
 
-def _odd_cues(records: list[Record], cues: tuple[str, ...]) -> Iterator[str]:
+def _odd_cues(rows: list[ParsedRow], cues: tuple[str, ...]) -> Iterator[str]:
     yield from _lookalikes("cue", cues)
     if set(cues) == {"0", "1"}:
         yield "0 and 1 are read as the names of two cues; for presence and absence, write a name and -"
     for name in cues:
         if name in MISSING:
             yield f"{name!r} is read as the name of a cue; if it means none, leave it out or write -"
-    in_compounds = {name for record in records if len(record.trial.cues) > 1 for name, _ in record.trial.cues}
+    in_compounds = {name for row in rows if len(row.trial.cues) > 1 for name, _ in row.trial.cues}
     alone = [cue for cue in cues if cue not in in_compounds]
     if compound := slips.hidden_compound(alone, cues, uses_dots=bool(in_compounds)):
-        yield f"{compound!r} is read as one cue; if it is several, join them with dots or use --letters"
+        letters = argument("letters", True)
+        yield f"{compound!r} is read as one cue; if it is several, join them with dots or use {letters}"
 
 
-def _out_of_order(sheet: Sheet, column: int, sequences: dict[str, list[Record]]) -> Iterator[str]:
+def _out_of_order(sheet: Sheet, column: int, sequences: dict[str, list[ParsedRow]]) -> Iterator[str]:
     """Trial numbers that do not rise betray a sorted file, or several people read as one."""
-    numbers = {n: int(row[column]) for n, row in sheet.rows if re.fullmatch("[0-9]{1,9}", row[column])}
-    for records in sequences.values():
-        for before, after in pairwise(record for record in records if record.row in numbers):
-            if after.stage == before.stage and numbers[after.row] <= numbers[before.row]:
+    written = {row.number: row.cells[column] for row in sheet.rows}
+    trial_on = {number: int(cell) for number, cell in written.items() if re.fullmatch("[0-9]{1,9}", cell)}
+    for rows in sequences.values():
+        for before, after in pairwise(row for row in rows if row.number in trial_on):
+            if after.stage == before.stage and trial_on[after.number] <= trial_on[before.number]:
                 yield (
-                    f"on row {after.row}, trial {numbers[after.row]} follows trial {numbers[before.row]}. "
-                    "Rows are read in the file's order; sort them, or use --participant or --stage"
+                    f"on row {after.number}, trial {trial_on[after.number]} follows trial {trial_on[before.number]}. "
+                    "Rows are read in the file's order; "
+                    f"sort them, or use {argument('participant')} or {argument('stage')}"
                 )
                 return
 
@@ -116,4 +118,4 @@ def _unread_columns(sheet: Sheet, columns: Columns) -> Iterator[str]:
         for role, others in OTHER_NAMES.items():
             looks_like = key(name) in others or get_close_matches(key(name), [role], cutoff=0.8)
             if looks_like and not getattr(columns, role):
-                yield f"column {name!r} is not read; if it is the {role} column, say so with --{role}"
+                yield f"column {name!r} is not read; if it is the {role} column, say so with {argument(role)}"

@@ -19,10 +19,10 @@ from typing import Any, NamedTuple
 
 from cuewise.generative import limits, slips, table_slips
 from cuewise.generative.design import EVERYONE, Design
-from cuewise.generative.errors import InputError, at, unknown
+from cuewise.generative.errors import InputError, argument, at, unknown
 from cuewise.generative.lookups import look_up
 from cuewise.generative.notation import quote, tidy, unique
-from cuewise.generative.records import Columns, Layout, Record, find_columns, read_participants, read_records
+from cuewise.generative.records import Columns, Layout, ParsedRow, find_columns, parse_rows, read_participants
 from cuewise.generative.sheets import SUFFIXES, MissingColumnError, Sheet, read_sheet
 from cuewise.generative.stages import Stage, carry_over, check_inferred
 
@@ -37,7 +37,7 @@ class Table:
     place: str
     cues: tuple[str, ...]
     outcomes: tuple[str, ...]
-    sequences: Mapping[str, list[Record]]  # per participant; the parts of an id are joined by /
+    sequences: Mapping[str, list[ParsedRow]]  # per participant; the parts of an id are joined by /
     notes: tuple[str, ...]
     places: Mapping[str, str]  # per participant: the file that their rows are in
 
@@ -46,16 +46,19 @@ class Table:
         names = list(self.sequences)
         if select is None and len(names) > 1:
             listed = ", ".join(names[:10]) + (", ..." if len(names) > 10 else "")
-            raise InputError(f"{self.place}: it holds {len(names)} sequences ({listed}); pick one with --select")
+            raise InputError(
+                f"{self.place}: it holds {len(names)} sequences ({listed}); pick one with {argument('select')}"
+            )
         chosen = names[0] if select is None else tidy(str(select))
         if chosen not in names and names == [EVERYONE]:
-            raise InputError(f"{self.place}: --select needs a participant column; name it with --participant")
+            raise InputError(
+                f"{self.place}: {argument('select')} needs a participant column; name it with {argument('participant')}"
+            )
         if chosen not in names:
             raise unknown("participant", chosen, names, self.place)
-        runs = groupby(self.sequences[chosen], key=lambda record: (record.stage, record.possible))
+        runs = groupby(self.sequences[chosen], key=lambda row: (row.stage, row.possible))
         stages = tuple(
-            Stage(name, tuple(record.trial for record in run), possible, shuffle=False)
-            for (name, possible), run in runs
+            Stage(name, tuple(row.trial for row in run), possible, shuffle=False) for (name, possible), run in runs
         )
         description = "a table of trials" + ("" if chosen == EVERYONE else f", participant {chosen}")
         return Design(self.name, description, self.cues, self.outcomes, {chosen: stages}, notes=self.notes)
@@ -64,7 +67,7 @@ class Table:
 class _File(NamedTuple):
     sheet: Sheet
     columns: Columns
-    sequences: dict[str, list[Record]]
+    sequences: dict[str, list[ParsedRow]]
 
 
 def read_table(source: Any, layout: Layout, design: Design | None = None) -> Table:
@@ -75,14 +78,18 @@ def read_table(source: Any, layout: Layout, design: Design | None = None) -> Tab
     is_frame = hasattr(source, "columns")
     is_folder = not is_frame and os.path.isdir(source)  # noqa: PTH112 (unlike Path.is_dir, it never raises)
     files = _read_folder(Path(source), layout, design) if is_folder else [_read_file(source, layout, design)]
-    place, columns = str(source) if is_folder else files[0].sheet.place, files[0].columns
+    place = str(source) if is_folder else files[0].sheet.place
+    columns = files[0].columns
     sequences = {participant: each for file in files for participant, each in file.sequences.items()}
-    records = sorted((record for each in sequences.values() for record in each), key=lambda record: record.row)
+    rows = sorted((row for each in sequences.values() for row in each), key=lambda row: row.number)
 
-    cues = layout.cues if len(layout.cues) > 1 else unique(n for r in records for n, _ in r.trial.cues)
-    outcomes = unique(name for record in records for name in (*record.possible, *record.trial.outcomes))
     if design:
-        cues, outcomes = design.cues, design.outcomes
+        cues = design.cues
+        outcomes = design.outcomes
+    else:
+        named_cues = unique(name for row in rows for name, _ in row.trial.cues)
+        cues = layout.cues if len(layout.cues) > 1 else named_cues
+        outcomes = unique(name for row in rows for name in (*row.possible, *row.trial.outcomes))
     if not cues:
         raise InputError(f"{place}: no row has a cue")
     if not outcomes:
@@ -94,10 +101,7 @@ def read_table(source: Any, layout: Layout, design: Design | None = None) -> Tab
     for file in files:
         for doubt in table_slips.of_file(*file, outcomes):
             doubts.setdefault(doubt, file.sheet.place)
-    for doubt, where in list(doubts.items())[:MAX_DOUBTS]:
-        slips.warn(where, doubt)
-    if len(doubts) > MAX_DOUBTS:
-        slips.warn(place, f"there are {len(doubts) - MAX_DOUBTS} more such warnings")
+    _warn(doubts, place)
 
     notes = [*unique(note for file in files for note in file.sheet.notes)]
     notes.append(f"Cues: {_listed(cues)}. Outcomes: {_listed(outcomes)}.")
@@ -112,23 +116,33 @@ def read_table(source: Any, layout: Layout, design: Design | None = None) -> Tab
     return Table("table" if is_frame else Path(source).stem, place, cues, outcomes, sequences, tuple(notes), places)
 
 
+def _warn(doubts: dict[str, str], place: str) -> None:
+    """Warn of the first few doubts, each with the file that it is about."""
+    for doubt, file in list(doubts.items())[:MAX_DOUBTS]:
+        slips.warn(file, doubt)
+    if len(doubts) > MAX_DOUBTS:
+        slips.warn(place, f"there are {len(doubts) - MAX_DOUBTS} more such warnings")
+
+
 def _read_file(source: Any, layout: Layout, design: Design | None) -> _File:
     required = {name: role for name, role in layout.required().items() if not design or role != "outcome"}
     try:
         sheet = read_sheet(source, list(required), layout.sheet, layout.encoding)
     except MissingColumnError as error:
         role = required[error.column]
-        other = ", or a design that holds the outcomes with --design" if role == "outcome" and layout.response else ""
-        raise InputError(f"{error} (name the right column with --{role}{other})") from None
+        fix = f"name the right column with {argument(role)}"
+        if role == "outcome" and layout.response:
+            fix += f", or a design that holds the outcomes with {argument('design')}"
+        raise InputError(f"{error} ({fix})") from None
     columns = find_columns(sheet, layout)
     if design:
         columns = columns._replace(outcome=[], options=[])
-    records = read_records(sheet, columns, layout)
+    rows = parse_rows(sheet, columns, layout)
     if design:
-        records = look_up(records, design, sheet.place, bool(columns.stage))
-    sequences: dict[str, list[Record]] = {}
-    for participant, record in zip(read_participants(sheet, columns.participant), records, strict=True):
-        sequences.setdefault(participant, []).append(record)
+        rows = look_up(rows, design, sheet.place, bool(columns.stage))
+    sequences: dict[str, list[ParsedRow]] = {}
+    for participant, row in zip(read_participants(sheet, columns.participant), rows, strict=True):
+        sequences.setdefault(participant, []).append(row)
     return _File(sheet, columns, sequences)
 
 
@@ -138,7 +152,7 @@ def _read_folder(folder: Path, layout: Layout, design: Design | None) -> list[_F
     paths = [each for each in sorted(folder.iterdir()) if each.suffix.lower() in SUFFIXES and each.is_file()]
     files: list[_File] = []
     homes: dict[str, Path] = {}
-    rows = 0
+    total_rows = 0
     for path in (each for each in paths if not each.name.startswith(hidden)):
         file = _read_file(path, layout, design)
         if not file.columns.participant:
@@ -147,12 +161,13 @@ def _read_folder(folder: Path, layout: Layout, design: Design | None) -> list[_F
             if homes.setdefault(participant, path) != path:
                 raise InputError(
                     f"participant {participant!r} is in both {homes[participant]} and {path}. Remove a copy; or, if "
-                    "these are separate sequences, add the column that tells them apart to --participant"
+                    f"these are separate sequences, add the column that tells them apart to {argument('participant')}"
                 )
         for role in ("stage", "options"):
             if files and bool(getattr(file.columns, role)) != bool(getattr(files[0].columns, role)):
                 raise InputError(f"only one of {files[0].sheet.place} and {path} has a column called {role}")
-        limits.check(rows := rows + len(file.sheet.rows), limits.ROWS, "rows or more", str(folder))
+        total_rows += len(file.sheet.rows)
+        limits.check(total_rows, limits.ROWS, "rows or more", str(folder))
         files.append(file)
     if not files:
         raise InputError(f"{folder}: this folder holds no CSV, TSV or xlsx file")
@@ -160,30 +175,30 @@ def _read_folder(folder: Path, layout: Layout, design: Design | None) -> list[_F
 
 
 def _infer_possible(
-    sequences: dict[str, list[Record]], outcomes: tuple[str, ...], place: str, has_stages: bool
-) -> dict[str, list[Record]]:
+    sequences: dict[str, list[ParsedRow]], outcomes: tuple[str, ...], place: str, has_stages: bool
+) -> dict[str, list[ParsedRow]]:
     """A stage's possible outcomes are those named in it, for any participant."""
     seen: dict[str, set[str]] = {}
-    for records in sequences.values():
-        for record in records:
-            seen.setdefault(record.stage, set()).update(record.trial.outcomes)
+    for rows in sequences.values():
+        for row in rows:
+            seen.setdefault(row.stage, set()).update(row.trial.outcomes)
     named = {stage: tuple(name for name in outcomes if name in names) for stage, names in seen.items()}
     for stage, names in named.items():
         with at(f"{place}, stage {stage!r}" if has_stages else place):
             check_inferred(names, outcomes, "add a column called options, with the outcomes joined by dots")
     complete = {}
-    for participant, records in sequences.items():
-        possible = carry_over([named[record.stage] for record in records])
+    for participant, rows in sequences.items():
+        possible = carry_over([named[row.stage] for row in rows])
         if not possible[0] and len(outcomes) > 1:
             raise InputError(f"{place}: no stage of {participant!r} names an outcome; add an options column")
         complete[participant] = [
-            record._replace(possible=names or outcomes) for record, names in zip(records, possible, strict=True)
+            row._replace(possible=names or outcomes) for row, names in zip(rows, possible, strict=True)
         ]
     return complete
 
 
-def _describe_possible(sequences: dict[str, list[Record]], has_stages: bool) -> str:
-    pairs = unique((record.stage, record.possible) for records in sequences.values() for record in records)
+def _describe_possible(sequences: dict[str, list[ParsedRow]], has_stages: bool) -> str:
+    pairs = unique((row.stage, row.possible) for rows in sequences.values() for row in rows)
     if not has_stages:
         return f"Possible outcomes, inferred for the whole table (it has no stages): {_listed(pairs[0][1])}."
     each = "; ".join(f"{stage}: {_listed(possible)}" for stage, possible in pairs[:30])

@@ -31,9 +31,9 @@ if TYPE_CHECKING:
     from cuewise.generative.design import Design as Design
     from cuewise.generative.errors import CuewiseWarning as CuewiseWarning
     from cuewise.generative.errors import InputError as InputError
+    from cuewise.generative.load_people import load_people as load_people
     from cuewise.generative.loading import load_design as load_design
     from cuewise.generative.loading import parse_design as parse_design
-    from cuewise.generative.people import load_people as load_people
     from cuewise.generative.records import Layout as Layout
 
 _MODULES = {
@@ -56,7 +56,7 @@ _MODULES = {
     "generative.design": ["Design"],
     "generative.errors": ["CuewiseWarning", "InputError"],
     "generative.loading": ["load_design", "parse_design"],
-    "generative.people": ["load_people"],
+    "generative.load_people": ["load_people"],
     "generative.records": ["Layout"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

@@ -37,16 +37,16 @@ def test_outcomes_are_looked_up_by_stage_and_cues(tmp_path):
 @pytest.mark.parametrize(
     ("text", "changes", "message"),
     [
-        (BARE, {"missing": ()}, r"row 2, column 'key': unknown response 'none'.*--missing"),
+        (BARE, {"missing": ()}, r"row 2, column 'key': unknown response 'none'.*say so with missing"),
         (BARE.replace("BC,rare", "BC,Rare"), {}, r"row 5, .*did you mean 'rare'"),
         (BARE.replace("training,CA", "training,BC"), {}, r"row 3: stage 'training' .* no trial with the cues B.C"),
         (BARE.replace("test", "tests"), {}, r"row 4: unknown stage .*did you mean 'test'"),
-        (BARE, {"design": None}, "--design"),
+        (BARE, {"design": None}, "holds the outcomes with design"),
         (BARE, {"missing": ["none", "rare"]}, "'rare' is a possible response"),
-        (BARE, {"layout": Layout(cues="stim", response="key", letters=True)}, "row 2: .*--stage"),
-        (BARE, {"layout": Layout(cues="stim", response="key", stage="phase")}, "--letters"),
-        (BARE, {"layout": Layout(cues="stim", outcome="phase", response="key")}, "leave out --outcome"),
-        (BARE, {"layout": Layout(cues="stim")}, "--response"),
+        (BARE, {"layout": Layout(cues="stim", response="key", letters=True)}, "row 2: .*stage="),
+        (BARE, {"layout": Layout(cues="stim", response="key", stage="phase")}, "letters=True"),
+        (BARE, {"layout": Layout(cues="stim", outcome="phase", response="key")}, r"leave out Layout\(outcome="),
+        (BARE, {"layout": Layout(cues="stim")}, "response="),
         ("ppt,phase,stim,key\np1,training,AB,none\n", {}, "no row has a response"),
     ],
 )

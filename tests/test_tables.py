@@ -122,8 +122,26 @@ def test_a_design_written_out_as_a_table_gives_its_own_trials():
 
 def test_other_encodings_are_noted_and_can_be_named(saved):
     path = saved("cues,outcome\nсвет,еда\n", "cp1251")
-    assert "--encoding" in load_design(path).notes[0]
+    assert "encoding=" in load_design(path).notes[0]
     assert load_design(path, layout=Layout(encoding="cp1251")).cues == ("свет",)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("name", ["é", "Søren", "niño", "œuf", "Größe", "crème brûlée"])
+def test_a_very_short_file_keeps_its_accents(saved, encoding, name):
+    mark = "\ufeff" if encoding.startswith("utf-16") else ""
+    design = load_design(saved(f"{mark}cues,outcome\n{name},I\n", encoding))
+    assert design.cues == (name,)
+    assert ("Windows-1252" in design.notes[0]) == (encoding == "cp1252")
+
+
+@pytest.mark.parametrize(
+    ("text", "saved_as", "named"),
+    [("свет", "cp1251", "utf-8"), ("光、音", "shift_jis", None), ("A", "utf-16-le", None)],
+)
+def test_an_encoding_is_never_guessed(saved, text, saved_as, named):
+    with pytest.raises(InputError, match="save it as UTF-8"):
+        load_design(saved(f"cues,outcome\n{text},I\n", saved_as), layout=Layout(encoding=named))
 
 
 # Participants and possible outcomes
@@ -193,7 +211,7 @@ def test_one_letter_for_each_cue_and_responses_as_written(saved):
     path = saved("stim,outcome,said\nAB,I,none\nAC,II,\n")
     table = read_table(path, Layout(cues=("stim",), letters=True, response="said"))
     assert table.design().schedules()[0].labels == ("A.B", "A.C")
-    assert [(record.row, record.response) for record in table.sequences["all"]] == [(2, "none"), (3, "")]
+    assert [(row.number, row.response) for row in table.sequences["all"]] == [(2, "none"), (3, "")]
 
 
 @pytest.mark.parametrize(
@@ -251,11 +269,11 @@ def test_several_sheets_need_a_choice(workbook):
         ("cues,outcome\nA,Rain\nB,rain\n", "'Rain' and 'rain' are read as different outcomes"),
         ("cues,outcome\nA,1\nB,0\n", "names of categories"),
         ("cues,outcome\nA,I\nB,II\nA.B,I.II\n", "one outcome per trial"),
-        ("cues,outcome\nAB,I\nAC,II\n", "'AB' is read as one cue.*--letters"),
+        ("cues,outcome\nAB,I\nAC,II\n", "'AB' is read as one cue.*letters=True"),
         ("cues,outcome\ntone+light,I\ntone,II\n", "is read as one cue"),
         ("trial,cues,outcome\n1,A,I\n3,A,I\n2,B,II\n", "row 4, trial 2 follows trial 3"),
-        ("Subject,cues,outcome\n1,A,I\n2,B,II\n", "'Subject' is not read.*--participant"),
-        ("stages,cues,outcome\na,A,I\nb,B,II\n", "'stages' is not read.*--stage"),
+        ("Subject,cues,outcome\n1,A,I\n2,B,II\n", "'Subject' is not read.*participant="),
+        ("stages,cues,outcome\na,A,I\nb,B,II\n", "'stages' is not read.*stage="),
     ],
 )
 def test_doubtful_tables_warn(saved, text, message):
@@ -275,7 +293,7 @@ def test_a_missing_value_in_a_dataframe_is_no_feedback():
     [
         ("cues,outcome\n", None, "no rows under the header"),
         (",,\n", None, "the table is empty"),
-        ("Title\ncue;outcome\nA;I\n", None, "row 2: unknown column 'cues'; did you mean 'cue'.*--cues"),
+        ("Title\ncue;outcome\nA;I\n", None, "row 2: unknown column 'cues'; did you mean 'cue'.*cues="),
         ("cues,outcome,Outcome,outcome\nA,I,I,I\n", None, "3 columns are called 'outcome'"),
         ("cues,outcome\nA,I\n\nB,II(0,1)\n", None, "row 4: the header has 2 cells, this row 3"),
         ("stage,cues,outcome\nA,I\n", None, "row 2: the header has 3 cells, this row 2"),
@@ -295,8 +313,8 @@ def test_a_missing_value_in_a_dataframe_is_no_feedback():
         ("stage,cues,outcome\na,A,I\n,B,II\n", None, "row 3, column 'stage': the cell is empty"),
         ("stage,cues,outcome\na,A,I\nb,B,II\n", None, "stage 'a'.*only the outcome 'I'.*options"),
         ("cues,outcome,options\nA,III,I.II\n", None, "row 2.*options: unknown outcome 'III'"),
-        ("a;b;outcome\n1.250;0;US\n", WIDE, "row 2, column 'a': '1.250' could.*--decimal"),
-        ('a,b,outcome\n"1,250",0,US\n', WIDE, "--decimal"),
+        ("a;b;outcome\n1.250;0;US\n", WIDE, "row 2, column 'a': '1.250' could.*decimal="),
+        ('a,b,outcome\n"1,250",0,US\n', WIDE, "decimal="),
         ("a,b,outcome\n1,,US\n", WIDE, "column 'b': the cell is empty"),
         ("a,b,outcome\n1,inf,US\n", WIDE, "not a finite number"),
         ("cues,outcome\nA1B,I\n", Layout(letters=True), "each cue is one letter"),

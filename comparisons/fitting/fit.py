@@ -13,8 +13,9 @@ from cuewise.comparisons.fitting.fit_result import COLUMNS, Fit
 from cuewise.comparisons.fitting.study import Fitted, Method, fit_all
 from cuewise.comparisons.names import refuse_taken
 from cuewise.comparisons.space import Ranges
+from cuewise.generative.load_people import load_people
 from cuewise.generative.parameters import Values
-from cuewise.generative.people import People, load_people
+from cuewise.generative.people import People
 from cuewise.generative.seeds import DEFAULT_SEED
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import DEFAULT_LEARNER
