@@ -6,7 +6,6 @@ learner therefore travels as its name, and any other as a parcel that each worke
 
 import io
 import pickle
-import sys
 import warnings
 from collections.abc import Callable, Iterator
 from functools import lru_cache
@@ -17,8 +16,8 @@ import cloudpickle
 from distributed import Client, KilledWorker, as_completed
 from distributed.client import FutureCancelledError
 
-from cuewise.comparisons.fingerprints import is_installed
-from cuewise.generative.errors import CuewiseWarning, InputError
+from cuewise.comparisons.fingerprints import pickling_by_value
+from cuewise.generative.errors import CuewiseWarning, InputError, argument, is_naming_flags, naming_flags
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import LEARNERS, find_learner
 
@@ -31,7 +30,7 @@ def run(address: str, function: Callable, tasks: dict[int, Any]) -> Iterator[tup
         client = Client(address, timeout=PATIENCE, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(
-            f"--scheduler {address}: no dask scheduler answers there ({error}). "
+            f"{argument('scheduler', address)}: no dask scheduler answers there ({error}). "
             "Start one with `dask scheduler`, and give its address, such as tcp://127.0.0.1:8786"
         ) from None
     with client:
@@ -41,10 +40,11 @@ def run(address: str, function: Callable, tasks: dict[int, Any]) -> Iterator[tup
             waiting = f"the scheduler has no workers yet; the work waits for one (`dask worker {address}`)"
             warnings.warn(waiting, CuewiseWarning, stacklevel=2)
         parcels: dict[Learner, bytes] = {}
-        numbers = {
-            client.submit(_work, version("cuewise"), _pack((function, task), parcels), pure=False): number
-            for number, task in tasks.items()
-        }
+        numbers = {}
+        for number, task in tasks.items():
+            packed = _pack((function, task), parcels)
+            future = client.submit(_work, version("cuewise"), packed, is_naming_flags(), pure=False)
+            numbers[future] = number
         try:
             for future in as_completed(numbers, loop=client.loop):
                 yield numbers[future], future.result()
@@ -72,16 +72,8 @@ def _parcel(learner: Learner) -> bytes:
     """The learner, with the code of the user's own files, which a worker does not have."""
     functions = (learner.init, learner.step, learner.model.declaration)
     names = {getattr(getattr(each, "func", each), "__module__", "") for each in functions}
-    names -= cloudpickle.list_registry_pickle_by_value()
-    modules = [sys.modules[name] for name in names if name in sys.modules]
-    own = [each for each in modules if not is_installed(each.__name__, getattr(each, "__file__", None))]
-    for module in own:
-        cloudpickle.register_pickle_by_value(module)
-    try:
+    with pickling_by_value(names):
         return cloudpickle.dumps(learner)
-    finally:
-        for module in own:
-            cloudpickle.unregister_pickle_by_value(module)
 
 
 @lru_cache(maxsize=32)
@@ -89,8 +81,10 @@ def _open(parcel: bytes) -> Learner:
     return pickle.loads(parcel)
 
 
-def _work(wanted: str, packed: bytes) -> Any:
+def _work(wanted: str, packed: bytes, names_flags: bool = False) -> Any:
+    """One task, on a worker. Its messages are written for whoever sent it."""
     if version("cuewise") != wanted:
         raise InputError(f"a worker has cuewise {version('cuewise')}, and this is {wanted}; install the same on both")
     function, task = pickle.loads(packed)
-    return function(task)
+    with naming_flags(names_flags):
+        return function(task)

@@ -1,14 +1,19 @@
 """A name for a piece of work that is the same in every process, and changes with its content or its code.
 
-A pickle will not do: it names a function without saying what the function does, so a study that was resumed
-after its learner had been edited would mix old results with new.
+The name is a digest of a pickle. An ordinary pickle names a function without saying what the function does, so a
+study that was resumed after its learner had been edited would mix old results with new. cloudpickle is therefore
+made to write out the user's functions, with the helpers and constants that they use.
 """
 
+import io
 import pickle
+import secrets
+import sys
 import sysconfig
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
-from functools import cache, partial
+from functools import cache
 from hashlib import sha256
 from importlib import import_module
 from importlib.metadata import version
@@ -16,82 +21,89 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-import jax
-import numpy as np
+import cloudpickle
 
 OUR_PACKAGES = ("cuewise", "cuewise.generative", "cuewise.inference", "cuewise.comparisons")
+LIBRARY_FOLDERS = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib"))
 
 
 def fingerprint(value: Any) -> str:
-    digest = sha256(f"{installation()} jax {version('jax')}".encode())
-    for part in _parts(value, set()):
-        digest.update(sha256(part if isinstance(part, bytes) else part.encode()).digest())
-    return digest.hexdigest()[:32]
+    """32 hexadecimal digits that stand for `value`, the user's code in it, and this installation."""
+    pickled = io.BytesIO()
+    try:
+        _StablePickler(pickled).dump((installation(), version("jax"), value))
+    except (pickle.PicklingError, TypeError, AttributeError):
+        return secrets.token_hex(16)  # what cannot be recognised is never taken for finished
+    return sha256(pickled.getvalue()).hexdigest()[:32]
 
 
 @cache
 def installation() -> str:
     """cuewise's version, and a digest of its source, which an editable install can change."""
     files = [file for name in OUR_PACKAGES for file in sorted(Path(import_module(name).__path__[0]).rglob("*.py"))]
-    return f"{version('cuewise')}+{sha256(''.join(file.read_text('utf-8') for file in files).encode()).hexdigest()[:8]}"
+    source = "".join(file.read_text("utf-8") for file in files)
+    return f"{version('cuewise')}+{sha256(source.encode()).hexdigest()[:8]}"
 
 
-def is_installed(module: str | None, file: str | None) -> bool:
-    """Whether code belongs to cuewise or a library, rather than to the user."""
-    libraries = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib"))
-    return (module or "").partition(".")[0] == "cuewise" or file is None or file.startswith(libraries)
+@contextmanager
+def pickling_by_value(module_names: Iterable[str]) -> Iterator[None]:
+    """Within this block, cloudpickle writes out the code of those of these modules that are the user's own."""
+    names = set(module_names) - cloudpickle.list_registry_pickle_by_value()
+    modules = [sys.modules[name] for name in names if name in sys.modules]
+    own = [each for each in modules if not _is_installed(each.__name__, getattr(each, "__file__", None))]
+    for module in own:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        yield
+    finally:
+        for module in own:
+            cloudpickle.unregister_pickle_by_value(module)
 
 
-def _parts(value: Any, seen: set[int]) -> Iterator[str | bytes]:
-    yield type(value).__qualname__
-    if isinstance(value, str | bytes | int | float | np.generic | None):
-        yield repr(value)
-    elif isinstance(value, np.ndarray | jax.Array) and value.dtype != object:
-        yield from (f"{value.dtype} {value.shape}", value.tobytes())
-    elif (inside := _inside(value, seen)) is not None:
-        yield str(len(inside))
-        for each in inside:
-            yield from _parts(each, seen)
-    else:
-        try:
-            yield pickle.dumps(value)
-        except (pickle.PicklingError, TypeError, AttributeError):
-            yield np.random.default_rng().bytes(16)  # what cannot be recognised is never taken for finished
+class _StablePickler(cloudpickle.Pickler):
+    """Leaves out whatever differs from one process to the next. Its pickles are only compared, never loaded."""
+
+    def persistent_id(self, value: Any) -> Any:
+        if isinstance(value, str):  # or two equal texts would be told from one text used twice
+            return value.encode(errors="surrogatepass")
+        if isinstance(value, set | frozenset):
+            return sorted(value, key=repr)
+        return None
+
+    def reducer_override(self, value: Any) -> Any:
+        if parts := _stable_parts(value):
+            return id, (), parts  # a callable, its arguments and a state; only the state matters here
+        with pickling_by_value([value.__module__] if isinstance(value, FunctionType) else []):
+            return super().reducer_override(value)
 
 
-def _inside(value: Any, seen: set[int]) -> list | None:
-    """What a container, a dataclass or a piece of code consists of."""
-    if isinstance(value, Mapping):
-        return list(value.items())
-    if isinstance(value, list | tuple | np.ndarray):
-        return list(value)
-    if isinstance(value, set | frozenset):
-        return sorted(value, key=repr)
-    if isinstance(value, partial):
-        return [value.func, value.args, value.keywords]
-    if isinstance(value, CodeType):
+def _stable_parts(value: Any) -> list | None:
+    """What stands in for a value whose own pickle would hold too much or too little."""
+    if isinstance(value, FunctionType):
+        if _is_installed(value.__module__, value.__code__.co_filename):
+            enclosed = value.__closure__ if _is_ours(value.__module__) else None
+            wrapped = getattr(value, "__wrapped__", None)  # jax.vmap, say, may hold a function of the user's
+            return [value.__module__, value.__qualname__, enclosed, wrapped]
+        return None
+    if isinstance(value, CodeType):  # without its file's name, which a notebook changes with every kernel
         return [value.co_code, value.co_consts, value.co_names]
     if isinstance(value, ModuleType):
         file = getattr(value, "__file__", None)
-        return [value.__name__, None if is_installed(value.__name__, file) else Path(str(file)).read_bytes()]
-    if isinstance(value, type | FunctionType):
-        return [value.__qualname__, *([] if id(value) in seen else _code(value, seen))]  # code may refer to itself
-    if is_dataclass(value):
-        return [getattr(value, each.name) for each in fields(value)]
-    return [value.__wrapped__] if hasattr(value, "__wrapped__") else None  # as jax.jit leaves a function
+        return [value.__name__, None if _is_installed(value.__name__, file) else Path(str(file)).read_bytes()]
+    if isinstance(value, type):  # cloudpickle would give the user's class a random id
+        members = {name: each for name, each in vars(value).items() if type(each) in (FunctionType, int, float)}
+        return [value.__qualname__, members]
+    if is_dataclass(value):  # without its cached properties
+        return [type(value), *(getattr(value, each.name) for each in fields(value))]
+    if hasattr(value, "__wrapped__"):  # as jax.jit leaves a function
+        return [value.__wrapped__]
+    return None
 
 
-def _code(value: type | FunctionType, seen: set[int]) -> list:
-    """A class's methods; or a function's instructions, and every value from outside that they use."""
-    seen.add(id(value))
-    if isinstance(value, type):
-        return [each for each in vars(value).values() if isinstance(each, FunctionType)]
-    enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
-    if is_installed(value.__module__, value.__code__.co_filename):
-        return [value.__module__, enclosed if str(value.__module__).startswith("cuewise") else None]
-    used = {name: value.__globals__[name] for name in _names(value.__code__) if name in value.__globals__}
-    return [value.__code__, value.__defaults__, value.__kwdefaults__, enclosed, used]
+def _is_installed(module: str | None, file: str | None) -> bool:
+    """Whether code belongs to cuewise or a library, rather than to the user."""
+    return _is_ours(module) or file is None or file.startswith(LIBRARY_FOLDERS)
 
 
-def _names(code: CodeType) -> list[str]:
-    return [*code.co_names, *(name for each in code.co_consts if isinstance(each, CodeType) for name in _names(each))]
+def _is_ours(module: str | None) -> bool:
+    return (module or "").partition(".")[0] == "cuewise"

@@ -55,7 +55,8 @@ def replacing(folder: str | os.PathLike) -> Iterator[Path]:
     path = check_folder(folder)
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = Path(tempfile.mkdtemp(prefix=".cuewise-", dir=path.parent))
-    new, old = scratch / "new", scratch / "old"
+    new = scratch / "new"
+    old = scratch / "old"
     try:
         new.mkdir()
         yield new

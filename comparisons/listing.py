@@ -40,7 +40,12 @@ class Catalogue:
 
 
 def catalogue() -> Catalogue:
-    """Everything built in, by name."""
+    """List everything that is built in.
+
+    Returns:
+        An object with four tables: `designs`, `models`, `learners` and the learners' `parameters`. Print it to
+        read them.
+    """
     from cuewise.inference.registry import LEARNERS, MODELS  # `show` should not wait for JAX
 
     parameters = [
@@ -59,7 +64,17 @@ def catalogue() -> Catalogue:
 
 
 def show(design: DesignSource) -> Design:
-    """The design as cuewise reads it. Print it for the table that a paper would give."""
+    """Read a design, to check that cuewise understands it as it was meant.
+
+    Args:
+        design: The name of a built-in design, a `.toml` file, a table of trials, or a `Design`.
+
+    Returns:
+        The design. Print it for the table that a paper would give.
+
+    Raises:
+        InputError: If the design cannot be found or read.
+    """
     return load_design(design)
 
 

@@ -1,22 +1,28 @@
-"""A report: one self-contained HTML page, with its figures also as SVG files. All text is escaped here."""
+"""A report: one self-contained HTML page, with its figures also as SVG files.
+
+The markup is in `report.html.jinja`, which escapes all text.
+"""
 
 import io
 import warnings
 from base64 import b64encode
 from collections.abc import Iterable
-from html import escape
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
+from jinja2 import Template
 from matplotlib.figure import Figure
 
 MAX_ROWS = 400
 
 
 class Page:
+    """A report, built from top to bottom: each method adds one part."""
+
     def __init__(self) -> None:
         self._title = "cuewise"
         self._parts: list[str] = []
@@ -24,27 +30,27 @@ class Page:
 
     def title(self, text: str) -> None:
         self._title = text
-        self._parts.append(f"<h1>{escape(text)}</h1>")
+        self._parts.append(_macros().title(text))
 
     def heading(self, text: str) -> None:
-        self._parts.append(f"<h2>{escape(text)}</h2>")
+        self._parts.append(_macros().heading(text))
 
     def text(self, text: str) -> None:
-        self._parts.append(f"<p>{escape(text)}</p>")
+        self._parts.append(_macros().paragraph(text))
 
     def callout(self, lines: Iterable[str], kind: str = "answer") -> None:
         """Lines that stand out: an "answer", or a "warning"."""
-        if inside := "".join(f"<p>{escape(line)}</p>" for line in lines):
-            self._parts.append(f'<div class="{kind}">{inside}</div>')
+        if listed := list(lines):
+            self._parts.append(_macros().callout(listed, kind))
 
     def code(self, text: str) -> None:
-        self._parts.append(f"<pre>{escape(text)}</pre>")
+        self._parts.append(_macros().code(text))
 
     def table(self, table: pd.DataFrame, digits: int = 3) -> None:
         html = table.head(MAX_ROWS).to_html(
             index=False, border=0, na_rep="", float_format=lambda number: f"{number:z.{digits}f}"
         )
-        self._parts.append(f'<div class="wide">{html}</div>')
+        self._parts.append(_macros().table(html))
         if len(table) > MAX_ROWS:
             self.text(f"These are the first {MAX_ROWS} of {len(table):,} rows; the CSV files have them all.")
 
@@ -53,52 +59,38 @@ class Page:
         name = name.replace("/", "-")  # a quantity's name is the user's, and may also be that of another figure
         while f"{name}.svg" in self._figures:
             name += "-2"
-        self._figures[f"{name}.svg"] = svg = as_svg(figure)
-        self._parts.append(
-            f'<figure><img alt="{escape(caption)}" src="data:image/svg+xml;base64,{b64encode(svg).decode()}">'
-            f"<figcaption>{escape(caption)} <code>{escape(name)}.svg</code></figcaption></figure>"
-        )
+        file = f"{name}.svg"
+        svg = as_svg(figure)
+        self._figures[file] = svg
+        self._parts.append(_macros().figure(file, b64encode(svg).decode(), caption))
 
     def provenance(self, summary: dict[str, Any]) -> None:
+        """The inputs, seed and versions that a result's summary records."""
         self.heading("How this was made")
         shown = {name: value for name, value in summary["inputs"].items() if value not in (None, [], {})}
         shown.pop("design_source", None)
         shown |= {"seed": summary["seed"], "versions": summary["versions"]}
-        rows = "".join(
-            f"<dt>{escape(name.replace('_', ' '))}</dt><dd>{escape(_in_words(value))}</dd>"
-            for name, value in shown.items()
-        )
-        self._parts.append(f"<dl>{rows}</dl>")
+        terms = {name.replace("_", " "): _in_words(value) for name, value in shown.items()}
+        self._parts.append(_macros().definitions(terms))
 
     def write(self, folder: Path) -> None:
+        """Write `report.html`, and each figure beside it."""
         for name, svg in self._figures.items():
             (folder / name).write_bytes(svg)
-        style = files("cuewise.comparisons").joinpath("report.css").read_text("utf-8")
-        (folder / "report.html").write_text(
-            '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
-            '<meta name="viewport" content="width=device-width, initial-scale=1">'
-            f"<title>{escape(self._title)}</title><style>{style}</style></head>\n"
-            f"<body>\n{'\n'.join(self._parts)}\n</body></html>\n",
-            "utf-8",
-        )
+        html = _macros().document(self._title, _resource("report.css"), self._parts)
+        (folder / "report.html").write_text(html, "utf-8")
 
 
 class Cell(Page):
-    """The opening of a report, as a notebook shows it."""
-
-    STYLE = (
-        ".cuewise p { margin: 0.3em 0 } .cuewise .wide { overflow-x: auto }"
-        ".cuewise .wide :is(th, td) { text-align: left }"
-        ".cuewise :is(.answer, .warning) { border-left: 4px solid #0072b2; padding-left: 0.8em; margin: 0.6em 0 }"
-        ".cuewise .warning { border-color: #d55e00 }"
-    )
+    """The opening of a report, as a notebook shows it. A table is cut short after `rows` rows."""
 
     def __init__(self, rows: int = 20) -> None:
         super().__init__()
-        self.rows, self.has_table = rows, False
+        self.rows = rows
+        self.has_table = False
 
     def title(self, text: str) -> None:
-        self._parts.append(f"<p><strong>{escape(text)}</strong></p>")  # a heading would enter the notebook's contents
+        self._parts.append(_macros().notebook_title(text))
 
     def table(self, table: pd.DataFrame, digits: int = 3) -> None:
         self.has_table = True
@@ -107,9 +99,17 @@ class Cell(Page):
             self.text(f"These are the first {self.rows} of {len(table):,} rows; tables() has them all.")
 
     def html(self) -> str:
-        # The last two classes keep MathJax from reading a user's `$` as mathematics.
-        classes = "cuewise tex2jax_ignore mathjax_ignore"
-        return f'<div class="{classes}"><style>{self.STYLE}</style>{"".join(self._parts)}</div>'
+        return str(_macros().notebook_cell(self._parts))
+
+
+def _resource(name: str) -> str:
+    """The text of a file beside this one."""
+    return files(__package__).joinpath(name).read_text("utf-8")
+
+
+@cache
+def _macros() -> Any:
+    return Template(_resource("report.html.jinja"), autoescape=True, trim_blocks=True).module
 
 
 def as_svg(figure: Figure) -> bytes:

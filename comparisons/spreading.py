@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from cuewise.comparisons.fingerprints import fingerprint
 from cuewise.comparisons.folders import make_private
-from cuewise.generative.errors import InputError
+from cuewise.generative.errors import InputError, argument
 
 
 def spread[Task, Done](
@@ -59,7 +59,7 @@ def _on_cluster[Task, Done](address: str, function: Callable[[Task], Done], task
         from cuewise.comparisons import cluster
     except ImportError as error:
         raise InputError(
-            f"--scheduler needs dask.distributed: in a clone, pip install '.[cluster]' ({error})"
+            f"{argument('scheduler')} needs dask.distributed: in a clone, pip install '.[cluster]' ({error})"
         ) from None
     yield from cluster.run(address, function, tasks)
 

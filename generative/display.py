@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
-from html import escape
+from functools import cache
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 from unicodedata import combining, east_asian_width
@@ -11,10 +11,32 @@ from cuewise.generative.notation import Amounts, TrialType, quote, unique, write
 from cuewise.generative.stages import Stage
 
 if TYPE_CHECKING:
+    from jinja2 import Template
+
     from cuewise.generative.design import Design
 
 WIDTH = 110  # further stages continue below
 MOST_TYPES = 24  # a table of trials may have thousands
+GUTTER = "   "  # between columns
+
+HTML = """\
+{% macro row(cells, tag) %}
+<tr>
+{% for lines in cells %}
+<{{ tag }} style="text-align: left; vertical-align: top">{{ lines | join("<br>" | safe) }}</{{ tag }}>
+{% endfor %}
+</tr>
+{% endmacro %}
+<div>
+<table>
+<caption>{{ title }}</caption>
+{{ row(heading, "th") }}
+{% for cells in groups %}{{ row(cells, "td") }}{% endfor %}
+</table>
+{% for lines in paragraphs if lines %}
+<p>{{ lines | join("<br>" | safe) }}</p>
+{% endfor %}
+</div>"""
 
 type Column = list[list[str]]
 """A heading and then a cell for each group, each a list of lines."""
@@ -25,7 +47,7 @@ def as_text(design: "Design") -> str:
     margin = [groups] if len(design.groups) > 1 else []
     pages: list[list[Column]] = [[]]
     for column in stages:
-        if pages[-1] and sum(_column_width(c) + 3 for c in [*margin, *pages[-1], column]) > WIDTH:
+        if pages[-1] and sum(_column_width(each) + len(GUTTER) for each in [*margin, *pages[-1], column]) > WIDTH:
             pages.append([])
         pages[-1].append(column)
     blocks = [[_title(design)], *(_grid(margin + page) for page in pages), _summary(design), _effects(design)]
@@ -33,18 +55,18 @@ def as_text(design: "Design") -> str:
 
 
 def as_html(design: "Design") -> str:
-    def lines(texts: list[str]) -> str:
-        return "<br>".join(escape(text) for text in texts)
+    groups, *stages = _columns(design)
+    margin = [groups] if len(design.groups) > 1 else []
+    heading, *rows = zip(*margin, *stages, strict=True)
+    paragraphs = [_summary(design), _effects(design), design.notes]
+    return _template().render(title=_title(design), heading=heading, groups=rows, paragraphs=paragraphs)
 
-    def row(cells: tuple[list[str], ...], tag: str) -> str:
-        style = "text-align: left; vertical-align: top"
-        return "<tr>" + "".join(f'<{tag} style="{style}">{lines(cell)}</{tag}>' for cell in cells) + "</tr>"
 
-    heading, *groups = zip(*_columns(design)[len(design.groups) == 1 :], strict=True)
-    rows = row(heading, "th") + "".join(row(cells, "td") for cells in groups)
-    below = (_summary(design), _effects(design), list(design.notes))
-    paragraphs = "".join(f"<p>{lines(texts)}</p>" for texts in below if texts)
-    return f"<div><table><caption>{escape(_title(design))}</caption>{rows}</table>{paragraphs}</div>"
+@cache
+def _template() -> "Template":
+    from jinja2 import Template  # printing a design should not wait for it
+
+    return Template(HTML, autoescape=True, trim_blocks=True)
 
 
 def _title(design: "Design") -> str:
@@ -122,13 +144,14 @@ def _effects(design: "Design") -> list[str]:
 
 
 def _grid(columns: list[Column]) -> list[str]:
+    """The columns side by side, with a rule under each row."""
     widths = [_column_width(column) for column in columns]
-    rule = "-" * (sum(widths) + 3 * (len(widths) - 1))
+    rule = "-" * (sum(widths) + len(GUTTER) * (len(widths) - 1))
     lines = []
     for cells in zip(*columns, strict=True):
         for texts in zip_longest(*_level(cells), fillvalue=""):
             padded = (text + " " * (width - _width(text)) for text, width in zip(texts, widths, strict=True))
-            lines.append("   ".join(padded).rstrip())
+            lines.append(GUTTER.join(padded).rstrip())
         lines.append(rule)
     return lines
 
@@ -136,8 +159,11 @@ def _grid(columns: list[Column]) -> list[str]:
 def _level(cells: tuple[list[str], ...]) -> list[list[str]]:
     """Lengthen the blank line under each cell's trials, so that what follows it lines up."""
     tallest = max(map(len, cells))
-    gaps = (cell.index("") if "" in cell else len(cell) for cell in cells)
-    return [c[:gap] + [""] * (tallest - len(c)) + c[gap:] for c, gap in zip(cells, gaps, strict=True)]
+    levelled = []
+    for cell in cells:
+        gap = cell.index("") if "" in cell else len(cell)
+        levelled.append(cell[:gap] + [""] * (tallest - len(cell)) + cell[gap:])
+    return levelled
 
 
 def _column_width(column: Column) -> int:

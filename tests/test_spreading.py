@@ -1,7 +1,9 @@
 """Splitting work: order, resuming, and what makes a finished task stale. The cluster is in test_fit_cluster.py."""
 
+import importlib
 import subprocess
 import sys
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -56,14 +58,101 @@ def test_editing_a_learner_or_a_task_changes_its_fingerprint():
     assert len(set(map(fingerprint, tasks))) == len(tasks)
 
 
+OWN_FILES = {
+    "own_helpers": "OFFSET = 0.25\ndef shift(x): return x + OFFSET",
+    "own_settings": "DECAY = 0.75",
+    "own_learner": """
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+import jax, jax.numpy as jnp, numpy as np
+import own_settings
+from own_helpers import shift
+from cuewise.inference.registry import LEARNERS
+
+WEIGHTS = np.array([1.5, 2.5])
+KINDS = {"left", "right", "up", "down"}
+
+class State(NamedTuple):
+    weights: jax.Array
+    def doubled(self): return State(2.0 * self.weights)
+
+@dataclass(frozen=True)
+class Gain:
+    size: float
+    FLOOR = 0.125
+
+GAIN = Gain(3.5)
+
+@jax.jit
+def squash(x): return jnp.tanh(x)
+
+lift = jax.vmap(lambda x: x + 6.5)
+
+def countdown(n): return n and countdown(n - 1)
+
+def make(scale):
+    def step(parameters, state: State, trial, power=4.5) -> State:
+        inner = lambda x: squash(shift(lift(x))) * WEIGHTS * own_settings.DECAY * max(GAIN.size, GAIN.FLOOR)
+        return State(inner(state) ** power * scale + countdown(len(KINDS))).doubled()
+    return step
+
+learner = replace(LEARNERS["rescorla-wagner"], step=make(5.5))
+""",
+}
+
+
+@pytest.fixture
+def own_learner(tmp_path, monkeypatch):
+    """Writes a learner of three files, with one piece of text replaced, and imports it afresh."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def forget():
+        for name in OWN_FILES:
+            sys.modules.pop(name, None)
+
+    def load(old="", new=""):
+        forget()
+        for name, text in OWN_FILES.items():
+            (tmp_path / f"{name}.py").write_text(text.replace(old, new))
+        importlib.invalidate_caches()
+        return importlib.import_module("own_learner").learner
+
+    yield load
+    forget()
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        *((number, "9.0") for number in ("0.25", "0.75", "1.5", "2.0", "0.125", "3.5", "4.5", "5.5", "6.5")),
+        ("x + OFFSET", "x - OFFSET"),
+        ("tanh", "exp"),
+        ("n - 1", "n // 2"),
+        ('"up"', '"in"'),
+    ],
+    ids=lambda edit: edit[0],
+)
+def test_an_edit_to_anything_that_a_learner_uses_changes_its_fingerprint(own_learner, edit):
+    before = fingerprint(own_learner())
+    assert fingerprint(own_learner()) == before
+    assert fingerprint(own_learner(*edit)) != before
+
+
+def test_what_cannot_be_pickled_is_never_resumed():
+    lock = threading.Lock()
+    assert fingerprint(lock) != fingerprint(lock)
+
+
 @pytest.mark.slow
-def test_fingerprints_are_the_same_in_another_process():
+def test_fingerprints_are_the_same_in_another_process(own_learner, tmp_path):
+    own = own_learner()
     code = (
         "from cuewise.comparisons.fingerprints import fingerprint; from cuewise.inference.registry import LEARNERS;"
-        "print(fingerprint(LEARNERS))"
+        "from own_learner import learner; print(fingerprint(LEARNERS), fingerprint(learner))"
     )
-    other = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    assert other.stdout.strip() == fingerprint(LEARNERS)
+    other = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert other.stdout.split() == [fingerprint(LEARNERS), fingerprint(own)]
 
 
 def test_a_missing_extra_is_named(monkeypatch):

@@ -41,7 +41,9 @@ def run(request: Any) -> dict[str, Any]:
     found = result(settings)
     drawn = {"tests": "Test choices"} if len(figures.tested(found.data)) else {}
     drawn |= {name: found.data[name].attrs["title"] for name in sorted(quantities(found.data))}
-    drawn |= {"choices": "Choices in training"} | ({"gap": "Gap from the reference"} if settings.reference else {})
+    drawn |= {"choices": "Choices in training"}
+    if settings.reference:
+        drawn["gap"] = "Gap from the reference"
     return {
         "summary": found._repr_html_(),
         "figures": drawn,
@@ -53,16 +55,19 @@ def run(request: Any) -> dict[str, Any]:
 
 
 def figure(request: Any) -> str:
-    settings, width = Settings.read(request), float(WIDTH.read(request.get("width", WIDTH.default)))
+    settings = Settings.read(request)
+    width = float(WIDTH.read(request.get("width", WIDTH.default)))
     drawn = result(settings).plot(field(request, "name", str), cues=settings.cues)
     drawn.set_size_inches(width, HEIGHT * drawn.get_figheight())
     return as_svg(drawn).decode()
 
 
 def table(request: Any) -> str:
-    tables, name, text = result(Settings.read(request)).tables(), field(request, "name", str), io.StringIO()
+    tables = result(Settings.read(request)).tables()
+    name = field(request, "name", str)
     if name not in tables:
         raise unknown("table", name, tables)
+    text = io.StringIO()
     write_csv(tables[name], text)
     return text.getvalue()
 

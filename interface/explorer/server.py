@@ -19,7 +19,7 @@ from typing import Any
 
 from cuewise.explorer.answers import ANSWERS
 from cuewise.generative import limits
-from cuewise.generative.errors import InputError
+from cuewise.generative.errors import InputError, argument
 from cuewise.generative.parameters import Parameter
 
 LOOPBACK = "127.0.0.1"
@@ -37,7 +37,12 @@ type Reply = tuple[HTTPStatus, Any]
 def explore(port: int = 0, *, browser: bool = True) -> None:
     """Serve the explorer on 127.0.0.1 until Ctrl-C, and print its address.
 
-    A `port` of 0 takes any that is free. `browser` says whether to open the page.
+    Args:
+        port: Where to listen; 0 takes any that is free.
+        browser: Whether to open the page.
+
+    Raises:
+        InputError: If the port is not valid, or cannot be listened on.
     """
     with Server(port) as server:
         Thread(target=server.serve_forever, daemon=True).start()
@@ -59,7 +64,7 @@ class Server(ThreadingHTTPServer):
         try:
             super().__init__((LOOPBACK, int(PORT.read(port))), Handler)
         except OSError as error:
-            raise InputError(f"cannot listen on port {port} ({error.strerror}); leave out --port") from None
+            raise InputError(f"cannot listen on port {port} ({error.strerror}); leave out {argument('port')}") from None
         self.address = f"http://{LOOPBACK}:{self.server_port}/"
 
     def work(self) -> None:

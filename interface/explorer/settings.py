@@ -57,7 +57,8 @@ class Settings:
         name = field(request, "learner", str)
         if name not in LEARNERS:
             raise unknown("learner", name, LEARNERS)
-        values, defaults = LEARNERS[name].values(field(request, "parameters", dict, {})), LEARNERS[name].values()
+        values = LEARNERS[name].values(field(request, "parameters", dict, {}))
+        defaults = LEARNERS[name].values()
         return cls(
             design=field(request, "design", str),
             learner=name,
