@@ -8,7 +8,7 @@ from cuewise.comparisons.drawing import COLOURS, GREY, literal, panels
 from cuewise.comparisons.page import Page
 from cuewise.comparisons.result import Result
 from cuewise.comparisons.verdicts import ERRORS
-from cuewise.generative.errors import unknown
+from cuewise.generative.errors import argument, unknown
 
 FRESH_ORDERS = 40
 
@@ -21,7 +21,7 @@ VERDICTS = {  # by whether a positive and a negative score were confirmed
 
 
 class Adequacy(Result):
-    """Which signs each effect's score takes across a learner's parameters."""
+    """Which signs each effect's score takes across a learner's parameters, as `adequacy` returns it."""
 
     command = "adequacy"
 
@@ -46,14 +46,30 @@ class Adequacy(Result):
         return self.data.to_dataframe(["effect", "sample"]).reset_index()
 
     def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables that `save` writes as CSV files.
+
+        Returns:
+            "effects", "extremes" and "scores", by name.
+        """
         return {"effects": self.effects, "extremes": self.extremes, "scores": self.scores}
 
     def plot(self, effect: str | None = None) -> Figure:
-        """An effect's score against each parameter; by default, the first effect's."""
+        """Draw an effect's score against each parameter.
+
+        Args:
+            effect: The effect's name; by default, the first.
+
+        Returns:
+            A matplotlib figure.
+
+        Raises:
+            InputError: If the design has no such effect.
+        """
         effect = effect or next(iter(self.verdicts))
         if effect not in self.verdicts:
             raise unknown("effect", effect, self.verdicts)
-        data, searched = self.data.sel(effect=effect), self.summary["inputs"]["searched"] or {"sample": ""}
+        data = self.data.sel(effect=effect)
+        searched = self.summary["inputs"]["searched"] or {"sample": ""}
         score = data["score"].values
         colours = np.select([score > self._threshold, score < -self._threshold], COLOURS[:2], "#bbbbbb")
         figure, grid = panels(len(searched), 3 if len(searched) > 4 else 2, sharey=True)
@@ -69,7 +85,8 @@ class Adequacy(Result):
         return self.summary["inputs"]["threshold"]
 
     def _answer(self) -> list[str]:
-        inputs, meanings = self.summary["inputs"], dict(VERDICTS.values())
+        inputs = self.summary["inputs"]
+        meanings = dict(VERDICTS.values())
         ranges = "; ".join(f"{name} {words}" for name, words in inputs["searched"].items()) or "no free parameter"
         return [
             f"{row.effect}: {row.verdict} ({meanings[row.verdict]}). The score runs from {row.minimum:z.4f} to "
@@ -88,13 +105,14 @@ class Adequacy(Result):
         return [self.extremes.to_string(index=False, float_format="{:.4g}".format)]
 
     def _main_table(self, page: Page) -> None:
-        extremes, searched = self.extremes, list(self.summary["inputs"]["searched"])
+        extremes = self.extremes
+        searched = list(self.summary["inputs"]["searched"])
         places = [", ".join(f"{name}={row[name]:.4g}" for name in searched) for _, row in extremes.iterrows()]
         page.table(extremes.drop(columns=searched).assign(parameters=places), 4)
         page.text(
             f"A sign is confirmed when, on {FRESH_ORDERS} fresh orders, the score passes the threshold by {ERRORS} "
-            "standard errors. To rerun a row, pass its parameters to cuewise simulate with --set, and the same "
-            "seed and number of --runs; the score is the sum of the claims' sizes."
+            f"standard errors. To rerun a row, pass its values to cuewise's simulate with {argument('parameters')}, "
+            f"and the same seed and number of {argument('runs')}; the score is the sum of the claims' sizes."
         )
 
     def _sections(self, page: Page) -> None:

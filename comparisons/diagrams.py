@@ -18,7 +18,8 @@ from cuewise.inference.compiling import float64
 from cuewise.inference.model import Model
 
 CUES = "cues shown"
-COLUMN, ROW = 1.4, 0.95  # inches
+COLUMN_WIDTH = 1.4  # inches
+ROW_HEIGHT = 0.95
 ROUND = "round,pad=0.5,rounding_size=1.2"
 BOXES = {
     "fixed": {"boxstyle": "square,pad=0.4"},
@@ -62,7 +63,8 @@ def graph(model: Model) -> dict[str, Node]:
         family = re.sub("(Probs|Logits)$", "", distributions[name])
         return Node("random", parents, name in relations["observed"], family, tuple(sorted(plates)))
 
-    nodes, wanted = {}, [name for name, kind in distributions.items() if kind != "Deterministic"]
+    nodes = {}
+    wanted = [name for name, kind in distributions.items() if kind != "Deterministic"]
     for name in wanted:  # the list grows as parents are found
         nodes[name] = node(name)
         wanted += [parent for parent in nodes[name].parents if parent not in wanted]
@@ -78,8 +80,8 @@ def diagram(models: Sequence[Model]) -> Figure:
     places = [_places(each) for each in graphs]
     across, down = np.max([np.ptp(list(each.values()), axis=0) for each in places], axis=0) + 1
     columns = min(len(models), 3)
-    figure, grid = panels(len(models), columns, ROW * down)
-    figure.set_figwidth(COLUMN * across * columns)
+    figure, grid = panels(len(models), columns, ROW_HEIGHT * down)
+    figure.set_figwidth(COLUMN_WIDTH * across * columns)
     for axes, model, nodes, own in zip(grid, models, graphs, places, strict=True):
         _draw(axes, nodes, own)
         middle = np.mean([extreme(x for x, _ in own.values()) for extreme in (min, max)])
@@ -98,7 +100,8 @@ def _places(nodes: dict[str, Node]) -> dict[str, tuple[float, int]]:
     places: dict[str, tuple[float, int]] = {}
     for level in range(max(height.values()) + 1):
         row = [name for name in nodes if height[name] == level]
-        fixed, others = ([name for name in row if (nodes[name].kind == "fixed") == kind] for kind in (True, False))
+        fixed = [name for name in row if nodes[name].kind == "fixed"]
+        others = [name for name in row if name not in fixed]
         wish = {name: np.mean([places[child][0] for child in children[name]] or 0) for name in row}
         row = sorted(fixed[: len(fixed) // 2] + others + fixed[len(fixed) // 2 :], key=wish.__getitem__)
         spacing = np.arange(len(row))

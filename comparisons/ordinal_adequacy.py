@@ -48,9 +48,10 @@ class _Scorer:
     axes: list[Parameter]
     order: str
     seed: int
-    done: Callable[[], object]
+    after_each_run: Callable[[], object]
 
     def sets(self, points: Array) -> dict[str, Any]:
+        """The parameters' values at these points, by name."""
         return {each.name: each.from_unit(points[..., column]) for column, each in enumerate(self.axes)}
 
     def by_effect(self, sizes: Array) -> list[Array]:
@@ -72,7 +73,7 @@ class _Scorer:
                 sets = {**self.values, **self.sets(moved[part])}
                 found = space.across(self.learner, sets, schedules, self.seed, run)
                 row[part] = np.transpose([claim_size(each, found) for each in contrasts])
-            self.done()
+            self.after_each_run()
         return sizes
 
 
@@ -88,60 +89,72 @@ def adequacy(
     order: str = "shuffled",
     seed: int = DEFAULT_SEED,
 ) -> Adequacy:
-    """Search the parameters of `learner` for the least and greatest score of each effect of `design`.
+    """Search a learner's parameters for the least and greatest score of each effect of a design.
 
-    Every parameter with a search range is searched, except those that `parameters` fixes; `vary` gives other
-    ranges, as {name: (low, high)}. `samples` sets fill the space evenly, and the extremes are then refined.
+    Args:
+        design: The name of a built-in design, a `.toml` file, or a `Design`. It must have effects.
+        learner: A built-in name, "FILE.py:NAME" or a `Learner`.
+        parameters: Values to fix, by name. Every other parameter that has a search range is searched.
+        vary: Other search ranges, as {name: (low, high)}.
+        samples: How many parameter sets fill the space evenly, before the extremes are refined.
+        orders: How many orders of trials each score is averaged over.
+        threshold: The size below which a score counts as zero.
+        order: "shuffled" within each repetition of a stage, or "listed" as written.
+        seed: Fixes the orders and the search.
+
+    Returns:
+        Each effect's verdict, with the parameters behind its extremes and every score that was found.
+
+    Raises:
+        InputError: If the design has no effects, an option is not valid, or the learner gives no finite prediction.
     """
-    design, learner = load_design(design), find_learner(learner)
-    samples, orders, threshold = int(SAMPLES.read(samples)), int(ORDERS.read(orders)), float(THRESHOLD.read(threshold))
+    design = load_design(design)
+    learner = find_learner(learner)
+    samples = int(SAMPLES.read(samples))
+    orders = int(ORDERS.read(orders))
+    threshold = float(THRESHOLD.read(threshold))
     if not design.effects:
         raise InputError(f"{design.name} has no effects to test; add a claim to its test stage, such as 'A.C: I > II'")
-    free = [
-        each for each in learner.parameters if not (each.static or each.name in own_names(parameters, learner.name))
-    ]
-    varied = space.ranged(learner.name, learner.parameters, vary or {}, parameters)
-    axes = list({each.name: each for each in free + varied}.values())
+    axes = _searched_parameters(learner, parameters, vary)
     refuse_taken(learner.name, "parameter", (each.name for each in axes), COLUMNS)
-    values, rng, runs = learner.values(parameters), stream(seed, "search"), range(1, orders + 1)
-    even, corners = searching.spread_out(len(axes), samples, rng), searching.corners(len(axes))
+    values = learner.values(parameters)
+    rng = stream(seed, "search")
+    runs = range(1, orders + 1)
+    even = searching.sobol_points(len(axes), samples, rng)
+    corners = searching.corners(len(axes))
 
     with tqdm(total=orders * (searching.ROUNDS + 1) + FRESH_ORDERS, desc="adequacy", disable=None, leave=False) as bar:
         scorer = _Scorer(design, learner, values, axes, order, seed, bar.update)
         for schedule in design.schedules(order, seed):
             for corner in corners:
                 learner.check(values | scorer.sets(corner), schedule.trials)
+
+        # Score the whole space, and then close in on each effect's extremes.
         points = np.concatenate([even, corners])
         sizes = scorer.sizes(points, runs)
         by_order = scorer.scores(sizes)
         points, scores = searching.refine(
             lambda nearby: scorer.scores(scorer.sizes(nearby, runs)).mean(0), points, by_order.mean(0), rng
         )
+
         # A small, steady score may be real where a large, erratic one is not, so both kinds are run again.
         steadiness = by_order.mean(0) / (by_order.std(0) + threshold)
-        picked = np.concatenate([searching.best(scores, CANDIDATES), searching.best(steadiness, CANDIDATES)])
+        picked = np.concatenate(
+            [searching.most_extreme(scores, CANDIDATES), searching.most_extreme(steadiness, CANDIDATES)]
+        )
         picked = np.resize(picked, max(len(picked), min(samples, searching.BATCH)))  # a width already compiled
         # The jitter is far too small to matter, unless a score is only amplified rounding error.
-        fresh = scorer.scores(scorer.sizes(points[picked], range(orders + 1, orders + FRESH_ORDERS + 1), 1e-9))
+        fresh_runs = range(orders + 1, orders + FRESH_ORDERS + 1)
+        fresh = scorer.scores(scorer.sizes(points[picked], fresh_runs, jitter=1e-9))
     if np.isnan(scores).all():
         raise InputError(f"{learner.name} gives no finite prediction on {design.name}, for any parameters tried")
 
-    effects, extremes = [], []
+    effects = []
+    extremes = []
     for column, (effect, claims) in enumerate(zip(design.effects, scorer.by_effect(sizes.mean(0)), strict=True)):
         verdict, rows = _judge(effect, scores[picked, column], fresh[..., column], threshold)
         extremes += [row | scorer.sets(points[picked[place]]) for place, row in rows]
-        evenly, score = claims[: len(even)], scores[:, column]
-        effects.append(
-            {
-                "effect": effect.name,
-                "verdict": verdict,
-                "minimum": np.nanmin(score),
-                "maximum": np.nanmax(score),
-                "share_shown": np.mean(evenly.sum(1) > threshold),
-                "share_opposite": np.mean(evenly.sum(1) < -threshold),
-                "share_every_claim": np.mean((evenly > threshold).all(1)),
-            }
-        )
+        effects.append(_summarise(effect, verdict, scores[:, column], claims[: len(even)], threshold))
 
     data = xr.Dataset(
         {"score": (("sample", "effect"), scores), "refined": ("sample", np.arange(len(points)) >= len(even))}
@@ -151,15 +164,38 @@ def adequacy(
     fixed = {name: value for name, value in values.items() if name not in data}
     inputs = design_inputs(design) | {"learner": learner.name, "parameters": fixed, "searched": space.in_words(axes)}
     inputs |= {"samples": samples, "orders": orders, "threshold": threshold, "order": order}
-    broken = np.isnan(scores).any(1).sum()
-    cautions = [f"{broken:,} parameter sets gave predictions that were not finite, and were left out"] * bool(broken)
-    cautions += _flag(extremes, scorer)
+    cautions = []
+    if broken := np.isnan(scores).any(1).sum():
+        cautions.append(f"{broken:,} parameter sets gave predictions that were not finite, and were left out")
+    cautions += _note_cautions(extremes, scorer)
     return Adequacy.build(inputs, seed, data, {"effects": effects, "extremes": extremes}, cautions)
 
 
-def _flag(extremes: list[dict[str, Any]], scorer: _Scorer) -> list[str]:
+def _searched_parameters(learner: Learner, parameters: Values | None, vary: space.Ranges | None) -> list[Parameter]:
+    """Those that are neither static nor fixed, each with the range that `vary` gives it, or else its own."""
+    fixed = own_names(parameters, learner.name)
+    free = [each for each in learner.parameters if not each.static and each.name not in fixed]
+    varied = space.ranged(learner.name, learner.parameters, vary or {}, parameters)
+    return list({each.name: each for each in free + varied}.values())
+
+
+def _summarise(effect: Effect, verdict: str, scores: Array, even_sizes: Array, threshold: float) -> dict[str, Any]:
+    """An effect's row. The shares come from `even_sizes` (point, claim), as only those points fill the space evenly."""
+    return {
+        "effect": effect.name,
+        "verdict": verdict,
+        "minimum": np.nanmin(scores),
+        "maximum": np.nanmax(scores),
+        "share_shown": np.mean(even_sizes.sum(1) > threshold),
+        "share_opposite": np.mean(even_sizes.sum(1) < -threshold),
+        "share_every_claim": np.mean((even_sizes > threshold).all(1)),
+    }
+
+
+def _note_cautions(extremes: list[dict[str, Any]], scorer: _Scorer) -> list[str]:
     """Note on each extreme the warnings that the learner raises there, on the first order; and return them."""
-    learner, schedules = scorer.learner, scorer.design.schedules(scorer.order, scorer.seed)
+    learner = scorer.learner
+    schedules = scorer.design.schedules(scorer.order, scorer.seed)
     found = []
     for row in extremes:
         values = dict(scorer.values) | {each.name: row[each.name] for each in scorer.axes}
@@ -179,8 +215,10 @@ def _judge(effect: Effect, score: Array, fresh: Array, threshold: float) -> tupl
 
     Also the candidates to report: each extreme and, where that is not confirmed but another is, that one too.
     """
-    mean, error = fresh.mean(0), fresh.std(0, ddof=1) / np.sqrt(len(fresh))
-    confirmed, rows = {}, []
+    mean = fresh.mean(0)
+    error = fresh.std(0, ddof=1) / np.sqrt(len(fresh))
+    confirmed = {}
+    rows = []
     for sign, extreme, witness in ((-1, "minimum", "opposite"), (1, "maximum", "shown")):
         holds = sign * mean - ERRORS * error > threshold
         confirmed[sign] = bool(holds.any())
@@ -190,4 +228,5 @@ def _judge(effect: Effect, score: Array, fresh: Array, threshold: float) -> tupl
         for kind, at in places.items():
             found = {"score": score[at], "fresh_score": mean[at], "fresh_se": error[at], "confirmed": holds[at]}
             rows.append((at, {"effect": effect.name, "extreme": kind} | found))
-    return VERDICTS[confirmed[1], confirmed[-1]][0], rows
+    verdict, _ = VERDICTS[confirmed[1], confirmed[-1]]
+    return verdict, rows

@@ -13,7 +13,7 @@ STARTS = 8  # places refined for each extreme
 BATCH = 256
 
 
-def spread_out(dimensions: int, count: int, rng: np.random.Generator) -> Array:
+def sobol_points(dimensions: int, count: int, rng: np.random.Generator) -> Array:
     """`count` points (point, dimension) that fill the cube evenly."""
     if not dimensions:
         return np.zeros((1, 0))
@@ -21,10 +21,11 @@ def spread_out(dimensions: int, count: int, rng: np.random.Generator) -> Array:
 
 
 def corners(dimensions: int) -> Array:
+    """The corners (point, dimension) of the cube."""
     return np.array(list(product([0.0, 1.0], repeat=dimensions)))
 
 
-def best(scores: Array, count: int) -> Array:
+def most_extreme(scores: Array, count: int) -> Array:
     """The indices of the `count` lowest and highest values in each column; NaN comes last."""
     return np.concatenate([np.argsort(sign * scores, 0, kind="stable")[:count].ravel() for sign in (1, -1)])
 
@@ -37,7 +38,8 @@ def refine(
     It takes no gradient, so it also suits learners that have discrete steps.
     """
     for step in 0.2 / 2.0 ** np.arange(ROUNDS if points.shape[1] else 0):
-        centres = points[np.resize(best(scores, STARTS), BATCH * scores.shape[1])]
+        centres = points[np.resize(most_extreme(scores, STARTS), BATCH * scores.shape[1])]
         nearby = np.clip(centres + step * rng.standard_normal(centres.shape), 0, 1)
-        points, scores = np.concatenate([points, nearby]), np.concatenate([scores, score(nearby)])
+        points = np.concatenate([points, nearby])
+        scores = np.concatenate([scores, score(nearby)])
     return points, scores

@@ -62,8 +62,8 @@ def load_people(
     layout = replace(layout, response=layout.response or "response")
     table = read_table(source, layout, None if design is None else load_design(design))
 
-    missing = missing if isinstance(missing, list | tuple | set) else [missing]
-    responses = _read_responses(table, layout, {tidy(str(word)) for word in missing})
+    words = missing if isinstance(missing, list | tuple | set) else [missing]
+    responses = _read_responses(table, layout, {tidy(str(word)) for word in words})
     schedules = tuple(_schedule(table, participant) for participant in table.sequences)
     return People(table.name, schedules, responses, table.notes)
 

@@ -181,7 +181,7 @@ def test_settings_reach_each_learner_that_has_them():
         ({"parameters": {"rate": 1e200, "response_scale": 1}}, "blows up on trial .* of participant '000'"),
         ({"parameters": {"rate": 1}, "search": {"rate": (0, 1)}}, "unknown fitted parameter 'rate'"),
         ({"method": "map"}, "unknown method"),
-        ({"draws": 100}, "--draws does not apply"),
+        ({"draws": 100}, 'draws does not apply to method="ml"'),
         ({"starts": 0}, "out of range"),
         ({"learner": [RULE, RULE]}, "two of the learners"),
         ({"method": "hierarchical", "data": ROWS[:40]}, "at least two people"),

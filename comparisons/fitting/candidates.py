@@ -28,6 +28,8 @@ GUESSING = "guessing"
 
 @dataclass(frozen=True)
 class Candidate:
+    """A learner, the parameters that are fitted, and the values of the others."""
+
     learner: Learner
     free: tuple[Parameter, ...]
     fixed: dict[str, Any]
@@ -63,10 +65,11 @@ class Candidate:
             return False
 
         def predictions(person: int, lapse: float) -> Array:
-            values, key = self.defaults | {LAPSE.name: lapse}, np.zeros(2, np.uint32)
+            values = self.defaults | {LAPSE.name: lapse}
+            key = np.zeros(2, np.uint32)
             return run_sets(self.learner, values, take(trials, person), key, "prediction")
 
-        return LAPSE in _added(self.learner) or all(
+        return LAPSE in _added_by_fitting(self.learner) or all(
             np.array_equal(predictions(person, 0.1), predictions(person, 0.2), equal_nan=True)
             for person in range(len(trials.cues))
         )
@@ -101,14 +104,17 @@ def candidates(
         if [*names, GUESSING].count(name) > 1:
             raise InputError(f"two of the learners are called {name!r}; each needs its own name")
 
-    declared = {each.name: (*each.parameters, *_added(each)) for each in found}
-    asked = [each for each, on in ((LAPSE, lapse), (MATCHING_SCALE, scale_responses)) if on]
+    declared = {each.name: (*each.parameters, *_added_by_fitting(each)) for each in found}
+    is_asked_for = {LAPSE: lapse, MATCHING_SCALE: scale_responses}
     chosen = []
-    for learner, given in zip(found, share_out(parameters, declared), strict=True):
-        wanted = (*learner.parameters, *(each for each in _added(learner) if each in asked))
+    for learner, given in zip(found, by_learner(parameters, declared), strict=True):
+        wanted = (*learner.parameters, *(each for each in _added_by_fitting(learner) if is_asked_for.get(each)))
         free = {each.name: each for each in wanted if not each.static and each.name not in given}
-        fixed = {k: v for k, v in resolve(declared[learner.name], given, learner.name).items() if k not in free}
-        if LAPSE in _added(learner) and fixed.get(LAPSE.name) == 0:  # so that it is neither computed nor listed
+        values = resolve(declared[learner.name], given, learner.name)
+        fixed = {name: value for name, value in values.items() if name not in free}
+        if (
+            LAPSE in _added_by_fitting(learner) and fixed.get(LAPSE.name) == 0
+        ):  # so that it is neither computed nor listed
             del fixed[LAPSE.name]
         chosen.append(Candidate(learner, tuple(free.values()), fixed))
     return with_ranges(chosen, search)
@@ -116,12 +122,11 @@ def candidates(
 
 def with_ranges(chosen: list[Candidate], ranges: Ranges | None) -> list[Candidate]:
     """The candidates, with these (low, high) as the search ranges of free parameters, named as for fixing them."""
+    shares = by_learner(ranges, {each.name: each.free for each in chosen}, "fitted parameter")
     changed = []
-    for each, own in zip(
-        chosen, share_out(ranges, {each.name: each.free for each in chosen}, "fitted parameter"), strict=True
-    ):
-        new = {one.name: one for one in ranged(each.name, each.free, own)}
-        changed.append(replace(each, free=tuple(new.get(one.name, one) for one in each.free)))
+    for candidate, own_ranges in zip(chosen, shares, strict=True):
+        new = {each.name: each for each in ranged(candidate.name, candidate.free, own_ranges)}
+        changed.append(replace(candidate, free=tuple(new.get(each.name, each) for each in candidate.free)))
     return changed
 
 
@@ -133,7 +138,7 @@ def candidate_inputs(chosen: Sequence[Candidate]) -> dict[str, dict]:
     }
 
 
-def share_out(
+def by_learner(
     given: Values | None, declared: Mapping[str, Sequence[Parameter]], kind: str = "parameter"
 ) -> list[dict[str, Any]]:
     """For each learner, what `given` says of its parameters. LEARNER.NAME outranks NAME."""
@@ -151,7 +156,7 @@ def share_out(
     return list(shares.values())
 
 
-def _added(learner: Learner) -> list[Parameter]:
+def _added_by_fitting(learner: Learner) -> list[Parameter]:
     """The parameters that fitting adds to the learner's own."""
     own = {each.name for each in learner.parameters}
     added = (MATCHING_SCALE, LAPSE, RUNS) if learner.random else (MATCHING_SCALE, LAPSE)

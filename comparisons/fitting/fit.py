@@ -38,12 +38,27 @@ def fit(
 ) -> Fit:
     """Fit one learner, or a list of them, to people's responses.
 
-    `data` is a table with cuewise's own column names, a folder of them, or what `load_people` returns. `method` is
-    "ml" (each person alone, from several `starts`), "pooled" or "hierarchical" (with `draws` a chain).
-    `parameters` fixes parameters by name, and the rest are fitted within their search ranges, which `search`
-    can replace with (low, high). `lapse` also fits a lapse rate, and `scale_responses`
-    a response scale for learners that have none. `scheduler` is the address of a dask scheduler,
-    and `resume` a folder in which finished work is kept.
+    Args:
+        data: A table with cuewise's own column names, a folder of them, or what `load_people` returns.
+        learner: A built-in name, "FILE.py:NAME" or a `Learner`; or a list of them.
+        method: "ml" fits each person alone, "pooled" one set of parameters to everyone, and "hierarchical" each
+            person as a member of a group.
+        parameters: Values to fix, by NAME in every learner that has it, or by LEARNER.NAME in one. The others are
+            fitted within their search ranges.
+        search: Other search ranges, as {name: (low, high)}.
+        lapse: Whether also to fit the share of responses that are pure guesses.
+        scale_responses: Whether also to fit a `response_scale` for learners that have none.
+        starts: How many places each search starts from (default 8). Not for a hierarchical fit.
+        draws: The draws in each chain of a hierarchical fit (default 1,000).
+        seed: Fixes the starting places, the draws, and the runs of a random learner.
+        scheduler: The address of a dask scheduler. By default, the work is done in this process.
+        resume: A folder in which finished tasks are kept, so that an interrupted call can go on from them.
+
+    Returns:
+        Each person's estimates and scores, and the learners' ranking.
+
+    Raises:
+        InputError: If the data cannot be read, an option is not valid, or a learner blows up on someone's trials.
 
     >>> rows = pd.DataFrame({"cues": ["A", "B", "A"], "outcome": ["I", "II", "I"], "response": ["II", "II", "I"]})
     >>> fit(rows, "rescorla-wagner", parameters={"rate": 0.5, "response_scale": 2}).fits["log_likelihood"].round(3)[0]
@@ -52,7 +67,8 @@ def fit(
     chosen = candidates(learner, parameters, search=search, lapse=lapse, scale_responses=scale_responses)
     for each in chosen:
         refuse_taken(each.name, "parameter", each.defaults, COLUMNS)
-    how, people = Method.read(method, starts, draws, seed), load_people(data)
+    how = Method.read(method, starts, draws, seed)
+    people = load_people(data)
     fits = fit_all([(each, people) for each in chosen], how, scheduler, resume)
     pairs = list(zip(chosen, fits, strict=True))
 
@@ -63,40 +79,54 @@ def fit(
         "group": [{"learner": each.name} | row for each, own in pairs for row in _group(each, own, people, method)],
         "sampling": {each.name: own.posterior.diagnostics() for each, own in pairs if own.posterior},
     }
+    inputs = {"data": people.name, "data_digest": people.digest, **how.inputs(), **candidate_inputs(chosen)}
+    cautions = list(scoring.silent(people))
+    for candidate, fitted in pairs:
+        cautions += scoring.cautions(candidate, fitted, people, method)
+    posterior = _posterior_tree(pairs, people)
+    has_answered = scores["responses"].values > 0
+    converged = scores["converged"].values[:, has_answered].all()
+    return Fit.build(inputs, seed, scores, results, cautions, posterior, converged=converged)
+
+
+def _posterior_tree(pairs: Sequence[tuple[Candidate, Fitted]], people: People) -> xr.DataTree | None:
+    """The draws of a hierarchical fit; with several learners, under each one's name."""
     trees = {
         each.name: hierarchy.as_tree(each, own.posterior, people.ids, people.responses, own.left_out.pointwise)
         for each, own in pairs
         if own.posterior and own.left_out
     }
-    posterior = (xr.DataTree.from_dict(trees) if len(chosen) > 1 else trees[chosen[0].name]) if trees else None
-    inputs = {"data": people.name, "data_digest": people.digest, **how.inputs(), **candidate_inputs(chosen)}
-    cautions = [*scoring.silent(people), *(text for pair in pairs for text in scoring.cautions(*pair, people, method))]
-    converged = scores["converged"].values[:, scores["responses"].values > 0].all()
-    return Fit.build(inputs, seed, scores, results, cautions, posterior, converged=converged)
+    if not trees:
+        return None
+    return xr.DataTree.from_dict(trees) if len(pairs) > 1 else next(iter(trees.values()))
 
 
 def _observed(people: People, fits: Sequence[Fitted]) -> xr.Dataset:
     """What each person saw and did, and what each learner expects of them."""
-    length, outcomes = people.responses.shape[1], len(people.answers) - 1
-    answers, each = people.answers[: max(outcomes, 2)], ("participant", "trial")
+    length = people.responses.shape[1]
+    outcomes = len(people.answers) - 1
+    answers = people.answers[: max(outcomes, 2)]
+    dims = ("participant", "trial")
 
     def padded(part: str) -> np.ndarray:
         return np.array([getattr(own, part) + ("",) * (length - len(own)) for own in people.schedules], object)
 
     feedback = people.trials.feedback.any(-1)
     given = people.trials.outcomes != 0
+    nothing_happened = feedback & ~given.any(-1)
     variables = {
-        "stage": (each, padded("stages")),
-        "cues": (each, padded("labels")),
-        "feedback": (each, feedback),
-        "response": (each, people.responses),
-        "correct": ((*each, "answer"), np.dstack([given, feedback & ~given.any(-1)])[..., : len(answers)]),
-        "probability": (("learner", *each, "answer"), [own.people.choices[..., : len(answers)] for own in fits]),
+        "stage": (dims, padded("stages")),
+        "cues": (dims, padded("labels")),
+        "feedback": (dims, feedback),
+        "response": (dims, people.responses),
+        "correct": ((*dims, "answer"), np.dstack([given, nothing_happened])[..., : len(answers)]),
+        "probability": (("learner", *dims, "answer"), [own.people.choices[..., : len(answers)] for own in fits]),
     }
     return xr.Dataset(variables, {"trial": np.arange(1, length + 1), "answer": np.array(answers, str)})
 
 
 def _group(candidate: Candidate, fitted: Fitted, people: People, method: str) -> list[dict]:
+    """For each fitted parameter, its typical value with an interval or quartiles."""
     if fitted.posterior:
         return hierarchy.group_rows(candidate, fitted.posterior)
     found = fitted.people.estimates

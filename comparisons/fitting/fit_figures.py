@@ -3,6 +3,7 @@
 A learner is always averaged over the same trials as the people are: those that they answered.
 """
 
+import math
 from collections.abc import Callable
 from itertools import cycle
 from typing import Any
@@ -48,7 +49,8 @@ def _rows(data: xr.Dataset, chosen: Array, values: Array) -> pd.DataFrame:
 
 def _test_shares(data: xr.Dataset) -> pd.DataFrame:
     """Each person's share of each response, to each kind of test trial."""
-    shares, tests = _shares(data), ~data["feedback"].values
+    shares = _shares(data)
+    tests = ~data["feedback"].values
     offered = (shares[1] > 0) | (shares[0] > 0)
     parts = {
         str(answer): _rows(data, tests & offered[..., index], shares[..., index])
@@ -58,6 +60,7 @@ def _test_shares(data: xr.Dataset) -> pd.DataFrame:
 
 
 def tested(data: xr.Dataset) -> pd.DataFrame:
+    """The mean share of each response to each kind of test trial, with its standard error across people."""
     by_kind = _test_shares(data).groupby(["stage", "cues", "response"])
     table = by_kind.mean()
     table.insert(1, "se", by_kind[PEOPLE].sem())
@@ -75,10 +78,11 @@ def learning(data: xr.Dataset) -> Figure:
     entries: dict[str, Artist] = {}
     for axes, (stage, own) in zip(every, stages, strict=True):
         within = (data["stage"].values == stage).cumsum(1)[own["person"], own["trial"]]
-        block = -(-within.max() // MAX_POINTS)
+        block = math.ceil(within.max() / MAX_POINTS)
         middle = (within - 1) // block * block + (block + 1) / 2
         curves = own.groupby([middle, "person"])[list(_sources(data))].mean().groupby(level=0)
-        mean, error = curves.mean(), curves.sem()[PEOPLE]
+        mean = curves.mean()
+        error = curves.sem()[PEOPLE]
         axes.fill_between(mean.index, mean[PEOPLE] - error, mean[PEOPLE] + error, color="0.85", linewidth=0)
         for name, colour in _sources(data).items():
             (entries[name],) = axes.plot(mean.index, mean[name], "o" if name == PEOPLE else "-", color=colour, ms=3)
@@ -95,12 +99,14 @@ def _kinds(shares: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
     kinds = []
     for (stage, cues), own in shares.groupby(["stage", "cues"]):
         response = own[PEOPLE].groupby("response").mean().idxmax()
-        kinds.append((f"{f'{stage}: ' * several}{cues} → {response}", own.xs(response, level="response")))
+        prefix = f"{stage}: " if several else ""
+        kinds.append((f"{prefix}{cues} → {response}", own.xs(response, level="response")))
     return kinds
 
 
 def tests(data: xr.Dataset) -> Figure:
-    kinds, sources = _kinds(_test_shares(data))[:MAX_TESTS], _sources(data)
+    kinds = _kinds(_test_shares(data))[:MAX_TESTS]
+    sources = _sources(data)
     figure, (axes,) = panels(1, height=1 + len(kinds) * (0.2 + 0.06 * len(sources)))
     places = np.arange(len(kinds))
     means, errors = (pd.DataFrame([own.agg(how) for _, own in kinds]) for how in ("mean", "sem"))
@@ -117,8 +123,11 @@ def tests(data: xr.Dataset) -> Figure:
 
 def spread(data: xr.Dataset) -> Figure:
     accuracy = _accuracy(data).groupby("person").mean()
-    kinds = [*([("Accuracy with feedback", accuracy)] if len(accuracy) else []), *_kinds(_test_shares(data))]
-    figure, every = panels(len(kinds := kinds[:MAX_PANELS]), 3, 2.3, sharey=True)
+    kinds = _kinds(_test_shares(data))
+    if len(accuracy):
+        kinds.insert(0, ("Accuracy with feedback", accuracy))
+    kinds = kinds[:MAX_PANELS]
+    figure, every = panels(len(kinds), 3, 2.3, sharey=True)
     entries: dict[str, Artist] = {}
     for axes, (title, own) in zip(every, kinds, strict=True):
         own = own.sort_values(PEOPLE, kind="stable")
@@ -165,7 +174,8 @@ def parameters(data: xr.Dataset) -> Figure:
 
 def available(data: xr.Dataset) -> dict[str, tuple[Callable[[xr.Dataset], Figure], str]]:
     """The figures that these data allow, with their captions."""
-    answered, feedback = data["response"].values >= 0, data["feedback"].values
+    answered = data["response"].values >= 0
+    feedback = data["feedback"].values
     estimates = data["estimate"].values
     figures = {
         learning: (

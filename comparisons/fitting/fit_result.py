@@ -35,7 +35,10 @@ LOO = (
 
 
 class Fit(Result):
-    """Learners fitted to people. With several learners, `posterior` has an ArviZ tree under each one's name."""
+    """Learners fitted to people, as `fit` returns them.
+
+    After a hierarchical fit, `posterior` is an ArviZ tree; with several learners, it has one under each one's name.
+    """
 
     command = "fit"
 
@@ -46,22 +49,31 @@ class Fit(Result):
     @property
     def fits(self) -> pd.DataFrame:
         """A row for each learner and person, with the parameters, whether fitted or fixed, and the scores."""
-        criteria, tables = scoring.criteria(self.data, self._method), []
-        settings = [(*key.rsplit(".", 1), value) for key, value in self.summary["inputs"]["fixed"].items()]
-        for learner in map(str, self.data["learner"].values):
-            fixed = {name: value for owner, name, value in settings if owner == learner}
-            own = self.data.sel(learner=learner)
-            own = own.isel(parameter=own["fitted"].values)
-            names = own["parameter"].values
-            columns = {"learner": learner, "participant": own["participant"].values}
-            columns |= {name: own[name].values for name in ("log_likelihood", "responses")}
-            columns |= dict(zip(names, own["estimate"].values.T, strict=True)) | fixed
-            columns |= {name: table[learner].to_numpy() for name, table in criteria.items()}
-            columns |= {GUESSING: own[GUESSING].values, "converged": own["converged"].values}
-            tables.append(pd.DataFrame(columns | {"on_bound": [" ".join(names[on]) for on in own["on_bound"].values]}))
+        criteria = scoring.criteria(self.data, self._method)
+        tables = [self._fits_of(str(learner), criteria) for learner in self.data["learner"].values]
         table = pd.concat(tables, ignore_index=True)
         last = [*criteria, GUESSING, "converged", "on_bound"]
         return table[[*table.columns.drop(last), *last]]
+
+    def _fits_of(self, learner: str, criteria: dict[str, pd.DataFrame]) -> pd.DataFrame:
+        own = self.data.sel(learner=learner)
+        own = own.isel(parameter=own["fitted"].values)
+        names = own["parameter"].values
+        settings = [(*key.rsplit(".", 1), value) for key, value in self.summary["inputs"]["fixed"].items()]
+        return pd.DataFrame(
+            {
+                "learner": learner,
+                "participant": own["participant"].values,
+                "log_likelihood": own["log_likelihood"].values,
+                "responses": own["responses"].values,
+                **dict(zip(names, own["estimate"].values.T, strict=True)),
+                **{name: value for owner, name, value in settings if owner == learner},
+                **{name: table[learner].to_numpy() for name, table in criteria.items()},
+                GUESSING: own[GUESSING].values,
+                "converged": own["converged"].values,
+                "on_bound": [" ".join(names[on_bound]) for on_bound in own["on_bound"].values],
+            }
+        )
 
     @property
     def estimates(self) -> pd.DataFrame:
@@ -84,19 +96,37 @@ class Fit(Result):
         return fit_figures.tested(self.data)
 
     def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables that `save` writes as CSV files.
+
+        Returns:
+            By name, those of "fits", "estimates", "comparison", "group", "tests" and "loo" that have rows.
+        """
         found = {name: getattr(self, name) for name in ("fits", "estimates", "comparison", "group", "tests")}
         if "elpd" in self.data:
             found["loo"] = self.data[["elpd", "pareto_k"]].to_dataframe().dropna(subset="elpd").reset_index()
         return {name: table for name, table in found.items() if not table.empty}
 
     def plot(self, what: str = "learning") -> Figure:
-        """A matplotlib figure of people against each learner: "learning", "tests", "spread" or "parameters"."""
-        if what not in (figures := fit_figures.available(self.data)):
+        """Draw people against each learner.
+
+        Args:
+            what: "learning" curves, choices on "tests", the "spread" between people, or their "parameters".
+
+        Returns:
+            A matplotlib figure.
+
+        Raises:
+            InputError: If these data do not allow that figure.
+        """
+        figures = fit_figures.available(self.data)
+        if what not in figures:
             raise unknown("figure", what, figures)
-        return figures[what][0](self.data)
+        draw, _ = figures[what]
+        return draw(self.data)
 
     def _title(self) -> str:
-        people, responses = self.data.sizes["participant"], int(self.data["responses"].sum())
+        people = self.data.sizes["participant"]
+        responses = int(self.data["responses"].sum())
         how = HOW[self._method] if self.data.sizes["parameter"] else "all parameters fixed"
         who = "1 person" if people == 1 else f"{people:,} people"
         return f"{self.summary['inputs']['data']}: {who}, {responses:,} responses; {how}"

@@ -38,8 +38,9 @@ class GridAxis:
         """Places (group, person) near these nodes, from each group's `masses` (group, bin)."""
         reach = len(CUTS) - 1
         bins = node[..., None] * reach + np.arange(-reach, reach)
-        real = bins.clip(0, len(self.nearness) - 1)
-        odds = masses[np.arange(len(node))[:, None, None], real] * self.nearness[real, node[..., None]] * (bins == real)
+        real = bins.clip(0, len(self.nearness) - 1)  # the first and last nodes have bins on one side only
+        group = np.arange(len(node))[:, None, None]
+        odds = masses[group, real] * self.nearness[real, node[..., None]] * (bins == real)
         chosen = bins[..., 0] + _pick(odds, rng)
         return rng.uniform(self.edges[chosen], self.edges[chosen + 1])
 
@@ -61,11 +62,14 @@ def product(weights: Sequence[Array]) -> Array:
 
 
 class Grid(NamedTuple):
+    """An axis for each free parameter, and everyone's likelihood at every node."""
+
     axes: tuple[GridAxis, ...]
     table: Array  # (person, node, node, ...) the likelihood, over each person's highest
 
     def masses(self, groups: Array) -> list[Array]:
-        centres, spreads = groups.T[: len(self.axes)], np.exp(groups.T[len(self.axes) :])
+        centres = groups.T[: len(self.axes)]
+        spreads = np.exp(groups.T[len(self.axes) :])
         return [masses(axis.scores, *each) for axis, *each in zip(self.axes, centres, spreads, strict=True)]
 
     def weights(self, groups: Array) -> list[Array]:
@@ -92,15 +96,18 @@ class Grid(NamedTuple):
         along = self.table
         for other in reversed(range(len(weights))):
             along = along if other == index else np.moveaxis(along, other + 1, -1) @ weights[other]
-        own, widths = weights[index], np.diff(self.axes[index].nodes)
+        own = weights[index]
+        widths = np.diff(self.axes[index].nodes)
         slopes = np.diff(along / (along @ own)[:, None]) / widths
         bends = np.pad(abs(np.diff(slopes)) / (widths[1:] + widths[:-1]), ((0, 0), (1, 1)), "edge") * own
         return (bends[:, 1:] + bends[:, :-1]) * widths**2
 
     def draw_nodes(self, groups: Array, rng: np.random.Generator) -> tuple[Array, ...]:
         """For each axis, a node (group, person) from each person's posterior. A block is picked, then a node in it."""
-        people, size = np.arange(len(self.table)), prod(self.table.shape[1 + len(self.axes) // 2 :])
-        blocks, drawn = self.table.reshape(len(people), -1, size), []
+        people = np.arange(len(self.table))
+        size = prod(self.table.shape[1 + len(self.axes) // 2 :])
+        blocks = self.table.reshape(len(people), -1, size)
+        drawn = []
         for some in _batches(groups):
             weights = product(self.weights(some)).reshape(len(some), -1, size)
             totals = (weights.swapaxes(0, 1) @ blocks.transpose(1, 2, 0)).transpose(1, 2, 0)
@@ -114,5 +121,6 @@ def _batches(groups: Array) -> list[Array]:
 
 
 def _pick(odds: Array, rng: np.random.Generator) -> Array:
+    """An index along the last axis, drawn in proportion to `odds`."""
     running = odds.cumsum(-1)
     return (running < rng.random((*odds.shape[:-1], 1)) * running[..., -1:]).sum(-1)

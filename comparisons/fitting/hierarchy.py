@@ -30,7 +30,7 @@ MAX_DIVERGING = 0.002
 TAIL = (1 - LEVEL) / 2
 
 
-class Posterior(NamedTuple):
+class HierarchicalDraws(NamedTuple):
     """Draws, and how far they can be trusted."""
 
     # (chain, draw, row, parameter). The rows are Φ(centre), the spread, and then each person's place, Φ(score).
@@ -65,7 +65,7 @@ class Posterior(NamedTuple):
         }
 
 
-class Digest(NamedTuple):
+class ReducedGrid(NamedTuple):
     """A grid, reduced to what matters for groups near the posterior.
 
     Such groups' weights along an axis are all mixtures of a few patterns, so the table is summed against those
@@ -77,8 +77,9 @@ class Digest(NamedTuple):
     table: Array  # (person, combination of patterns)
 
     @classmethod
-    def of(cls, grid: Grid, groups: Array) -> "Digest":
-        table, patterns = grid.table, []
+    def of(cls, grid: Grid, groups: Array) -> "ReducedGrid":
+        table = grid.table
+        patterns = []
         for axis, weights in zip(grid.axes, grid.weights(groups), strict=True):
             usual = weights.mean(0)  # so that the rare places, where a few people live, are as accurate as any
             _, sizes, found = np.linalg.svd(weights / usual, full_matrices=False)
@@ -93,16 +94,16 @@ class Digest(NamedTuple):
         return jnp.log(jnp.maximum(self.table @ weights, 1e-300)).sum()
 
 
-def integrated_model(digest: Digest) -> None:
+def integrated_model(reduced: ReducedGrid) -> None:
     """`population.hierarchical_model`, with each person's parameters integrated out."""
-    numpyro.factor("responses", digest.log_likelihood(*group(len(digest.scores))))
+    numpyro.factor("responses", reduced.log_likelihood(*group(len(reduced.scores))))
 
 
 @partial(jax.jit, static_argnums=0)
-def _nuts(draws: int, digest: Digest, starts: Array, covariance: Array, key: Array) -> Any:
+def _nuts(draws: int, reduced: ReducedGrid, starts: Array, covariance: Array, key: Array) -> Any:
     sites = ("centre", "spread")
     kernel = NUTS(
-        partial(integrated_model, digest),
+        partial(integrated_model, reduced),
         dense_mass=[sites],
         inverse_mass_matrix={sites: covariance},
         target_accept_prob=0.9,
@@ -110,47 +111,55 @@ def _nuts(draws: int, digest: Digest, starts: Array, covariance: Array, key: Arr
     mcmc = MCMC(
         kernel, num_warmup=WARM_UP, num_samples=draws, num_chains=CHAINS, chain_method="vectorized", progress_bar=False
     )
-    mcmc.run(
-        key, init_params=dict(zip(sites, jnp.split(starts, 2, -1), strict=True)), extra_fields=["potential_energy"]
-    )
+    first = dict(zip(sites, jnp.split(starts, 2, -1), strict=True))
+    mcmc.run(key, init_params=first, extra_fields=["potential_energy"])
     return mcmc.get_samples(group_by_chain=True), mcmc.get_extra_fields(group_by_chain=True)
 
 
 @float64
-def sample(likelihood: Likelihood, draws: int, seed: int) -> Posterior:
+def sample(likelihood: Likelihood, draws: int, seed: int) -> HierarchicalDraws:
+    """The posterior of the group and of every person, with `draws` in each chain."""
     rng = stream(seed, "sampler")
     grid, rough = integrating.integrate(likelihood, rng)
-    wide = rng.multivariate_normal(rough.mean(0), 4 * np.cov(rough.T), 1000)  # chains start far apart, for R-hat's sake
-    found, extra = jax.tree.map(
-        np.asarray, _nuts(draws, Digest.of(grid, wide), wide[:CHAINS], np.cov(rough.T), keys(rng))
-    )
 
+    # The group. Chains start far apart, for R-hat's sake.
+    covariance = np.cov(rough.T)
+    wide = rng.multivariate_normal(rough.mean(0), 4 * covariance, 1000)
+    sampled = _nuts(draws, ReducedGrid.of(grid, wide), wide[:CHAINS], covariance, keys(rng))
+    found, extra = jax.tree.map(np.asarray, sampled)
     groups = np.concatenate(np.concatenate([found["centre"], np.log(found["spread"])], -1))
+
+    # The people, given each draw of the group.
     people = integrating.draw_people(likelihood, grid, groups, rng).reshape(CHAINS, draws, len(likelihood.everyone), -1)
     rows = np.concatenate([ndtr(found["centre"])[:, :, None], found["spread"][:, :, None], people], 2)
-    rhat, ess = Diagnostics().mixing(rows.transpose(2, 3, 0, 1))
 
+    # Diagnostics. What NUTS followed, against the whole table, shows any error that reducing the grid added.
+    rhat, ess = Diagnostics().mixing(rows.transpose(2, 3, 0, 1))
     some = rng.choice(len(groups), 200, replace=False)
     errors = integrating.errors(grid, groups[some])
-    # What NUTS followed, against the whole table, shows any error that the digest added.
-    digested = (extra["potential_energy"].ravel()[some] + integrating.log_posterior(grid, groups[some])).std()
-    error = float(np.linalg.norm([*errors.group, digested]))
-    rhat, ess = np.fmin(rhat, np.inf), np.fmax(ess, 0)  # what never moved has no diagnostics, and has not mixed
-    return Posterior(
-        rows, extra["diverging"], rhat, ess, grid.table[0].size, error, np.linalg.norm(errors.people, axis=0)
+    reduction_error = (extra["potential_energy"].ravel()[some] + integrating.log_posterior(grid, groups[some])).std()
+    return HierarchicalDraws(
+        draws=rows,
+        diverging=extra["diverging"],
+        rhat=np.fmin(rhat, np.inf),  # what never moved has no diagnostics, and has not mixed
+        ess=np.fmax(ess, 0),
+        nodes=grid.table[0].size,
+        error=float(np.linalg.norm([*errors.group, reduction_error])),
+        personal_error=np.linalg.norm(errors.people, axis=0),
     )
 
 
-def estimates(candidate: Candidate, posterior: Posterior) -> Estimates:
+def estimates(candidate: Candidate, posterior: HierarchicalDraws) -> Estimates:
     """Each person's posterior mean place along the search ranges, and central interval."""
-    people = posterior.people
-    value, low, high = map(candidate.from_unit, (people.mean((0, 1)), *np.quantile(people, [TAIL, 1 - TAIL], (0, 1))))
-    return Estimates(value, low, high, np.zeros(value.shape, bool), posterior.converged)
+    value = candidate.from_unit(posterior.people.mean((0, 1)))
+    low, high = candidate.from_unit(np.quantile(posterior.people, [TAIL, 1 - TAIL], (0, 1)))
+    return Estimates(value, low, high, on_bound=np.zeros(value.shape, bool), converged=posterior.converged)
 
 
-def group_rows(candidate: Candidate, posterior: Posterior) -> list[dict[str, Any]]:
+def group_rows(candidate: Candidate, posterior: HierarchicalDraws) -> list[dict[str, Any]]:
     """For each parameter: the typical person's value with its interval, the spread, and the worst diagnostics."""
-    centre, spread = (posterior.draws[:, :, row] for row in (0, 1))
+    centre = posterior.draws[:, :, 0]
+    spread = posterior.draws[:, :, 1]
     typical, low, high = np.quantile(candidate.from_unit(centre), [0.5, TAIL, 1 - TAIL], (0, 1))
     columns = {
         "parameter": candidate.names,
@@ -158,22 +167,21 @@ def group_rows(candidate: Candidate, posterior: Posterior) -> list[dict[str, Any
         "low": low,
         "high": high,
         "spread": np.median(spread, (0, 1)),
+        "rhat": posterior.rhat.max(0),
+        "ess": posterior.ess.min(0),
     }
-    columns |= {"rhat": posterior.rhat.max(0), "ess": posterior.ess.min(0)}
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def as_tree(
-    candidate: Candidate, posterior: Posterior, ids: tuple[str, ...], responses: Array, pointwise: Array | None
+    candidate: Candidate, posterior: HierarchicalDraws, ids: tuple[str, ...], responses: Array, pointwise: Array | None
 ) -> xr.DataTree:
     """The draws as ArviZ holds them. `pointwise` is the log-likelihood (chain, draw, answered trial)."""
     free = candidate.from_unit(posterior.draws.clip(0, 1))
     variables = {}
     for index, name in enumerate(candidate.names):
-        variables[f"typical_{name}"], variables[f"spread_{name}"] = (
-            free[:, :, 0, index],
-            posterior.draws[:, :, 1, index],
-        )
+        variables[f"typical_{name}"] = free[:, :, 0, index]
+        variables[f"spread_{name}"] = posterior.draws[:, :, 1, index]
         variables[name] = free[:, :, 2:, index]
     person, trial = np.nonzero(responses >= 0)
     groups = {
@@ -181,8 +189,9 @@ def as_tree(
         "sample_stats": {"diverging": posterior.diverging},
         "observed_data": {"response": responses[person, trial]},
         "constant_data": {"answered_by": np.array(ids, object)[person], "trial": trial + 1},
-    } | ({} if pointwise is None else {"log_likelihood": {"response": pointwise}})
-    dims = {name: ["participant"] for name in candidate.names} | {
-        name: ["answer"] for name in ("response", "answered_by", "trial")
     }
+    if pointwise is not None:
+        groups["log_likelihood"] = {"response": pointwise}
+    dims = {name: ["participant"] for name in candidate.names}
+    dims |= {name: ["answer"] for name in ("response", "answered_by", "trial")}
     return az.from_dict(groups, coords={"participant": np.array(ids, object)}, dims=dims)

@@ -20,11 +20,13 @@ from cuewise.generative.errors import InputError
 from cuewise.generative.trials import Array
 from cuewise.inference.compiling import in_batches
 
-MAX_NODES, MAX_TABLE, MAX_ALONG = 2**17, 5e7, 200
+MAX_NODES = 2**17
+MAX_TABLE = 5e7  # nodes times people
+MAX_ALONG = 200  # nodes on one axis
 CHEAP_TABLE = 2e5  # up to this size, the grid is made better than it need be
 MAX_ERROR = 0.2  # in a log posterior; to first order, no mean is then off by more than this many of its sds
 TRIES = 600  # groups in a round of importance sampling
-POLISHES = 3
+METROPOLIS_STEPS = 3  # that take a person off the grid
 
 
 class Errors(NamedTuple):
@@ -36,29 +38,38 @@ class Errors(NamedTuple):
 
 def integrate(likelihood: Likelihood, rng: np.random.Generator) -> tuple[Grid, Array]:
     """A grid that is accurate, or as large as is allowed; and groups that are roughly from the posterior."""
-    count, people = len(likelihood.candidate.free), len(likelihood.everyone)
+    count = len(likelihood.candidate.free)
+    people = len(likelihood.everyone)
     room = min(MAX_NODES * likelihood.width / WIDTH, MAX_TABLE / people)  # less for a learner that is slow to run
-    nodes = [np.linspace(0, 1, 9 if count <= 2 else 5 if count <= 4 else 3)] * count
+    along_each = 9 if count <= 2 else 5 if count <= 4 else 3
+    nodes = [np.linspace(0, 1, along_each)] * count
     if prod(map(len, nodes)) > min(MAX_NODES, MAX_TABLE / people):
         raise InputError(f"{count} parameters are too many for a hierarchical fit to {people:,} people; fix some")
     mean, sd = _prior(count)
-    logs, groups = _tabulate(likelihood, nodes), rng.normal(mean, sd, (TRIES, 2 * count))
+    logs = _tabulate(likelihood, nodes)
+    groups = rng.normal(mean, sd, (TRIES, 2 * count))
     while True:
         grid = Grid(tuple(map(GridAxis, nodes)), softmax(logs.clip(-1e100), tuple(range(1, logs.ndim))))
-        groups = _roughly(grid, groups, rng)
+        groups = _towards_posterior(grid, groups, rng)
         found = errors(grid, groups[:200])
         aim = MAX_ERROR * (0.1 if logs.size < CHEAP_TABLE else 0.85)  # with some to spare, as errors are estimates
         personal = np.linalg.norm(found.people, axis=0)
+
+        # Choose the axis to refine: the worst for the group, or else for the person who is served worst.
         if np.linalg.norm(found.group) > aim:
-            index, served = int(found.group.argmax()), personal >= 0
+            index = int(found.group.argmax())
+            served = personal >= 0
         elif personal.max() > aim:
-            index, served = int(found.people[:, personal.argmax()].argmax()), personal > aim
+            index = int(found.people[:, personal.argmax()].argmax())
+            served = personal > aim
         else:
             return grid, groups
 
+        # Halve its roughest cells, as far as there is room.
         need = np.linalg.norm(grid.roughness(groups[:100], index)[served], axis=0)
         spare = int(min(room / logs[0].size * len(nodes[index]), MAX_ALONG)) - len(nodes[index])
-        cells = np.argsort(-need)[: max(0, min(spare, (need >= need.max() / 3).sum()))]
+        wanted = (need >= need.max() / 3).sum()
+        cells = np.argsort(-need)[: max(0, min(spare, wanted))]
         if not len(cells):
             return grid, groups
         new = (nodes[index][cells] + nodes[index][cells + 1]) / 2
@@ -76,6 +87,7 @@ def errors(grid: Grid, groups: Array) -> Errors:
 
 
 def _tabulate(likelihood: Likelihood, nodes: list[Array]) -> Array:
+    """The log-likelihood (person, node, node, ...) at every combination of these nodes."""
     places = np.stack(np.meshgrid(*nodes, indexing="ij"), -1)
     free = likelihood.candidate.from_unit(places.reshape(-1, len(nodes)))
     return _totals(likelihood, free[None]).reshape(-1, *places.shape[:-1])
@@ -98,20 +110,23 @@ def log_posterior(grid: Grid, groups: Array) -> Array:
     return grid.log_likelihood(groups).sum(1) - (((groups - mean) / sd) ** 2).sum(1) / 2
 
 
-def _roughly(grid: Grid, groups: Array, rng: np.random.Generator) -> Array:
+def _towards_posterior(grid: Grid, groups: Array, rng: np.random.Generator) -> Array:
     """Move `groups` towards the posterior, by importance sampling that never trusts a few draws too much."""
-    mean, covariance = groups.mean(0), 1.5 * np.cov(groups.T)
+    mean = groups.mean(0)
+    covariance = 1.5 * np.cov(groups.T)
     for _ in range(20):
         proposal = multivariate_t(mean, covariance, 10)
         groups = proposal.rvs(TRIES, rng)
         odds = log_posterior(grid, groups) - proposal.logpdf(groups)
 
         def surplus(power: float, odds: Array = odds) -> float:
+            """By how much the effective number of draws exceeds an eighth, with the weights tempered by `power`."""
             return 1 / (softmax(power * odds) ** 2).sum() - TRIES / 8
 
         power = 1 if surplus(1) > 0 else brentq(surplus, 0, 1)
         shares = softmax(power * odds)
-        mean, covariance = shares @ groups, np.cov(groups.T, aweights=shares)
+        mean = shares @ groups
+        covariance = np.cov(groups.T, aweights=shares)
         if power > 0.8:
             break
     return rng.choice(groups, TRIES, p=shares)
@@ -123,18 +138,22 @@ def draw_people(likelihood: Likelihood, grid: Grid, groups: Array, rng: np.rando
     They start on a node, and leave the grid by Metropolis steps in which the learner itself is run again.
     """
 
-    def fit(places: Array) -> Array:
+    def log_likelihood(places: Array) -> Array:
         return _totals(likelihood, likelihood.candidate.from_unit(places).swapaxes(0, 1)).T
 
     drawn = []
     for some in np.split(groups, range(4 * SETS, len(groups), 4 * SETS)):
         places = np.stack([axis.nodes[at] for axis, at in zip(grid.axes, grid.draw_nodes(some, rng), strict=True)], -1)
-        current, masses = fit(places), grid.masses(some)
-        for _ in range(POLISHES):
+        current = log_likelihood(places)
+        masses = grid.masses(some)
+        for _ in range(METROPOLIS_STEPS):
             along = zip(grid.axes, masses, np.moveaxis(places, -1, 0), strict=True)
             new = np.stack([axis.draw(mass, axis.node_near(place, rng), rng) for axis, mass, place in along], -1)
-            proposed = fit(new)  # the proposal already follows the group, so only the likelihood is left to judge
+            proposed = log_likelihood(
+                new
+            )  # the proposal already follows the group, so only the likelihood is left to judge
             taken = proposed > current - rng.exponential(size=current.shape)
-            places[taken], current[taken] = new[taken], proposed[taken]
+            places[taken] = new[taken]
+            current[taken] = proposed[taken]
         drawn.append(places)
     return np.concatenate(drawn)

@@ -28,24 +28,26 @@ class LeftOut(NamedTuple):
 
 def leave_out(likelihood: Likelihood, free: Array, efficiency: float) -> LeftOut:
     """`free` holds the draws (chain, draw, person, parameter), whose ESS is `efficiency` times their number."""
-    answered, draws = likelihood.responses >= 0, np.concatenate(free)
+    answered = likelihood.responses >= 0
+    draws = np.concatenate(free)
     elpd, pareto_k = np.full((2, *answered.shape), np.nan)
     kept: list[Array] | None = [] if answered.sum() * len(draws) <= MAX_KEPT else None
     for person, trials in enumerate(answered):
         logs = likelihood.of_sets(draws[:, person], person)[:, trials]
         for trial, series in zip(np.flatnonzero(trials), logs.T, strict=True):
-            elpd[person, trial], pareto_k[person, trial] = _one(series, efficiency)
+            elpd[person, trial], pareto_k[person, trial] = _leave_out_one(series, efficiency)
         if kept is not None:
             kept.append(logs.reshape(*free.shape[:2], -1))
     return LeftOut(elpd, pareto_k, None if kept is None else np.concatenate(kept, -1))
 
 
-def _one(logs: Array, efficiency: float) -> tuple[float, float]:
+def _leave_out_one(logs: Array, efficiency: float) -> tuple[float, float]:
     if np.ptp(logs) < 1e-9:  # as on the first trial, where every draw predicts alike and no weights are needed
         return logs[0], 0.0
     try:
         with np.errstate(all="ignore"):
             weights, pareto_k = array_stats.psislw(logs, efficiency)
     except ValueError:  # the largest weights are all equal, so they are bounded and need no smoothing
-        weights, pareto_k = -logs - logsumexp(-logs), 0.0
+        weights = -logs - logsumexp(-logs)
+        pareto_k = 0.0
     return np.logaddexp.reduce(weights + logs), float(pareto_k)

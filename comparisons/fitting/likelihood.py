@@ -8,6 +8,7 @@ makes its likelihood an ordinary function of its parameters.
 A "lane" is one person under one set of parameters. Lanes run side by side, in batches of one width.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -28,8 +29,10 @@ from cuewise.inference.learner import Learner
 from cuewise.inference.response import log_choices, options
 
 WIDTH = 128  # lanes at once; fewer if their states would overflow the cache, or their trials the memory
-STATE_BYTES, TRIAL_BYTES = 2**21, 2**27
-SETS, NARROW = 64, 8
+STATE_BYTES = 2**21
+TRIAL_BYTES = 2**27
+SETS = 64  # of parameters in one lane, where a person has very many
+NARROW = 8  # the width for the last few lanes of a search
 SECANT = 0.03  # the half-width over which a learner with discrete steps is given a slope
 
 type Shared = tuple[Values, Array]
@@ -65,7 +68,8 @@ class Lane:
 
     def choices(self, shared: Shared, free: Array, trials: Trials, responses: Array) -> tuple[Array, dict]:
         """The log probability (trial, outcome + 1) of each answer, and whether each caution was raised."""
-        learner, (fixed, run_keys) = self.learner, shared
+        learner = self.learner
+        (fixed, run_keys) = shared
         parameters = {**dict(self.static), **fixed, **dict(zip(self.names, free, strict=True))}
 
         def one_run(key: Array) -> tuple[Array, dict]:
@@ -76,7 +80,8 @@ class Lane:
         if not learner.random and not self.lapses:
             return one_run(run_keys[0])
         logs, raised = jax.vmap(one_run)(run_keys)
-        lapse, is_open = parameters["lapse"] if self.lapses else 0.0, options(trials.possible)
+        lapse = parameters["lapse"] if self.lapses else 0.0
+        is_open = options(trials.possible)
         chances = (1 - lapse) * jnp.exp(logs).mean(0) + lapse / is_open.sum(-1, keepdims=True)
         return jnp.where(is_open, jnp.log(jnp.maximum(chances, 1e-300)), -jnp.inf), jax.tree.map(jnp.any, raised)
 
@@ -84,8 +89,13 @@ class Lane:
         return answered(self.choices(shared, free, trials, responses)[0], responses)
 
     def local(self, shared: Shared, free: Array, trials: Trials, responses: Array) -> Local:
-        # Forward mode suits a few parameters, passes through loops, and gives every trial's slope at once.
-        slopes, logs = jax.jacfwd(lambda x: (self.choices(shared, x, trials, responses)[0],) * 2, has_aux=True)(free)
+        """Forward mode suits a few parameters, passes through loops, and gives every trial's slope at once."""
+
+        def logs_twice(at: Array) -> tuple[Array, Array]:
+            logs, _ = self.choices(shared, at, trials, responses)
+            return logs, logs  # to differentiate, and to keep
+
+        slopes, logs = jax.jacfwd(logs_twice, has_aux=True)(free)
         return _local(logs, slopes, responses)
 
 
@@ -105,6 +115,11 @@ def _lanes(method: Callable, lane: Lane, shared: Shared, free: Array, *person: A
     return jax.vmap(one if free.ndim == 2 else jax.vmap(one, (0, None, None)))(free, *person)
 
 
+def _power_of_two_above(count: int) -> int:
+    """The least power of two that is `count` or more."""
+    return 1 << (count - 1).bit_length()
+
+
 class Likelihood:
     """A candidate's likelihood for stacked `trials` and `responses` (person, trial), which are −1 if missed.
 
@@ -115,7 +130,9 @@ class Likelihood:
     def __init__(
         self, candidate: Candidate, trials: Trials, responses: Array, seed: int, draw: int = 0, runs: int | None = None
     ) -> None:
-        self.candidate, self.trials, self.responses = candidate, trials, responses
+        self.candidate = candidate
+        self.trials = trials
+        self.responses = responses
         self.everyone = np.arange(len(responses))
         static = {each.name for each in candidate.learner.parameters if each.static}
         self.lane = Lane(
@@ -125,7 +142,8 @@ class Likelihood:
             candidate.lapses(trials),
         )
         run_keys = keys(stream(seed, "learner", draw), runs or candidate.runs)
-        self.shared = {k: np.float64(v) for k, v in candidate.fixed.items() if k not in static}, run_keys
+        fixed = {name: np.float64(value) for name, value in candidate.fixed.items() if name not in static}
+        self.shared: Shared = (fixed, run_keys)
         self.width = self._widest()
 
     def choices(self, free: Array, who: Array) -> tuple[Array, dict[str, Array]]:
@@ -138,7 +156,7 @@ class Likelihood:
 
     def of_sets(self, free: Array, person: int) -> Array:
         """One person's log-likelihood (set, trial) under very many sets of parameters."""
-        sets = np.resize(free, (-(-len(free) // SETS), SETS, free.shape[1]))
+        sets = np.resize(free, (math.ceil(len(free) / SETS), SETS, free.shape[1]))
         return np.concatenate(self.pointwise(sets, np.full(len(sets), person)))[: len(free)]
 
     def total(self, free: Array, who: Array) -> Array:
@@ -148,7 +166,7 @@ class Likelihood:
     def local(self, to_free: Callable[[Array], Array], position: Array, who: Array) -> Local:
         """The log-likelihood and its slopes along `position`, which `to_free` maps to the parameters, one to one."""
         with np.errstate(all="ignore"):
-            found = (self._tangents if self.candidate.smooth else self._secants)(to_free, position, who)
+            found = (self._by_autodiff if self.candidate.smooth else self._by_secants)(to_free, position, who)
             sound = np.isfinite(found.value + found.gradient.sum(1) + found.information.sum((1, 2)))
         return Local(
             np.where(sound, found.value, -np.inf),
@@ -156,13 +174,13 @@ class Likelihood:
             np.where(sound[:, None, None], found.information, 0.0),
         )
 
-    def _tangents(self, to_free: Callable[[Array], Array], position: Array, who: Array) -> Local:
+    def _by_autodiff(self, to_free: Callable[[Array], Array], position: Array, who: Array) -> Local:
         value, gradient, information = self._run(Lane.local, to_free(position), who, 8)
         stretch = (to_free(position + 1e-6) - to_free(position - 1e-6)) / 2e-6
         return Local(value, gradient * stretch, information * stretch[:, None] * stretch[:, :, None])
 
     @float64
-    def _secants(self, to_free: Callable[[Array], Array], position: Array, who: Array) -> Local:
+    def _by_secants(self, to_free: Callable[[Array], Array], position: Array, who: Array) -> Local:
         def logs(shift: Array) -> Array:
             return self.choices(to_free(position + shift), who)[0]
 
@@ -171,7 +189,8 @@ class Likelihood:
 
     @float64
     def _run(self, method: Callable, free: Array, who: Array, lanes_each: int) -> Any:
-        width = min(self.width, 1 << (lanes_each * len(self.everyone) - 1).bit_length())
+        """A method of `Lane`, in batches. Few widths are ever used, since each must be compiled."""
+        width = min(self.width, _power_of_two_above(lanes_each * len(self.everyone)))
         if lanes_each > 1 and len(who) <= 3 * NARROW and width > 4 * NARROW:  # the stragglers of a search
             width = NARROW
         if free.ndim == 3:
@@ -184,7 +203,9 @@ class Likelihood:
         return in_batches(batch, len(who), width)
 
     def _widest(self) -> int:
-        sizes, run_keys = self.trials.sizes, self.shared[1]
+        """The most lanes that may run at once, as a power of two."""
+        sizes = self.trials.sizes
+        run_keys = self.shared[1]
         state_bytes = len(run_keys) * streaming.state_bytes(self.lane.learner, self.candidate.defaults, sizes)
         trial_bytes = 8 * sizes.trials * (sizes.cues + 8 * len(run_keys) * sizes.outcomes)
         fitting = max(1, min(WIDTH, STATE_BYTES // (state_bytes + 1), TRIAL_BYTES // trial_bytes))

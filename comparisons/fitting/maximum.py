@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from scipy.stats.qmc import Halton
 
 from cuewise.comparisons.fitting.likelihood import Likelihood, Local
-from cuewise.comparisons.fitting.optimisers import ROUGH, THOROUGH, Effort, Summit, climb, grope
+from cuewise.comparisons.fitting.optimisers import ROUGH, THOROUGH, Effort, Maximum, compass_search, damped_newton
 from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array
 
@@ -31,61 +31,66 @@ class Estimates(NamedTuple):
     converged: Array  # (person,)
 
 
-class Landscape(NamedTuple):
+class Surface(NamedTuple):
     """The log-likelihood over the unit box, for each party: a row of people who share their parameters."""
 
     likelihood: Likelihood
     parties: Array
 
     def total(self, position: Array, party: Array) -> Array:
-        return self._add_up(self.likelihood.total(self._to_free(self._copy(position)), self.parties[party].ravel()))
+        free = self._to_free(self._for_each_member(position))
+        return self._sum_over_members(self.likelihood.total(free, self.parties[party].ravel()))
 
     def local(self, position: Array, party: Array) -> Local:
-        return Local(
-            *map(self._add_up, self.likelihood.local(self._to_free, self._copy(position), self.parties[party].ravel()))
-        )
+        members = self.likelihood.local(self._to_free, self._for_each_member(position), self.parties[party].ravel())
+        return Local(*map(self._sum_over_members, members))
 
-    def ascend(self, start: Array, party: Array, movable: Array, effort: Effort) -> Summit:
+    def ascend(self, start: Array, party: Array, movable: Array, effort: Effort) -> Maximum:
         """The top above each `start`, changing only what is `movable` (lane, parameter)."""
 
         def local(position: Array, lanes: Array) -> Local:
-            (value, gradient, information), on = self.local(position, party[lanes]), movable[lanes]
+            (value, gradient, information) = self.local(position, party[lanes])
+            on = movable[lanes]
             return Local(value, gradient * on, information * on[:, None] * on[:, :, None])
 
         with np.errstate(invalid="ignore", over="ignore"):  # a learner that blows up gives −∞
             if self.likelihood.candidate.smooth:
-                return climb(local, start, effort)
-            return grope(lambda position, lanes: self.total(position, party[lanes]), start, movable, effort)
+                return damped_newton(local, start, effort)
+            return compass_search(lambda position, lanes: self.total(position, party[lanes]), start, movable, effort)
 
     def _to_free(self, position: Array) -> Array:
         candidate = self.likelihood.candidate  # a secant could reach past a bound, to a value that is not valid
         return candidate.from_unit(position if candidate.smooth else position.clip(0, 1))
 
-    def _copy(self, position: Array) -> Array:
+    def _for_each_member(self, position: Array) -> Array:
         return position.repeat(self.parties.shape[1], 0)
 
-    def _add_up(self, lanes: Array) -> Array:
+    def _sum_over_members(self, lanes: Array) -> Array:
         with np.errstate(over="ignore"):
             return lanes.reshape(-1, self.parties.shape[1], *lanes.shape[1:]).sum(1)
 
 
 def maximise(likelihood: Likelihood, parties: Array, starts: int, seed: int) -> Estimates:
-    candidate, count, land = likelihood.candidate, len(likelihood.candidate.free), Landscape(likelihood, parties)
-    # Everyone gets the same scouts, so a person's fit does not depend on their place in the file.
-    rng, each = stream(seed, "search"), np.arange(len(parties))
-    centres, around = (Halton(count, seed=rng).random(many) for many in (starts, SCOUTS))
-    scouts = np.clip(centres[:, None] + (around - 0.5) / starts ** (1 / count), 0, 1)
-    heights = np.array([land.total(np.tile(band, (len(each), 1, 1)), each) for band in scouts])
-    start = np.concatenate([band[height.argmax(1)] for band, height in zip(scouts, heights, strict=True)])
-    summits = land.ascend(start, np.tile(each, starts), np.ones(start.shape, bool), THOROUGH)
+    """Each person's estimates. `parties` (party, member) says which people share their parameters."""
+    candidate = likelihood.candidate
+    surface = Surface(likelihood, parties)
+    every_party = np.arange(len(parties))
 
-    positions, values, converged = (part.reshape(starts, len(each), *part.shape[1:]) for part in summits)
-    best, top = positions[values.argmax(0), each], values.max(0)
+    # Everyone gets the same scouts, so a person's fit does not depend on their place in the file.
+    scouts = _scouts(len(candidate.free), starts, seed)
+    heights = np.array([surface.total(np.tile(band, (len(parties), 1, 1)), every_party) for band in scouts])
+    start = np.concatenate([band[height.argmax(1)] for band, height in zip(scouts, heights, strict=True)])
+    maxima = surface.ascend(start, np.tile(every_party, starts), np.ones(start.shape, bool), THOROUGH)
+
+    positions, values, converged = (part.reshape(starts, len(parties), *part.shape[1:]) for part in maxima)
+    best = positions[values.argmax(0), every_party]
+    top = values.max(0)
     if candidate.learner.random:  # its likelihood is too noisy to say where an interval ends
         ends = np.full((2, *best.shape), np.nan)
     else:
-        places = np.concatenate([positions, np.concatenate(scouts)[:, None].repeat(len(each), 1)])
-        ends = _profile(land, places, np.concatenate([values, *heights.swapaxes(1, 2)]))
+        known_places = np.concatenate([positions, np.concatenate(scouts)[:, None].repeat(len(parties), 1)])
+        known_values = np.concatenate([values, *heights.swapaxes(1, 2)])
+        ends = _profile_intervals(surface, known_places, known_values)
     found = Estimates(
         value=candidate.from_unit(best),
         low=candidate.from_unit(ends[0]),
@@ -96,35 +101,58 @@ def maximise(likelihood: Likelihood, parties: Array, starts: int, seed: int) -> 
     return Estimates(*(part.repeat(parties.shape[1], 0) for part in found))
 
 
-def _profile(land: Landscape, places: Array, values: Array) -> Array:
+def _scouts(parameters: int, starts: int, seed: int) -> Array:
+    """Points (start, scout, parameter) of the unit box: for each start, a band around its own centre."""
+    rng = stream(seed, "search")
+    centres = Halton(parameters, seed=rng).random(starts)
+    offsets = Halton(parameters, seed=rng).random(SCOUTS) - 0.5
+    return np.clip(centres[:, None] + offsets / starts ** (1 / parameters), 0, 1)
+
+
+def _profile_intervals(surface: Surface, places: Array, values: Array) -> Array:
     """The ends (side, party, parameter) of the intervals, given the `values` at some `places` (place, party, ...).
 
     Each end starts from the outermost place that is known to be inside, which may be on another hill. The bound is
     tried next, and then the gap between inside and outside is closed by interpolation.
     """
+    # There is a lane for each end, of each party's interval, for each parameter.
     shape = (2, *places.shape[1:])
-    side, party, which = (index.ravel() for index in np.indices(shape))
+    side, party, parameter = (index.ravel() for index in np.indices(shape))
+    moving = np.arange(len(side))
+    held = np.eye(shape[-1], dtype=bool)[parameter]
     top = np.nan_to_num(values.max(0), neginf=0)
 
-    def fall(value: Array, party: Array) -> Array:
+    def depth_of(value: Array, party: Array) -> Array:
+        """√(2 · the fall from the top), which is about linear in a parameter, and so suits interpolation."""
         return np.sqrt(2 * np.clip(top[party] - value, 0, 1e4))
 
-    falls = fall(values[:, party], party)
-    first = np.where(falls <= EDGE, (2 * side - 1) * places[:, party, which], -np.inf).argmax(0)
-    inside, moving = places[first, party], np.arange(len(side))
-    inner, outer, end = falls[first, moving], np.zeros(len(side)), side.astype(float)
-    outside, held = end.copy(), np.eye(shape[-1], dtype=bool)[which]
+    depths = depth_of(values[:, party], party)
+    outwards = (2 * side - 1) * places[:, party, parameter]
+    outermost = np.where(depths <= EDGE, outwards, -np.inf).argmax(0)
+    inside = places[outermost, party]
+    inside_depth = depths[outermost, moving]
+    end = side.astype(float)
+    outside = end.copy()
+    outside_depth = np.zeros(len(side))
+
     for _ in range(16):
-        trial = np.where(held[moving], end[moving, None], inside[moving])
-        found = land.ascend(trial, party[moving], ~held[moving], ROUGH)
-        depth = fall(found.value, party[moving])
+        # Hold the parameter at the supposed end, and let the others do their best.
+        start = np.where(held[moving], end[moving, None], inside[moving])
+        found = surface.ascend(start, party[moving], ~held[moving], ROUGH)
+        depth = depth_of(found.value, party[moving])
+
         within = depth <= EDGE
-        inside[moving[within]], inner[moving[within]] = found.position[within], depth[within]
-        outside[moving[~within]], outer[moving[~within]] = end[moving[~within]], depth[~within]
-        near, far = inside[held][moving], outside[moving]
-        left = (abs(depth - EDGE) > 0.01) & (abs(far - near) > 1e-4)
-        moving, near, far = moving[left], near[left], far[left]
+        inside[moving[within]] = found.position[within]
+        inside_depth[moving[within]] = depth[within]
+        outside[moving[~within]] = end[moving[~within]]
+        outside_depth[moving[~within]] = depth[~within]
+
+        near = inside[held][moving]
+        gap = outside[moving] - near
+        unsettled = (abs(depth - EDGE) > 0.01) & (abs(gap) > 1e-4)
+        moving = moving[unsettled]
         if not len(moving):
             break
-        end[moving] = near + (far - near) * np.clip((EDGE - inner[moving]) / (outer - inner)[moving], 0.1, 0.9)
+        share = (EDGE - inside_depth[moving]) / (outside_depth - inside_depth)[moving]
+        end[moving] = near[unsettled] + gap[unsettled] * np.clip(share, 0.1, 0.9)
     return end.reshape(shape)

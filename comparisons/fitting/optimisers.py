@@ -12,7 +12,8 @@ import numpy as np
 from cuewise.comparisons.fitting.likelihood import Local
 from cuewise.generative.trials import Array
 
-REACH, LEAST_REACH = 0.125, 0.002  # of a compass search
+REACH = 0.125  # the first step of a compass search
+LEAST_REACH = 0.002  # and the one at which it ends
 
 
 class Effort(NamedTuple):
@@ -23,56 +24,77 @@ class Effort(NamedTuple):
     rounds: int
 
 
-THOROUGH, ROUGH = Effort(1e-4, 20, 400), Effort(1e-2, 6, 25)
+THOROUGH = Effort(1e-4, 20, 400)
+ROUGH = Effort(1e-2, 6, 25)
 
 
-class Summit(NamedTuple):
+class Maximum(NamedTuple):
+    """Where each search ended."""
+
     position: Array  # (lane, parameter)
     value: Array  # (lane,)
     converged: Array  # (lane,)
 
 
-def climb(local: Callable[[Array, Array], Local], start: Array, effort: Effort) -> Summit:
+def damped_newton(local: Callable[[Array, Array], Local], start: Array, effort: Effort) -> Maximum:
     """Damped Newton steps, for a smooth objective `local(position, lanes)`.
 
     Far from the top, the curvature is Fisher's information. That is wrong by as much as the learner misfits
     the person, so near the top BFGS updates correct it.
     """
-    position, moving = start.copy(), np.arange(len(start))
+    position = start.copy()
+    moving = np.arange(len(start))
     value, gradient, curvature = local(position, moving)
     damping = np.ones(len(start))
     converged = np.zeros(len(start), bool)
     earlier = [np.full(len(start), -np.inf)] * effort.patience
     for _ in range(effort.rounds):
         earlier = [*earlier[1:], value.copy()]
-        here, slope, bend = position[moving], gradient[moving], curvature[moving]
-        left = (slope * _newton(here, slope, bend, np.full(len(moving), 1e-6))).sum(1)
+        here = position[moving]
+        slope = gradient[moving]
+        bend = curvature[moving]
         step = np.clip(here + _newton(here, slope, bend, damping[moving]), 0, 1) - here
-        stalled = ~(value[moving] - earlier[0][moving] > effort.precision)  # on a flat ridge, or a top with a corner
-        done = (left < effort.precision / 100) | stalled
+
+        # Stop the lanes that have nothing left to gain, or that are on a flat ridge or a top with a corner.
+        left_to_gain = (slope * _newton(here, slope, bend, np.full(len(moving), 1e-6))).sum(1)
+        stalled = ~(value[moving] - earlier[0][moving] > effort.precision)
+        done = (left_to_gain < effort.precision / 100) | stalled
         converged[moving[done]] = True
         moving, step, slope, bend = (each[~done] for each in (moving, step, slope, bend))
         if not len(moving):
             break
 
+        # Try the step, and learn from it how far to trust the curvature.
         new = local(position[moving] + step, moving)
         gain = new.value - value[moving]
-        promised = (step * (slope - (bend @ step[..., None])[..., 0] / 2)).sum(1)
-        shorter = 2 * abs(np.vecdot(step, slope)) / np.vecdot(step, step).clip(1e-30)  # would cut this step to a third
-        eased = damping[moving] * np.where(gain > promised / 2, 0.25, 1.5)
-        damping[moving] = np.where(gain > 0, eased, np.maximum(3 * damping[moving], shorter))
+        damping[moving] = _next_damping(damping[moving], gain, step, slope, bend)
         corrected, usable = _bfgs(bend, step, slope - new.gradient)
-        bend = np.where((usable & (gain < 0.1))[:, None, None], corrected, new.information)
+        is_near_top = gain < 0.1
+        bend = np.where((usable & is_near_top)[:, None, None], corrected, new.information)
+
+        # Take it where it went up.
         rose = gain > 0
         better = moving[rose]
         position[better] += step[rose]
-        value[better], gradient[better], curvature[better] = new.value[rose], new.gradient[rose], bend[rose]
-    return Summit(position.clip(0, 1), value, converged & np.isfinite(value))
+        value[better] = new.value[rose]
+        gradient[better] = new.gradient[rose]
+        curvature[better] = bend[rose]
+    return Maximum(position.clip(0, 1), value, converged & np.isfinite(value))
+
+
+def _next_damping(damping: Array, gain: Array, step: Array, gradient: Array, curvature: Array) -> Array:
+    """Less damping after a step that gained what the local quadratic promised, and more after one that did not."""
+    promised = (step * (gradient - (curvature @ step[..., None])[..., 0] / 2)).sum(1)
+    after_rise = damping * np.where(gain > promised / 2, 0.25, 1.5)
+    cuts_to_a_third = 2 * abs(np.vecdot(step, gradient)) / np.vecdot(step, step).clip(1e-30)
+    after_fall = np.maximum(3 * damping, cuts_to_a_third)
+    return np.where(gain > 0, after_rise, after_fall)
 
 
 def _newton(position: Array, gradient: Array, curvature: Array, damping: Array) -> Array:
     """The step to the top of the local quadratic, holding still the parameters that press on a bound."""
-    low, high = position <= 1e-12, position >= 1 - 1e-12
+    low = position <= 1e-12
+    high = position >= 1 - 1e-12
     free = ~(low & (gradient <= 0) | high & (gradient >= 0))
     ridge = damping[:, None] + 1e-12 * np.diagonal(curvature, axis1=1, axis2=2) + 1e-12
     for _ in range(2):  # again, without any parameter that the others would drag out of the box
@@ -95,27 +117,36 @@ def _bfgs(curvature: Array, step: Array, fall: Array) -> tuple[Array, Array]:
     return corrected, sound
 
 
-def grope(total: Callable[[Array, Array], Array], start: Array, movable: Array, effort: Effort) -> Summit:
+def compass_search(total: Callable[[Array, Array], Array], start: Array, movable: Array, effort: Effort) -> Maximum:
     """Compass search, for an objective `total(position, lanes)` with jumps, which gradients cannot see.
 
     Each lane tries a step both ways along each `movable` axis, and its last two steps together, which follows a
     ridge. It takes the best, or halves its reach when none is better.
     """
     axes = np.concatenate([np.eye(start.shape[1]), -np.eye(start.shape[1])])
-    position, moving = start.copy(), np.flatnonzero(movable.any(1))
-    value, reach = total(position, np.arange(len(start))), REACH * movable.any(1)
-    last, before = position.copy(), position.copy()
+    position = start.copy()
+    moving = np.flatnonzero(movable.any(1))
+    value = total(position, np.arange(len(start)))
+    reach = REACH * movable.any(1)
+    last = position.copy()
+    before = position.copy()
     for _ in range(effort.rounds):
-        if not len(moving := moving[reach[moving] > LEAST_REACH]):
+        moving = moving[reach[moving] > LEAST_REACH]
+        if not len(moving):
             break
-        steps = reach[moving, None, None] * axes * movable[moving, None]
-        tried = np.clip(position[moving, None] + np.concatenate([steps, (position - before)[moving, None]], 1), 0, 1)
-        found, new = np.full(tried.shape[:2], -np.inf), (tried != position[moving, None]).any(-1)
+        along_axes = reach[moving, None, None] * axes * movable[moving, None]
+        along_ridge = (position - before)[moving, None]
+        tried = np.clip(position[moving, None] + np.concatenate([along_axes, along_ridge], 1), 0, 1)
+        found = np.full(tried.shape[:2], -np.inf)
+        new = (tried != position[moving, None]).any(-1)
         if new.any():
             found[new] = total(tried[new], moving[np.nonzero(new)[0]])
+
         rose = found.max(1) > value[moving] + max(effort.precision, 1e-3)
         better = moving[rose]
-        before[better], last[better] = last[better], position[better]
-        position[better], value[better] = tried[rose, found[rose].argmax(1)], found[rose].max(1)
+        before[better] = last[better]
+        last[better] = position[better]
+        position[better] = tried[rose, found[rose].argmax(1)]
+        value[better] = found[rose].max(1)
         reach[moving[~rose]] /= 2
-    return Summit(position, value, (reach <= LEAST_REACH) & np.isfinite(value))
+    return Maximum(position, value, (reach <= LEAST_REACH) & np.isfinite(value))

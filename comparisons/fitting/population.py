@@ -31,7 +31,8 @@ def group(count: int) -> tuple[Array, Array]:
 
 def hierarchical_model(likelihood: Likelihood) -> None:
     """NUTS can sample this as it stands, for a few people. `hierarchy` integrates the people out first."""
-    declared, responses = likelihood.candidate.free, likelihood.responses
+    declared = likelihood.candidate.free
+    responses = likelihood.responses
     centre, spread = group(len(declared))
     with numpyro.plate("people", len(responses)):
         place = Normal().cdf(numpyro.sample("score", Normal(centre, spread).to_event(1)))

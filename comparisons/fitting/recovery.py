@@ -19,7 +19,7 @@ from cuewise.comparisons.fitting.study import Method, fit_all
 from cuewise.comparisons.result import design_inputs
 from cuewise.comparisons.space import Ranges
 from cuewise.generative import limits
-from cuewise.generative.errors import InputError, unknown
+from cuewise.generative.errors import InputError, argument, unknown
 from cuewise.generative.loading import DesignSource, load_design
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.people import MISSED, People
@@ -49,34 +49,59 @@ def recover(
     scheduler: str | None = None,
     resume: str | os.PathLike | None = None,
 ) -> Recovery:
-    """Simulate `people` from each learner on `design`, and fit every learner to them all.
+    """Simulate people from each learner, and fit every learner to them all.
 
-    True parameters are drawn from their search ranges, or from the (low, high) that `vary` gives by name.
-    `method` is "ml" or "hierarchical". The rest is as in `fit`; fixed `parameters` hold in simulating too.
+    Args:
+        design: The name of a built-in design, a `.toml` file, a table of trials, or a `Design`.
+        learner: A built-in name, "FILE.py:NAME" or a `Learner`; or a list of them.
+        people: How many people each learner plays.
+        vary: Where true parameters are drawn, as {name: (low, high)}. By default, from their search ranges.
+        method: "ml" fits each person alone, and "hierarchical" as a member of a group.
+        parameters: Values to fix, both in simulating and in fitting, by NAME or by LEARNER.NAME.
+        search: Other search ranges, as {name: (low, high)}.
+        lapse: Whether also to fit the share of responses that are pure guesses.
+        scale_responses: Whether also to fit a `response_scale` for learners that have none.
+        starts: How many places each search starts from (default 8). Not for a hierarchical fit.
+        draws: The draws in each chain of a hierarchical fit (default 1,000).
+        order: "shuffled" gives each person their own order of trials; "listed" keeps the design's.
+        seed: Fixes the orders, the true parameters, the responses and the fits.
+        scheduler: The address of a dask scheduler. By default, the work is done in this process.
+        resume: A folder in which finished tasks are kept, so that an interrupted call can go on from them.
+
+    Returns:
+        How well each parameter was found, and how often each learner best explained each learner's people.
+
+    Raises:
+        InputError: If the design cannot be read, an option is not valid, or a learner blows up.
     """
     if method not in CRITERIA:
         raise unknown("method of recovery", method, CRITERIA)
-    design, count, how = load_design(design), int(PEOPLE.read(people)), Method.read(method, starts, draws, seed)
+    design = load_design(design)
+    count = int(PEOPLE.read(people))
+    how = Method.read(method, starts, draws, seed)
     chosen = candidates(learner, parameters, search=search, lapse=lapse, scale_responses=scale_responses)
     players = _players(chosen, vary)
     longest = max(map(len, design.schedules(order, seed)))
-    limits.check_sizes([longest] * count * len(chosen) ** 2, len(design.cues), len(design.outcomes), "--people")
+    sequences = count * len(chosen) ** 2  # every learner is fitted to every learner's people
+    limits.check_sizes([longest] * sequences, len(design.cues), len(design.outcomes), argument("people"))
     schedules = [  # people are dealt to the design's groups in turn
         replace(design.schedules(order, seed, index + 1)[index % len(design.groups)], group=str(index + 1))
         for index in range(count)
     ]
-    truths, crowds = zip(*(_play(each, schedules, seed, place) for place, each in enumerate(players)), strict=True)
-    fits = iter(fit_all([(each, crowd) for crowd in crowds for each in chosen], how, scheduler, resume))
+    simulated = [_simulate_people(each, schedules, seed, place) for place, each in enumerate(players)]
+    pairs = [(each, crowd) for _, crowd in simulated for each in chosen]
+    fits = iter(fit_all(pairs, how, scheduler, resume))
 
-    own_fits, confusions = [], []
+    own_fits = []
+    confusions = []
     cautions: list[str] = []
-    for candidate, truth, crowd in zip(chosen, truths, crowds, strict=True):
+    for candidate, (truth, crowd) in zip(chosen, simulated, strict=True):
         fitted = [next(fits) for _ in chosen]
         scores = scoring.score(chosen, fitted, crowd, method)
         own = scores[["estimate", "low", "high", "on_bound", "fitted", "tangled"]].sel(learner=[candidate.name])
         true = pd.DataFrame(truth, columns=list(candidate.names)).reindex(columns=own["parameter"].values)
         own_fits.append(own.assign(true=(own["estimate"].dims, true.to_numpy(float)[None])))
-        confusions.append(_chosen(scores, method))
+        confusions.append(_shares_best_explained(scores, method))
         for each, found in zip(chosen, fitted, strict=True):
             cautions += trade_offs.find(each, found.probe).cautions
             cautions += [f"{text} ({crowd.name})" for text in scoring.failures(each, found, crowd)]
@@ -97,32 +122,39 @@ def _players(chosen: list[Candidate], vary: Ranges | None) -> list[Candidate]:
     players = with_ranges(chosen, vary)
     for player, candidate in zip(players, chosen, strict=True):
         for true, searched in zip(player.free, candidate.free, strict=True):
-            (low, high), (least, most) = true.search or (0, 0), searched.search or (0, 0)
+            (low, high) = true.search or (0, 0)
+            (least, most) = searched.search or (0, 0)
             if low < least or high > most:
                 raise InputError(
-                    f"--vary {true.name} leaves its search range, {least:g} to {most:g}; widen that with --search"
+                    f"{argument('vary')} {true.name} leaves its search range, {least:g} to {most:g}; "
+                    f"widen that with {argument('search')}"
                 )
     return players
 
 
-def _play(player: Candidate, schedules: list[Schedule], seed: int, place: int) -> tuple[Array, People]:
+def _simulate_people(player: Candidate, schedules: list[Schedule], seed: int, place: int) -> tuple[Array, People]:
     """True parameters (person, parameter), and the people who have them."""
-    rng, trials = stream(seed, "responses", place), stack([each.trials for each in schedules])
+    rng = stream(seed, "responses", place)
+    trials = stack([each.trials for each in schedules])
     player.check(trials)
     truth = player.from_unit(rng.random((len(schedules), len(player.free))))
     silence = np.full(trials.possible.shape[:2], MISSED)
-    parts = []  # a random learner plays each person in one run of their own
-    for index, part in enumerate(np.split(np.arange(len(truth)), len(truth) if player.learner.random else 1)):
+    batches = len(truth) if player.learner.random else 1  # a random learner plays each person in a run of their own
+    parts = []
+    for index, part in enumerate(np.split(np.arange(len(truth)), batches)):
         likelihood = Likelihood(player, take(trials, part), silence[part], seed, draw=2 + index, runs=1)
         parts.append(likelihood.choices(truth[part], likelihood.everyone)[0])
     logs = np.concatenate(parts)
     if np.isnan(logs).any():
-        raise InputError(f"{player.name} blows up on this design at some true parameters; narrow them with --vary")
-    responses = np.where(trials.possible.any(-1), (logs + rng.gumbel(size=logs.shape)).argmax(-1), MISSED)
+        raise InputError(
+            f"{player.name} blows up on this design at some true parameters; narrow them with {argument('vary')}"
+        )
+    drawn = (logs + rng.gumbel(size=logs.shape)).argmax(-1)  # the Gumbel-max way to draw from log probabilities
+    responses = np.where(trials.possible.any(-1), drawn, MISSED)
     return truth, People(f"people simulated by {player.name}", tuple(schedules), responses)
 
 
-def _chosen(scores: xr.Dataset, method: str) -> xr.DataArray:
+def _shares_best_explained(scores: xr.Dataset, method: str) -> xr.DataArray:
     """The share (criterion, fitted learner) of people whom each learner explains best."""
     names = [*scores["learner"].values, GUESSING]
     tables = scoring.criteria(scores, method)

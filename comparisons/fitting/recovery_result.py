@@ -16,7 +16,7 @@ CRITERIA = {"ml": "bic", "hierarchical": "elpd_loo"}
 
 
 class Recovery(Result):
-    """How well fits find the parameters, and the learner, behind simulated people."""
+    """How well fits find the parameters, and the learner, behind simulated people, as `recover` returns it."""
 
     command = "recover"
 
@@ -36,13 +36,28 @@ class Recovery(Result):
         return confusion_table(self.data, self.summary["inputs"]["method"])
 
     def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables that `save` writes as CSV files.
+
+        Returns:
+            By name, those of "recovery", "estimates" and "confusion" that have rows.
+        """
         confusion = self.data["confusion"].to_dataframe("share").reset_index()
         found = {"recovery": self.recovery, "estimates": self.estimates, "confusion": confusion}
         return {name: table for name, table in found.items() if not table.empty}
 
     def plot(self, what: str = "parameters") -> Figure:
-        """A matplotlib figure of "parameters" or "confusion"."""
-        valid = ["parameters", "confusion"][self.recovery.empty :]
+        """Draw how well the truth was found.
+
+        Args:
+            what: "parameters" for estimates against true values, or "confusion" for the best fits to each learner.
+
+        Returns:
+            A matplotlib figure.
+
+        Raises:
+            InputError: If there is no such figure, as when every parameter was fixed.
+        """
+        valid = ["confusion"] if self.recovery.empty else ["parameters", "confusion"]
         if what not in valid:
             raise unknown("figure", what, valid)
         return _parameters(self.data) if what == "parameters" else _confusion(self.confusion)

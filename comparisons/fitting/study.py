@@ -13,7 +13,7 @@ from cuewise.comparisons.fitting.leaving_out import LeftOut, leave_out
 from cuewise.comparisons.fitting.likelihood import Likelihood
 from cuewise.comparisons.fitting.maximum import Estimates, maximise
 from cuewise.comparisons.spreading import spread
-from cuewise.generative.errors import InputError, unknown
+from cuewise.generative.errors import InputError, argument, unknown
 from cuewise.generative.parameters import Parameter
 from cuewise.generative.people import People
 from cuewise.generative.seeds import stream
@@ -28,6 +28,8 @@ MAX_DRAWN = 5e7  # numbers in a posterior
 
 
 class Method(NamedTuple):
+    """How to fit: one of `METHODS`, with its settings."""
+
     name: str
     starts: int
     draws: int
@@ -37,42 +39,46 @@ class Method(NamedTuple):
     def read(cls, name: str, starts: int | None, draws: int | None, seed: int) -> "Method":
         if name not in METHODS:
             raise unknown("method", name, METHODS)
-        idle, given = ("starts", starts) if name == "hierarchical" else ("draws", draws)
+        unused, given = ("starts", starts) if name == "hierarchical" else ("draws", draws)
         if given is not None:
-            raise InputError(f"--{idle} does not apply to --method {name}")
+            raise InputError(f"{argument(unused)} does not apply to {argument('method', name)}")
         stream(seed, "search")  # which checks the seed
-        starts, draws = (
-            int(each.read(each.default if n is None else n)) for each, n in ((STARTS, starts), (DRAWS, draws))
-        )
+        starts = int(STARTS.read(STARTS.default if starts is None else starts))
+        draws = int(DRAWS.read(DRAWS.default if draws is None else draws))
         return cls(name, starts, draws, seed)
 
     def inputs(self) -> dict[str, Any]:
-        return {"method": self.name} | (
-            {"draws": self.draws} if self.name == "hierarchical" else {"starts": self.starts}
-        )
+        """What a summary records of it."""
+        if self.name == "hierarchical":
+            return {"method": self.name, "draws": self.draws}
+        return {"method": self.name, "starts": self.starts}
 
 
 class Task(NamedTuple):
+    """One learner, and the people to fit it to."""
+
     candidate: Candidate
     method: Method
     trials: Trials
     responses: Array
 
 
-class Personal(NamedTuple):
+class PerPerson(NamedTuple):
     """What a fit says of each person, along the first axis."""
 
     estimates: Estimates
     pointwise: Array  # (person, trial) the log-likelihood at the estimates
     choices: Array  # (person, trial, answer) probabilities
     raised: dict[str, Array]  # the learner's cautions
-    afresh: Array  # a random learner's log-likelihood, from other runs than those that it was fitted with
+    with_fresh_runs: Array  # a random learner's log-likelihood, from other runs than those that it was fitted with
 
 
 class Fitted(NamedTuple):
-    people: Personal
-    probe: Array
-    posterior: hierarchy.Posterior | None = None
+    """One learner's fit. The last two parts belong to a hierarchical one."""
+
+    people: PerPerson
+    probe: Array  # Fisher's information at a few points, which shows what trades off
+    posterior: hierarchy.HierarchicalDraws | None = None
     left_out: LeftOut | None = None
 
 
@@ -92,7 +98,9 @@ def fit_all(
     done = iter(spread(fit_task, tasks, scheduler=scheduler, resume=resume, label="fitting"))
     found = [_join([next(done) for _ in batch]) for batch in batches]
     for (candidate, people), fitted in zip(pairs, found, strict=True):
-        for person, trial in np.argwhere(~np.isfinite(fitted.people.pointwise))[:1]:
+        not_finite = np.argwhere(~np.isfinite(fitted.people.pointwise))
+        if len(not_finite):
+            person, trial = not_finite[0]
             raise InputError(
                 f"{candidate.name} blows up on trial {trial + 1} of participant {people.ids[person]!r}. "
                 "Lower the learning rate, or rescale the cues and outcomes to about 1"
@@ -102,10 +110,12 @@ def fit_all(
 
 def _check_hierarchy(candidate: Candidate, people: People, method: Method) -> None:
     if (people.responses >= 0).any(1).sum() < 2:
-        raise InputError("a hierarchical fit needs responses from at least two people; use --method ml")
+        raise InputError(f"a hierarchical fit needs responses from at least two people; use {argument('method', 'ml')}")
     size = CHAINS * method.draws * len(people.ids) * len(candidate.free)
     if size > MAX_DRAWN:
-        raise InputError(f"the posterior would hold {size:,} numbers, and the limit is {MAX_DRAWN:,.0f}; lower --draws")
+        raise InputError(
+            f"the posterior would hold {size:,} numbers, and the limit is {MAX_DRAWN:,.0f}; lower {argument('draws')}"
+        )
 
 
 def _join(parts: list[Fitted]) -> Fitted:
@@ -114,15 +124,19 @@ def _join(parts: list[Fitted]) -> Fitted:
 
 
 def fit_task(task: Task) -> Fitted:
+    """Estimate the parameters, and then score every response at those estimates."""
     candidate, method, trials, responses = task
     likelihood = Likelihood(candidate, trials, responses, method.seed)
-    everyone, posterior, left_out = likelihood.everyone, None, None
+    everyone = likelihood.everyone
+    posterior = None
+    left_out = None
     if not candidate.free:
         nothing = np.zeros((len(everyone), 0))
-        estimates = Estimates(nothing, nothing, nothing, nothing > 0, np.ones(len(everyone), bool))
+        estimates = Estimates(nothing, nothing, nothing, on_bound=nothing > 0, converged=np.ones(len(everyone), bool))
     elif method.name == "hierarchical":
         posterior = hierarchy.sample(likelihood, method.draws, method.seed)
-        estimates, draws = hierarchy.estimates(candidate, posterior), posterior.people
+        estimates = hierarchy.estimates(candidate, posterior)
+        draws = posterior.people
         efficiency = np.clip(posterior.ess.mean() / draws[..., 0, 0].size, 0.05, 1)
         left_out = leave_out(likelihood, candidate.from_unit(draws), efficiency)
     else:
@@ -131,8 +145,8 @@ def fit_task(task: Task) -> Fitted:
 
     logs, raised = likelihood.choices(estimates.value, everyone)
     pointwise = np.where(responses >= 0, np.take_along_axis(logs, responses[..., None], -1)[..., 0], 0.0)
-    afresh = pointwise.sum(1)
+    with_fresh_runs = pointwise.sum(1)
     if candidate.learner.random:
-        afresh = Likelihood(candidate, trials, responses, method.seed, draw=1).total(estimates.value, everyone)
-    people = Personal(estimates, pointwise, np.exp(logs), raised, afresh)
+        with_fresh_runs = Likelihood(candidate, trials, responses, method.seed, draw=1).total(estimates.value, everyone)
+    people = PerPerson(estimates, pointwise, np.exp(logs), raised, with_fresh_runs)
     return Fitted(people, trade_offs.probe(likelihood), posterior, left_out)

@@ -11,6 +11,7 @@ from scipy.stats.qmc import Halton
 
 from cuewise.comparisons.fitting.candidates import Candidate
 from cuewise.comparisons.fitting.likelihood import Likelihood
+from cuewise.generative.errors import argument
 from cuewise.generative.trials import Array
 
 POINTS = 6
@@ -29,7 +30,9 @@ def _points(candidate: Candidate) -> Array:
 
 def probe(likelihood: Likelihood) -> Array:
     """The information (point, parameter, parameter) in these people's trials. It adds up over people."""
-    candidate, people, count = likelihood.candidate, likelihood.everyone, len(likelihood.candidate.free)
+    candidate = likelihood.candidate
+    people = likelihood.everyone
+    count = len(likelihood.candidate.free)
     if not count:
         return np.zeros((POINTS, 0, 0))
     found = likelihood.local(candidate.from_unit, _points(candidate).repeat(len(people), 0), np.tile(people, POINTS))
@@ -37,28 +40,38 @@ def probe(likelihood: Likelihood) -> Array:
 
 
 def find(candidate: Candidate, information: Array) -> TradeOffs:
-    names, own = np.array(candidate.names), np.diagonal(information, axis1=1, axis2=2)
-    matters = own > 1e-18
+    """The parameters that change nothing or trade off exactly, from the `information` that `probe` measured."""
+    names = np.array(candidate.names)
+    diagonal = np.diagonal(information, axis1=1, axis2=2)
+    matters = diagonal > 1e-18  # (point, parameter)
     idle = names[~matters.any(0)]
-    scale = np.where(matters, 1 / np.sqrt(np.maximum(own, 1e-18)), 0.0)
-    sizes, directions = np.linalg.eigh(information * scale[:, None] * scale[:, :, None])
-    best = (sizes > SINGULAR).sum(1).argmax()
-    flat = directions[best][:, sizes[best] <= SINGULAR] * matters[best][:, None]
+
+    # On a common scale, a direction whose eigenvalue is zero is one along which no probability changes.
+    scale = np.where(matters, 1 / np.sqrt(np.maximum(diagonal, 1e-18)), 0.0)
+    eigenvalues, directions = np.linalg.eigh(information * scale[:, None] * scale[:, :, None])
+    best = (eigenvalues > SINGULAR).sum(1).argmax()
+    flat = directions[best][:, eigenvalues[best] <= SINGULAR] * matters[best][:, None]
     involved = np.linalg.norm(flat, axis=1) > 1e-4
     rank = len(names) - len(idle) - round(float((flat**2).sum()))
 
-    cautions = [f"{candidate.name}: {name} changes nothing on these trials; fix it with --set" for name in idle]
+    fix = f"with {argument('parameters')}"
+    cautions = [f"{candidate.name}: {name} changes nothing on these trials; fix it {fix}" for name in idle]
     if involved.any():
         listed = " and ".join(", ".join(names[involved]).rsplit(", ", 1))
-        step = flat[:, np.linalg.norm(flat, axis=0).argmax()] * scale[best]
-        before, after = (
-            candidate.from_unit(_points(candidate)[best] + size * step / abs(step).max()) for size in (0, 1e-6)
-        )
-        growth = (after / before - 1)[involved]
-        ratios = "ratio matters" if involved.sum() == 2 else "ratios matter"
-        matter = f"their {ratios}" if np.allclose(growth / growth[0], 1, 1e-3) else "a combination of them matters"
+        direction = flat[:, np.linalg.norm(flat, axis=0).argmax()] * scale[best]
+        what_matters = _what_matters(candidate, _points(candidate)[best], direction, involved)
         cautions.append(
-            f"{candidate.name}: {listed} trade off exactly: only {matter}, so the data cannot give their separate "
-            "values. Fix one with --set"
+            f"{candidate.name}: {listed} trade off exactly: only {what_matters}, so the data cannot give their "
+            f"separate values. Fix one {fix}"
         )
     return TradeOffs(rank, tuple(map(str, [*idle, *names[involved]])), tuple(cautions))
+
+
+def _what_matters(candidate: Candidate, point: Array, direction: Array, involved: Array) -> str:
+    """If the parameters all grow by one factor along the flat `direction`, then only their ratios matter."""
+    before = candidate.from_unit(point)
+    after = candidate.from_unit(point + 1e-6 * direction / abs(direction).max())
+    growth = (after / before - 1)[involved]
+    if not np.allclose(growth / growth[0], 1, 1e-3):
+        return "a combination of them matters"
+    return "their ratio matters" if involved.sum() == 2 else "their ratios matter"
