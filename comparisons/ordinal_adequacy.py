@@ -139,9 +139,7 @@ def adequacy(
 
         # A small, steady score may be real where a large, erratic one is not, so both kinds are run again.
         steadiness = by_order.mean(0) / (by_order.std(0) + threshold)
-        picked = np.concatenate(
-            [searching.most_extreme(scores, CANDIDATES), searching.most_extreme(steadiness, CANDIDATES)]
-        )
+        picked = np.concatenate([searching.most_extreme(each, CANDIDATES) for each in (scores, steadiness)])
         picked = np.resize(picked, max(len(picked), min(samples, searching.BATCH)))  # a width already compiled
         # The jitter is far too small to matter, unless a score is only amplified rounding error.
         fresh_runs = range(orders + 1, orders + FRESH_ORDERS + 1)

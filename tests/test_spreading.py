@@ -9,9 +9,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import cuewise
 from cuewise import InputError
 from cuewise.comparisons.fingerprints import fingerprint
 from cuewise.comparisons.spreading import spread
+from cuewise.generative.errors import argument
 from cuewise.inference.registry import LEARNERS
 
 RULE = LEARNERS["rescorla-wagner"]
@@ -161,3 +163,17 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.delattr("cuewise.comparisons.cluster", raising=False)
     with pytest.raises(InputError, match=r"\.\[cluster\]"):
         spread(abs, [1], scheduler="tcp://127.0.0.1:1")
+
+
+def test_a_worker_is_sent_the_code_of_a_learner_from_the_users_own_file(own_learner, tmp_path):
+    cluster = pytest.importorskip("cuewise.comparisons.cluster")
+    packed = cluster._pack((lambda learner: learner.step.__defaults__, own_learner()), {})
+    del sys.modules["own_learner"]
+    (tmp_path / "own_learner.py").unlink()
+    assert cluster._work(cuewise.__version__, packed) == (4.5,)
+
+
+@pytest.mark.parametrize(("names_flags", "expected"), [(False, "draws"), (True, "--draws")])
+def test_a_worker_names_options_as_the_sender_does(names_flags, expected):
+    cluster = pytest.importorskip("cuewise.comparisons.cluster")
+    assert cluster._work(cuewise.__version__, cluster._pack((argument, "draws"), {}), names_flags) == expected

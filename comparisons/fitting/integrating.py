@@ -58,7 +58,7 @@ def integrate(likelihood: Likelihood, rng: np.random.Generator) -> tuple[Grid, A
         # Choose the axis to refine: the worst for the group, or else for the person who is served worst.
         if np.linalg.norm(found.group) > aim:
             index = int(found.group.argmax())
-            served = personal >= 0
+            served = np.ones(people, bool)
         elif personal.max() > aim:
             index = int(found.people[:, personal.argmax()].argmax())
             served = personal > aim
@@ -149,9 +149,8 @@ def draw_people(likelihood: Likelihood, grid: Grid, groups: Array, rng: np.rando
         for _ in range(METROPOLIS_STEPS):
             along = zip(grid.axes, masses, np.moveaxis(places, -1, 0), strict=True)
             new = np.stack([axis.draw(mass, axis.node_near(place, rng), rng) for axis, mass, place in along], -1)
-            proposed = log_likelihood(
-                new
-            )  # the proposal already follows the group, so only the likelihood is left to judge
+            # The proposal already follows the group, so only the likelihood is left to judge.
+            proposed = log_likelihood(new)
             taken = proposed > current - rng.exponential(size=current.shape)
             places[taken] = new[taken]
             current[taken] = proposed[taken]

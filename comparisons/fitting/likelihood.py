@@ -69,7 +69,7 @@ class Lane:
     def choices(self, shared: Shared, free: Array, trials: Trials, responses: Array) -> tuple[Array, dict]:
         """The log probability (trial, outcome + 1) of each answer, and whether each caution was raised."""
         learner = self.learner
-        (fixed, run_keys) = shared
+        fixed, run_keys = shared
         parameters = {**dict(self.static), **fixed, **dict(zip(self.names, free, strict=True))}
 
         def one_run(key: Array) -> tuple[Array, dict]:
@@ -205,7 +205,7 @@ class Likelihood:
     def _widest(self) -> int:
         """The most lanes that may run at once, as a power of two."""
         sizes = self.trials.sizes
-        run_keys = self.shared[1]
+        _, run_keys = self.shared
         state_bytes = len(run_keys) * streaming.state_bytes(self.lane.learner, self.candidate.defaults, sizes)
         trial_bytes = 8 * sizes.trials * (sizes.cues + 8 * len(run_keys) * sizes.outcomes)
         fitting = max(1, min(WIDTH, STATE_BYTES // (state_bytes + 1), TRIAL_BYTES // trial_bytes))

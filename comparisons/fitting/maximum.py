@@ -49,7 +49,7 @@ class Surface(NamedTuple):
         """The top above each `start`, changing only what is `movable` (lane, parameter)."""
 
         def local(position: Array, lanes: Array) -> Local:
-            (value, gradient, information) = self.local(position, party[lanes])
+            value, gradient, information = self.local(position, party[lanes])
             on = movable[lanes]
             return Local(value, gradient * on, information * on[:, None] * on[:, :, None])
 

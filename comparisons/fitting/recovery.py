@@ -122,8 +122,8 @@ def _players(chosen: list[Candidate], vary: Ranges | None) -> list[Candidate]:
     players = with_ranges(chosen, vary)
     for player, candidate in zip(players, chosen, strict=True):
         for true, searched in zip(player.free, candidate.free, strict=True):
-            (low, high) = true.search or (0, 0)
-            (least, most) = searched.search or (0, 0)
+            low, high = true.search or (0, 0)
+            least, most = searched.search or (0, 0)
             if low < least or high > most:
                 raise InputError(
                     f"{argument('vary')} {true.name} leaves its search range, {least:g} to {most:g}; "
