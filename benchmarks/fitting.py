@@ -14,7 +14,7 @@ from scipy.optimize import minimize
 from timing import report
 
 import cuewise
-from cuewise.comparisons.fitting.study import STARTS
+from cuewise.comparisons.fitting.tasks import STARTS
 from cuewise.generative.people import People
 from cuewise.generative.trials import Trials
 

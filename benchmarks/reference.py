@@ -13,10 +13,10 @@ from timing import report, seconds
 
 import cuewise
 from cuewise.generative.trials import Trials
-from cuewise.inference.diagnostics import Diagnostics
 from cuewise.inference.model import CHAINS
-from cuewise.inference.models.shared_variance import SHARED_VARIANCE as MODEL
-from cuewise.inference.samplers.jumping_gibbs import JUMPING_GIBBS
+from cuewise.inference.reference.diagnostics import Diagnostics
+from cuewise.inference.shared_variance.posterior import SHARED_VARIANCE as MODEL
+from cuewise.inference.shared_variance.samplers.gibbs import JUMPING_GIBBS
 
 LADDER = (300, 400, 500, 600, 800, 1000, 1500, 2000, 4000)
 EVERY = 8  # nutpie is timed on every eighth trial

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from cuewise.comparisons import names
-from cuewise.comparisons.claim_sizes import Claims, Measures
+from cuewise.comparisons import reserved_names
+from cuewise.comparisons.verdicts.claim_sizes import Claims, Measures
 from cuewise.generative import limits
-from cuewise.generative.design import Design
+from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import InputError, argument, unknown
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array, Schedule, stack
 from cuewise.inference import streaming
-from cuewise.inference.compiling import keys
+from cuewise.inference.jax_helpers import keys
 from cuewise.inference.learner import Learner
 from cuewise.inference.quantities import PREDICTION, Quantity, size_of
 
@@ -41,7 +41,7 @@ def check_request(
 
     `taken` has the names that the result uses itself.
     """
-    names.check_quantities(learner.name, quantities, schedules[0], taken)
+    reserved_names.check_quantities(learner.name, quantities, schedules[0], taken)
     for cue in plot_cues or ():
         if cue not in design.cues:
             raise unknown("cue", cue, design.cues, argument("plot_cues"))

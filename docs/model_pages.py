@@ -4,7 +4,7 @@ import pandas as pd
 from pandas.io.formats.style import Styler
 
 import cuewise
-from cuewise.comparisons.diagrams import diagram
+from cuewise.comparisons.plots.model_graph import diagram
 from cuewise.inference.registry import MODELS
 
 pd.set_option("display.max_colwidth", None)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 
-from cuewise.generative.notation import NOTHING
+from cuewise.generative.designs.notation import NOTHING
 from cuewise.generative.trials import Array, Schedule, Trials, stack
 
 MISSED = -1

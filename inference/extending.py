@@ -8,12 +8,12 @@ from cuewise.generative.models.regression import observe
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.learner import Belief, Beliefs, Learner
-from cuewise.inference.learners.derived_attention import BAYESIAN_DERIVED_ATTENTION, Attention
-from cuewise.inference.learners.gaussian import Gaussian, Statistics
 from cuewise.inference.model import CHAINS, Draws, Model, Point, Sampler
 from cuewise.inference.quantities import ATTENTION, CUE, OUTCOME, WEIGHT, Axis, Quantity
+from cuewise.inference.reference.kernel import Kernel, Problem, as_draws
+from cuewise.inference.regression.gaussian import Gaussian, Statistics
 from cuewise.inference.response import RESPONSE_SCALE
-from cuewise.inference.samplers.chains import Kernel, Problem, as_draws
+from cuewise.inference.shared_variance.derived_attention import BAYESIAN_DERIVED_ATTENTION, Attention
 
 __all__ = [
     "ATTENTION",

@@ -1,20 +1,20 @@
 """The built-in learners, by name. Their models are the built-in models."""
 
 from cuewise.generative.errors import unknown
+from cuewise.inference.attention_network.globally_bayesian import GLOBALLY_BAYESIAN
+from cuewise.inference.attention_network.locally_bayesian import LOCALLY_BAYESIAN
+from cuewise.inference.clustering.particle_filter import RATIONAL_PARTICLES
+from cuewise.inference.clustering.rational import RATIONAL
 from cuewise.inference.extensions.change_points import CHANGE_POINT_ATTENTION
 from cuewise.inference.extensions.drifting import DRIFTING_ATTENTION
 from cuewise.inference.extensions.probit import PROBIT_ATTENTION
 from cuewise.inference.extensions.sparse import SPARSE_ATTENTION
 from cuewise.inference.learner import Learner
-from cuewise.inference.learners.bayesian_regression import BAYESIAN_REGRESSION
-from cuewise.inference.learners.delta_rule import LE_PELLEY, RESCORLA_WAGNER
-from cuewise.inference.learners.derived_attention import BAYESIAN_DERIVED_ATTENTION
-from cuewise.inference.learners.derived_attention_particles import DERIVED_ATTENTION_PARTICLES
-from cuewise.inference.learners.globally_bayesian import GLOBALLY_BAYESIAN
-from cuewise.inference.learners.kalman import KALMAN
-from cuewise.inference.learners.locally_bayesian import LOCALLY_BAYESIAN
-from cuewise.inference.learners.rational import RATIONAL
-from cuewise.inference.learners.rational_particles import RATIONAL_PARTICLES
+from cuewise.inference.regression.bayesian_regression import BAYESIAN_REGRESSION
+from cuewise.inference.regression.delta_rule import LE_PELLEY, RESCORLA_WAGNER
+from cuewise.inference.regression.kalman import KALMAN
+from cuewise.inference.shared_variance.derived_attention import BAYESIAN_DERIVED_ATTENTION
+from cuewise.inference.shared_variance.particle_filter import DERIVED_ATTENTION_PARTICLES
 from cuewise.inference.user_files import load_learner, names_file
 
 LEARNERS = {

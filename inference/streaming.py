@@ -12,10 +12,10 @@ from jax.flatten_util import ravel_pytree
 from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Sizes, Trials, stack, take
-from cuewise.inference.compiling import Static, float64, in_batches, split
-from cuewise.inference.contract import RAISED, checked_init, checked_step
+from cuewise.inference.jax_helpers import Static, float64, in_batches, split
 from cuewise.inference.learner import Learner
 from cuewise.inference.response import choices
+from cuewise.inference.validation import RAISED, checked_init, checked_step
 
 BATCH = 256  # sequences run at once, so that their states stay in the processor's cache
 BATCH_BYTES = 2**27  # fewer, for a learner with a large state

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from cuewise.generative.errors import InputError, unknown
-from cuewise.inference.compiling import float64
-from cuewise.inference.contract import plain_errors
+from cuewise.inference.jax_helpers import float64
 from cuewise.inference.learner import Learner
+from cuewise.inference.validation import plain_errors
 
 
 def names_file(text: str) -> bool:

@@ -8,57 +8,57 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cuewise.comparisons.adequacy_result import Adequacy as Adequacy
-    from cuewise.comparisons.calibrating import calibrate as calibrate
-    from cuewise.comparisons.comparison import compare as compare
-    from cuewise.comparisons.comparison_result import Comparison as Comparison
+    from cuewise.comparisons.catalogue import catalogue as catalogue
+    from cuewise.comparisons.catalogue import show as show
+    from cuewise.comparisons.checking.calibrate import calibrate as calibrate
+    from cuewise.comparisons.checking.check import check as check
     from cuewise.comparisons.fitting.fit import fit as fit
     from cuewise.comparisons.fitting.fit_result import Fit as Fit
-    from cuewise.comparisons.fitting.recovery import recover as recover
+    from cuewise.comparisons.fitting.recover import recover as recover
     from cuewise.comparisons.fitting.recovery_result import Recovery as Recovery
-    from cuewise.comparisons.listing import catalogue as catalogue
-    from cuewise.comparisons.listing import show as show
-    from cuewise.comparisons.mapping import sweep as sweep
-    from cuewise.comparisons.ordinal_adequacy import adequacy as adequacy
-    from cuewise.comparisons.replication.replicating import Replication as Replication
-    from cuewise.comparisons.replication.replicating import replicate as replicate
-    from cuewise.comparisons.result import load as load
-    from cuewise.comparisons.simulation import Simulation as Simulation
-    from cuewise.comparisons.simulation import simulate as simulate
-    from cuewise.comparisons.sweep_result import Sweep as Sweep
-    from cuewise.comparisons.vetting import check as check
+    from cuewise.comparisons.parameter_space.adequacy import adequacy as adequacy
+    from cuewise.comparisons.parameter_space.adequacy_result import Adequacy as Adequacy
+    from cuewise.comparisons.parameter_space.sweep import sweep as sweep
+    from cuewise.comparisons.parameter_space.sweep_result import Sweep as Sweep
+    from cuewise.comparisons.replication.replicate import Replication as Replication
+    from cuewise.comparisons.replication.replicate import replicate as replicate
+    from cuewise.comparisons.reports.result import load as load
+    from cuewise.comparisons.trial_by_trial.compare import compare as compare
+    from cuewise.comparisons.trial_by_trial.comparison_result import Comparison as Comparison
+    from cuewise.comparisons.trial_by_trial.simulate import Simulation as Simulation
+    from cuewise.comparisons.trial_by_trial.simulate import simulate as simulate
     from cuewise.explorer.server import explore as explore
-    from cuewise.generative.design import Design as Design
+    from cuewise.generative.designs.design import Design as Design
     from cuewise.generative.errors import CuewiseWarning as CuewiseWarning
     from cuewise.generative.errors import InputError as InputError
-    from cuewise.generative.load_people import load_people as load_people
-    from cuewise.generative.loading import load_design as load_design
-    from cuewise.generative.loading import parse_design as parse_design
-    from cuewise.generative.records import Layout as Layout
+    from cuewise.generative.readers.columns import Layout as Layout
+    from cuewise.generative.readers.load_design import load_design as load_design
+    from cuewise.generative.readers.load_design import parse_design as parse_design
+    from cuewise.generative.readers.load_people import load_people as load_people
 
 _MODULES = {
-    "comparisons.adequacy_result": ["Adequacy"],
-    "comparisons.calibrating": ["calibrate"],
-    "comparisons.comparison": ["compare"],
-    "comparisons.comparison_result": ["Comparison"],
+    "comparisons.parameter_space.adequacy_result": ["Adequacy"],
+    "comparisons.checking.calibrate": ["calibrate"],
+    "comparisons.trial_by_trial.compare": ["compare"],
+    "comparisons.trial_by_trial.comparison_result": ["Comparison"],
     "comparisons.fitting.fit": ["fit"],
     "comparisons.fitting.fit_result": ["Fit"],
-    "comparisons.fitting.recovery": ["recover"],
+    "comparisons.fitting.recover": ["recover"],
     "comparisons.fitting.recovery_result": ["Recovery"],
-    "comparisons.listing": ["catalogue", "show"],
-    "comparisons.mapping": ["sweep"],
-    "comparisons.sweep_result": ["Sweep"],
-    "comparisons.ordinal_adequacy": ["adequacy"],
-    "comparisons.replication.replicating": ["Replication", "replicate"],
-    "comparisons.result": ["load"],
-    "comparisons.simulation": ["Simulation", "simulate"],
-    "comparisons.vetting": ["check"],
+    "comparisons.catalogue": ["catalogue", "show"],
+    "comparisons.parameter_space.sweep": ["sweep"],
+    "comparisons.parameter_space.sweep_result": ["Sweep"],
+    "comparisons.parameter_space.adequacy": ["adequacy"],
+    "comparisons.replication.replicate": ["Replication", "replicate"],
+    "comparisons.reports.result": ["load"],
+    "comparisons.trial_by_trial.simulate": ["Simulation", "simulate"],
+    "comparisons.checking.check": ["check"],
     "explorer.server": ["explore"],
-    "generative.design": ["Design"],
+    "generative.designs.design": ["Design"],
     "generative.errors": ["CuewiseWarning", "InputError"],
-    "generative.loading": ["load_design", "parse_design"],
-    "generative.load_people": ["load_people"],
-    "generative.records": ["Layout"],
+    "generative.readers.load_design": ["load_design", "parse_design"],
+    "generative.readers.load_people": ["load_people"],
+    "generative.readers.columns": ["Layout"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from cuewise.comparisons.folders import make_private
+from cuewise.comparisons.reports.output_folder import make_private
 
 
 def cache_folder(name: str) -> Path | None:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from cuewise.comparisons.space import Ranges, in_words, ranged
+from cuewise.comparisons.ranges import Ranges, in_words, ranged
 from cuewise.generative.errors import InputError, unknown
 from cuewise.generative.parameters import Parameter, Values, resolve
 from cuewise.generative.trials import Array, Trials, take

@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cuewise.comparisons.fitting import hierarchy, scoring
+from cuewise.comparisons.fitting import model_comparison
 from cuewise.comparisons.fitting.candidates import Candidate, candidate_inputs, candidates
 from cuewise.comparisons.fitting.fit_result import COLUMNS, Fit
-from cuewise.comparisons.fitting.study import Fitted, Method, fit_all
-from cuewise.comparisons.names import refuse_taken
-from cuewise.comparisons.space import Ranges
-from cuewise.generative.load_people import load_people
+from cuewise.comparisons.fitting.hierarchical import sampling
+from cuewise.comparisons.fitting.tasks import Fitted, Method, fit_all
+from cuewise.comparisons.ranges import Ranges
+from cuewise.comparisons.reserved_names import refuse_taken
 from cuewise.generative.parameters import Values
 from cuewise.generative.people import People
+from cuewise.generative.readers.load_people import load_people
 from cuewise.generative.seeds import DEFAULT_SEED
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import DEFAULT_LEARNER
@@ -73,17 +74,19 @@ def fit(
     fits = fit_all([(each, people) for each in chosen], how, scheduler, resume)
     pairs = list(zip(chosen, fits, strict=True))
 
-    scores = scoring.score(chosen, fits, people, method).merge(_observed(people, fits), join="exact", compat="equals")
+    scores = model_comparison.score(chosen, fits, people, method).merge(
+        _observed(people, fits), join="exact", compat="equals"
+    )
     results = {
         "understood": str(people),
-        "comparison": scoring.ranking(scores, method).to_dict("records"),
+        "comparison": model_comparison.ranking(scores, method).to_dict("records"),
         "group": [{"learner": each.name} | row for each, own in pairs for row in _group(each, own, people, method)],
         "sampling": {each.name: own.posterior.diagnostics() for each, own in pairs if own.posterior},
     }
     inputs = {"data": people.name, "data_digest": people.digest, **how.inputs(), **candidate_inputs(chosen)}
-    cautions = list(scoring.silent(people))
+    cautions = list(model_comparison.silent(people))
     for candidate, fitted in pairs:
-        cautions += scoring.cautions(candidate, fitted, people, method)
+        cautions += model_comparison.cautions(candidate, fitted, people, method)
     posterior = _posterior_tree(pairs, people)
     has_answered = scores["responses"].values > 0
     converged = scores["converged"].values[:, has_answered].all()
@@ -94,7 +97,7 @@ def fit(
 def _posterior_tree(pairs: Sequence[tuple[Candidate, Fitted]], people: People) -> xr.DataTree | None:
     """The draws of a hierarchical fit; with several learners, under each one's name."""
     trees = {
-        each.name: hierarchy.as_tree(each, own.posterior, people.ids, people.responses, own.left_out.pointwise)
+        each.name: sampling.as_tree(each, own.posterior, people.ids, people.responses, own.left_out.pointwise)
         for each, own in pairs
         if own.posterior and own.left_out
     }
@@ -130,7 +133,7 @@ def _observed(people: People, fits: Sequence[Fitted]) -> xr.Dataset:
 def _group(candidate: Candidate, fitted: Fitted, people: People, method: str) -> list[dict]:
     """For each fitted parameter, its typical value with an interval or quartiles."""
     if fitted.posterior:
-        return hierarchy.group_rows(candidate, fitted.posterior)
+        return sampling.group_rows(candidate, fitted.posterior)
     found = fitted.people.estimates
     if method == "pooled":
         columns = {"typical": found.value[0], "low": found.low[0], "high": found.high[0]}

@@ -5,10 +5,10 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from cuewise.comparisons.fitting import fit_figures, scoring
+from cuewise.comparisons.fitting import fit_plots, model_comparison
 from cuewise.comparisons.fitting.candidates import GUESSING
-from cuewise.comparisons.page import Page
-from cuewise.comparisons.result import Result, printed
+from cuewise.comparisons.reports.page import Page
+from cuewise.comparisons.reports.result import Result, printed
 from cuewise.generative.errors import unknown
 
 COLUMNS = (
@@ -49,7 +49,7 @@ class Fit(Result):
     @property
     def fits(self) -> pd.DataFrame:
         """A row for each learner and person, with the parameters, whether fitted or fixed, and the scores."""
-        criteria = scoring.criteria(self.data, self._method)
+        criteria = model_comparison.criteria(self.data, self._method)
         tables = [self._fits_of(str(learner), criteria) for learner in self.data["learner"].values]
         table = pd.concat(tables, ignore_index=True)
         last = [*criteria, GUESSING, "converged", "on_bound"]
@@ -83,7 +83,7 @@ class Fit(Result):
     @property
     def comparison(self) -> pd.DataFrame:
         """The learners and guessing, best first."""
-        return scoring.ranking(self.data, self._method)
+        return model_comparison.ranking(self.data, self._method)
 
     @property
     def group(self) -> pd.DataFrame:
@@ -93,7 +93,7 @@ class Fit(Result):
     @property
     def tests(self) -> pd.DataFrame:
         """On trials without feedback, the share of each response: people's, and each learner's."""
-        return fit_figures.tested(self.data)
+        return fit_plots.tested(self.data)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables that `save` writes as CSV files.
@@ -118,7 +118,7 @@ class Fit(Result):
         Raises:
             InputError: If these data do not allow that figure.
         """
-        figures = fit_figures.available(self.data)
+        figures = fit_plots.available(self.data)
         if what not in figures:
             raise unknown("figure", what, figures)
         draw, _ = figures[what]
@@ -168,7 +168,7 @@ class Fit(Result):
         for line in self._sampling():
             page.text(line)
         page.heading("People against the learners")
-        for name, (draw, caption) in fit_figures.available(self.data).items():
+        for name, (draw, caption) in fit_plots.available(self.data).items():
             page.figure(name, draw(self.data), caption)
 
 

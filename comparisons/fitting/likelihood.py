@@ -23,10 +23,10 @@ from cuewise.generative.parameters import Values
 from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array, Trials, take
 from cuewise.inference import streaming
-from cuewise.inference.compiling import Static, float64, in_batches, keys
-from cuewise.inference.contract import RAISED
+from cuewise.inference.jax_helpers import Static, float64, in_batches, keys
 from cuewise.inference.learner import Learner
 from cuewise.inference.response import log_choices, options
+from cuewise.inference.validation import RAISED
 
 WIDTH = 128  # lanes at once; fewer if their states would overflow the cache, or their trials the memory
 STATE_BYTES = 2**21

@@ -5,11 +5,11 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from cuewise.comparisons.drawing import COLOURS, GREY, literal, panels
-from cuewise.comparisons.fitting.fit_figures import fitted_pairs, is_wide
+from cuewise.comparisons.fitting.fit_plots import fitted_pairs, is_wide
 from cuewise.comparisons.fitting.fit_result import estimate_table
-from cuewise.comparisons.page import Page
-from cuewise.comparisons.result import Result, printed
+from cuewise.comparisons.plots.style import COLOURS, GREY, literal, panels
+from cuewise.comparisons.reports.page import Page
+from cuewise.comparisons.reports.result import Result, printed
 from cuewise.generative.errors import unknown
 
 CRITERIA = {"ml": "bic", "hierarchical": "elpd_loo"}

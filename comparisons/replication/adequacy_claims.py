@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cuewise.comparisons.ordinal_adequacy import adequacy
+from cuewise.comparisons.parameter_space.adequacy import adequacy
 from cuewise.comparisons.replication.findings import Findings
 from cuewise.comparisons.replication.paskewitz_jones import PAPER, SIMULATIONS
 

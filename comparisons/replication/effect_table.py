@@ -6,16 +6,16 @@ import jax
 import numpy as np
 import pandas as pd
 
-from cuewise.comparisons.claim_sizes import Claims, Judgement, claims_of_effects
-from cuewise.comparisons.draw_budget import Sampling
-from cuewise.comparisons.references import References
-from cuewise.comparisons.replication import people
+from cuewise.comparisons.replication import published_results
 from cuewise.comparisons.runs import judged_orders, measure_runs
-from cuewise.comparisons.verdict_cautions import about_learning, is_limited
-from cuewise.comparisons.verdicts import together
-from cuewise.generative.design import Design
+from cuewise.comparisons.trial_by_trial.adaptive_sampling import References
+from cuewise.comparisons.trial_by_trial.draw_budget import Sampling
+from cuewise.comparisons.verdicts.claim_sizes import Claims, Judgement, claims_of_effects
+from cuewise.comparisons.verdicts.rules import together
+from cuewise.comparisons.verdicts.verdict_cautions import about_learning, is_limited
+from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import InputError
-from cuewise.generative.loading import load_design
+from cuewise.generative.readers.load_design import load_design
 from cuewise.inference import streaming
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import LEARNERS, MODELS
@@ -70,7 +70,7 @@ def model_rows(name: str, model: str, seed: int) -> list[dict[str, Any]]:
             results = _effects(references.judge(measures), notes)
         for effect, result in results.items():
             place = {"design": name, "effect": effect, "learner": learner.name, "model": model}
-            found.append(place | result | {"people": people.RESULTS.get((name, effect), "")})
+            found.append(place | result | {"people": published_results.RESULTS.get((name, effect), "")})
     return found
 
 

@@ -5,8 +5,8 @@ import pandas as pd
 import xarray as xr
 
 from cuewise.comparisons.replication.findings import Findings, listed
-from cuewise.comparisons.simulation import Simulation, simulate
-from cuewise.generative.loading import parse_design
+from cuewise.comparisons.trial_by_trial.simulate import Simulation, simulate
+from cuewise.generative.readers.load_design import parse_design
 
 PAPER = "Kruschke (2006)"
 TESTS = ["I.PE", "I.PL", "I", "PE.PL"]

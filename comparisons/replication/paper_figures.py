@@ -10,8 +10,8 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from cuewise.comparisons.drawing import COLOURS, panels
-from cuewise.comparisons.heat_maps import VERDICT_COLOURS
+from cuewise.comparisons.plots.parameter_heatmaps import VERDICT_COLOURS
+from cuewise.comparisons.plots.style import COLOURS, panels
 from cuewise.comparisons.replication.effect_table import SHORT, compact
 
 

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cuewise.comparisons.comparison import compare
 from cuewise.comparisons.replication.findings import Findings, listed
-from cuewise.comparisons.replication.people import BASE_RATES
-from cuewise.comparisons.simulation import simulate
-from cuewise.generative.loading import load_design
+from cuewise.comparisons.replication.published_results import BASE_RATES
+from cuewise.comparisons.trial_by_trial.compare import compare
+from cuewise.comparisons.trial_by_trial.simulate import simulate
+from cuewise.generative.readers.load_design import load_design
 
 PAPER = "Paskewitz & Jones (2023)"
 RUNS = 200

@@ -17,7 +17,7 @@ from numpyro.distributions import Bernoulli, Normal
 from cuewise.inference import extending as cw
 from cuewise.inference.extending import Array, Attention, Gaussian, Statistics, Trials, Values
 from cuewise.inference.extensions.base import NOISE, RATE, SHAPE, SHARED_VARIANCE, learner_of, variances
-from cuewise.inference.extensions.segments import SEGMENTS
+from cuewise.inference.extensions.samplers.change_points import SEGMENTS
 
 CHANGE = cw.Parameter(
     "change_probability", 0.01, "h, the chance on each trial that all weights are redrawn", "[0, 1]", (0.0001, 0.5)

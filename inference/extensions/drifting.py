@@ -19,9 +19,9 @@ from numpyro.distributions import Normal
 from cuewise.inference import extending as cw
 from cuewise.inference.extending import Array, Attention, Gaussian, Statistics, Trials, Values
 from cuewise.inference.extensions.base import NOISE, RATE, SHAPE, SHARED_VARIANCE, learner_of, variances
-from cuewise.inference.extensions.jumps import Jumps, Regressions, Swept
-from cuewise.inference.extensions.walkers import Record, Sweeps, walking
-from cuewise.inference.samplers import assumed_regression
+from cuewise.inference.extensions.samplers.numpy_chains import Record, Sweeps, walking
+from cuewise.inference.extensions.samplers.variance_moves import Jumps, Regressions, Swept
+from cuewise.inference.regression import assumptions
 
 DRIFT = cw.Parameter("drift_variance", 0.01, "the variance of a weight's step on each trial", "[0, 1e4]", (0.0001, 1))
 
@@ -119,7 +119,7 @@ MODEL = cw.Model(
             "Gibbs sampling with jumps, the drift integrated out",
             walk,
             max_trials=3000,
-            assumes=assumed_regression.drifting_shared_variance,
+            assumes=assumptions.drifting_shared_variance,
         ),
     ),
     check=check,

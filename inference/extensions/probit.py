@@ -22,9 +22,9 @@ from scipy.special import log_ndtr, ndtr, ndtri_exp
 from cuewise.inference import extending as cw
 from cuewise.inference.extending import Array, Attention, Statistics, Trials, Values
 from cuewise.inference.extensions.base import RATE, SHAPE, SHARED_VARIANCE, learner_of, variances
-from cuewise.inference.extensions.jumps import Jumps, Regressions, Swept
-from cuewise.inference.extensions.walkers import Record, Sweeps, walking
-from cuewise.inference.samplers import assumed_regression
+from cuewise.inference.extensions.samplers.numpy_chains import Record, Sweeps, walking
+from cuewise.inference.extensions.samplers.variance_moves import Jumps, Regressions, Swept
+from cuewise.inference.regression import assumptions
 
 LATENT = cw.Parameter(
     "latent",
@@ -169,7 +169,7 @@ MODEL = cw.Model(
             walk,
             max_trials=3000,
             target_mcse=0.005,
-            assumes=assumed_regression.probit_shared_variance,
+            assumes=assumptions.probit_shared_variance,
             ignores_order=True,
         ),
     ),

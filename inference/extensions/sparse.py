@@ -19,9 +19,9 @@ from numpyro.distributions import Bernoulli, Normal
 from cuewise.inference import extending as cw
 from cuewise.inference.extending import Array, Attention, Statistics, Trials, Values
 from cuewise.inference.extensions.base import NOISE, RATE, SHAPE, SHARED_VARIANCE, learner_of, variances
-from cuewise.inference.extensions.jumps import Jumps, Regressions, Swept
-from cuewise.inference.extensions.walkers import Record, Sweeps, walking
-from cuewise.inference.samplers import assumed_regression
+from cuewise.inference.extensions.samplers.numpy_chains import Record, Sweeps, walking
+from cuewise.inference.extensions.samplers.variance_moves import Jumps, Regressions, Swept
+from cuewise.inference.regression import assumptions
 
 SLAB = cw.Parameter("slab_probability", 0.5, "π, the prior probability that a cue is attended", "[1e-6, 1]", (0.01, 1))
 ATTENDED = cw.Quantity("attended", (cw.CUE,), "P(attended)", "probability")
@@ -104,7 +104,7 @@ MODEL = cw.Model(
             walk,
             max_trials=100_000,
             target_mcse=0.005,
-            assumes=assumed_regression.sparse_shared_variance,
+            assumes=assumptions.sparse_shared_variance,
             ignores_order=True,
         ),
     ),

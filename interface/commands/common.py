@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import cuewise
 from cuewise.cache import use_compilation_cache
-from cuewise.commands.tables import add_table_flags, layout_flags, table_options
-from cuewise.comparisons.folders import check_folder, new_folder
+from cuewise.commands.table_flags import add_table_flags, layout_flags, table_options
+from cuewise.comparisons.reports.output_folder import check_folder, new_folder
 from cuewise.generative.errors import InputError
 
 if TYPE_CHECKING:
-    from cuewise.comparisons.result import Result
-    from cuewise.generative.design import Design
+    from cuewise.comparisons.reports.result import Result
+    from cuewise.generative.designs.design import Design
 
 LEARNER = "a name from `cuewise list`, or FILE.py:NAME (default: bayesian-derived-attention)"
 RANGE = "NAME=LOW:HIGH"

@@ -4,8 +4,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 import cuewise
-from cuewise.commands import common, studies
-from cuewise.commands.tables import add_table_flags, table_options
+from cuewise.commands import common, resume
+from cuewise.commands.table_flags import add_table_flags, table_options
 
 
 def add_fitting(parser: ArgumentParser, methods: str) -> None:
@@ -20,7 +20,7 @@ def add_fitting(parser: ArgumentParser, methods: str) -> None:
     )
     parser.add_argument("--starts", type=int, metavar="N", help="places that each search starts from (default 8)")
     parser.add_argument("--draws", type=int, metavar="N", help="draws a chain, in a hierarchical fit (default 1,000)")
-    studies.add_scheduler(parser)
+    resume.add_scheduler(parser)
     common.add_output(parser)
 
 
@@ -34,4 +34,4 @@ def run(flags: Namespace) -> int:
     layout = table_options(flags)["layout"]
     people = cuewise.load_people(flags.data, layout=layout, missing=flags.missing or (), design=flags.design)
     print(people, file=sys.stderr)
-    return studies.compute(flags, cuewise.fit, people)
+    return resume.compute(flags, cuewise.fit, people)

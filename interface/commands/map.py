@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 import cuewise
-from cuewise.commands import common, studies
+from cuewise.commands import common, resume
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -16,10 +16,10 @@ def add_flags(parser: ArgumentParser) -> None:
     common.add_order(parser)
     common.add_judged_runs(parser)
     common.add_sampling(parser)
-    studies.add_scheduler(parser)
+    resume.add_scheduler(parser)
     common.add_output(parser)
 
 
 def run(flags: Namespace) -> int:
     design = common.read_design(flags)
-    return studies.compute(flags, cuewise.sweep, design)
+    return resume.compute(flags, cuewise.sweep, design)

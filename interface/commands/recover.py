@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 import cuewise
-from cuewise.commands import common, studies
+from cuewise.commands import common, resume
 from cuewise.commands.fit import add_fitting
 
 
@@ -17,4 +17,4 @@ def add_flags(parser: ArgumentParser) -> None:
 
 def run(flags: Namespace) -> int:
     design = common.read_design(flags)
-    return studies.compute(flags, cuewise.recover, design)
+    return resume.compute(flags, cuewise.recover, design)

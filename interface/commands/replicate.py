@@ -3,16 +3,16 @@
 from argparse import ArgumentParser, Namespace
 
 import cuewise
-from cuewise.commands import common, studies
+from cuewise.commands import common, resume
 
 
 def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--no-table", dest="table", action="store_false", help="leave out the table of effects, which takes longest"
     )
-    studies.add_scheduler(parser)
+    resume.add_scheduler(parser)
     common.add_output(parser)
 
 
 def run(flags: Namespace) -> int:
-    return studies.compute(flags, cuewise.replicate)
+    return resume.compute(flags, cuewise.replicate)

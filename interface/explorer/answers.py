@@ -6,18 +6,18 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from cuewise.comparisons import figures
-from cuewise.comparisons.comparison import compare
-from cuewise.comparisons.comparison_result import Comparison
-from cuewise.comparisons.labelling import quantities
-from cuewise.comparisons.page import as_svg
-from cuewise.comparisons.result import write_csv
-from cuewise.comparisons.simulation import Simulation, simulate
+from cuewise.comparisons.datasets import quantities
+from cuewise.comparisons.plots import figures
+from cuewise.comparisons.reports.page import as_svg
+from cuewise.comparisons.reports.result import write_csv
+from cuewise.comparisons.trial_by_trial.compare import compare
+from cuewise.comparisons.trial_by_trial.comparison_result import Comparison
+from cuewise.comparisons.trial_by_trial.simulate import Simulation, simulate
 from cuewise.explorer.settings import Settings, field, menu
-from cuewise.generative.design import Design
+from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import CuewiseWarning, InputError, unknown
-from cuewise.generative.loading import parse_design
 from cuewise.generative.parameters import Parameter
+from cuewise.generative.readers.load_design import parse_design
 
 # The page waits for each answer, so a slip such as `repeat = 10000` must not start an hour's work.
 MAX_TRIALS = 2000

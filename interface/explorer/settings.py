@@ -11,8 +11,8 @@ from hashlib import sha256
 from typing import Any
 
 from cuewise.generative.errors import InputError, unknown
-from cuewise.generative.loading import builtin_designs, load_design
 from cuewise.generative.parameters import Parameter
+from cuewise.generative.readers.load_design import builtin_designs, load_design
 from cuewise.inference.registry import DEFAULT_LEARNER, LEARNERS
 
 FIRST_DESIGN = "learned-predictiveness"

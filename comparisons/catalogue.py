@@ -1,0 +1,93 @@
+"""`catalogue` and `show`: what cuewise has, and what it makes of a design."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from cuewise.generative.designs.design import Design
+from cuewise.generative.parameters import Parameter
+from cuewise.generative.readers.load_design import DesignSource, builtin_designs, load_design
+
+
+@dataclass(frozen=True, repr=False)
+class Catalogue:
+    """The built-in designs, models and learners, and the learners' parameters, as tables."""
+
+    designs: pd.DataFrame
+    models: pd.DataFrame
+    learners: pd.DataFrame
+    parameters: pd.DataFrame
+
+    def __repr__(self) -> str:
+        lines = ["Designs", *_aligned(self.designs), "", "Models", *_aligned(self.models), "", "Learners"]
+        for name, model, summary in self.learners.itertuples(index=False):
+            own = self.parameters[self.parameters["learner"] == name]
+            lines += [f"  {name} (approximates {model})", f"    {summary}"]
+            for row in own.itertuples():
+                search = f"; searched over {row.search}" if row.search else ""
+                lines.append(f"      {row.parameter} = {row.default}: {row.meaning}. Valid: {row.valid}{search}")
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        from cuewise.comparisons.reports.page import MAX_ROWS, Cell  # `list` should not wait for matplotlib
+
+        page = Cell(MAX_ROWS)
+        for title, table in (("Designs", self.designs), ("Models", self.models), ("Learners", self.learners)):
+            page.title(title)
+            page.table(table)
+        page.text("The learners' parameters are in the table `parameters`.")
+        return page.html()
+
+
+def catalogue() -> Catalogue:
+    """List everything that is built in.
+
+    Returns:
+        An object with four tables: `designs`, `models`, `learners` and the learners' `parameters`. Print it to
+        read them.
+    """
+    from cuewise.inference.registry import LEARNERS, MODELS  # `show` should not wait for JAX
+
+    parameters = [
+        {"learner": learner.name} | _described(each, each in learner.parameters)
+        for learner in LEARNERS.values()
+        for each in learner.declared.values()
+    ]
+    return Catalogue(
+        pd.DataFrame({"design": name, "description": load_design(name).description} for name in builtin_designs()),
+        pd.DataFrame({"model": each.name, "summary": each.summary} for each in MODELS.values()),
+        pd.DataFrame(
+            {"learner": each.name, "model": each.model.name, "summary": each.summary} for each in LEARNERS.values()
+        ),
+        pd.DataFrame(parameters),
+    )
+
+
+def show(design: DesignSource) -> Design:
+    """Read a design, to check that cuewise understands it as it was meant.
+
+    Args:
+        design: The name of a built-in design, a `.toml` file, a table of trials, or a `Design`.
+
+    Returns:
+        The design. Print it for the table that a paper would give.
+
+    Raises:
+        InputError: If the design cannot be found or read.
+    """
+    return load_design(design)
+
+
+def _described(parameter: Parameter, own: bool) -> dict[str, str]:
+    return {
+        "parameter": parameter.name,
+        "default": parameter.default if isinstance(parameter.default, str) else f"{parameter.default:g}",
+        "valid": ", ".join(parameter.choices) or parameter.valid,
+        "search": "{:g} to {:g}".format(*parameter.search) if parameter.search and own else "",
+        "meaning": parameter.meaning + ("" if own else " (for the reference only)"),
+    }
+
+
+def _aligned(table: pd.DataFrame) -> list[str]:
+    width = table.iloc[:, 0].str.len().max()
+    return [f"  {name:<{width}}  {text}" for name, text in table.itertuples(index=False)]

@@ -1,0 +1,37 @@
+"""`calibrate`: simulation-based calibration of a reference, on the trials of a design."""
+
+from tqdm.auto import tqdm
+
+from cuewise.comparisons.trial_by_trial.draw_budget import DRAWS
+from cuewise.generative.parameters import Parameter, Values
+from cuewise.generative.readers.load_design import DesignSource, load_design
+from cuewise.generative.seeds import DEFAULT_SEED, stream
+from cuewise.inference.learner import Learner
+from cuewise.inference.reference.calibration import Calibration, calibration
+from cuewise.inference.reference.sampler_choice import applicable
+from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
+
+SIMULATIONS = Parameter("simulations", 200, "how many data sets to draw", "[20, 1e5]")
+
+
+def calibrate(
+    design: DesignSource,
+    learner: str | Learner = DEFAULT_LEARNER,
+    *,
+    parameters: Values | None = None,
+    sampler: str = "auto",
+    simulations: int = 200,
+    draws: int = 250,
+    seed: int = DEFAULT_SEED,
+) -> Calibration:
+    """Test that the reference of `learner` draws from the posterior of its NumPyro model.
+
+    Each simulation takes the trials of the design's first group, draws what the model observes on them, and
+    samples the posterior before the last one. The result has `passed`, `p_value`, `ranks` and `tests`.
+    """
+    learner, trials = find_learner(learner), load_design(design).schedules("listed", seed)[0].trials
+    values, simulations = learner.values(parameters, with_model=True), int(SIMULATIONS.read(simulations))
+    chosen = applicable(learner.model, sampler, values, [trials])[0]
+    rng = stream(seed, "sampler")
+    with tqdm(total=simulations, desc="calibration", disable=None, leave=False) as bar:
+        return calibration(learner.model, chosen, values, trials, simulations, int(DRAWS.read(draws)), rng, bar.update)

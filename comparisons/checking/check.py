@@ -1,0 +1,95 @@
+"""`check`: try a learner and its model on a tiny design, and say in plain words what is wrong with them."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from tempfile import TemporaryDirectory
+
+from cuewise.comparisons.checking import learner_checks
+from cuewise.comparisons.trial_by_trial.compare import compare
+from cuewise.generative.designs.design import Design
+from cuewise.generative.errors import CuewiseWarning, InputError
+from cuewise.generative.parameters import Values
+from cuewise.generative.readers.load_design import DesignSource, load_design, parse_design
+from cuewise.inference.jax_helpers import float64
+from cuewise.inference.learner import Learner
+from cuewise.inference.registry import find_learner
+from cuewise.inference.validation import plain_errors
+
+# Three cues and two outcomes, so that a transposed array has the wrong shape.
+PROBE = """
+[[stage]]
+repeat = 4
+trials = ["A.X -> I", "B -> II", "A -> ?", "A -> I"]
+[[stage]]
+trials = ["B -> ?"]
+"""
+FAR = 0.25  # a gap in choice probability that no approximation should have on so easy a design
+
+
+@dataclass(frozen=True, repr=False)
+class Vetting:
+    """What `check` found. `problems` must be mended; `notes` are for information."""
+
+    learner: str
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def passed(self) -> bool:
+        return not self.problems
+
+    def __repr__(self) -> str:
+        count = len(self.problems)
+        verdict = f"{count} problem{'s' * (count > 1)}" if count else "no problems found"
+        lines = [f"  problem: {each}" for each in self.problems] + [f"  note: {each}" for each in self.notes]
+        return "\n".join([f"{self.learner}: {verdict}", *lines])
+
+
+@float64
+def check(learner: str | Learner, *, parameters: Values | None = None, design: DesignSource | None = None) -> Vetting:
+    """Look for the usual mistakes in a new learner and its model.
+
+    They are tried on a tiny design with three cues and two outcomes. For a learner that refuses it, or a parameter
+    that matters only elsewhere, give another small `design`. The result has `passed`, and lists of `problems`
+    and `notes`.
+    """
+    learner, design = find_learner(learner), parse_design(PROBE) if design is None else load_design(design)
+    values, schedule = learner.values(parameters, with_model=True), design.schedules("listed")[0]
+    with plain_errors(f"{learner.name}: check"):
+        for accept in (learner.check, learner.model.check):
+            accept(values, schedule.trials)
+    found = Vetting(learner.name, notes=list(learner_checks.surprises(learner)))
+    with _noting(found):
+        learner_checks.check_declarations(learner, schedule)
+    for search in (learner_checks.learner_problems, learner_checks.model_problems) if found.passed else ():
+        with _noting(found):
+            for problem in search(learner, values, schedule):
+                found.problems.append(problem)
+    if found.passed:
+        with _noting(found):
+            _compare(found, learner, values, design, len(schedule))
+    return found
+
+
+@contextmanager
+def _noting(found: Vetting) -> Iterator[None]:
+    """A fault that stops one part of the check is a problem like any other."""
+    try:
+        yield
+    except InputError as error:
+        found.problems.append(str(error))
+
+
+def _compare(found: Vetting, learner: Learner, values: Values, design: Design, last: int) -> None:
+    with warnings.catch_warnings(action="ignore", category=CuewiseWarning):
+        with plain_errors(f"{learner.model.name}: the reference"):
+            result = compare(design, learner, parameters=values, order="listed", at=[last], draws=500)
+        with plain_errors("its result cannot be saved"), TemporaryDirectory() as scratch:
+            result.save(scratch)
+    gap = f"on the last trial, its choice probabilities are {result.max_gap:.2f} from those of its model's posterior"
+    if result.max_gap > FAR:
+        found.problems.append(f"{gap}. That is too far for so easy a design: do both describe the same model?")
+    else:
+        found.notes.append(gap + ("" if result.trusted else ", by a short run that had not converged"))

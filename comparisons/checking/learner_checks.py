@@ -1,0 +1,146 @@
+"""The usual mistakes in a new learner or model, each found by running it on trials that are changed a little."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+
+from cuewise.comparisons import reserved_names
+from cuewise.generative.designs.notation import refuse_repeats
+from cuewise.generative.errors import InputError, at
+from cuewise.generative.parameters import Parameter, Values
+from cuewise.generative.trials import Array, Schedule, Trials
+from cuewise.inference import streaming
+from cuewise.inference.jax_helpers import split
+from cuewise.inference.learner import Learner
+from cuewise.inference.quantities import size_of
+from cuewise.inference.response import RESPONSE_SCALE
+from cuewise.inference.validation import RAISED, UNMASKED, checked_trace, plain_errors
+
+KEY = np.zeros(2, np.uint32)
+
+
+def surprises(learner: Learner) -> Iterator[str]:
+    """What is allowed, but seldom meant."""
+    if learner.response == "softmax" and RESPONSE_SCALE.name not in learner.declared:
+        yield "it has no response_scale, so its softmax has a sharpness of 1; add RESPONSE_SCALE to its parameters"
+    for each in learner.model.parameters:
+        if (used := learner.declared[each.name].default) != each.default:
+            yield f"{each.name} is {each.default} in the model, but both sides will use the learner's default, {used}"
+
+
+def check_declarations(learner: Learner, schedule: Schedule) -> None:
+    for owner in (learner, learner.model):
+        with at(owner.name):
+            refuse_repeats((each.name for each in owner.parameters), "the parameter")
+    for each in learner.declared.values():
+        for position in () if each.static else (1e-9, 1 - 1e-9):
+            with at(f"the search range of {each.name} goes beyond its valid values"):
+                each.read(f"{each.from_unit(position):.12g}")
+    quantities = (*learner.quantities, *learner.model.quantities)
+    reserved_names.check_quantities(
+        learner.name, quantities, schedule, (*reserved_names.SIMULATE, *reserved_names.COMPARE)
+    )
+
+
+def learner_problems(learner: Learner, values: Values, schedule: Schedule) -> Iterator[str]:
+    trials, own = schedule.trials, {each.name: values[each.name] for each in learner.parameters}
+    static, traced = split(learner.parameters, own)
+    run = jax.jit(lambda traced, trials, key=KEY: streaming.scan(learner, dict(static) | traced, trials, key))
+    # A caution may rightly be about the update that follows the beliefs.
+    flags = (RAISED, *learner.cautions)
+    usual = {name: each for name, each in jax.device_get(run(traced, trials)).items() if name not in flags}
+    if not np.isfinite(usual["prediction"]).all():
+        yield f"the prediction is not finite on trial {(~np.isfinite(usual['prediction'])).any(1).argmax() + 1}"
+        return
+    if learner.response == "matching" and (abs(usual["prediction"] - 0.5) > 0.5 + 1e-9).any():
+        yield 'the response rule is "matching", so predictions must be probabilities, but some are outside 0 to 1'
+    for quantity in learner.quantities:
+        size = size_of([quantity], schedule)
+        if any(part[0].size != size for part in jax.tree.leaves(usual[quantity.name])):
+            yield f"the belief {quantity.name!r} does not have one value for each label of its axes"
+    if learner.tuned(own, trials) not in (None, streaming.fastest(learner, own, trials)):
+        yield "its tuned form, which runs in large batches, gives other beliefs or choices than it does"
+
+    def peeking(index: int) -> list[str]:
+        later = np.arange(len(schedule))[:, None] >= index
+        flipped = np.where(later, trials.feedback * (trials.outcomes == 0), trials.outcomes)
+        others = trials._replace(outcomes=flipped), trials.before(index)
+        return [name for each in others for name in _differing(usual, run(traced, each), index + 1)]
+
+    if peeked := next(((index, seen[0]) for index in range(len(schedule)) if (seen := peeking(index))), None):
+        yield (
+            f"it uses the future: the belief {peeked[1]!r} on trial {peeked[0] + 1} depends on that trial's own "
+            "feedback. Return the beliefs from before the update"
+        )
+    told = trials._replace(feedback=trials.possible)
+    with suppress(InputError):  # a learner may require that something happens
+        learner.check(values, told)
+        if (trials.feedback != told.feedback)[:-1].any() and not _differing(usual, run(traced, told)):
+            yield "it takes a trial without feedback for one where nothing happened. Multiply updates by trial.feedback"
+    if not learner.random and _differing(usual, run(traced, trials, KEY + 1)):
+        yield "its beliefs depend on the random key, so it must be declared with random=True"
+
+    padded = trials.padded(len(schedule) + 3)
+    longer = run(traced, padded)
+    if not learner.random and (moved := _differing(usual, longer, len(schedule))):
+        yield f"it uses the future: the belief {moved[0]!r} depends on sizes.trials, which is only for sizing a memory"
+    if not np.isfinite(longer["prediction"]).all():
+        yield "the prediction is not finite after a padding trial, which has no cue and no possible outcome"
+    elif learner.differentiable and traced:
+        score = jax.jit(jax.grad(lambda traced: (run(traced, padded)["probability"] ** 2).sum()))
+        with plain_errors("its gradient cannot be taken; mend that, or declare differentiable=False"):
+            broken = [name for name, slope in score(traced).items() if not np.isfinite(slope)]
+        if broken:
+            yield (
+                f"the gradient is not finite for {', '.join(broken)}. Look for a square root, logarithm or division "
+                "at 0, even in the unused branch of a jnp.where; or declare differentiable=False"
+            )
+    for name in _idle(learner.parameters, traced, lambda traced: run(traced, trials)):
+        yield f"the parameter {name} changes no belief or choice anywhere in its search range"
+
+
+def model_problems(learner: Learner, values: Values, schedule: Schedule) -> Iterator[str]:
+    model, trials = learner.model, schedule.trials
+    static, traced = split(model.parameters, model.own(values))
+    observed: set[str] = set()
+
+    @jax.jit
+    def run(traced: Values, trials: Trials) -> dict[str, tuple[Array, Array]]:
+        """Each site's value and log probability."""
+        sites = checked_trace(model, dict(static) | dict(traced), trials, KEY)
+        # `numpyro.factor` counts as observed, but may be part of the prior.
+        observed.update(name for name, site in sites.items() if site.get("is_observed") and not site["infer"])
+        return {
+            name: (site["value"], site["fn"].log_prob(site["value"]) if site["type"] == "sample" else 0.0)
+            for name, site in sites.items()
+            if site["type"] in ("sample", "deterministic")
+        }
+
+    for name, (_, log_probability) in run(traced, trials.before(0)).items():
+        if name in observed and np.any(log_probability != 0):
+            yield f"{model.name}: the declaration {UNMASKED.format(name)}"
+    for name in _idle(model.parameters, traced, partial(run, trials=trials)):
+        yield f"the model's parameter {name} changes nothing in its declaration"
+
+
+def _differing(one: dict[str, Any], other: dict[str, Any], rows: int | None = None) -> list[str]:
+    """The names whose arrays differ in their first `rows`."""
+
+    def same(a: Array, b: Array) -> bool:
+        a, b = (np.atleast_1d(np.asarray(each, float))[:rows] for each in (a, b))
+        return a.shape == b.shape and np.allclose(a, b, rtol=1e-9, atol=1e-12, equal_nan=True)
+
+    return [name for name in one if not jax.tree.all(jax.tree.map(same, one[name], other[name]))]
+
+
+def _idle(declared: tuple[Parameter, ...], traced: Values, run: Callable[[Values], dict[str, Any]]) -> Iterator[str]:
+    """The parameters that change nothing. Static ones are spared: they may choose between equivalent forms."""
+    usual = run(traced)
+    for each in declared:
+        tried = [] if each.static else [np.asarray(each.from_unit(position), float) for position in (0, 0.5, 1)]
+        if tried and not any(_differing(usual, run({**traced, each.name: value})) for value in tried):
+            yield each.name

@@ -1,0 +1,1 @@
+"""The hierarchical fit: its model, its sampling and its cross-validation."""

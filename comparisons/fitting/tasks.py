@@ -1,0 +1,153 @@
+"""Fitting many learners to many people, as tasks that can run anywhere and in any order."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from cuewise.comparisons.fitting import identifiability
+from cuewise.comparisons.fitting.candidates import Candidate
+from cuewise.comparisons.fitting.hierarchical import sampling
+from cuewise.comparisons.fitting.hierarchical.loo import LeftOut, leave_out
+from cuewise.comparisons.fitting.likelihood import Likelihood
+from cuewise.comparisons.fitting.maximum_likelihood import Estimates, maximise
+from cuewise.comparisons.parallel.tasks import spread
+from cuewise.generative.errors import InputError, argument, unknown
+from cuewise.generative.parameters import Parameter
+from cuewise.generative.people import People
+from cuewise.generative.seeds import stream
+from cuewise.generative.trials import Array, Trials, take
+from cuewise.inference.model import CHAINS
+
+METHODS = ("ml", "pooled", "hierarchical")
+STARTS = Parameter("starts", 8, "how many places each search starts from", "[1, 1000]")
+DRAWS = Parameter("draws", 1000, "draws a chain", "[50, 100000]")
+PEOPLE_PER_TASK = 128
+MAX_DRAWN = 5e7  # numbers in a posterior
+
+
+class Method(NamedTuple):
+    """How to fit: one of `METHODS`, with its settings."""
+
+    name: str
+    starts: int
+    draws: int
+    seed: int
+
+    @classmethod
+    def read(cls, name: str, starts: int | None, draws: int | None, seed: int) -> "Method":
+        if name not in METHODS:
+            raise unknown("method", name, METHODS)
+        unused, given = ("starts", starts) if name == "hierarchical" else ("draws", draws)
+        if given is not None:
+            raise InputError(f"{argument(unused)} does not apply to {argument('method', name)}")
+        stream(seed, "search")  # which checks the seed
+        starts = int(STARTS.read(STARTS.default if starts is None else starts))
+        draws = int(DRAWS.read(DRAWS.default if draws is None else draws))
+        return cls(name, starts, draws, seed)
+
+    def inputs(self) -> dict[str, Any]:
+        """What a summary records of it."""
+        if self.name == "hierarchical":
+            return {"method": self.name, "draws": self.draws}
+        return {"method": self.name, "starts": self.starts}
+
+
+class Task(NamedTuple):
+    """One learner, and the people to fit it to."""
+
+    candidate: Candidate
+    method: Method
+    trials: Trials
+    responses: Array
+
+
+class PerPerson(NamedTuple):
+    """What a fit says of each person, along the first axis."""
+
+    estimates: Estimates
+    pointwise: Array  # (person, trial) the log-likelihood at the estimates
+    choices: Array  # (person, trial, answer) probabilities
+    raised: dict[str, Array]  # the learner's cautions
+    with_fresh_runs: Array  # a random learner's log-likelihood, from other runs than those that it was fitted with
+
+
+class Fitted(NamedTuple):
+    """One learner's fit. The last two parts belong to a hierarchical one."""
+
+    people: PerPerson
+    probe: Array  # Fisher's information at a few points, which shows what trades off
+    posterior: sampling.HierarchicalDraws | None = None
+    left_out: LeftOut | None = None
+
+
+def fit_all(
+    pairs: Sequence[tuple[Candidate, People]], method: Method, scheduler: str | None, resume: str | os.PathLike | None
+) -> list[Fitted]:
+    """Each candidate, fitted to its people. Only people who are fitted one by one can be split among tasks."""
+    batches = []
+    for candidate, people in pairs:
+        candidate.check(people.trials)
+        if method.name == "hierarchical" and candidate.free:
+            _check_hierarchy(candidate, people, method)
+        size = PEOPLE_PER_TASK if method.name == "ml" or not candidate.free else len(people.ids)
+        shares = [slice(start, start + size) for start in range(0, len(people.ids), size)]
+        batches.append([Task(candidate, method, take(people.trials, each), people.responses[each]) for each in shares])
+    tasks = [task for batch in batches for task in batch]
+    done = iter(spread(fit_task, tasks, scheduler=scheduler, resume=resume, label="fitting"))
+    found = [_join([next(done) for _ in batch]) for batch in batches]
+    for (candidate, people), fitted in zip(pairs, found, strict=True):
+        not_finite = np.argwhere(~np.isfinite(fitted.people.pointwise))
+        if len(not_finite):
+            person, trial = not_finite[0]
+            raise InputError(
+                f"{candidate.name} blows up on trial {trial + 1} of participant {people.ids[person]!r}. "
+                "Lower the learning rate, or rescale the cues and outcomes to about 1"
+            )
+    return found
+
+
+def _check_hierarchy(candidate: Candidate, people: People, method: Method) -> None:
+    if (people.responses >= 0).any(1).sum() < 2:
+        raise InputError(f"a hierarchical fit needs responses from at least two people; use {argument('method', 'ml')}")
+    size = CHAINS * method.draws * len(people.ids) * len(candidate.free)
+    if size > MAX_DRAWN:
+        raise InputError(
+            f"the posterior would hold {size:,} numbers, and the limit is {MAX_DRAWN:,.0f}; lower {argument('draws')}"
+        )
+
+
+def _join(parts: list[Fitted]) -> Fitted:
+    people = jax.tree.map(lambda *each: np.concatenate(each), *(part.people for part in parts))
+    return parts[0]._replace(people=people, probe=sum(part.probe for part in parts))
+
+
+def fit_task(task: Task) -> Fitted:
+    """Estimate the parameters, and then score every response at those estimates."""
+    candidate, method, trials, responses = task
+    likelihood = Likelihood(candidate, trials, responses, method.seed)
+    everyone = likelihood.everyone
+    posterior = None
+    left_out = None
+    if not candidate.free:
+        nothing = np.zeros((len(everyone), 0))
+        estimates = Estimates(nothing, nothing, nothing, on_bound=nothing > 0, converged=np.ones(len(everyone), bool))
+    elif method.name == "hierarchical":
+        posterior = sampling.sample(likelihood, method.draws, method.seed)
+        estimates = sampling.estimates(candidate, posterior)
+        draws = posterior.people
+        efficiency = np.clip(posterior.ess.mean() / draws[..., 0, 0].size, 0.05, 1)
+        left_out = leave_out(likelihood, candidate.from_unit(draws), efficiency)
+    else:
+        parties = everyone[:, None] if method.name == "ml" else everyone[None]
+        estimates = maximise(likelihood, parties, method.starts, method.seed)
+
+    logs, raised = likelihood.choices(estimates.value, everyone)
+    pointwise = np.where(responses >= 0, np.take_along_axis(logs, responses[..., None], -1)[..., 0], 0.0)
+    with_fresh_runs = pointwise.sum(1)
+    if candidate.learner.random:
+        with_fresh_runs = Likelihood(candidate, trials, responses, method.seed, draw=1).total(estimates.value, everyone)
+    people = PerPerson(estimates, pointwise, np.exp(logs), raised, with_fresh_runs)
+    return Fitted(people, identifiability.probe(likelihood), posterior, left_out)

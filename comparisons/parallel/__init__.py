@@ -1,0 +1,1 @@
+"""Splitting long work into tasks that can be resumed, or sent to a cluster."""

@@ -1,0 +1,1 @@
+"""The figures of `simulate`, `compare` and `map`, and the style of all figures."""

@@ -1,0 +1,176 @@
+"""Figures for the quantities that lines over trials would not show well. A quantity's `view` picks one."""
+
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from cuewise.comparisons.plots.style import (
+    COLOURS,
+    MAX_PANELS,
+    Chosen,
+    legend,
+    literal,
+    mark_trials,
+    name_panel,
+    own_trials,
+    panels,
+)
+
+SHADES = colormaps["Blues"].with_extremes(bad="0.85")
+MAX_NAMED_TRIALS = 48
+MAX_NUMBERS = 24  # across the figure, beyond which cells carry none
+SIDES = {"streaming_mean": "learner", "batch_mean": "posterior", "mean": ""}
+
+
+class Panel(NamedTuple):
+    title: tuple[str, ...]
+    own: xr.Dataset  # one group's trials
+    belief: xr.DataArray  # (trial, ...)
+
+
+def final(data: xr.Dataset, name: str, chosen: Chosen) -> Figure:
+    """A heat map at the last trial, averaged over runs: a row for each label of the first axis."""
+    shown = _panels(data, name, chosen)
+    shown = [each._replace(belief=each.belief.isel(trial=-1)) for each in shown]
+    rows, columns = _table(shown[0].belief).shape
+    across = 2 if 2 * columns <= MAX_NUMBERS else 1
+    figure, grid = panels(len(shown), across, 1.3 + 0.38 * rows)
+    low, high = _range(shown)
+    for axes, (title, _, belief) in zip(grid, shown, strict=True):
+        table, dims = _table(belief), [str(dim) for dim in belief.dims]
+        mesh = axes.pcolormesh(*_edges(table), table, cmap=SHADES, vmin=low, vmax=high, edgecolor="white", linewidth=1)
+        _name_rows(axes, belief, dims[:1])
+        _name_columns(axes, belief, dims[1:], name)
+        if columns <= MAX_NUMBERS:
+            for row, column in np.argwhere(np.isfinite(table) & (table != 0)):
+                colour = "white" if table[row, column] > low + 0.6 * (high - low) else "black"
+                text = f"{table[row, column]:.2f}"
+                axes.text(column, row, text, ha="center", va="center", color=colour, fontsize="x-small")
+        axes.set_title(", ".join(literal(part) for part in title if part), loc="left", fontsize="medium")
+    figure.suptitle(data[name].attrs["title"], fontsize="medium")
+    figure.colorbar(mesh, ax=grid, fraction=0.02)
+    return figure
+
+
+def raster(data: xr.Dataset, name: str, chosen: Chosen) -> Figure:
+    """A cell for each label on each trial."""
+    return _raster(_first_run(data, name, chosen), data[name].attrs["title"])
+
+
+def record(data: xr.Dataset, name: str, chosen: Chosen) -> Figure:
+    """What the learner did with each trial's feedback. It reports that on the next trial, so this moves it back."""
+    shown = [
+        Panel(title, own, belief.assign_coords(trial=belief["trial"] - 1))
+        for title, own, belief in _first_run(data, name, chosen)
+    ]
+    return (_raster if shown[0].belief.ndim > 1 else _dots)(shown, data[name].attrs["title"])
+
+
+def _panels(data: xr.Dataset, name: str, chosen: Chosen, run: str = "") -> list[Panel]:
+    """A panel for each group and each side that has this quantity. Any axis of cues follows the choice of cues."""
+    selection: dict[Any, Any] = {}
+    for dim in set(data[name].dims) - {"group", "run", "trial", "statistic"}:
+        labels = data[dim].values.tolist()
+        picked = next((each for axis, each in chosen.items() if each and labels == data[axis].values.tolist()), None)
+        selection[dim] = list(dict.fromkeys(picked or labels[: len(COLOURS)]))
+    sides = [side for side in SIDES if side in data["statistic"]]
+    sides = [side for side in sides if data[name].sel(statistic=side).notnull().any()] or sides[:1]
+    found = []
+    for (group, own), side in product(own_trials(data), sides):
+        belief = own[name].sel(selection).sel(statistic=side)
+        found.append(Panel((group, SIDES[side], run), own, belief.mean("run") if "run" in belief.dims else belief))
+    return found[:MAX_PANELS]
+
+
+def _first_run(data: xr.Dataset, name: str, chosen: Chosen) -> list[Panel]:
+    """Runs differ in their order of trials, so a mean over them would mix unlike trials."""
+    return _panels(data.isel(run=0, missing_dims="ignore"), name, chosen, "run 1" * (data.sizes.get("run", 1) > 1))
+
+
+def _raster(shown: list[Panel], label: str) -> Figure:
+    figure, grid = panels(len(shown), 1, 1.4 + 0.25 * _table(shown[0].belief).shape[1])
+    low, high = _range(shown)
+    for axes, (title, own, belief) in zip(grid, shown, strict=True):
+        trials = own["trial"].values
+        table = _table(belief.reindex(trial=np.arange(trials[0], trials[-1] + 1))).T
+        across, down = _edges(table)
+        mesh = axes.pcolormesh(across + trials[0], down, table, cmap=SHADES, vmin=low, vmax=high, rasterized=True)
+        _name_rows(axes, belief, [str(dim) for dim in belief.dims[1:]])
+        mark_trials(axes, own, shade=False)
+        if table.shape[1] <= MAX_NAMED_TRIALS:
+            axes.set_xticks(trials, [literal(cues) for cues in own["cues"].values], rotation=90, fontsize="small")
+        name_panel(axes, *title)
+    figure.colorbar(mesh, ax=grid, fraction=0.02, label=label)
+    return figure
+
+
+def _dots(shown: list[Panel], label: str) -> Figure:
+    figure, grid = panels(len(shown), 1, 2.4, sharey=True)
+    kinds = [_kinds(each.own, each.belief["trial"].values) for each in shown]
+    seen = dict.fromkeys(np.concatenate([own[each.belief.notnull()] for own, each in zip(kinds, shown, strict=True)]))
+    colours = dict(zip(seen, COLOURS, strict=False)) if len(seen) <= len(COLOURS) else {}
+    key: dict[Any, Any] = {}
+    for axes, (title, own, belief), kind in zip(grid, shown, kinds, strict=True):
+        for each, colour in colours.items():
+            key[each] = axes.plot(belief["trial"][kind == each], belief[kind == each], "o", color=colour, ms=5)[0]
+        if not colours:
+            axes.plot(belief["trial"], belief, ".", color=COLOURS[0], rasterized=True)
+        mark_trials(axes, own)
+        axes.set(ylabel=label, ymargin=0.2)
+        axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        name_panel(axes, *title)
+    legend(figure, key)
+    return figure
+
+
+def _kinds(own: xr.Dataset, trials: np.ndarray) -> np.ndarray:
+    """Each of these trials as "cues → outcomes", where the result holds it."""
+    came = [".".join(own["outcome"].values[row > 0]) or "-" for row in own["feedback"].values]
+    known = dict(zip(own["trial"].values, map("{} → {}".format, own["cues"].values, came), strict=True))
+    return np.array([known.get(trial, "not compared") for trial in trials])
+
+
+def _table(belief: xr.DataArray) -> np.ndarray:
+    return belief.values.reshape(*belief.shape[:1] or (1,), -1)
+
+
+def _edges(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.arange(table.shape[1] + 1) - 0.5, np.arange(table.shape[0] + 1) - 0.5
+
+
+def _range(shown: list[Panel]) -> tuple[float, float]:
+    """From 0 to 1, or wider if the values are."""
+    values = np.concatenate([[0, 1], *(each.belief.values.ravel() for each in shown)])
+    return np.nanmin(values), np.nanmax(values)
+
+
+def _labels(belief: xr.DataArray, dims: list[str]) -> list[str]:
+    return [", ".join(map(literal, each)) for each in product(*(belief[dim].values for dim in dims))]
+
+
+def _name_rows(axes: Axes, belief: xr.DataArray, dims: list[str]) -> None:
+    labels = _labels(belief, dims)
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set(ylabel=", ".join(dims), ylim=(len(labels) - 0.5, -0.5))
+    axes.spines[:].set_visible(False)
+    axes.tick_params(length=0)
+
+
+def _name_columns(axes: Axes, belief: xr.DataArray, dims: list[str], quantity: str) -> None:
+    """The last axis is named under each column, and any before it over each block of columns."""
+    inner, outer = _labels(belief, dims[-1:]), _labels(belief, dims[:-1])
+    axes.set_xticks(range(len(inner) * len(outer)), inner * len(outer), fontsize="small")
+    axes.set_xlabel("".join(dims[-1:]).removeprefix(f"{quantity}_").replace("_", " "))
+    if dims[:-1]:
+        above = axes.secondary_xaxis("top", xlabel=", ".join(dims[:-1]))
+        above.set_xticks((np.arange(len(outer)) + 0.5) * len(inner) - 0.5, outer)
+        above.tick_params(length=0)
+        above.spines[:].set_visible(False)
+        for block in range(1, len(outer)):
+            axes.axvline(block * len(inner) - 0.5, color="0.3", linewidth=1.2)

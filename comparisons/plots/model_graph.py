@@ -1,0 +1,127 @@
+"""A model's graph, traced from its NumPyro declaration and drawn with matplotlib, so that Graphviz is not needed."""
+
+import re
+from collections.abc import Sequence
+from graphlib import TopologicalSorter
+from typing import Literal, NamedTuple
+
+import numpy as np
+import numpyro
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpyro.infer.inspect import get_model_relations
+from scipy.optimize import isotonic_regression
+
+from cuewise.comparisons.plots.style import GREY, literal, panels
+from cuewise.generative.trials import Trials
+from cuewise.inference.jax_helpers import float64
+from cuewise.inference.model import Model
+
+CUES = "cues shown"
+COLUMN_WIDTH = 1.4  # inches
+ROW_HEIGHT = 0.95
+ROUND = "round,pad=0.5,rounding_size=1.2"
+BOXES = {
+    "fixed": {"boxstyle": "square,pad=0.4"},
+    "random": {"boxstyle": ROUND},
+    "computed": {"boxstyle": ROUND, "linestyle": "dashed"},
+}
+
+
+class Node(NamedTuple):
+    kind: Literal["fixed", "random", "computed"]
+    parents: list[str]
+    observed: bool = False
+    distribution: str = ""
+    plates: tuple[str, ...] = ()
+
+
+@float64
+def graph(model: Model) -> dict[str, Node]:
+    """The random variables, and all that they depend on. What is only recorded, such as a prediction, is left out."""
+    asked = np.ones((3, 2), bool)
+    trials = Trials(np.eye(3, 2), np.eye(3, 2), asked, asked)
+
+    def traced() -> None:  # NumPyro follows only its own sites, so the fixed inputs become `param` sites
+        values = {
+            each.name: each.default if isinstance(each.default, str | int) else numpyro.param(each.name, each.default)
+            for each in model.parameters
+        }
+        model.declaration(trials._replace(cues=numpyro.param(CUES, trials.cues)), **values)
+
+    relations = get_model_relations(traced)
+    distributions = relations["sample_dist"]
+
+    def node(name: str) -> Node:
+        if name not in distributions:
+            return Node("fixed", [], observed=name == CUES)
+        parents = sorted({*relations["sample_sample"][name], *relations["sample_param"][name]})
+        if distributions[name] == "Deterministic":
+            return Node("computed", parents)
+        # NumPyro copies a plate that overlaps another, and names a distribution after the way it was specified.
+        plates = {plate.removesuffix("__CLONE") for plate, sites in relations["plate_sample"].items() if name in sites}
+        family = re.sub("(Probs|Logits)$", "", distributions[name])
+        return Node("random", parents, name in relations["observed"], family, tuple(sorted(plates)))
+
+    nodes = {}
+    wanted = [name for name, kind in distributions.items() if kind != "Deterministic"]
+    for name in wanted:  # the list grows as parents are found
+        nodes[name] = node(name)
+        wanted += [parent for parent in nodes[name].parents if parent not in wanted]
+    return nodes
+
+
+def diagram(models: Sequence[Model]) -> Figure:
+    """The graphs of these models, side by side.
+
+    Square nodes are fixed, round ones random, dashed ones computed from their parents, and shaded ones observed.
+    """
+    graphs = [graph(model) for model in models]
+    places = [_places(each) for each in graphs]
+    across, down = np.max([np.ptp(list(each.values()), axis=0) for each in places], axis=0) + 1
+    columns = min(len(models), 3)
+    figure, grid = panels(len(models), columns, ROW_HEIGHT * down)
+    figure.set_figwidth(COLUMN_WIDTH * across * columns)
+    for axes, model, nodes, own in zip(grid, models, graphs, places, strict=True):
+        _draw(axes, nodes, own)
+        middle = np.mean([extreme(x for x, _ in own.values()) for extreme in (min, max)])
+        axes.set(xlim=(middle - across / 2, middle + across / 2), ylim=(-0.5, down - 0.5))
+        axes.set_title(literal(model.name), fontsize="medium")
+        axes.set_axis_off()
+    return figure
+
+
+def _places(nodes: dict[str, Node]) -> dict[str, tuple[float, int]]:
+    """Each node sits one row above its highest child, and as nearly over its children as its neighbours allow."""
+    children = {name: [child for child, node in nodes.items() if name in node.parents] for name in nodes}
+    height: dict[str, int] = {}
+    for name in TopologicalSorter(children).static_order():
+        height[name] = max((height[child] + 1 for child in children[name]), default=0)
+    places: dict[str, tuple[float, int]] = {}
+    for level in range(max(height.values()) + 1):
+        row = [name for name in nodes if height[name] == level]
+        fixed = [name for name in row if nodes[name].kind == "fixed"]
+        others = [name for name in row if name not in fixed]
+        wish = {name: np.mean([places[child][0] for child in children[name]] or 0) for name in row}
+        row = sorted(fixed[: len(fixed) // 2] + others + fixed[len(fixed) // 2 :], key=wish.__getitem__)
+        spacing = np.arange(len(row))
+        found = isotonic_regression([wish[name] for name in row] - spacing).x + spacing
+        places |= {name: (x, level) for name, x in zip(row, found, strict=True)}
+    return places
+
+
+def _draw(axes: Axes, nodes: dict[str, Node], places: dict[str, tuple[float, int]]) -> None:
+    boxes = {}
+    for name, node in nodes.items():
+        lines = [name, node.distribution and f"~ {node.distribution}", " × ".join(node.plates)]
+        if len(node.plates) > 2:  # too wide for one line
+            lines[2] = "\n× ".join(lines[2].rsplit(" × ", 1))
+        style = BOXES[node.kind] | {"facecolor": "0.85" if node.observed else "white", "edgecolor": GREY}
+        text = literal("\n".join(filter(None, lines)))
+        boxes[name] = axes.text(*places[name], text, ha="center", va="center", fontsize="small", bbox=style)
+    for name, node in nodes.items():
+        for parent in node.parents:
+            ends = {"patchA": boxes[parent].get_bbox_patch(), "patchB": boxes[name].get_bbox_patch()}
+            bend = f"arc3,rad={0.35 * (places[parent][1] - places[name][1] > 1)}"
+            arrow = {"arrowstyle": "-|>", "color": GREY, "connectionstyle": bend, **ends}
+            axes.annotate("", places[name], places[parent], arrowprops=arrow)

@@ -1,0 +1,155 @@
+"""`replicate`: every figure and claim of both papers, and the table of effects that neither has."""
+
+import os
+import sys
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+from matplotlib.figure import Figure
+
+from cuewise.comparisons.parallel.tasks import spread
+from cuewise.comparisons.plots.model_graph import diagram
+from cuewise.comparisons.replication import adequacy_claims, effect_table, kruschke, paper_figures, paskewitz_jones
+from cuewise.comparisons.replication.findings import EXPLAINED, FAILED, REPRODUCED
+from cuewise.comparisons.reports.page import Page
+from cuewise.comparisons.reports.result import Result
+from cuewise.generative.errors import CuewiseWarning, unknown
+from cuewise.generative.readers.load_design import builtin_designs, load_design
+from cuewise.generative.seeds import DEFAULT_SEED, stream
+from cuewise.inference.registry import MODELS
+
+# By the prefix of their figures' names: each paper's module, and the models in its diagram.
+PAPERS = {
+    "paskewitz-jones": (paskewitz_jones, "Figure 1", ["linear-regression", "conjugate-regression", "shared-variance"]),
+    "kruschke": (kruschke, "Figure 3", ["attention-network"]),
+}
+FIRST_DESIGNS = [*paskewitz_jones.SIMULATIONS, "inverse-base-rate", "inverse-base-rate-3", "highlighting"]
+
+
+class Replication(Result):
+    """Each published claim beside our value, the redrawn figures, and the table of effects."""
+
+    command = "replicate"
+
+    @property
+    def claims(self) -> pd.DataFrame:
+        return pd.DataFrame(self.summary["results"]["claims"])
+
+    @property
+    def effects(self) -> pd.DataFrame:
+        """Every learner against every built-in effect; empty if the table was left out."""
+        return self.data.to_dataframe().reindex(columns=effect_table.COLUMNS).reset_index(drop=True)
+
+    @property
+    def passed(self) -> bool:
+        return FAILED not in self.claims["status"].to_numpy()
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        points = [
+            {key: part[key] for key in ("paper", "figure", "title")} | {"series": name, "x": x, "value": value}
+            for part in self.summary["results"]["panels"]
+            for name, values in part["series"].items()
+            for x, value in zip(part["x"], values, strict=True)
+        ]
+        return {"claims": self.claims, "effects": self.effects, "figures": pd.DataFrame(points)}
+
+    def plot(self, name: str = "effects") -> Figure:
+        """The table of "effects", or a paper's figure, such as "paskewitz-jones-figure-2" or "kruschke-figure-4"."""
+        drawers = {name: draw for prefix in PAPERS for name, (_, draw) in self._figures(prefix).items()}
+        if not self.effects.empty:
+            drawers["effects"] = partial(paper_figures.verdict_grid, self.effects)
+        if name not in drawers:
+            raise unknown("figure", name, drawers)
+        return drawers[name]()
+
+    def _figures(self, prefix: str) -> dict[str, tuple[str, Callable[[], Figure]]]:
+        module, first, models = PAPERS[prefix]
+        caption = f"{first}, drawn from the NumPyro declaration. Boxes are fixed, and shaded nodes are observed."
+        found = {first: (caption, partial(diagram, [MODELS[name] for name in models]))}
+        parts = [part for part in self.summary["results"]["panels"] if part["paper"] == module.PAPER]
+        for name in dict.fromkeys(part["figure"] for part in parts):
+            own = [part for part in parts if part["figure"] == name]
+            found[name] = f"{name}, from our own runs.", partial(paper_figures.figure_of, own)
+        return {f"{prefix}-{name.lower().replace(' ', '-')}": each for name, each in found.items()}
+
+    def _answer(self) -> list[str]:
+        claims = self.claims
+        count = claims["status"].value_counts().reindex([REPRODUCED, EXPLAINED, FAILED], fill_value=0)
+        return [
+            f"Of {len(claims)} published numbers and claims, {count[REPRODUCED]} are reproduced, {count[EXPLAINED]} "
+            f"differ for a reason that the report gives, and {count[FAILED]} fail.",
+            *(
+                f"Not reproduced: {row.paper}, {row.place}: {row.published}. Ours: {row.ours}. {row.note}"
+                for row in claims[claims["status"] == FAILED].itertuples()
+            ),
+        ]
+
+    def _title(self) -> str:
+        return "Paskewitz & Jones (2023) and Kruschke (2006), recomputed"
+
+    def _sections(self, page: Page) -> None:
+        effects = self.effects
+        if not effects.empty:
+            page.heading("Which effects belong to which model")
+            runs = self.summary["inputs"].get("runs")
+            orders = f"over up to {runs:,} shuffled orders" if runs else "in the listed order"
+            page.figure("effects", self.plot(), f"At default parameters, {orders}. {effect_table.KEY}")
+        for prefix, (module, *_) in PAPERS.items():
+            claims = self.claims.query("paper == @module.PAPER").drop(columns="paper")
+            page.heading(module.PAPER)
+            for name, (caption, draw) in self._figures(prefix).items():
+                page.figure(name, draw(), caption)
+            page.heading(f"{module.PAPER}: where the paper is silent, or we differ")
+            for note in module.NOTES:
+                page.text(note)
+            page.table(claims[claims["status"] != REPRODUCED])
+            page.heading(f"{module.PAPER}: what is reproduced")
+            page.table(claims[claims["status"] == REPRODUCED].drop(columns="status"))
+        for name, rows in effects.groupby(effect_table.effect_names(effects), sort=False) if len(effects) else ():
+            page.heading(f"Sizes: {name}")
+            if people := rows["people"].iloc[0]:
+                page.text(f"People: {people}.")
+            page.table(rows[effect_table.SHOWN])
+
+
+def _quietly(task: Callable[[], Any]) -> Any:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", CuewiseWarning)  # overshoot is expected here, and the tables note it
+        return task()
+
+
+def replicate(
+    *,
+    table: bool = True,
+    seed: int = DEFAULT_SEED,
+    scheduler: str | None = None,
+    resume: str | os.PathLike | None = None,
+) -> Replication:
+    """Recompute both papers. The result has `passed` unless something that should reproduce does not.
+
+    `table=False` leaves out the table of effects, which is most of the work. `scheduler` is the address of a dask
+    cluster, and `resume` a folder that keeps finished work.
+    """
+    stream(seed, "order")  # a bad seed is refused before any work
+
+    def work(label: str, tasks: list[partial]) -> list:
+        print(f"{label}: {len(tasks)} tasks", file=sys.stderr)
+        return spread(_quietly, tasks, scheduler=scheduler, resume=resume, label=label)
+
+    papers = [partial(paskewitz_jones.simulation, design, seed) for design in paskewitz_jones.SIMULATIONS]
+    papers += [partial(paskewitz_jones.other_statements, seed), partial(kruschke.statements, seed)]
+    found = work("simulations and figures", papers)
+    found += work("adequacy tests", [partial(adequacy_claims.test, claim, seed) for claim in adequacy_claims.CLAIMS])
+    rows = []
+    if table:
+        designs = [name for name in dict.fromkeys([*FIRST_DESIGNS, *builtin_designs()]) if load_design(name).effects]
+        parts = work("table of effects", [partial(effect_table.rows, design, seed) for design in designs])
+        rows = [row for part in parts for row in part]
+
+    data = xr.Dataset.from_dataframe(pd.DataFrame(rows, columns=effect_table.COLUMNS).rename_axis("row"))
+    results = {name: [each for part in found for each in getattr(part, name)] for name in ("claims", "panels")}
+    return Replication.build({"table": table, "runs": effect_table.RUNS}, seed, data, results)

@@ -1,0 +1,1 @@
+"""Results, and how they are saved: tables, summary and report."""

@@ -1,0 +1,180 @@
+"""A result that can be saved: a summary and labelled arrays, from which its tables and its report follow."""
+
+import json
+import math
+import os
+import platform
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+from typing import IO, Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from cuewise.comparisons.reports.output_folder import replacing
+from cuewise.comparisons.reports.page import Cell, Page
+from cuewise.generative.designs.design import Design
+from cuewise.generative.errors import CuewiseWarning, InputError
+
+FORMAT = 1
+PACKAGES = ("cuewise", "jax", "numpyro", "arviz", "numpy")
+FORMULA = r"^(?=[=+\-@\t\r].)"  # a spreadsheet would run a cell that starts like this
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """A command's result.
+
+    `summary` is what `summary.json` holds, `data` the labelled arrays, and `posterior` the draws, if any.
+    `companions` are further arrays, by the names of their files.
+    """
+
+    summary: dict[str, Any]
+    data: xr.Dataset
+    posterior: xr.DataTree | None = None
+    companions: Mapping[str, xr.Dataset] = field(default_factory=dict)
+
+    command: ClassVar[str]  # the public function that makes it
+
+    @classmethod
+    def build(
+        cls,
+        inputs: dict[str, Any],
+        seed: int,
+        data: xr.Dataset,
+        results: dict[str, Any],
+        cautions: Iterable[str] = (),
+        posterior: xr.DataTree | None = None,
+        **headline: Any,
+    ) -> Self:
+        """A new result. Its `cautions` are both raised as warnings and kept with it."""
+        kept = list(dict.fromkeys(cautions))
+        for caution in kept:
+            warnings.warn(caution, CuewiseWarning, stacklevel=3)
+        versions = {name: version(name) for name in PACKAGES} | {"python": platform.python_version()}
+        summary = {"format": FORMAT, "command": cls.command, "inputs": inputs, "seed": seed, "versions": versions}
+        return cls(_plain(summary | headline | {"results": results, "warnings": kept}), data, posterior)
+
+    @property
+    def passed(self) -> bool:
+        """False if a check that was asked for failed; the command line then exits with status 1."""
+        return True
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tidy tables, by the names of their CSV files."""
+        raise NotImplementedError
+
+    def _title(self) -> str:
+        raise NotImplementedError
+
+    def _answer(self) -> list[str]:
+        """The result in plain sentences."""
+        return []
+
+    def _printed(self) -> list[str]:
+        """What the terminal shows under the answer."""
+        return []
+
+    def _main_table(self, page: Page) -> None:
+        """What a report, and a notebook, show under the answer."""
+
+    def _sections(self, page: Page) -> None:
+        """The rest of the report."""
+        raise NotImplementedError
+
+    def _open(self, page: Page) -> None:
+        page.title(self._title())
+        page.callout(self._answer())
+        page.callout((f"Warning: {each.rstrip('.')}." for each in self.summary["warnings"]), "warning")
+        self._main_table(page)
+
+    def save(self, folder: str | os.PathLike) -> Path:
+        """Write the tables, the report, its figures and the summary. An earlier result there is replaced whole."""
+        with replacing(folder) as new:
+            for name, table in self.tables().items():
+                write_csv(table, new / f"{name}.csv")
+            for name, arrays in {"data": self.data, **self.companions}.items():
+                arrays.to_netcdf(new / f"{name}.nc", engine="h5netcdf")
+            if self.posterior is not None:
+                self.posterior.to_netcdf(new / "posterior.nc", engine="h5netcdf")
+            page = Page()
+            self._open(page)
+            self._sections(page)
+            page.provenance(self.summary)
+            page.write(new)
+            files = sorted([each.name for each in new.iterdir()] + ["summary.json"])
+            text = json.dumps(self.summary | {"files": files}, indent=2, ensure_ascii=False, allow_nan=False)
+            (new / "summary.json").write_text(text + "\n", "utf-8")
+        return Path(folder)
+
+    def __repr__(self) -> str:
+        return "\n\n".join(filter(None, [self._title(), "\n".join(self._answer()), *self._printed()]))
+
+    def _repr_html_(self) -> str:
+        page = Cell()
+        self._open(page)
+        if not page.has_table and (tables := [each for each in self.tables().values() if not each.empty]):
+            page.rows = 6  # only a taste of a table that the report does not open with
+            page.table(tables[0])
+        return page.html()
+
+
+def load(folder: str | os.PathLike) -> Result:
+    """Open a result that was saved in `folder`."""
+    path = Path(folder).expanduser()
+    try:
+        summary = json.loads((path / "summary.json").read_text("utf-8"))
+        if summary["format"] > FORMAT:
+            raise InputError(f"it has format {summary['format']}, which needs a later version of cuewise")
+        getattr(import_module("cuewise"), summary["command"])  # the command's module defines its kind of result
+        kind = {each.command: each for each in Result.__subclasses__()}[summary["command"]]
+        names = [name.removesuffix(".nc") for name in summary.pop("files") if name.endswith(".nc")]
+        draws = xr.load_datatree(path / "posterior.nc", engine="h5netcdf") if "posterior" in names else None
+        arrays = {
+            name: xr.load_dataset(path / f"{name}.nc", engine="h5netcdf") for name in names if name != "posterior"
+        }
+        return kind(summary, arrays.pop("data"), draws, arrays)
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{folder} cannot be opened as a cuewise result: {error}") from error
+
+
+def design_inputs(design: Design) -> dict[str, Any]:
+    """What a summary records of its design."""
+    return {"design": design.name, "design_source": design.source, "design_notes": design.notes}
+
+
+def printed(table: pd.DataFrame, digits: int = 4, **options: Any) -> str:
+    """A table for the terminal; nothing, if it is empty."""
+    if table.empty:
+        return ""
+    return table.to_string(index=False, na_rep="", float_format=lambda number: f"{number:z.{digits}f}", **options)
+
+
+def write_csv(table: pd.DataFrame, file: Path | IO[str]) -> None:
+    _as_text(table).to_csv(file, index=False, lineterminator="\n")
+
+
+def _as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """The table, with an apostrophe before any name that a spreadsheet would take for a formula."""
+    guarded = table.copy(deep=False)
+    for name in table.select_dtypes(["object", "string"]):
+        names = pd.Series([each for each in table[name].unique() if isinstance(each, str)], dtype=object)
+        changed = names.str.replace(FORMULA, "'", regex=True)
+        guarded[name] = table[name].replace({old: new for old, new in zip(names, changed, strict=True) if old != new})
+    return guarded
+
+
+def _plain(value: Any) -> Any:
+    """The value as strict JSON holds it: no NumPy types, and null for what is not finite."""
+    if isinstance(value, dict):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

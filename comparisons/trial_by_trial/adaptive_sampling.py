@@ -1,0 +1,208 @@
+"""Drawing the reference for a design until its errors are small and its verdicts are decided."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+from hashlib import sha256
+from math import ceil, log2
+from typing import NamedTuple
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from cuewise.comparisons.trial_by_trial.draw_budget import Budget, Sampling
+from cuewise.comparisons.verdicts import rules
+from cuewise.comparisons.verdicts.claim_sizes import Claims, Judgement, Measures, mean_sizes
+from cuewise.generative.designs.design import Design
+from cuewise.generative.parameters import Values
+from cuewise.generative.seeds import stream
+from cuewise.generative.trials import Array, Trials
+from cuewise.inference.learner import Learner
+from cuewise.inference.quantities import PREDICTION, size_of
+from cuewise.inference.reference.declaration_checks import ignores_order
+from cuewise.inference.reference.sampler_choice import choose
+from cuewise.inference.reference.summaries import Reference, TrialSummary
+
+
+class Place(NamedTuple):
+    """One trial of one sequence. All three count from 0."""
+
+    run: int
+    group: int
+    trial: int
+
+    @property
+    def sequence(self) -> tuple[int, int]:
+        return self.run, self.group
+
+
+class References:
+    """A design's references in each run, and what they say about its claims.
+
+    Run 1 is drawn at each group's trial indices in `at`, or at all, and at the trials that claims rest on. Further runs
+    are drawn only at the latter, and only where no earlier run had the same posterior. `keep` is about how many numbers
+    to keep from the draws of run 1, or None for all.
+    """
+
+    def __init__(
+        self,
+        design: Design,
+        claims: list[Claims],
+        learner: Learner,
+        parameters: Values,
+        sampling: Sampling,
+        seed: int,
+        at: list[Array] | None = None,
+        keep: float | None = 0,
+    ) -> None:
+        self.design = design
+        self.claims = claims  # for each run
+        self.learner = learner
+        self.parameters = parameters
+        self.sampling = sampling
+        self.seed = seed
+
+        schedules = claims[0].schedules
+        sequences = [each.trials for each in schedules]
+        self.choice = choose(learner.model, sampling.sampler, parameters, sequences, stream(seed, "checks"))
+        chosen = [np.arange(len(each)) for each in schedules] if at is None else at
+        self.at = [np.union1d(own, claims[0].tested(group)).astype(int) for group, own in enumerate(chosen)]
+        values = size_of((PREDICTION, *learner.model.quantities), schedules[0])
+        kept_trials = len(schedules) * len(np.unique(np.concatenate(self.at)))
+        self.budget = Budget.plan(sampling, self.choice.sampler, values, kept_trials, keep)
+
+        self.sources = self._find_sources()
+        first_run = [(0, group) for group in range(len(schedules))]
+        drawn = dict.fromkeys([*first_run, *(place.sequence for place in self.sources.values())])
+        self.sequences = {sequence: self._reference(*sequence) for sequence in drawn}
+        self.groups = [self.sequences[sequence] for sequence in first_run]
+
+    def draw(self, progress: bool = True) -> "References":
+        places = [Place(0, group, index) for group, own in enumerate(self.at) for index in own.tolist()]
+        wanted = dict.fromkeys([*places, *self.sources.values()], self.budget.first)
+        with tqdm(total=0, desc="reference", unit="trial", disable=None if progress else True, leave=False) as bar:
+            while wanted:
+                bar.total += len(wanted)
+                by_sequence: dict[tuple[int, int], dict[int, int]] = defaultdict(dict)
+                for place, draws in wanted.items():
+                    by_sequence[place.sequence][place.trial] = draws
+                for sequence, draws_by_index in by_sequence.items():
+                    self.sequences[sequence].draw(draws_by_index, bar.update)
+                wanted = self._more()
+        return self
+
+    def summaries(self) -> Iterator[tuple[Place, TrialSummary]]:
+        """Everything that has been drawn."""
+        for (run, group), reference in self.sequences.items():
+            for index, summary in sorted(reference.summaries.items()):
+                yield Place(run, group, index), summary
+
+    def faults(self) -> dict[str, list[Place]]:
+        """Each reason not to trust the reference, with the places that have it."""
+        found = defaultdict(list)
+        for place, summary in self.summaries():
+            for fault in summary.faults(self.budget.target_mcse):
+                found[fault].append(place)
+        return dict(found)
+
+    def max_gap(self, streaming: list[Array]) -> float:
+        """The largest difference in run 1 from the learner's choice probabilities (trial, outcome) in each group."""
+        first_run = [(place, summary) for place, summary in self.summaries() if place.run == 0]
+        return float(np.max([abs(streaming[at.group][at.trial] - each.probability) for at, each in first_run]))
+
+    def judge(self, streaming: Measures) -> Judgement:
+        """The learner's measures, beside the posterior's."""
+        identified = np.ones(len(streaming.size), bool)
+        for source, contrast in self._contrasts().items():
+            identified &= ~(contrast * ~self._summary(source).estimates["prediction"].identified.astype(bool)).any(1)
+        return Judgement(
+            design=self.design,
+            streaming=streaming,
+            batch=self._measures(),
+            mcse=self._mcse(),
+            identified=identified,
+            chance=self.claims[0].chance(),
+            margin=self.sampling.margin,
+            trusted=not self.faults(),
+        )
+
+    def _reference(self, run: int, group: int) -> Reference:
+        trials = self.claims[run].schedules[group].trials
+        if run == 0:
+            rng, thinning = stream(self.seed, "sampler", group), self.budget.thinning
+        else:
+            rng, thinning = stream(self.seed, "sampler", group, run + 1), lambda draws: draws
+        model, rule = self.learner.model, self.learner.response
+        return Reference(model, self.choice.sampler, rule, self.parameters, trials, rng, thinning)
+
+    def _find_sources(self) -> dict[Place, Place]:
+        """For each trial that a claim rests on, the place where its posterior is drawn."""
+        unordered = len(self.claims) > 1 and (self.choice.sampler.ignores_order or self._declared_without_order())
+        first_with: dict[Hashable, Place] = {}
+        sources = {}
+        for run, claims in enumerate(self.claims):
+            for group, schedule in enumerate(claims.schedules):
+                for index in claims.tested(group):
+                    place = Place(run, group, index)
+                    first = first_with.setdefault((group, _evidence(schedule.trials, index, unordered)), place)
+                    sources[place] = place if run == 0 else first
+        return sources
+
+    def _declared_without_order(self) -> bool:
+        model, rng = self.learner.model, stream(self.seed, "checks", 1)
+        own = model.own(self.parameters)
+        return all(ignores_order(model, own, each.trials, rng) for each in self.claims[0].schedules)
+
+    def _summary(self, place: Place) -> TrialSummary:
+        return self.sequences[place.sequence].summaries[place.trial]
+
+    def _measures(self) -> Measures:
+        runs = []
+        for run, claims in enumerate(self.claims):
+            probabilities = [np.zeros(each.trials.possible.shape) for each in claims.schedules]
+            predictions = [np.zeros(each.trials.possible.shape) for each in claims.schedules]
+            for group in range(len(claims.schedules)):
+                for index in claims.tested(group):
+                    summary = self._summary(self.sources[Place(run, group, index)])
+                    probabilities[group][index] = summary.probability
+                    predictions[group][index] = summary.estimates["prediction"].mean
+            runs.append(claims.measure(probabilities, predictions))
+        return Measures.join(runs)
+
+    def _contrasts(self) -> dict[Place, Array]:
+        """What each drawn trial adds to each claim's mean size, as weights (claim, outcome)."""
+        found: dict[Place, Array] = defaultdict(float)
+        for place, source in self.sources.items():
+            found[source] += self.claims[place.run].contrast(place.group, place.trial) / len(self.claims)
+        return found
+
+    def _mcse(self) -> Array:
+        """The error (claim,) of each mean size. Trials of one sequence may share draws, so theirs add in full."""
+        by_sequence: dict[tuple[int, int], Array] = defaultdict(float)
+        for source, contrast in self._contrasts().items():
+            by_sequence[source.sequence] += abs(contrast) @ self._summary(source).mcse
+        return np.linalg.norm(list(by_sequence.values()), axis=0) if by_sequence else np.zeros(0)
+
+    def _more(self) -> dict[Place, int]:
+        """The trials to draw again, with more draws."""
+        measures, mcse = self._measures(), self._mcse()
+        # More draws help an undecided claim only while the sampler's error is a good part of the whole.
+        undecided = [
+            rules.presence(size, self.sampling.margin) == "undecided" and error >= size.error / 2
+            for size, error in zip(mean_sizes(measures, mcse), mcse, strict=True)
+        ]
+        deciding = {source for source, contrast in self._contrasts().items() if contrast[undecided].any()}
+        wanted, cap = {}, self.budget.cap
+        for place, summary in self.summaries():
+            factor = max(summary.shortfall(self.budget.target_mcse), 4 * (place in deciding))
+            if factor > 1 and summary.draws < cap:
+                wanted[place] = min(summary.draws * 2 ** ceil(log2(min(1.1 * factor, cap))), cap)
+        return wanted
+
+
+def _evidence(trials: Trials, index: int, unordered: bool) -> Hashable:
+    """What decides the posterior at a trial: the trials themselves, or only how often each taught before it."""
+    rows = np.hstack(trials.before(index))
+    if not unordered:
+        return index, sha256(rows.tobytes()).digest()
+    taught = rows[:index][trials.feedback[:index].any(1)]
+    return rows[index].tobytes(), frozenset(Counter(map(bytes, taught)).items())

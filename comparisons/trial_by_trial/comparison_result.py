@@ -1,0 +1,206 @@
+"""The result of a comparison, in tables, words and figures: the verdict first, then the evidence."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.figure import Figure
+
+from cuewise.comparisons.datasets import belief_table, choice_table, quantities
+from cuewise.comparisons.plots import figures, mcmc_traces, run_sizes
+from cuewise.comparisons.reports import sections
+from cuewise.comparisons.reports.page import Page
+from cuewise.comparisons.reports.result import Result, printed
+from cuewise.comparisons.verdicts.claim_sizes import COLUMNS, RUN_COLUMNS
+from cuewise.comparisons.verdicts.rules import ERRORS, IN_WORDS
+from cuewise.generative.designs.design import EVERYONE
+from cuewise.generative.errors import InputError, argument
+
+TITLE = "{learner} against the {model} posterior, on {design}"
+SHOWN = ["effect", "claim", "streaming", "batch", "mcse", "verdict"]
+CHOICE_COLUMNS = ["streaming", "batch", "mcse", "rhat", "ess", "trusted", "identified", "draws"]
+PREDICTIONS = ["streaming_prediction", "batch_prediction"]
+SIDES = {"streaming": "learner", "batch": "posterior"}
+
+
+class Comparison(Result):
+    """A learner and its reference. Row t of each table precedes the feedback of trial t."""
+
+    command = "compare"
+
+    @property
+    def max_gap(self) -> float:
+        """The largest difference between the two sides' choice probabilities."""
+        return self.summary["max_gap"]
+
+    @property
+    def trusted(self) -> bool:
+        """Whether the reference passed its diagnostics at every trial."""
+        return self.summary["reference_trusted"]
+
+    @property
+    def passed(self) -> bool:
+        tolerance = self.summary["inputs"]["tolerance"]
+        return tolerance is None or (self.trusted and self.max_gap <= tolerance)
+
+    @property
+    def verdicts(self) -> dict[str, str]:
+        """The verdict on each effect, by name."""
+        return {row["effect"]: row["effect_verdict"] for row in self.summary["results"]["effects"]}
+
+    @property
+    def choices(self) -> pd.DataFrame:
+        return choice_table(self.data, [name for name in (*CHOICE_COLUMNS, *PREDICTIONS) if name in self.data])
+
+    @property
+    def beliefs(self) -> pd.DataFrame:
+        table = belief_table(self.data)
+        return table.assign(identified=table["identified"].map({1: True, 0: False})) if len(table) else table
+
+    @property
+    def effects(self) -> pd.DataFrame:
+        """One row for each claim: its size on each side, and its verdict."""
+        columns = ["effect", "claim", *COLUMNS, *(RUN_COLUMNS if self._runs > 1 else ())]
+        return pd.DataFrame(self.summary["results"]["effects"], columns=columns)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {"choices": self.choices, "beliefs": self.beliefs, "effects": self.effects}
+        if self._runs > 1:
+            tables["runs"] = self.companions["runs"].to_dataframe(["run", "row"]).reset_index().drop(columns="row")
+        return tables
+
+    def plot(
+        self, what: str = "gap", *, cues: Sequence[str] | None = None, outcomes: Sequence[str] | None = None
+    ) -> Figure:
+        """Draw one figure.
+
+        Args:
+            what: "gap", "choices", "tests", "diagnostics", "runs", or a quantity such as "weight".
+            cues: The cues to draw; by default, the first eight.
+            outcomes: The outcomes, likewise.
+
+        Returns:
+            A matplotlib figure, to restyle or save.
+        """
+        if what == "diagnostics":
+            return mcmc_traces.diagnostics(self.data, self.posterior)[0]
+        if what == "runs" and what not in self.data:
+            if self._runs == 1:
+                raise InputError(f"this comparison has one run; give {argument('runs')} for more")
+            return run_sizes.histograms(self.companions["runs"], self.summary["inputs"]["margin"])
+        return figures.plot(self._drawn, what, cues, outcomes)
+
+    @property
+    def _runs(self) -> int:
+        return self.summary["inputs"].get("runs", 1)
+
+    @property
+    def _drawn(self) -> xr.Dataset:
+        """What figures show: the learner at every trial, even where only some were compared."""
+        return self.companions.get("every_trial", self.data)
+
+    def _title(self) -> str:
+        return TITLE.format_map(self.summary["inputs"])
+
+    def _answer(self) -> list[str]:
+        inputs, reference = self.summary["inputs"], self.summary["results"]["reference"]
+        if self.trusted:
+            lines = [self._verdict_in_words(name) for name in self.verdicts]
+        else:
+            lines = ["The reference failed its diagnostics, so there is no verdict, and its numbers may be wrong."]
+        place = reference["max_gap_at"]
+        group = f"group {place['group']}, " if place["group"] != EVERYONE else ""
+        gap = np.nan if self.max_gap is None else self.max_gap
+        where = f", on trial {place['trial']} ({group}{place['cues']})" if gap >= 5e-4 else ""
+        among = "" if inputs["at"] is None else f"Only {reference['trials']:,} chosen trial(s) were compared. "
+        scope = " of run 1" * (self._runs > 1)
+        lines.append(f"{among}The largest gap in choice probability{scope} is {gap:.3f}{where}.")
+        if reference["min_ess"] is None:
+            lines.append(f"The reference is exact, by {reference['method']}.")
+        else:
+            lines.append(
+                f"The reference is by {reference['method']}: R-hat at most {reference['max_rhat'] or np.inf:.3f}, "
+                f"ESS at least {reference['min_ess']:,.0f}, Monte Carlo error at most {reference['max_mcse'] or 0:.4f}."
+            )
+        if (tolerance := inputs["tolerance"]) is not None:
+            lines.append(f"The check against a tolerance of {tolerance:g} {'passed' if self.passed else 'failed'}.")
+        return lines
+
+    def _verdict_in_words(self, effect: str) -> str:
+        over = f"Over {self._runs:,} runs, the" if self._runs > 1 else "The"
+        sentences = [f"{over} effect “{effect}” {IN_WORDS[self.verdicts[effect]]}."]
+        rows = self.effects[self.effects["effect"] == effect]
+        for side, who in SIDES.items():
+            opposite = rows[rows[f"{side}_side"] == "opposite"]
+            sizes = [
+                f"{size:+.3f} for “{claim}”" for claim, size in zip(opposite["claim"], opposite[side], strict=True)
+            ]
+            if sizes:
+                sentences.append(f"The {who} shows the opposite: {', '.join(sizes)}.")
+        if self._runs > 1 and self.verdicts[effect] == "undecided":
+            sentences.append("More runs may decide it.")
+        return " ".join(sentences)
+
+    def _printed(self) -> list[str]:
+        spread = [printed(self.effects[["claim", *RUN_COLUMNS]], 3)] if self._runs > 1 else []
+        return [printed(self.effects[SHOWN]), *spread]
+
+    def _main_table(self, page: Page) -> None:
+        if self.effects.empty:
+            return
+        page.table(self.effects[SHOWN])
+        scope = "A verdict holds for the parameters and the order that were run."
+        if self._runs > 1:
+            page.table(self.effects[["claim", *RUN_COLUMNS]])
+            scope = (
+                "Sizes are means over runs, whose standard error (se) counts too; sd is their spread, and share is "
+                "the part of the runs that show the claim. Trial-by-trial tables and figures are those of run 1."
+            )
+        page.text(
+            "Streaming is the learner, and batch is the posterior. A claim's size is P(left) − P(right). It counts "
+            f"as present when it exceeds {self.summary['inputs']['margin']:g} by {ERRORS} Monte Carlo standard "
+            f"errors (mcse). {scope}"
+        )
+
+    def _sections(self, page: Page) -> None:
+        detail = self.effects[["claim", "streaming_side", "batch_side", *PREDICTIONS, "limit"]].dropna(
+            axis=1, how="all"
+        )
+        if detail.shape[1] > 1:
+            page.heading("Each side of each claim")
+            page.text("A prediction's size is left − right before the response rule, so it has no floor or ceiling.")
+            page.table(detail)
+        if self._runs > 1:
+            caption = "Each claim's size in each run. A side that is the same in every run is only a line."
+            page.figure(
+                "runs", run_sizes.histograms(self.companions["runs"], self.summary["inputs"]["margin"]), caption
+            )
+        sections.beliefs(page, self._drawn, self.summary["inputs"]["plot_cues"])
+        page.table(_belief_errors(self.data), 2)
+        sections.choices(page, self._drawn)
+        page.figure("gap", figures.gap(self._drawn), "The largest difference in choice probability on each trial.")
+        page.heading("Diagnostics")
+        reference = self.summary["results"]["reference"]
+        page.text(
+            " ".join(
+                f"{each}." for each in (f"The reference is by {reference['method']}", reference.get("checked")) if each
+            )
+        )
+        if self.data["rhat"].notnull().any():
+            page.figure("diagnostics", *mcmc_traces.diagnostics(self.data, self.posterior))
+
+
+def _belief_errors(data: xr.Dataset) -> pd.DataFrame:
+    rows = []
+    for name in quantities(data):
+        error, ratio = (pd.Series(data[name].sel(statistic=each).values.ravel()) for each in ("error_sds", "sd_ratio"))
+        rows.append(
+            {"quantity": name, "largest error, in posterior SDs": error.abs().max()}
+            | {
+                "learner's SD / posterior's: least": ratio.min(),
+                "median": ratio.dropna().median(),
+                "greatest": ratio.max(),
+            }
+        )
+    return pd.DataFrame(rows).dropna(thresh=2)

@@ -1,0 +1,168 @@
+"""Measuring a design's claims in each run, on the learner's side or the posterior's, and judging their means."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from cuewise.comparisons.verdicts import rules
+from cuewise.comparisons.verdicts.rules import ERRORS, Size
+from cuewise.generative.designs.design import Design
+from cuewise.generative.trials import Array, Schedule
+
+FEW_RUNS = 0.999  # the quantile of Student's t that a mean must clear, where that is more than ERRORS
+CEILING = 0.9  # for both probabilities of a claim
+FLOOR = 0.2  # likewise, as a share of the chance level
+
+COLUMNS = [
+    "streaming",
+    "batch",
+    "mcse",
+    "verdict",
+    "effect_verdict",
+    "identified",
+    "streaming_side",
+    "batch_side",
+    "streaming_prediction",
+    "batch_prediction",
+    "limit",
+]
+RUN_COLUMNS = ["streaming_se", "batch_se", "streaming_sd", "batch_sd", "streaming_share", "batch_share"]
+
+
+class Measures(NamedTuple):
+    """What one side gives for each claim in each run. All are (..., claim, run)."""
+
+    left: Array  # P(left)
+    right: Array
+    prediction: Array  # left − right, before the response rule
+
+    @property
+    def size(self) -> Array:
+        return self.left - self.right
+
+    @classmethod
+    def join(cls, runs: Sequence["Measures"]) -> "Measures":
+        return cls(*(np.concatenate(part, -1) for part in zip(*runs, strict=True)))
+
+
+class Claims:
+    """A design's claims, as weights on the trials of one run."""
+
+    def __init__(self, design: Design, schedules: list[Schedule]) -> None:
+        claims = [claim for effect in design.effects for claim in effect.claims]
+        self.schedules = schedules
+        # For each group, (side, claim, trial, outcome).
+        self.weights = [np.zeros((2, len(claims), *each.trials.possible.shape)) for each in schedules]
+        for number, claim in enumerate(claims):
+            for place, side in enumerate((claim.left, claim.right)):
+                for group, weights in enumerate(side.weights(schedules)):
+                    self.weights[group][place, number] = weights
+
+    def tested(self, group: int) -> list[int]:
+        """The indices of the trials on which some claim rests."""
+        return np.flatnonzero(self.weights[group].any((0, 1, 3))).tolist()
+
+    def contrast(self, group: int, index: int) -> Array:
+        """What a trial's probabilities add to each claim's size, as weights (claim, outcome)."""
+        left, right = self.weights[group][:, :, index]
+        return left - right
+
+    def measure(self, probabilities: Sequence[Array], predictions: Sequence[Array]) -> Measures:
+        """This one run's Measures, from each group's probabilities and predictions (..., trial, outcome)."""
+        left, right = self._average(probabilities)
+        left_prediction, right_prediction = self._average(predictions)
+        return Measures(left, right, left_prediction - right_prediction)
+
+    def chance(self) -> Array:
+        """For each claim, the probability of a guess; the lower one, if its two sides differ."""
+        options = [np.maximum(each.trials.possible.sum(1, keepdims=True), 2) for each in self.schedules]
+        guesses = [each.trials.possible / count for each, count in zip(self.schedules, options, strict=True)]
+        return self._average(guesses).min(0)[:, 0]
+
+    def _average(self, values: Sequence[Array]) -> Array:
+        total = 0.0
+        for group, weights in enumerate(self.weights):
+            tested = self.tested(group)  # other trials may hold NaN
+            total += np.einsum("sctj,...tj->s...c", weights[:, :, tested], values[group][..., tested, :])
+        return np.asarray(total)[..., None]
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """Both sides' measures of a design's claims, and the verdicts that follow from their means over runs."""
+
+    design: Design
+    streaming: Measures
+    batch: Measures
+    mcse: Array  # (claim,) of the posterior's mean size
+    identified: Array  # (claim,)
+    chance: Array  # (claim,)
+    margin: float
+    trusted: bool
+
+    def effect_verdicts(self, streaming: Sequence[Size] | None = None) -> dict[str, str]:
+        """The verdict on each effect; with other sizes for the learner, if those are given."""
+        streaming = mean_sizes(self.streaming) if streaming is None else streaming
+        batch = mean_sizes(self.batch, self.mcse)
+        return {
+            name: rules.effect_verdict(streaming[claims], batch[claims], self.margin) if self.trusted else "undecided"
+            for name, claims in claims_of_effects(self.design).items()
+        }
+
+    def rows(self) -> list[dict[str, Any]]:
+        """The rows of `effects.csv`."""
+        named = [(effect.name, claim.text) for effect in self.design.effects for claim in effect.claims]
+        sizes = zip(mean_sizes(self.streaming), mean_sizes(self.batch, self.mcse), strict=True)
+        whole = self.effect_verdicts()
+        return [
+            {
+                "effect": effect,
+                "claim": claim,
+                **self._side("streaming", self.streaming, number, streaming, trusted=True),
+                **self._side("batch", self.batch, number, batch, self.trusted),
+                "mcse": self.mcse[number],
+                "verdict": rules.verdict(streaming, batch, self.margin) if self.trusted else "undecided",
+                "effect_verdict": whole[effect],
+                "identified": bool(self.identified[number]),
+                "limit": self._limit(number),
+            }
+            for number, ((effect, claim), (streaming, batch)) in enumerate(zip(named, sizes, strict=True))
+        ]
+
+    def _side(self, side: str, measures: Measures, claim: int, size: Size, trusted: bool) -> dict[str, Any]:
+        columns = {
+            side: size.mean,
+            f"{side}_side": rules.presence(size, self.margin) if trusted else "undecided",
+            f"{side}_prediction": measures.prediction[claim].mean(),
+        }
+        if len(sizes := measures.size[claim]) > 1:
+            columns[f"{side}_sd"] = sizes.std(ddof=1)
+            columns[f"{side}_se"] = sizes.std(ddof=1) / np.sqrt(len(sizes))
+            columns[f"{side}_share"] = (sizes > max(self.margin, rules.ROUNDING)).mean()
+        return columns
+
+    def _limit(self, claim: int) -> str:
+        """Whether, on either side, both probabilities are so extreme that a difference has no room to show."""
+        pairs = [(each.left[claim].mean(), each.right[claim].mean()) for each in (self.streaming, self.batch)]
+        if any(min(pair) > CEILING for pair in pairs):
+            return "ceiling"
+        return "floor" if any(max(pair) < FLOOR * self.chance[claim] for pair in pairs) else "none"
+
+
+def claims_of_effects(design: Design) -> dict[str, slice]:
+    """Where each effect's claims stand among all the design's."""
+    ends = np.cumsum([len(effect.claims) for effect in design.effects]).tolist()
+    return {effect.name: slice(end - len(effect.claims), end) for effect, end in zip(design.effects, ends, strict=True)}
+
+
+def mean_sizes(measures: Measures, mcse: Array = 0.0) -> list[Size]:
+    """Each claim's mean size. Its error joins that between runs, widened if they are few, and the sampler's."""
+    runs = measures.size.shape[-1]
+    between = np.zeros(len(measures.size))
+    if runs > 1:
+        widening = max(1, stdtrit(runs - 1, FEW_RUNS) / ERRORS)
+        between = widening * measures.size.std(-1, ddof=1) / np.sqrt(runs)
+    return list(map(Size, measures.size.mean(-1).tolist(), np.hypot(between, mcse).tolist()))

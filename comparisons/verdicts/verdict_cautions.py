@@ -1,0 +1,88 @@
+"""Why a verdict may not mean what it seems to: the luck of one order, a floor or ceiling, or nothing learned."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from cuewise.comparisons.verdicts.claim_sizes import Judgement, Measures, claims_of_effects
+from cuewise.comparisons.verdicts.rules import Size
+from cuewise.generative.designs.design import EVERYONE
+from cuewise.generative.errors import argument
+from cuewise.generative.trials import Array, Schedule
+
+FAIR_SHARE = 0.1  # of other orders, on which a verdict may differ before that is worth a warning
+REPEATS = 4  # of a type of trial, after which something should have been learned about it
+LEARNED = 0.1  # the least share of the difference between outcomes that predictions should show
+
+
+def fragile(judgement: Judgement, further: Measures) -> dict[str, float]:
+    """The effects whose verdict would change with the learner's mean over `further` runs, or with a fair share of
+    them; each with the share of those runs that give another verdict."""
+    here = judgement.effect_verdicts()
+    on_average = judgement.effect_verdicts([Size(size) for size in further.size.mean(-1)])
+    by_run = [judgement.effect_verdicts([Size(size) for size in sizes]) for sizes in further.size.T]
+    shares = {name: float(np.mean([run[name] != here[name] for run in by_run])) for name in here}
+    return {name: share for name, share in shares.items() if share >= FAIR_SHARE or on_average[name] != here[name]}
+
+
+def order_in_words(order: str, seed: int) -> str:
+    return f"the listed order, with seed {seed}" if order == "listed" else f"the shuffled order of seed {seed}"
+
+
+def about_order(judgement: Judgement, further: Measures, order: str, seed: int) -> Iterator[str]:
+    for name, share in fragile(judgement, further).items():
+        claims = claims_of_effects(judgement.design)[name]
+        here, others = judgement.streaming.size[claims].mean(), further.size[claims].mean(0)
+        yield (
+            f"the verdict on “{name}” depends on the order of trials, or on chance. The learner's size is {here:+z.3f} "
+            f"in {order_in_words(order, seed)}, but {others.mean():+z.3f} (sd {others.std(ddof=1):.3f}) over "
+            f"{len(others)} other shuffled orders, of which {share:.0%} would change the verdict. "
+            f"To judge the mean over orders, use {argument('runs', 200)}"
+        )
+
+
+def is_limited(row: dict[str, Any]) -> bool:
+    """Whether a floor or ceiling may be why a side does not show this row's claim."""
+    return row["limit"] != "none" and row["verdict"] != "in-the-model"
+
+
+def about_limits(rows: list[dict[str, Any]]) -> Iterator[str]:
+    for row in filter(is_limited, rows):
+        yield (
+            f"both choice probabilities of “{row['claim']}” are at a {row['limit']}, which leaves no room for a "
+            f"difference. On the scale of predictions its size is {row['streaming_prediction']:z.3f} in the learner, "
+            f"and {row['batch_prediction']:z.3f} in the posterior"
+        )
+
+
+def unlearned(schedule: Schedule, prediction: Array) -> dict[str, Array]:
+    """For each stage that has something to learn, whether predictions (..., trial, outcome) failed to learn it.
+
+    The test is the last showing of each type of trial that was repeated with one outcome. Predictions should then be
+    higher for the outcomes that come than for those that do not.
+    """
+    trials, found = schedule.trials, {}
+    showings: dict[str, dict[str, list[int]]] = {}
+    for index in np.flatnonzero(trials.feedback.any(1)).tolist():
+        showings.setdefault(schedule.stages[index], {}).setdefault(schedule.labels[index], []).append(index)
+    for stage, types in showings.items():
+        last = [at[-1] for at in types.values() if len(at) >= REPEATS and not np.ptp(trials.outcomes[at], axis=0).any()]
+        came = trials.outcomes[last] * trials.feedback[last]
+        if came.any():
+            stayed_away = trials.feedback[last] & (came == 0)
+            baseline = (prediction[..., last, :] * stayed_away).sum((-2, -1)) / max(stayed_away.sum(), 1)
+            above = prediction[..., last, :] - baseline[..., None, None]
+            found[stage] = (above * came).sum((-2, -1)) / (came**2).sum() < LEARNED
+    return found
+
+
+def about_learning(learner: str, schedules: list[Schedule], predictions: list[Array]) -> Iterator[str]:
+    """`predictions` are each group's (trial, outcome), in one run."""
+    for schedule, prediction in zip(schedules, predictions, strict=True):
+        if stages := [f"“{stage}”" for stage, failed in unlearned(schedule, prediction).items() if failed]:
+            group = f" of group {schedule.group}" if schedule.group != EVERYONE else ""
+            yield (
+                f"{learner} never learned the training trials of stage {', '.join(stages)}{group}: at the end, it "
+                "hardly predicts the outcomes that come more than those that do not. So its tests may say little"
+            )

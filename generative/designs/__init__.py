@@ -1,0 +1,1 @@
+"""What a design is: its stages, notation and effects. The built-in ones are in `builtin/`."""

@@ -1,0 +1,171 @@
+"""A design: stages of trial types for each group, and the effects that people show on its tests.
+
+A design is a recipe. `Design.schedules` follows it once, and gives each group a concrete sequence.
+
+>>> from cuewise.generative.readers.load_design import load_design
+>>> (schedule,) = load_design("backward-blocking").schedules(order="listed")
+>>> schedule.labels[:4], len(schedule)
+(('A.X', 'B.Y', 'E.F', 'G.H'), 32)
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from cuewise.generative.designs import display
+from cuewise.generative.designs.effects import Effect
+from cuewise.generative.designs.notation import Amounts, TrialType, label
+from cuewise.generative.designs.stages import Stage
+from cuewise.generative.errors import InputError, unknown
+from cuewise.generative.seeds import DEFAULT_SEED, stream
+from cuewise.generative.trials import Schedule, Trials, take
+
+ORDERS = ("shuffled", "listed")
+EVERYONE = "all"  # the group of a design that has none
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Stages of trial types, and the effects that people show on their tests.
+
+    Make one with `load_design` or `parse_design`, which check it.
+
+    Args:
+        name: What results and messages call it.
+        description: One line about it.
+        cues: The names of the cues, in the order that arrays have them.
+        outcomes: The names of the outcomes, likewise.
+        stages: Each group's stages, by the group's name.
+        effects: The claims about its test trials.
+        notes: What was inferred in reading it, for the user to check.
+        source: Its TOML text; None for a table of trials.
+    """
+
+    name: str
+    description: str
+    cues: tuple[str, ...]
+    outcomes: tuple[str, ...]
+    stages: Mapping[str, tuple[Stage, ...]] = field(repr=False)
+    effects: tuple[Effect, ...] = field(default=(), repr=False)
+    notes: tuple[str, ...] = field(default=(), repr=False)
+    source: str | None = field(default=None, repr=False)
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        """The names of the groups. A design without groups has one, called "all"."""
+        return tuple(self.stages)
+
+    def schedules(self, order: str = "shuffled", seed: int = DEFAULT_SEED, run: int = 1) -> list[Schedule]:
+        """Follow the design once.
+
+        Args:
+            order: "shuffled" within each repetition of a stage, or "listed" as written.
+            seed: Fixes the order and the probabilistic outcomes.
+            run: Counted from 1. Each run has its own order and probabilistic outcomes.
+
+        Returns:
+            One sequence of trials for each group.
+
+        Raises:
+            InputError: If `order`, `seed` or `run` is not valid.
+        """
+        if order not in ORDERS:
+            raise unknown("order", order, ORDERS)
+        if isinstance(run, bool) or not isinstance(run, int | np.integer) or run < 1:
+            raise InputError(f"run must be a whole number, 1 or more, not {run!r}")
+        schedules = []
+        for index, (group, plan) in enumerate(zip(self.groups, self._plans, strict=True)):
+            # Outcomes are drawn first, so a seed gives the same ones in either order.
+            rows = plan.draw_outcomes(stream(seed, "outcomes", index, run))
+            if order == "shuffled":
+                plan.shuffle(rows, stream(seed, "order", index, run))
+            trials = take(plan.rows, rows)
+            labels = tuple(plan.labels[rows])
+            schedules.append(Schedule(trials, self.cues, self.outcomes, plan.stage_names, labels, group))
+        return schedules
+
+    @cached_property
+    def _plans(self) -> list["_Plan"]:
+        return [_Plan(stages, self.cues, self.outcomes) for stages in self.stages.values()]
+
+    def table(self) -> str:
+        """The design as a paper would print it.
+
+        Returns:
+            Plain text, with a column for each stage and a row for each group.
+        """
+        return display.as_text(self)
+
+    def __str__(self) -> str:
+        return self.table()
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self)
+
+
+class _Plan:
+    """One group's stages as arrays, built once, so that a run only has to pick rows.
+
+    There is a row for each result of each trial type. `listed` gives, for each trial in the written
+    order, the row of its first result.
+    """
+
+    def __init__(self, stages: tuple[Stage, ...], cues: tuple[str, ...], outcomes: tuple[str, ...]) -> None:
+        rows: list[TrialType] = []
+        possible: list[tuple[str, ...]] = []
+        listed: list[int] = []
+        chances: dict[int, list[float]] = {}
+        self.blocks: list[tuple[slice, int]] = []  # the stages to shuffle: their trials and repetitions
+        for stage in stages:
+            block: list[int] = []
+            for trial in stage.trials:
+                block += [len(rows)] * trial.count
+                if len(trial.results) > 1:
+                    chances[len(rows)] = [result.probability for result in trial.results]
+                for place in range(len(trial.results) or 1):
+                    rows.append(TrialType(trial.cues + stage.context, trial.results[place : place + 1]))
+                    possible.append(stage.possible)
+            if stage.shuffle:
+                self.blocks.append((slice(len(listed), len(listed) + stage.length), stage.repeat))
+            listed += block * stage.repeat
+
+        self.rows = as_trials(rows, possible, cues, outcomes)
+        self.labels = np.array([label(each.cues) for each in rows], dtype=object)
+        self.stage_names = tuple(stage.name for stage in stages for _ in range(stage.length))
+        self.listed = np.array(listed)
+        self.chances = [(np.flatnonzero(self.listed == row), np.cumsum(p)[:-1]) for row, p in chances.items()]
+
+    def draw_outcomes(self, random: np.random.Generator) -> np.ndarray:
+        """The row of each trial in the written order, with every probabilistic outcome drawn."""
+        rows = self.listed.copy()
+        for trials, thresholds in self.chances:
+            rows[trials] += np.searchsorted(thresholds, random.random(len(trials)), side="right")
+        return rows
+
+    def shuffle(self, rows: np.ndarray, random: np.random.Generator) -> None:
+        """Shuffle `rows` in place, within each repetition of each stage."""
+        for trials, repeat in self.blocks:
+            rows[trials] = random.permuted(rows[trials].reshape(repeat, -1), axis=1).ravel()
+
+
+def as_trials(
+    rows: list[TrialType], possible: list[tuple[str, ...]], cues: tuple[str, ...], outcomes: tuple[str, ...]
+) -> Trials:
+    """The arrays of trials that each have one result or none, and of their possible outcomes."""
+    shown = _matrix([row.cues for row in rows], cues)
+    given = _matrix([row.results[0].outcomes if row.results else () for row in rows], outcomes)
+    is_possible = _matrix([tuple((name, 1.0) for name in names) for names in possible], outcomes) > 0
+    has_feedback = [[bool(row.results)] for row in rows]
+    return Trials(shown, given, is_possible, is_possible & has_feedback)
+
+
+def _matrix(rows: list[Amounts], names: tuple[str, ...]) -> np.ndarray:
+    """The amounts as an array (row, name)."""
+    column = {name: index for index, name in enumerate(names)}
+    values = np.zeros((len(rows), len(names)))
+    for row, amounts in enumerate(rows):
+        for name, value in amounts:
+            values[row, column[name]] = value
+    return values

@@ -1,0 +1,48 @@
+"""A stage of a design, and the rule for which outcomes are possible in it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cuewise.generative.designs.notation import Amounts, TrialType
+from cuewise.generative.errors import InputError
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A stage as one group meets it: its trials, shown `repeat` times over."""
+
+    name: str
+    trials: tuple[TrialType, ...]
+    possible: tuple[str, ...]
+    repeat: int = 1
+    shuffle: bool = True
+    context: Amounts = ()  # cues that are present on every trial
+    position: int = 0  # among the design's stages, some of which a group may skip
+
+    @property
+    def block(self) -> int:
+        """The number of trials in one repetition."""
+        return sum(trial.count for trial in self.trials)
+
+    @property
+    def length(self) -> int:
+        return self.block * self.repeat
+
+
+def check_inferred(named: tuple[str, ...], outcomes: tuple[str, ...], fix: str) -> None:
+    """A lone outcome would be chosen with probability 1, which nobody means unless they say so."""
+    if len(named) == 1 and len(outcomes) > 1:
+        raise InputError(
+            f"its trials name only the outcome {named[0]!r}, but there are several "
+            f"({', '.join(outcomes)}). Say which are possible: {fix}"
+        )
+
+
+def carry_over(named: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """A stage that names no outcomes keeps the previous stage's, or the next one's if it is first.
+
+    >>> carry_over([(), ("I", "II"), ("III", "IV"), ()])
+    [('I', 'II'), ('I', 'II'), ('III', 'IV'), ('III', 'IV')]
+    """
+    latest = next(filter(None, named), ())
+    return [latest := outcomes or latest for outcomes in named]

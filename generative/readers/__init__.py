@@ -1,0 +1,1 @@
+"""Reading design files and tables of trials."""

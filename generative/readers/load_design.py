@@ -1,0 +1,100 @@
+"""The way in for every design: a built-in name, a TOML file, or a table of trials.
+
+>>> load_design("value").outcomes
+('I', 'II', 'III', 'IV')
+"""
+
+import os
+import sys
+from importlib import resources
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cuewise.generative import limits
+from cuewise.generative.designs.design import Design
+from cuewise.generative.errors import InputError, argument, unknown
+from cuewise.generative.readers.columns import Layout
+from cuewise.generative.readers.design_file import read_design
+from cuewise.generative.readers.table_file import SUFFIXES, decode, read_bytes
+from cuewise.generative.readers.trial_table import read_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+type DesignSource = str | os.PathLike | Design | pd.DataFrame
+
+_BUILT_IN = resources.files("cuewise.generative.designs") / "builtin"
+
+
+def builtin_designs() -> list[str]:
+    """The names of the designs that come with cuewise."""
+    return sorted(f.name.removesuffix(".toml") for f in _BUILT_IN.iterdir() if f.name.endswith(".toml"))
+
+
+def parse_design(text: str, name: str = "design") -> Design:
+    """Read a design from TOML text.
+
+    Args:
+        text: What a design file would hold.
+        name: What results and messages call the design.
+
+    Returns:
+        The design, checked.
+
+    Raises:
+        InputError: If the text is not a valid design. The message names the stage, the trial and the cause.
+    """
+    return read_design(text, name, place=name)
+
+
+def load_design(source: DesignSource, *, select: str | None = None, layout: Layout | None = None) -> Design:
+    """Read a design, or one person's sequence from a table of trials.
+
+    Args:
+        source: The name of a built-in design, a `.toml` file, or a table of trials (CSV, TSV, xlsx or a DataFrame).
+            A `Design` is returned as it is.
+        select: For a table that holds several participants: the one to read.
+        layout: For a table: which column is which, if it does not use cuewise's own names.
+
+    Returns:
+        The design, checked. Its `notes` say what had to be inferred.
+
+    Raises:
+        InputError: If the source cannot be found or read. The message names the place and the cause.
+    """
+    if _is_table(source):
+        return read_table(source, layout or Layout()).design(select)
+    design = source if isinstance(source, Design) else _named_design(source)
+    if select is not None or layout not in (None, Layout()):
+        raise InputError(
+            f"{design.name}: {argument('select')} and the options that name columns, such as {argument('cues')}, "
+            "apply only to a table of trials (CSV, TSV or xlsx), and this is a design"
+        )
+    return design
+
+
+def _is_table(source: object) -> bool:
+    if isinstance(source, str | os.PathLike):
+        return Path(source).suffix.lower() in SUFFIXES
+    pandas = sys.modules.get("pandas")  # whoever has a DataFrame has imported pandas, so we need not
+    return pandas is not None and isinstance(source, pandas.DataFrame)
+
+
+def _named_design(source: object) -> Design:
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"a design is a name, a path, a Design or a DataFrame, not {type(source).__name__}")
+    name = os.fspath(source)
+    path = Path(source)
+    if name in builtin_designs():
+        return parse_design((_BUILT_IN / f"{name}.toml").read_text(encoding="utf-8"), name)
+    if path.suffix.lower() == ".toml":
+        text, _ = decode(read_bytes(path, limits.DESIGN_BYTES), name)
+        return read_design(text, path.stem, place=name)
+    kinds = "a design is a .toml file, and a table of trials a .csv, .tsv or .xlsx file"
+    if os.path.isdir(name):  # noqa: PTH112 (unlike Path.is_dir, it never raises)
+        raise InputError(f"{name}: this is a folder; {kinds}")
+    if os.path.exists(name):  # noqa: PTH110
+        raise InputError(f"{name}: cuewise does not read this kind of file; {kinds}")
+    if path.suffix or len(path.parts) > 1:
+        raise InputError(f"{name}: no such file; {kinds}")
+    raise unknown("design", name, builtin_designs())

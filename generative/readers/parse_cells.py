@@ -1,0 +1,142 @@
+"""What the cells of a table of trials mean: names, numbers, cues and outcomes.
+
+A cell is read more leniently than a design's notation, since `light rain` or `1` needs no quotes
+there, and numbers may have decimal commas. What could mean two things is refused.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from cuewise.generative.designs.notation import (
+    NOTHING,
+    QUOTED,
+    UNKNOWN,
+    US,
+    Amounts,
+    Ending,
+    free_name,
+    parse_amount,
+    parse_number,
+    refuse_repeats,
+    split,
+)
+from cuewise.generative.errors import InputError, argument
+from cuewise.generative.readers.table_file import Numeric
+
+DECIMAL = r"[+−-]?[0-9]*([.,])[0-9]+(?:[eE][+-]?[0-9]+)?"
+THOUSANDS = r"[+−-]?[1-9][0-9]{0,2}([.,])[0-9]{3}"  # 1,250 is a little over 1, or over a thousand
+GROUPED = r"[+−-]?[1-9][0-9]{0,2}([.,'’\s])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?"  # 1.250,5
+NOT_A_NUMBER = r"(?i)[+−-]?(nan|inf|infinity)"
+SPREADSHEET_ERROR = r"#[A-Z/0]+[!?]|#N/A|#NV"
+DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}( [0-9:]+)?"
+LIST = r"\[.*\]|\{.*\}"  # as Python and JSON write one
+ASIDE = r"[^()]+\s\(([^\W\d_][^()]*)\)"  # flu (severe)
+TRUTH = {"true": 1.0, "false": 0.0}
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Reads numbers in a table whose decimal `mark` is `.` or `,`, or is unknown (empty)."""
+
+    mark: str
+    stated: bool = False
+
+    @classmethod
+    def infer(cls, texts: Iterable[str], delimiter: str) -> "Numbers":
+        """The mark that the unambiguous numbers among `texts` use, else the delimiter's usual one."""
+        unambiguous = (text for text in texts if not re.fullmatch(THOUSANDS, text))
+        marks = {found[1] for text in unambiguous if (found := re.fullmatch(DECIMAL, text))}
+        if not marks:
+            return cls("," if delimiter == ";" else ".")
+        return cls(marks.pop() if len(marks) == 1 else "")
+
+    def __call__(self, text: str) -> float:
+        if isinstance(text, Numeric):
+            return parse_number(text)
+        text = text.strip()
+        if found := re.fullmatch(THOUSANDS, text):
+            if found[1] == self.mark:
+                return parse_number(text.replace(",", "."))
+            if not self.stated:
+                raise InputError(
+                    f"{text!r} could have a decimal mark or a thousands separator; "
+                    f"say which with {argument('decimal', 'point')} or {argument('decimal', 'comma')}"
+                )
+        if found := re.fullmatch(GROUPED, text):
+            text = text.replace(found[1], "")
+        return parse_number(text.replace(",", ".") if re.fullmatch(DECIMAL, text) else text)
+
+
+def read_text(cell: str) -> str:
+    """A cell that must hold something, such as a participant or a stage."""
+    if not cell:
+        raise InputError("the cell is empty; every row needs its own value (unmerge any merged cells)")
+    if re.fullmatch(SPREADSHEET_ERROR, cell):
+        raise InputError(f"the cell holds the spreadsheet error {cell}; recalculate or retype it")
+    return " ".join(cell.split())
+
+
+def read_name(text: str) -> str:
+    """The name of a cue or an outcome."""
+    text = text.strip()
+    if re.fullmatch(NOT_A_NUMBER, text):
+        raise InputError(f"{text!r} is a missing or infinite number; if it is a name, put it in double quotes")
+    if re.fullmatch(DATE, text):
+        raise InputError(f"{text!r} is a date; format the column as text and type the value again")
+    if re.fullmatch(LIST, text):
+        raise InputError(f"{text} is a list; join its names with dots, as in A.B")
+    if re.search("[()]", text) and not re.fullmatch(QUOTED, text) and not _has_aside(text):
+        raise InputError(f"cannot read {text!r}; write a name, or a name and a number as in II(0.1)")
+    return read_text(free_name(text))
+
+
+def _has_aside(text: str) -> bool:
+    found = re.fullmatch(ASIDE, text)
+    return found is not None and not re.fullmatch(NOT_A_NUMBER, found[1])
+
+
+def _read_amount(text: str, numbers: Numbers) -> tuple[str, float]:
+    return (read_name(text), 1.0) if _has_aside(text) else parse_amount(text, read_name, numbers)
+
+
+def read_cues(cell: str, numbers: Numbers, letters: bool) -> Amounts:
+    """Cue names joined by dots or, with `letters`, one letter for each cue."""
+    if not cell:
+        raise InputError("the cell is empty; write - for a trial without cues")
+    if cell in NOTHING:
+        return ()
+    if letters:
+        names = re.sub(r"[\s.]", "", cell)
+        if not (names.isalpha() or names.isdecimal()) or re.fullmatch(f"{DECIMAL}|NaN", cell):
+            raise InputError(f"with {argument('letters', True)} each cue is one letter, which does not fit {cell!r}")
+        cues = tuple((name, 1.0) for name in names)
+    elif re.fullmatch(DECIMAL, cell):
+        raise InputError(f'{cell!r} could be a number or two cues; write a value as A(0.5), and two cues as "1"."2"')
+    else:
+        cues = tuple(_read_amount(part, numbers) for part in split(cell, r"\."))
+    refuse_repeats((name for name, _ in cues), "cue")
+    return cues
+
+
+def read_value(cell: str, numbers: Numbers) -> float:
+    """A cell in a column that belongs to one cue."""
+    if not cell:
+        raise InputError("the cell is empty; write 0 where the cue is absent")
+    return TRUTH[cell.lower()] if cell.lower() in TRUTH else numbers(cell)
+
+
+def read_outcome(cell: str, numbers: Numbers) -> tuple[Ending, ...]:
+    """A name, `name(size)`, `+` (the US), `-` (nothing happened), or `?` or empty (no feedback)."""
+    if cell in ("", UNKNOWN):
+        return ()
+    if cell in NOTHING:
+        return (Ending(()),)
+    return (Ending((_read_amount(US if cell == "+" else cell, numbers),)),)
+
+
+def read_options(cell: str) -> tuple[str, ...]:
+    """The possible outcomes, joined by dots."""
+    names = tuple(US if part == "+" else read_name(part) for part in split(read_text(cell), r"\."))
+    refuse_repeats(names, "option")
+    return names

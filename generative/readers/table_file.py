@@ -1,0 +1,317 @@
+"""Finding the table in a file, as a spreadsheet or a person saved it: a header, and rows of text under it.
+
+Nothing here knows about trials. The caller names the columns that it needs, and that settles what
+would otherwise be guesses: the header is the first row that has them all, and the delimiter (or the
+worksheet) is the one that gives such a row. Every cell stays text, so `007` and `NA` survive.
+"""
+
+import codecs
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from numbers import Real
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cuewise.generative import limits
+from cuewise.generative.designs.notation import tidy
+from cuewise.generative.errors import InputError, argument, unknown
+
+SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls")
+DELIMITERS = ",;\t|"
+HEADER_WITHIN = 100  # rows that are not blank
+EXCEL_ENCODING = "windows-1252"  # of Excel's plain "CSV", in western Europe and the Americas
+XLSX_SIGNATURE = b"PK\x03\x04"
+XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
+BINARY = r"[\0-\x08]"  # characters that no text file holds
+INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))  # pasted in from web pages
+
+
+class Numeric(str):
+    """The text of a cell that held a real number, so that its dot is certainly a decimal point."""
+
+
+class TextRow(NamedTuple):
+    """One row of a file, before anything is made of its cells."""
+
+    number: int  # as a spreadsheet or an editor shows it
+    cells: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A header and the rows under it, none blank, each as long as the header."""
+
+    place: str
+    header: Sequence[str]
+    rows: list[TextRow]
+    delimiter: str = ""
+    notes: tuple[str, ...] = ()
+
+    def find(self, name: str) -> int | None:
+        """The column called `name`, if there is one. Letter case and spacing count only to break a tie."""
+        similar = [index for index, cell in enumerate(self.header) if key(cell) == key(name)]
+        found = [index for index in similar if self.header[index] == name] if len(similar) > 1 else similar
+        if similar and len(found) != 1:
+            raise InputError(f"{self.place}: {len(similar)} columns are called {name!r}; keep one")
+        return found[0] if found else None
+
+    def column(self, name: str) -> int:
+        index = self.find(name)
+        if index is None:
+            raise unknown("column", name, filter(None, self.header), self.place)
+        return index
+
+    def where(self, row: TextRow, column: int) -> str:
+        return f"{self.place}, row {row.number}, column {self.header[column]!r}"
+
+
+class MissingColumnError(InputError):
+    """No row has all of the wanted columns. `column` is the first that the likeliest header lacks."""
+
+    column: str
+
+
+def read_sheet(source: Any, wanted: Sequence[str], sheet: str | None = None, encoding: str | None = None) -> Sheet:
+    """The table with the `wanted` columns in `source`, which is a path or a DataFrame."""
+    if hasattr(source, "columns"):
+        _refuse_sheet_name(sheet, "the DataFrame")
+        return _under_header(frame_rows(source), "the DataFrame", wanted)
+    place = str(source)
+    content = read_bytes(Path(source), limits.TABLE_BYTES)
+    if content.startswith(XLSX_SIGNATURE):
+        return _read_workbook(content, place, wanted, sheet)
+    _refuse_sheet_name(sheet, place)
+    if content.startswith(XLS_SIGNATURE):
+        raise InputError(f"{place}: this is an old (.xls) or password-protected workbook; save it as .xlsx")
+    text, notes = decode(content, place, encoding)
+    return _read_text(text, notes, place, wanted)
+
+
+def _refuse_sheet_name(sheet: str | None, place: str) -> None:
+    if sheet is not None:
+        raise InputError(f"{place}: {argument('sheet')} applies only to an xlsx workbook")
+
+
+# Finding the header
+
+
+def key(name: str) -> str:
+    """A name without its letter case and spacing, for matching."""
+    return " ".join(tidy(name).casefold().split())
+
+
+def _filled(rows: Iterable[TextRow]) -> Iterator[TextRow]:
+    return (row for row in rows if any(row.cells))
+
+
+def _likeness(row: TextRow, wanted: Sequence[str]) -> tuple[int, int]:
+    """How much a row looks like the header: the wanted columns that it has, then its width."""
+    cells = {key(cell) for cell in row.cells}
+    return sum(key(name) in cells for name in wanted), sum(map(bool, row.cells))
+
+
+def _best_likeness(rows: Iterable[TextRow], wanted: Sequence[str]) -> tuple[int, int]:
+    """The likeness of the likeliest header among `rows`."""
+    best = (0, 0)
+    try:
+        for row in islice(_filled(rows), HEADER_WITHIN):
+            best = max(best, _likeness(row, wanted))
+    except InputError:
+        pass  # quotes make no sense under the wrong delimiter; under the right one this is raised again
+    return best
+
+
+def _under_header(
+    rows: Iterable[TextRow], place: str, wanted: Sequence[str], delimiter: str = "", notes: tuple[str, ...] = ()
+) -> Sheet:
+    filled = _filled(rows)
+    above: list[TextRow] = []
+    for header in islice(filled, HEADER_WITHIN):
+        if _likeness(header, wanted)[0] == len(wanted):
+            break
+        above.append(header)
+    else:
+        raise _no_header(above, place, wanted)
+    if above:
+        notes += (f"Row {header.number} is the header; what is above it was skipped.",)
+
+    width = len(header.cells)
+    named = max(index for index, cell in enumerate(header.cells, 1) if cell)
+    body = []
+    for number, cells in filled:
+        # In text, a missing or extra delimiter shifts every later cell into the wrong column.
+        if delimiter and (len(cells) < named or any(cells[width:])):
+            raise InputError(
+                f"{place}, row {number}: the header has {width} cells, this row {len(cells)}. Each row needs "
+                f"every cell, and a cell that holds {delimiter!r} needs double quotes around it"
+            )
+        body.append(TextRow(number, [*cells[:width], *[""] * (width - len(cells))]))
+        if body[-1].cells == header.cells:
+            raise InputError(f"{place}, row {number}: the header appears again; delete this row")
+        limits.check(len(body), limits.ROWS, "rows or more", place)
+    if not body:
+        raise InputError(f"{place}: there are no rows under the header")
+    return Sheet(place, header.cells, body, delimiter, notes)
+
+
+def _no_header(rows: list[TextRow], place: str, wanted: Sequence[str]) -> InputError:
+    if not rows:
+        return InputError(f"{place}: the table is empty")
+    header = max(rows, key=lambda row: _likeness(row, wanted))
+    missing = next(name for name in wanted if key(name) not in map(key, header.cells))
+    names = [cell[:40] for cell in header.cells if cell]
+    error = MissingColumnError(str(unknown("column", missing, names, f"{place}, row {header.number}")))
+    error.column = missing
+    return error
+
+
+def _read_text(text: str, notes: tuple[str, ...], place: str, wanted: Sequence[str]) -> Sheet:
+    if not text.strip(DELIMITERS + " \r\n"):
+        raise InputError(f"{place}: the table is empty")
+    delimiters = DELIMITERS
+    if hint := re.match(r'"?sep=([^"\r\n])"?[,;\t]*(?=[\r\n])', text, re.IGNORECASE):  # Excel's own hint
+        delimiters = hint[1]
+        text = text[hint.end() :]
+    delimiter = max(delimiters, key=lambda each: _best_likeness(text_rows(text, each, place), wanted))
+    return _under_header(text_rows(text, delimiter, place), place, wanted, delimiter, notes)
+
+
+def _read_workbook(content: bytes, place: str, wanted: Sequence[str], sheet: str | None) -> Sheet:
+    grids = worksheets(content, place, sheet)
+    likeness = {title: _best_likeness(rows, wanted) for title, rows in grids.items()}
+    fitting = [title for title in grids if likeness[title][0] == len(wanted)]
+    if len(fitting) > 1:
+        raise InputError(
+            f"{place}: several sheets hold a table ({', '.join(fitting)}); pick one with {argument('sheet')}"
+        )
+    title = max(grids, key=likeness.__getitem__)
+    notes = (f"The table is on sheet {title!r}.",) if len(grids) > 1 else ()
+    return _under_header(grids[title], f"{place}, sheet {title!r}", wanted, notes=notes)
+
+
+# From a file or a DataFrame to rows of text
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """The content of a file that exists, is not empty and is within `limit`."""
+    try:
+        if path.is_dir():
+            raise InputError(f"{path}: this is a folder, not a file")
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: cannot read the file ({error})") from None
+    if len(content) > limit:
+        raise InputError(f"{path}: the file is larger than the limit of {limit // 10**6} MB")
+    if not content.strip():
+        raise InputError(f"{path}: the file is empty")
+    return content
+
+
+def decode(content: bytes, place: str, encoding: str | None = None) -> tuple[str, tuple[str, ...]]:
+    """The text of a file, with a note if its encoding had to be assumed."""
+    from bs4.dammit import UnicodeDammit  # a built-in design should not wait for it
+
+    try:
+        expected = [codecs.lookup(encoding).name] if encoding else ["utf-8", EXCEL_ENCODING]
+    except LookupError:
+        raise InputError(f"unknown encoding {encoding!r}; try utf-8, cp1250, cp1251 or shift_jis") from None
+    decoded = UnicodeDammit(content, user_encodings=expected)  # a byte-order mark comes before these
+
+    # A guess from the statistics of a short file would often misspell its names, so none is accepted.
+    is_guess = decoded.original_encoding not in (decoded.detector.sniffed_encoding, *expected)
+    text = decoded.unicode_markup or ""
+    if is_guess or (text and decoded.contains_replacement_characters) or re.search(BINARY, text):
+        raise InputError(f"{place}: this is not {encoding or 'UTF-8'} text; save it as UTF-8")
+    if encoding is None and decoded.original_encoding == EXCEL_ENCODING:
+        fix = f"if names look wrong, use {argument('encoding')}"
+        return text, (f"The file is not UTF-8, and was read as Windows-1252; {fix}.",)
+    return text, ()
+
+
+def _cell_text(value: object) -> str:
+    """A cell as text. A whole number has no decimals, however it was stored."""
+    if isinstance(value, str):
+        return value.strip() if value.isascii() else tidy(value.translate(INVISIBLE))
+    if isinstance(value, Real) and not isinstance(value, bool):
+        return Numeric(str(value).removesuffix(".0"))
+    return "" if value is None else str(value)
+
+
+def text_rows(text: str, delimiter: str, place: str) -> Iterator[TextRow]:
+    """The rows of delimited text. They may differ in length, as a title above the header does."""
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    number = 1
+    try:
+        for cells in reader:
+            yield TextRow(number, [_cell_text(cell) for cell in cells])
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{place}, row {number}: cannot read the row ({error}). A cell that starts with a double "
+            "quote must end with one, and quotes inside it are doubled"
+        ) from None
+
+
+def frame_rows(frame: Any) -> Iterator[TextRow]:
+    """A DataFrame's rows, counted from 1. A named index counts as columns."""
+    limits.check(len(frame), limits.ROWS, "rows", "the DataFrame")
+    if levels := [name for name in frame.index.names if name is not None and name not in frame.columns]:
+        frame = frame.reset_index(levels)
+    yield TextRow(0, [_cell_text(name) for name in frame.columns])
+    values = frame.astype(object).where(frame.notna(), None)
+    for number, cells in enumerate(values.itertuples(index=False, name=None), 1):
+        yield TextRow(number, [_cell_text(cell) for cell in cells])
+
+
+def worksheets(content: bytes, place: str, sheet: str | None) -> dict[str, list[TextRow]]:
+    """The rows of every worksheet, or of the one that is named, by title."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # openpyxl warns of styles that it drops
+            return _worksheets(content, place, sheet)
+    except InputError:
+        raise
+    except Exception as error:  # a damaged workbook fails in the zip, XML or openpyxl layer, each in its way
+        raise InputError(f"{place}: this is not a readable xlsx workbook ({error})") from None
+
+
+def _worksheets(content: bytes, place: str, sheet: str | None) -> dict[str, list[TextRow]]:
+    from openpyxl import load_workbook
+
+    unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
+    limits.check(unpacked, limits.TABLE_BYTES, "bytes once unpacked", place)
+    # Read twice: a formula that was never calculated looks like an empty cell unless we see both.
+    values = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+    formulas = load_workbook(io.BytesIO(content), read_only=True, data_only=False)
+    titles = [each.title for each in values.worksheets]
+    chosen = [title for title in titles if sheet is None or key(title) == key(sheet)]
+    if not chosen:
+        raise unknown("sheet", sheet, titles, place)
+    return {title: list(_worksheet_rows(values[title], formulas[title], place)) for title in chosen}
+
+
+def _worksheet_rows(values: Any, formulas: Any, place: str) -> Iterator[TextRow]:
+    values.reset_dimensions()  # some programs record a size that is too small
+    formulas.reset_dimensions()
+    size = 0
+    for number, (cells, sources) in enumerate(zip(values.rows, formulas.values, strict=True), 1):
+        size += len(cells) + 1
+        limits.check(size, limits.CELLS, "cells or more", place)
+        yield TextRow(number, [_displayed_text(cell, source) for cell, source in zip(cells, sources, strict=True)])
+
+
+def _displayed_text(cell: Any, source: object) -> str:
+    if cell.value is None and source is not None and cell.data_type == "n":
+        return "#UNCALCULATED!"
+    if type(cell.value) is int and re.fullmatch("00+", cell.number_format or ""):
+        return str(cell.value).zfill(len(cell.number_format))  # the id 7, displayed as 007
+    return _cell_text(cell.value)

@@ -1,0 +1,1 @@
+"""Kruschke's attention network: its local and global learners, and its samplers."""

@@ -1,0 +1,75 @@
+"""Anderson's rational learner: clustering that never takes a decision back.
+
+It predicts Σ_k P(k | cues) · P(outcome | k), over its clusters and a new one. After feedback it puts the trial,
+for good, into the cluster that maximises P(k | cues, outcome); on a tie, into the oldest.
+"""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+
+from cuewise.generative.errors import InputError
+from cuewise.generative.models.clustering import Tallies, cue_pairs, is_exclusive
+from cuewise.generative.parameters import Values
+from cuewise.generative.trials import Array, Sizes, Trials
+from cuewise.inference.clustering.posterior import CLUSTERING
+from cuewise.inference.learner import Beliefs, Learner
+from cuewise.inference.quantities import Quantity
+
+MEMBERSHIP = Quantity("previous_cluster", (), "Cluster joined", view="record")
+TIE = 1e-12
+MAX_COUNTS = 2e7  # held at once
+MAX_WORK = 5e10  # counts times trials
+
+
+class State(NamedTuple):
+    tallies: Tallies  # oldest first, with room for every trial to found a cluster
+    together: Array  # (cue, cue) trials that had both
+    joined: Array  # () the previous trial's cluster, counted from 1; NaN if it had no feedback
+
+
+def init(parameters: Values, sizes: Sizes, key: Array) -> State:
+    tallies = Tallies.empty(sizes.trials, sizes.cues, sizes.outcomes)
+    return State(tallies, jnp.zeros((sizes.cues, sizes.cues)), jnp.array(jnp.nan, float))
+
+
+def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Beliefs]:
+    coupling, exclusive = parameters["coupling"], is_exclusive(len(trial.outcomes), parameters["outcome_coding"])
+    joint, cue_probability = state.tallies.forecast(trial.cues, coupling, exclusive)
+    beliefs = {
+        "prediction": joint / cue_probability,
+        "clusters": 1.0 * (state.tallies.size > 0).sum(),
+        "co_assignment": jnp.where(cue_pairs(state.together) > 0, state.tallies.co_assignment(state.together), jnp.nan),
+        "previous_cluster": state.joined,
+    }
+
+    new = Tallies.of(trial)
+    weights = state.tallies.weights(new, coupling, exclusive)
+    cluster = jnp.argmax(weights >= weights.max() * (1 - TIE))
+    joined = jnp.where(trial.feedback.any(), cluster + 1.0, jnp.nan)
+    return State(state.tallies.plus(new, cluster), state.together + jnp.outer(new.cues, new.cues), joined), beliefs
+
+
+def check(parameters: Values, trials: Trials, particles: int = 1) -> None:
+    CLUSTERING.check(parameters, trials)
+    cues, outcomes, length = trials.sizes
+    counts, most = particles * length * (1 + cues + 2 * outcomes), min(MAX_COUNTS, MAX_WORK / length)
+    if counts > most:
+        raise InputError(
+            f"any of these {length:,} trials could found a cluster, which needs {counts:,} counts, and at this length "
+            f"the limit is {most:,.0f}. Use fewer {'particles or ' * (particles > 1)}trials, or a regression learner"
+        )
+
+
+RATIONAL = Learner(
+    name="rational",
+    summary="Anderson's rational model: each trial joins its most probable cluster, for good",
+    model=CLUSTERING,
+    parameters=CLUSTERING.parameters,
+    init=init,
+    step=step,
+    quantities=(*CLUSTERING.quantities, MEMBERSHIP),
+    response="matching",
+    check=check,
+    differentiable=False,  # the predictions jump wherever a parameter changes an assignment
+)

@@ -1,1 +1,0 @@
-"""Streaming learners, each a pure `init` and `step`."""

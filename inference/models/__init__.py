@@ -1,1 +1,0 @@
-"""The papers' NumPyro models, each bound to its parameters, its quantities and its own samplers."""

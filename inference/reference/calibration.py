@@ -1,0 +1,123 @@
+"""Simulation-based calibration: does a sampler draw from the posterior of the model as declared?
+
+Draw the truth from the NumPyro model, and data from the truth. If the sampler is right, the truth is one more
+posterior draw: its rank among the sampler's draws is uniform, whatever the data were. A sampler that ignores the
+data passes the first half of that, so both halves are tested. Verdicts rest on the prediction's mean, which a sampler
+may give apart from its draws, so the two must also agree.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import jax
+import numpy as np
+import pandas as pd
+from numpyro import handlers
+from scipy import stats
+
+from cuewise.generative.parameters import Values
+from cuewise.generative.trials import Array, Trials
+from cuewise.inference.jax_helpers import float64, keys
+from cuewise.inference.model import CHAINS, Draws, Model, Sampler, at_trial
+from cuewise.inference.reference.diagnostics import Diagnostics
+from cuewise.inference.validation import checked_posterior
+
+LEVEL = 0.001  # how often a correct sampler fails, at most
+RANKED = 25  # draws of each chain, evenly spaced so that they are nearly independent
+STRAYS = 0.05  # far more than the share of simulations in which a right mean is four errors from that of the draws
+
+
+@dataclass(frozen=True, repr=False)
+class Calibration:
+    """`ranks` has a column for each element of the prediction and the quantities, scaled to lie between 0 and 1,
+    and a row for each simulation. `tests` has each element's p-values, already corrected for the number of tests."""
+
+    ranks: pd.DataFrame
+    tests: pd.DataFrame
+
+    @property
+    def p_value(self) -> float:
+        return float(self.tests.to_numpy().min())
+
+    @property
+    def passed(self) -> bool:
+        return self.p_value >= LEVEL
+
+    def __repr__(self) -> str:
+        element, test = self.tests.stack().idxmin()
+        verdict = "passed" if self.passed else "FAILED"
+        return (
+            f"Calibration {verdict} on {len(self.ranks)} simulations. "
+            f"The least p-value is {self.p_value:.2g}, in the test of {test} for {element}."
+        )
+
+
+def generate(model: Model, parameters: Values, trials: Trials, key: Array) -> tuple[Trials, dict[str, Array]]:
+    """Trials whose outcomes are drawn from the model, as are their cues if it observes a "cue"; and every site."""
+    seeded = handlers.seed(handlers.uncondition(model.declaration), key)
+    sites = handlers.trace(seeded).get_trace(trials, **parameters)
+    observed = {name: 1.0 * site["value"] for name, site in sites.items() if site.get("infer", {}).get("was_observed")}
+    drawn = trials._replace(
+        cues=observed.get("cue", trials.cues), outcomes=trials.feedback * sites["outcome"]["value"] * 1.0
+    )
+    return drawn, {name: site["value"] for name, site in sites.items()}
+
+
+@float64
+def calibration(
+    model: Model,
+    sampler: Sampler,
+    parameters: Values,
+    trials: Trials,
+    simulations: int,
+    draws: int,
+    rng: np.random.Generator,
+    done: Callable[[], object] = lambda: None,
+) -> Calibration:
+    """Calibrate `sampler` at the last of `trials`, whose outcomes are drawn afresh for each simulation."""
+    last = trials.sizes.trials - 1
+    simulate = jax.jit(partial(generate, model, model.own(parameters), trials))
+    ranks: list[dict[str, float]] = []
+    summaries, strays = [], np.zeros(trials.sizes.outcomes, int)
+    for key in keys(rng, simulations):
+        drawn, sites = jax.device_get(simulate(key))
+        truth = at_trial(model, sites, last)
+        (posterior,) = sampler.sample(model, parameters, drawn, [last], draws, rng)
+        strays += _strays(checked_posterior(model, posterior, trials.sizes)["prediction"])
+        spaced = np.linspace(0, draws - 1, min(RANKED, draws)).astype(int)
+        ranks.append({})
+        for name in truth:
+            values = posterior[name].values[..., spaced].reshape(*np.shape(truth[name]), CHAINS * len(spaced))
+            ranks[-1] |= {f"{name}{list(at)}": rank for at, rank in np.ndenumerate(_rank(truth[name], values, rng))}
+        evidence = (drawn.cues[:last].T @ drawn.outcomes[:last]).ravel()
+        summaries.append(np.concatenate([evidence, abs(evidence)]))
+        done()
+    table = pd.DataFrame(ranks)
+    return Calibration(table, _tests(table, np.array(summaries), strays))
+
+
+def _strays(draws: Draws) -> Array:
+    """Whether each mean is too far from that of the draws. A state too rare to be drawn may leave a small gap."""
+    gaps = draws.values - draws.means
+    return abs(gaps.mean((-2, -1))) > 4 * (Diagnostics().mcse(gaps) + 1 / gaps[0].size) + 1e-4
+
+
+def _rank(truth: Array, values: Array, rng: np.random.Generator) -> Array:
+    """The rank, with ties broken at random and spread out, so that it is exactly uniform on (0, 1)."""
+    tied = np.isclose(values, np.asarray(truth)[..., None], rtol=1e-10, atol=0)
+    below = (~tied & (values < np.asarray(truth)[..., None])).sum(-1)
+    return (below + rng.random(below.shape) * (tied.sum(-1) + 1)) / (values.shape[-1] + 1)
+
+
+def _tests(ranks: pd.DataFrame, summaries: Array, strays: Array) -> pd.DataFrame:
+    unit, varied = ranks.to_numpy(), summaries[:, np.ptp(summaries, axis=0) > 0]
+    scores = stats.zscore(unit).T @ stats.zscore(stats.rankdata(varied, axis=0)) / np.sqrt(len(unit))
+    found = {
+        "uniformity": stats.kstest(unit, "uniform").pvalue,
+        "spread": stats.kstest(abs(2 * unit - 1), "uniform").pvalue,
+        "dependence on the data": 2 * stats.norm.sf(abs(scores).max(1, initial=0)) * max(varied.shape[1], 1),
+        # The prediction's columns come first.
+        "the mean": stats.binom.sf(np.pad(strays, (0, unit.shape[1] - len(strays))) - 1, len(unit), STRAYS),
+    }
+    return (pd.DataFrame(found, index=ranks.columns) * len(found) * unit.shape[1]).clip(upper=1)

@@ -1,0 +1,178 @@
+"""The declaration is the truth: holding a model's own sampler to the NumPyro function that is actually there.
+
+A hand-derived sampler never reads the declaration, so an edit to one leaves the other behind. A sampler that states
+what it `assumes` is held to the declaration's density, exactly. Any other is held to what importance sampling on the
+declaration gives, which is possible only on the early trials and only up to Monte Carlo error.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from numpyro import handlers
+from numpyro.infer.util import log_density
+from scipy.special import softmax
+
+from cuewise.generative.errors import InputError
+from cuewise.generative.parameters import Values
+from cuewise.generative.trials import Array, Trials, take
+from cuewise.inference.jax_helpers import Static, float64, keys, split
+from cuewise.inference.model import Draws, Model, Point, Sampler, at_trial
+from cuewise.inference.quantities import PREDICTION
+from cuewise.inference.reference.diagnostics import Diagnostics
+from cuewise.inference.validation import checked_posterior, checked_trace, latent_values, plain_errors
+
+POINTS = 2  # for each of three amounts of feedback: none, half and all
+PRIOR_DRAWS = 4096
+LEAST_EFFECTIVE = 400  # of those draws, for a trial to be checked
+SAMPLER_DRAWS = 500  # a chain
+ERRORS = 6  # standard errors; there are many comparisons, and a false alarm would set a right sampler aside
+ORDER_DRAWS = 256
+ANY_KEY = np.zeros(2, np.uint32)
+
+
+class Finding(NamedTuple):
+    """What a check of a sampler found."""
+
+    agrees: bool
+    words: str  # what was checked, if they agree; otherwise how they differ
+
+
+@float64
+def hold_to_declaration(
+    model: Model, sampler: Sampler, parameters: Values, trials: Trials, rng: np.random.Generator
+) -> Finding:
+    """Whether `sampler` is for the model as it is declared, at these parameters and on these trials."""
+    if sampler.assumes is None:
+        return _by_importance_sampling(model, sampler, parameters, trials, rng)
+    for index in np.repeat([trials.sizes.trials, trials.sizes.trials // 2, 0], POINTS):
+        known = trials.before(index)
+        if difference := _difference(model, parameters, known, sampler.assumes(parameters, known, rng)):
+            return Finding(False, difference)
+    return Finding(
+        True, f"The density and the quantities that it assumes are the declaration's, at {3 * POINTS} points"
+    )
+
+
+def _difference(model: Model, parameters: Values, trials: Trials, point: Point) -> str | None:
+    if missing := [each.name for each in (PREDICTION, *model.quantities) if each.name not in point.sites]:
+        return f"it knows no quantity {missing[0]!r}"
+    fixed = (model, *split(model.parameters, model.own(parameters)))
+    try:
+        with plain_errors("the declaration does not run on the sampler's sites"):
+            log, sites = jax.device_get(_at_point(*fixed, point.trials or trials, point.sites))
+    except InputError as error:
+        return str(error)
+    for name, assumed in point.sites.items():
+        if name not in sites or np.shape(sites[name]) != np.shape(assumed):
+            return f"the declaration has no site {name!r} of shape {np.shape(assumed)}"
+        if not np.allclose(sites[name], assumed, rtol=1e-8, atol=1e-10 * np.max(abs(1.0 * assumed), initial=1e-3)):
+            return f"the declaration computes {name!r} in another way"
+    if not np.isclose(log, point.log_density, rtol=1e-11, atol=1e-6):
+        return "the declaration has another prior or likelihood"
+    return None
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _at_point(
+    model: Model, static: Static, traced: Values, trials: Trials, given: Mapping[str, Array]
+) -> tuple[Array, dict[str, Array]]:
+    """The declaration's log density and sites, with its latent sites set to the given values."""
+
+    def latent(site: dict[str, Any]) -> Array | None:
+        return given.get(site["name"]) if site["type"] == "sample" and not site["is_observed"] else None
+
+    declaration = handlers.substitute(handlers.seed(model.declaration, ANY_KEY), substitute_fn=latent)
+    log, sites = log_density(declaration, (trials,), dict(static) | dict(traced), {})
+    return log, {name: site["value"] for name, site in sites.items() if name in given}
+
+
+def _by_importance_sampling(
+    model: Model, sampler: Sampler, parameters: Values, trials: Trials, rng: np.random.Generator
+) -> Finding:
+    """Compare the sampler with weighted draws from the prior: before trial 1, and as late as the weights allow."""
+    last, draw_keys = trials.sizes.trials - 1, keys(rng, PRIOR_DRAWS)
+    weighted = {}
+    for index in sorted({0, last, *(2**power for power in range(last.bit_length()))}):
+        logs, records = _from_prior(model, parameters, trials.before(index), index, draw_keys)
+        weights = softmax(np.fmax(logs, -1e300))
+        if 1 / (weights**2).sum() < LEAST_EFFECTIVE:
+            break
+        weighted[index] = weights, records
+    if not weighted:
+        return Finding(True, "It states no density, and could not be checked against the declaration; see calibrate")
+
+    at = sorted({min(weighted), max(weighted)})
+    for index, posterior in zip(at, sampler.sample(model, parameters, trials, at, SAMPLER_DRAWS, rng), strict=True):
+        weights, records = weighted[index]
+        for name, values in records.items():
+            if _apart(checked_posterior(model, posterior, trials.sizes)[name], values, weights, name == "prediction"):
+                return Finding(False, f"on trial {index + 1}, its {name!r} is not what the declaration gives")
+    return Finding(
+        True,
+        "It states no density, so it was checked only against importance sampling on the declaration, on trial "
+        f"{' and '.join(str(index + 1) for index in at)}; calibrate tests it further",
+    )
+
+
+def _apart(draws: Draws, values: Array, weights: Array, with_mean: bool) -> bool:
+    """Whether draws (..., chain, draw) differ from weighted values (value, ...), in their quartiles or their mean."""
+    values = np.moveaxis(values.astype(float), 0, -1)
+    quartiles = np.quantile(values, [0.25, 0.75], axis=-1, weights=weights, method="inverted_cdf")
+    cuts = quartiles[..., None] + 1e-9 * (1 + abs(quartiles[..., None]))  # above any tie, whatever its rounding
+    pairs = [(1.0 * (draws.values < cuts[..., None]), 1.0 * (values < cuts))] + [(draws.means, values)] * with_mean
+    for drawn, weighed in pairs:
+        mean = weighed @ weights
+        error = np.hypot(Diagnostics().mcse(drawn), np.sqrt((weighed - mean[..., None]) ** 2 @ weights**2))
+        if (abs(drawn.mean((-2, -1)) - mean) > ERRORS * error + 0.01).any():  # .01, for a state too rare to be drawn
+            return True
+    return False
+
+
+def _from_prior(model: Model, parameters: Values, trials: Trials, index: int, draw_keys: Array) -> Any:
+    return jax.device_get(
+        _each_key(_weighed, model, *split(model.parameters, model.own(parameters)), trials, index, draw_keys)
+    )
+
+
+def _weighed(model: Model, parameters: Values, trials: Trials, index: Array, key: Array) -> tuple[Array, dict]:
+    """For one draw from the prior: its log likelihood, and what a sampler records of it."""
+    sites = checked_trace(model, parameters, trials, key)
+    observed = [site for site in sites.values() if site.get("is_observed")]
+    scales = [1.0 if site["scale"] is None else site["scale"] for site in observed]
+    log = sum((scale * site["fn"].log_prob(site["value"])).sum() for site, scale in zip(observed, scales, strict=True))
+    records = at_trial(model, {name: site["value"] for name, site in sites.items()}, index)
+    if "cue" in sites and sites["cue"].get("is_observed"):  # a trial's own cues are then evidence for its prediction
+        del records["prediction"]
+    return log, records
+
+
+@partial(jax.jit, static_argnums=(0, 1, 2))
+def _each_key(
+    function: Callable, model: Model, static: Static, traced: Values, trials: Trials, shared: Array, draw_keys: Array
+) -> Any:
+    return jax.lax.map(partial(function, model, dict(static) | dict(traced), trials, shared), draw_keys, batch_size=32)
+
+
+@float64
+def ignores_order(model: Model, parameters: Values, trials: Trials, rng: np.random.Generator) -> bool:
+    """Whether the declaration treats trials alike wherever they come: it has no latent site for each trial, and
+    shuffling them changes neither its density nor its predictions, at many draws from its prior."""
+
+    def latent_shapes(trials: Trials) -> Any:
+        return jax.eval_shape(lambda: latent_values(checked_trace(model, model.own(parameters), trials, ANY_KEY)))
+
+    if latent_shapes(trials) != latent_shapes(trials.padded(trials.sizes.trials + 1)):
+        return False
+    fixed = (_in_order, model, *split(model.parameters, model.own(parameters)), trials)
+    listed, draw_keys = np.arange(trials.sizes.trials), keys(rng, ORDER_DRAWS)
+    first, *others = (_each_key(*fixed, order, draw_keys) for order in (listed, listed[::-1], rng.permutation(listed)))
+    return all(np.allclose(first, each, rtol=1e-10, atol=1e-10) for each in others)
+
+
+def _in_order(model: Model, parameters: Values, trials: Trials, order: Array, key: Array) -> Array:
+    """For one draw from the prior, with the trials in this order: the log density, then each trial's prediction."""
+    log, sites = log_density(handlers.seed(model.declaration, key), (take(trials, order),), parameters, {})
+    return jax.numpy.append(log, sites["prediction"]["value"][order.argsort()])

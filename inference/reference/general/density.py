@@ -1,0 +1,145 @@
+"""A declaration as a density on one unconstrained vector, evaluated for many walkers at once.
+
+This is all that the general reference compiles. Its moves are plain NumPy, on positions (walker, coordinate).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.flatten_util import ravel_pytree
+from numpyro import handlers
+from numpyro.distributions import CategoricalLogits, CategoricalProbs
+from numpyro.infer.util import constrain_fn, potential_energy, unconstrain_fn
+from numpyro.primitives import Messenger
+
+from cuewise.generative.trials import Array, Trials
+from cuewise.inference.jax_helpers import Static, keys, split
+from cuewise.inference.model import Model, at_trial
+from cuewise.inference.reference.kernel import Problem
+from cuewise.inference.validation import checked_trace, latent_values
+
+WALKERS = 512  # of one witness; every compiled call takes this many
+CACHE_NUMBERS = 2**16  # outcomes of the walkers that are evaluated side by side
+ANY_KEY = np.zeros(2, np.uint32)
+
+
+@dataclass(frozen=True)
+class Density:
+    """The prior, times the likelihood to some `power`. A power of 1 gives the posterior."""
+
+    problem: Problem
+    power: float = 1.0
+
+    def prior_draws(self, rng: np.random.Generator, even: bool = False) -> Array:
+        """Positions from the prior. With `even`, the components of every mixture are equally likely."""
+        return self._each(_draw, keys(rng, WALKERS), float(even))
+
+    def log_likelihood(self, positions: Array) -> Array:
+        return _finite(self._each(_logs, positions)[1])
+
+    def log(self, positions: Array) -> Array:
+        prior, likelihood = self._each(_logs, positions)
+        return _finite(prior + self.power * likelihood)
+
+    def slope(self, positions: Array, prior_power: float = 1.0) -> tuple[Array, Array]:
+        """The log density and its gradient."""
+        log, gradient = self._each(_slope, positions, prior_power, float(self.power))
+        return _finite(log), gradient
+
+    def records(self, positions: Array) -> dict[str, Array]:
+        """The prediction and the quantities (walker, ...) at the problem's trial."""
+        return self._each(_records, positions)
+
+    def _each(self, function: Callable, rows: Array, *shared: float) -> Any:
+        model, parameters, trials, index = self.problem
+        fixed = (function, model, *split(model.parameters, parameters), trials, index, shared)
+        parts = [_each_walker(*fixed, part) for part in np.split(rows, len(rows) // WALKERS)]
+        return jax.tree.map(lambda *each: np.concatenate(each), *parts)
+
+
+def _finite(logs: Array) -> Array:
+    """A position whose density cannot be computed has none."""
+    return np.where(np.isfinite(logs), logs, -np.inf)
+
+
+@partial(jax.jit, static_argnums=(0, 1, 2))
+def _each_walker(
+    function: Callable,
+    model: Model,
+    static: Static,
+    traced: dict[str, Array],
+    trials: Trials,
+    index: Array,
+    shared: tuple,
+    rows: Array,
+) -> Any:
+    problem = Problem(model, dict(static) | traced, trials, index)
+    side_by_side = min(WALKERS, 2 ** (CACHE_NUMBERS // trials.outcomes.size).bit_length())
+    return jax.lax.map(lambda row: function(problem, row, *shared), rows, batch_size=side_by_side)
+
+
+class _EvenMixtures(Messenger):
+    """Moves the weights of every mixture this `share` of the way to equal ones."""
+
+    def __init__(self, declaration: Callable, share: Array) -> None:
+        super().__init__(declaration)
+        self.share = share
+
+    def process_message(self, site: dict[str, Any]) -> None:
+        def is_mixing(part: Any) -> bool:
+            return isinstance(part, CategoricalProbs | CategoricalLogits)
+
+        def evened(part: Any) -> Any:
+            if not is_mixing(part):
+                return part
+            return CategoricalProbs((1 - self.share) * part.probs + self.share / part.probs.shape[-1])
+
+        if site["type"] == "sample" and any(map(is_mixing, jax.tree.leaves(site["fn"], is_mixing))):
+            site["fn"] = jax.tree.map(evened, site["fn"], is_leaf=is_mixing)
+
+
+def _unconstrained_draw(problem: Problem, key: Array, even: Array) -> dict[str, Array]:
+    model, parameters, trials, _ = problem
+    sites = handlers.trace(handlers.seed(_EvenMixtures(model.declaration, even), key)).get_trace(trials, **parameters)
+    return unconstrain_fn(model.declaration, (trials,), parameters, latent_values(sites))
+
+
+def _draw(problem: Problem, key: Array, even: Array) -> Array:
+    checked_trace(problem.model, problem.parameters, problem.trials, key)
+    return ravel_pytree(_unconstrained_draw(problem, key, even))[0]
+
+
+def _by_site(problem: Problem, position: Array) -> dict[str, Array]:
+    shapes = jax.eval_shape(lambda: _unconstrained_draw(problem, ANY_KEY, 0.0))
+    return ravel_pytree(jax.tree.map(lambda each: jnp.zeros(each.shape), shapes))[1](position)
+
+
+def _logs(problem: Problem, position: Array) -> tuple[Array, Array]:
+    """The log prior and the log likelihood. A `numpyro.factor` counts with the likelihood."""
+    declaration, arguments = problem.model.declaration, ((problem.trials,), problem.parameters)
+    sites = checked_trace(problem.model, problem.parameters, problem.trials, ANY_KEY)
+    observed = [name for name, site in sites.items() if site.get("is_observed")]
+    latent = _by_site(problem, position)
+    prior = -potential_energy(handlers.block(declaration, hide=observed), *arguments, latent)
+    joint = -potential_energy(declaration, *arguments, latent)
+    return prior, joint - prior
+
+
+def _slope(problem: Problem, position: Array, prior_power: Array, power: Array) -> tuple[Array, Array]:
+    def log(position: Array) -> Array:
+        prior, likelihood = _logs(problem, position)
+        return prior_power * prior + power * likelihood
+
+    return jax.value_and_grad(log)(position)
+
+
+def _records(problem: Problem, position: Array) -> dict[str, Array]:
+    model, parameters, trials, index = problem
+    latent = _by_site(problem, position)
+    sites = constrain_fn(model.declaration, (trials,), parameters, latent, return_deterministic=True)
+    return at_trial(model, sites, index)

@@ -1,0 +1,85 @@
+"""The Markov chain that both witnesses follow: a Hamiltonian move, and jumps where that move makes little headway."""
+
+import numpy as np
+from scipy.stats import rankdata
+
+from cuewise.generative.trials import Array
+from cuewise.inference.reference.general.density import Density
+from cuewise.inference.reference.general.hamiltonian import Hamiltonian
+from cuewise.inference.reference.general.jumps import Line, Mixture, jump
+
+STUCK = 0.6  # a coordinate's correlation across one Hamiltonian move, beyond which it needs jumps
+DEPENDENT = (0.15, 0.35, 0.6)  # correlations with a stuck coordinate; each defines a block
+MAX_BLOCK = 10  # coordinates
+MAX_STUCK = 64  # coordinates that get blocks, or a line in `survey`
+LINES, BLOCKS = 2, 6  # jumps in one sweep
+
+
+class Walk:
+    """The moves of both witnesses, whose walkers are the first and the second half of the positions."""
+
+    def __init__(self, density: Density, positions: Array, hamiltonian: Hamiltonian, rng: np.random.Generator) -> None:
+        self.density = density
+        self.positions = positions
+        self.hamiltonian = hamiltonian
+        self.rng = rng
+        self.starts = positions[::4]  # they keep a mode on offer after its walkers have left it
+        self.landmarks = np.nan_to_num(density.prior_draws(rng, even=True), posinf=0, neginf=0)
+        self.archive = positions  # what proposals are made from; fixed between calls of `adapt`
+        self.stuck: list[int] = []
+        self.blocks: list[tuple[int, ...]] = []
+        self.mixtures: dict[tuple[int, ...], Mixture] = {}
+
+    def survey(self) -> None:
+        """Look along every coordinate for modes that no walker is in."""
+        self._line_jumps(self.rng.permutation(self.positions.shape[1])[:MAX_STUCK].tolist())
+
+    def adapt(self) -> None:
+        """Fit the moves to where the walkers now are."""
+        before = self.positions
+        self.positions = self.hamiltonian.tune(self.density, before)
+        persistence = (_standard(before) * _standard(self.positions)).mean(0)
+        self.stuck = self.rng.permutation(np.flatnonzero(persistence > STUCK))[:MAX_STUCK].tolist()
+        self.archive = np.r_[self.positions, self.starts]
+        self.blocks = _blocks(self.positions, self.stuck) if self.stuck else []
+        self.mixtures = {}
+
+    def sweep(self) -> None:
+        self.positions = self.hamiltonian.move(self.density, self.positions)
+        self._line_jumps(self.rng.permutation(self.stuck)[:LINES].tolist())
+        self._block_jumps([self.blocks[each] for each in self.rng.permutation(len(self.blocks))[:BLOCKS]])
+
+    def _line_jumps(self, coordinates: list[int]) -> None:
+        """Each witness traces lines of its own, so that a mode which takes luck to find sets them apart."""
+        witnesses = []
+        for positions in np.split(self.positions, 2):
+            logs = self.density.log(positions) if coordinates else None
+            for coordinate in coordinates:
+                seen = np.r_[self.archive[::2, coordinate], self.landmarks[:, coordinate]]
+                line = Line.through(self.density, self.rng.choice(self.archive), coordinate, seen, self.rng)
+                positions, logs = jump(self.density, positions, logs, [coordinate], line, self.rng)
+            witnesses.append(positions)
+        self.positions = np.concatenate(witnesses)
+
+    def _block_jumps(self, blocks: list[tuple[int, ...]]) -> None:
+        logs = self.density.log(self.positions) if blocks else None
+        for block in blocks:
+            if block not in self.mixtures:
+                self.mixtures[block] = Mixture.fit(self.archive[:, block], self.rng)
+            self.positions, logs = jump(self.density, self.positions, logs, list(block), self.mixtures[block], self.rng)
+
+
+def _standard(values: Array) -> Array:
+    return (values - values.mean(0)) / (values.std(0) + 1e-300)
+
+
+def _blocks(positions: Array, stuck: list[int]) -> list[tuple[int, ...]]:
+    """Each stuck coordinate, with those whose values or sizes vary with its own."""
+    ranks = _standard(rankdata(positions, axis=0))
+    views = [_standard(positions), ranks, _standard(abs(ranks))]
+    dependence = np.max([abs(one[:, stuck].T @ other) for one in views for other in views], 0) / len(positions)
+    blocks = set()
+    for row in dependence:
+        closest = np.argsort(-row)[:MAX_BLOCK]
+        blocks |= {tuple(sorted(closest[row[closest] > least].tolist())) for least in DEPENDENT}
+    return sorted(blocks - {()})

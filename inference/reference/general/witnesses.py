@@ -1,0 +1,134 @@
+"""The general reference: two witnesses that reach the posterior from opposite sides.
+
+Chains that all start in the prior miss a mode that the prior makes rare, and agree with each other while they do.
+So there are two populations of walkers, whose faults are opposite:
+
+1. One comes from the prior, by sequential Monte Carlo. If it errs, it is too slow to leave what the prior favours.
+2. One comes from the data: its walkers climb the likelihood, ignoring the prior, and are then let go. If it errs, it
+   is too slow to leave what the data favour.
+
+Both then follow one Markov chain (`walk.py`), in which each is offered jumps to the modes that either has found.
+Chains 0 and 1 are the first witness's walkers end to end, and chains 2 and 3 the second's. Where the two still
+disagree, the trial is untrusted.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
+from scipy.special import softmax
+
+from cuewise.generative.errors import InputError
+from cuewise.generative.parameters import Values
+from cuewise.generative.trials import Array, Trials
+from cuewise.inference.model import CHAINS, Model, Posterior, Sampler
+from cuewise.inference.reference.general.density import WALKERS, Density
+from cuewise.inference.reference.general.hamiltonian import Hamiltonian
+from cuewise.inference.reference.general.walk import Walk
+from cuewise.inference.reference.kernel import Problem, as_draws
+
+MAX_TRIALS = 5000
+MAX_TEMPERINGS = 40
+CLIMBS = 24  # steps up the likelihood
+RELEASE = (100, 100, 30, 10, 3, 1, 1)  # powers of the likelihood, by which the prior gets its say again
+ADAPTATIONS = 4
+
+
+def from_the_prior(density: Density, positions: Array, hamiltonian: Hamiltonian, rng: np.random.Generator) -> Array:
+    """Sequential Monte Carlo: raise the likelihood's power from 0 to 1, by steps that half the walkers survive."""
+    power = 0.0
+    for left in reversed(range(MAX_TEMPERINGS)):
+        logs = np.maximum(density.log_likelihood(positions), -1e300)
+        rise = 1 - power
+        while left and rise > 1e-30 and (softmax(rise * logs) ** 2).sum() > 2 / max((logs > -1e300).sum(), 1):
+            rise *= 0.7
+        # Systematic resampling keeps relatives side by side, where the effective sample size allows for them.
+        evenly = (np.arange(WALKERS) + rng.random()) / WALKERS
+        positions = positions[np.searchsorted(softmax(rise * logs).cumsum()[:-1], evenly)]
+        last = rise == 1 - power
+        power += rise
+        positions = hamiltonian.tune(replace(density, power=power), positions)
+        if last:
+            break
+    return positions
+
+
+def from_the_data(density: Density, positions: Array, hamiltonian: Hamiltonian, rng: np.random.Generator) -> Array:
+    """Climb the likelihood by Rprop, which needs no scale. Some walkers stop early, in case a mode lies on the way."""
+    steps = 0.1 * np.exp(rng.standard_normal(positions.shape))
+    stops = rng.integers(2 * CLIMBS, size=(WALKERS, 1))
+    uphill = _signs(density.slope(positions, prior_power=0.0)[1])
+    for climb in range(CLIMBS):
+        proposed = positions + (climb < stops) * steps * uphill
+        new_logs, gradient = density.slope(proposed, prior_power=0.0)
+        sound = np.isfinite(new_logs)[:, None]
+        steps = np.minimum(steps * np.where(sound & (_signs(gradient) == uphill), 1.4, 0.4), 1 + abs(positions) / 3)
+        positions = np.where(sound, proposed, positions)
+        uphill = np.where(sound, _signs(gradient), uphill)
+    for power in RELEASE:
+        positions = hamiltonian.tune(replace(density, power=power), positions)
+    return positions
+
+
+def _signs(gradient: Array) -> Array:
+    """Of the slopes that are more than rounding error."""
+    return np.where(abs(gradient) > 1e-8, np.sign(gradient), 0)
+
+
+def _positions(density: Density, sweeps: int, rng: np.random.Generator) -> Iterator[Array]:
+    """Both witnesses' walkers (walker, coordinate) after each sweep. A longer walk gets a longer warm-up."""
+    prior = density.prior_draws(rng)
+    prior = prior[np.resize(np.flatnonzero(np.isfinite(prior).all(1)), WALKERS)]  # a draw may round to an edge
+    hamiltonian = Hamiltonian(prior, rng)
+    first = from_the_prior(density, prior, hamiltonian, rng)
+    if not np.isfinite(density.log(first)).all():
+        raise InputError(
+            f"{density.problem.model.name}: the declaration gives the feedback before trial "
+            f"{density.problem.index + 1} no finite density, at any of {WALKERS} draws from its prior"
+        )
+    second = from_the_data(density, density.prior_draws(rng, even=True), Hamiltonian(prior, rng), rng)
+    # A walker that has strayed beyond what can be computed takes the place of one of the first witness.
+    second = np.where(np.isfinite(density.log(second))[:, None], second, first)
+
+    walk = Walk(density, np.r_[first, second], hamiltonian, rng)
+    for adaptation in range(ADAPTATIONS):
+        if adaptation % 2 == 0:
+            walk.survey()
+        walk.adapt()
+        for _ in range(ceil(sweeps / 2 / ADAPTATIONS) * (2 if walk.stuck else 1)):
+            walk.sweep()
+    for _ in range(sweeps):
+        walk.sweep()
+        yield walk.positions
+
+
+def _posterior(problem: Problem, draws: int, rng: np.random.Generator) -> Posterior:
+    density = Density(problem)
+    with np.errstate(all="ignore"):  # a wild proposal overflows, and is refused
+        swept = [density.records(each) for each in _positions(density, ceil(draws * CHAINS / (2 * WALKERS)), rng)]
+    records = {"witness": np.repeat([1.0, 1.0, 2.0, 2.0], draws).reshape(CHAINS, draws)}
+    for name in swept[0]:
+        walks = np.moveaxis(np.stack([each[name] for each in swept], -1, dtype=float), 0, -2)  # (..., walker, sweep)
+        records[name] = walks.reshape(*walks.shape[:-2], CHAINS, -1)[..., :draws]
+    return as_draws(records)
+
+
+def _sample(
+    model: Model, parameters: Values, trials: Trials, at: Sequence[int], draws: int, rng: np.random.Generator
+) -> Iterator[Posterior]:
+    for index in at:
+        yield _posterior(Problem(model, model.own(parameters), trials.before(index), index), draws, rng)
+
+
+def _check(parameters: Values, trials: Trials) -> None:
+    if trials.sizes.trials > MAX_TRIALS:
+        raise InputError(
+            f"the general sampler takes up to {MAX_TRIALS:,} trials, and this design has {trials.sizes.trials:,}"
+        )
+
+
+# Like NUTS, it averages raw draws, with nothing integrated out.
+GENERAL = Sampler(
+    "general", "two witnesses, from the prior and from the data", _sample, _check, target_mcse=0.01, max_draws=32_000
+)

@@ -1,0 +1,45 @@
+"""NumPyro's NUTS on a model's declaration. It needs nothing else, so it serves any continuous model."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from numpyro.infer import NUTS as NumPyroNUTS
+from numpyro.infer import init_to_sample
+
+from cuewise.generative.errors import InputError
+from cuewise.generative.parameters import Values
+from cuewise.generative.trials import Array, Trials
+from cuewise.inference.model import Sampler, at_trial
+from cuewise.inference.reference.kernel import Kernel, Problem
+from cuewise.inference.validation import checked_trace
+
+WARMUP = 500
+MAX_TRIALS = 5000
+
+
+def _begin(problem: Problem, key: Array) -> tuple[NumPyroNUTS, Any]:
+    kernel = NumPyroNUTS(problem.model.declaration, target_accept_prob=0.9, init_strategy=init_to_sample)
+    return kernel, kernel.init(key, WARMUP, model_args=(problem.trials,), model_kwargs=problem.parameters)
+
+
+def _start(problem: Problem, key: Array) -> Any:
+    checked_trace(problem.model, problem.parameters, problem.trials, key)
+    return jax.tree.map(lambda leaf: jnp.array(leaf, leaf.dtype), jax.tree.map(jnp.asarray, _begin(problem, key)[1]))
+
+
+def _sweep(problem: Problem, state: Any, key: Array) -> tuple[Any, dict[str, Array]]:
+    kernel, _ = _begin(problem, key)  # NumPyro builds its kernel in `init`; the compiler drops the unused state
+    arguments = (problem.trials,), problem.parameters
+    state = kernel.sample(state, *arguments)
+    sites = kernel.postprocess_fn(*arguments)(state.z)
+    return state, at_trial(problem.model, sites, problem.index) | {"diverging": state.diverging}
+
+
+def _check(parameters: Values, trials: Trials) -> None:
+    if trials.sizes.trials > MAX_TRIALS:
+        raise InputError(f"NUTS takes up to {MAX_TRIALS:,} trials, and this design has {trials.sizes.trials:,}")
+
+
+# NUTS averages raw draws, with nothing integrated out: an error of .003 would take it some 100,000 of them a trial.
+NUTS = Sampler("nuts", "NUTS", Kernel(_start, _sweep, warmup=WARMUP).sample, _check, target_mcse=0.01, max_draws=16_000)

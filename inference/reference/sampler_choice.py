@@ -1,0 +1,90 @@
+"""Choosing the sampler of a reference: the best one that takes the trials and fits the model as it is declared."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cuewise.generative.errors import InputError, argument, unknown
+from cuewise.generative.parameters import Values
+from cuewise.generative.trials import Trials
+from cuewise.inference.model import Model, Sampler
+from cuewise.inference.reference.declaration_checks import Finding, hold_to_declaration
+from cuewise.inference.reference.general.witnesses import GENERAL
+from cuewise.inference.reference.nuts import NUTS
+
+SAMPLERS = ("auto", "mcmc", "exact", "general", "nuts")
+READS_THE_DECLARATION = Finding(True, "It runs on the declaration itself")
+
+
+class Choice(NamedTuple):
+    """A sampler, and what a reader should know about it."""
+
+    sampler: Sampler
+    checked: str  # how it was held to the declaration
+    cautions: list[str]
+    alternatives: list[str]  # the names of the model's other samplers that may serve
+
+
+def applicable(model: Model, name: str, parameters: Values, sequences: list[Trials]) -> list[Sampler]:
+    """The samplers of this name, or all for "auto", that take these trials. The best is first; none is an error."""
+    offered = [*model.samplers, *([GENERAL, NUTS] if model.continuous else [])]
+    names = dict.fromkeys([*SAMPLERS, *(each.name for each in offered)])
+    if name not in names:
+        raise unknown("sampler", name, names)
+    for trials in sequences:
+        model.check(parameters, trials)
+
+    found, refusals = [], []
+    for sampler in (each for each in offered if name in ("auto", each.name)):
+        try:
+            for trials in sequences:
+                sampler.check(parameters, trials)
+        except InputError as refusal:
+            refusals.append(str(refusal))
+        else:
+            found.append(sampler)
+    if not found:
+        reason = "; ".join(refusals) or f"it has {', '.join(each.name for each in offered) or 'none'}"
+        raise InputError(f"the sampler {name!r} does not apply to the {model.name} model: {reason}")
+    return found
+
+
+def choose(model: Model, name: str, parameters: Values, sequences: list[Trials], rng: np.random.Generator) -> Choice:
+    """The first applicable sampler that fits the declaration. One that does not is passed over, with a caution."""
+    candidates = applicable(model, name, parameters, sequences)
+    misfits: dict[str, str] = {}
+    for sampler in candidates:
+        finding = READS_THE_DECLARATION
+        for trials in sequences if sampler not in (GENERAL, NUTS) else ():
+            finding = hold_to_declaration(model, sampler, parameters, trials, rng)
+            if not finding.agrees:
+                break
+        if finding.agrees:
+            others = [each.name for each in candidates if each not in (sampler, NUTS) and each.name not in misfits]
+            return Choice(sampler, finding.words, _cautions(model, sampler, misfits), others)
+        misfits[sampler.name] = finding.words
+
+    if model.continuous and name != "auto":
+        advice = f"Use {argument('sampler', GENERAL.name)}, which runs on the declaration itself"
+    elif model.continuous:
+        advice = "Use fewer trials, so that the general sampler can take its place"
+    else:
+        advice = "The general sampler cannot take discrete sites, so the changed model needs a sampler of its own"
+    raise InputError(f"{_misfit(model, misfits)}. {advice}")
+
+
+def _cautions(model: Model, sampler: Sampler, misfits: dict[str, str]) -> list[str]:
+    cautions = []
+    if misfits:
+        cautions.append(f"{_misfit(model, misfits)}. The reference is by the sampler {sampler.name!r} instead")
+    if sampler is NUTS:
+        cautions.append(
+            f"NUTS can miss a mode of the {model.name} posterior and still pass its diagnostics; "
+            f"confirm the result with {argument('sampler', 'auto')}"
+        )
+    return cautions
+
+
+def _misfit(model: Model, misfits: dict[str, str]) -> str:
+    name, reason = next(iter(misfits.items()))
+    return f"the sampler {name!r} does not fit the {model.name} model as it is declared: {reason}"

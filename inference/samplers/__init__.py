@@ -1,1 +1,0 @@
-"""Ways to compute the batch posterior of a model at each trial."""

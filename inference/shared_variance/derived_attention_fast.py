@@ -1,0 +1,101 @@
+"""Algorithm 5 again, tuned for large batches. Read `derived_attention.py` for the algorithm; a test holds them equal.
+
+Cues that never meet are independent, so ψ1 splits into small blocks, whose LDLᵀ factorisation is written out
+entry by entry. Under `vmap` each entry is then one array over the batch, and no tiny matrix goes to LAPACK.
+"""
+
+from dataclasses import replace
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+
+from cuewise.generative.parameters import Values
+from cuewise.generative.trials import Array, Sizes, Trials
+from cuewise.inference.learner import Belief, Beliefs, Learner
+from cuewise.inference.regression.gaussian import Statistics
+from cuewise.inference.shared_variance.samplers.cue_groups import connected
+from cuewise.inference.shared_variance.twin_cues import inverse_gamma, twins, unstable
+
+MAX_GROUP = 6  # beyond this many connected cues, the written-out code takes longer to compile than it saves
+MAX_ENTRIES = 64  # weights, for the same reason
+
+type Groups = tuple[tuple[int, ...], ...]
+
+
+class State(NamedTuple):
+    statistics: Statistics  # not yet divided by σ², so that parameter sets on one order share them
+    seen: Array  # (outcome,)
+    mean: list[list[Array]]  # [outcome][cue]
+    variance: list[list[Array]]
+    rate: list[Array]  # [cue]
+
+
+def tune(learner: Learner, parameters: Values, trials: Trials) -> Learner | None:
+    present = trials.cues[trials.feedback.any(-1)] != 0
+    groups = tuple(connected(present.T.astype(float) @ present))
+    too_large = max(map(len, groups)) > MAX_GROUP or trials.sizes.cues * trials.sizes.outcomes > MAX_ENTRIES
+    return None if too_large or parameters["updates"] != "once" else _tuned(learner, groups)
+
+
+@lru_cache(maxsize=64)  # the same object each time, so that it compiles once
+def _tuned(learner: Learner, groups: Groups) -> Learner:
+    return replace(learner, init=_init, step=partial(_step, groups))
+
+
+def _init(parameters: Values, sizes: Sizes, key: Array) -> State:
+    zeros = [[jnp.zeros(())] * sizes.cues] * sizes.outcomes
+    rate = [jnp.float64(parameters["precision_rate"])] * sizes.cues
+    return State(Statistics.empty(sizes), jnp.zeros(sizes.outcomes, bool), zeros, zeros, rate)
+
+
+def _solve(matrix: list[list[Array]], vector: list[Array]) -> tuple[list[Array], list[Array]]:
+    """matrix⁻¹·vector and the diagonal of matrix⁻¹, from the lower triangle of a symmetric matrix."""
+    count = len(vector)
+    inverse_pivots, rows = [], [[*[0.0] * i, 1.0] for i in range(count)]  # the rows of L⁻¹
+    for k in range(count):
+        inverse_pivots.append(1 / matrix[k][k])
+        for i in range(k + 1, count):
+            factor = matrix[i][k] * inverse_pivots[k]
+            vector[i] -= factor * vector[k]
+            for j in range(k + 1, i + 1):
+                matrix[i][j] -= factor * matrix[j][k]
+            for j in range(k + 1):
+                rows[i][j] -= factor * rows[k][j]
+    return (
+        [sum(rows[k][i] * inverse_pivots[k] * vector[k] for k in range(i, count)) for i in range(count)],
+        [sum(rows[k][i] * inverse_pivots[k] * rows[k][i] for k in range(i, count)) for i in range(count)],
+    )
+
+
+def _step(groups: Groups, parameters: Values, state: State, trial: Trials) -> tuple[State, Beliefs]:
+    xy, xx = state.statistics
+    noise, prior_shape = parameters["noise_variance"], parameters["precision_shape"]
+    ridge = [noise * (prior_shape + state.seen.sum() / 2) / rate for rate in state.rate]
+    mean, variance = ([list(row) for row in part] for part in (state.mean, state.variance))
+    for j in range(len(mean)):
+        for group in groups:
+            block = [[xx[j, i, k] + ridge[i] if i == k else xx[j, i, k] for k in group] for i in group]
+            conditional = [1 / block[i][i] for i in range(len(group))]
+            solved, marginal = _solve(block, [xy[j, i] for i in group])
+            diagonal = marginal if parameters["variance"] == "marginal" else conditional
+            for place, i in enumerate(group):
+                mean[j][i] = jnp.where(trial.possible[j], solved[place], mean[j][i])
+                variance[j][i] = jnp.where(trial.possible[j], noise * diagonal[place], variance[j][i])
+
+    seen, same = state.seen | trial.possible, twins(xx)
+    squares = [sum(v[i] + m[i] ** 2 for m, v in zip(mean, variance, strict=True)) for i in range(len(ridge))]
+    rate = list(state.rate)
+    for group in groups:
+        for i in group:
+            rate[i] = parameters["precision_rate"] + sum(same[i, k] * squares[k] for k in group) / 2
+
+    shape, means, variances = prior_shape + seen.sum() / 2, jnp.array(mean), jnp.array(variance)
+    beliefs = {
+        "prediction": jnp.array([sum(each * trial.cues[i] for i, each in enumerate(row)) for row in mean]),
+        "weight": Belief(means.T, jnp.where(seen, jnp.sqrt(variances.T), np.nan)),
+        "attention": inverse_gamma(shape, jnp.array(rate)),
+        "unstable": unstable(parameters["variance"], xx, means, variances, shape, jnp.array(rate)),
+    }
+    return State(state.statistics.learn(trial, 1.0), seen, mean, variance, rate), beliefs

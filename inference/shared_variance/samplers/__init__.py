@@ -1,0 +1,1 @@
+"""The shared-variance posterior, by MCMC (`gibbs.py`) and by quadrature."""

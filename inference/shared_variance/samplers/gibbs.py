@@ -1,0 +1,127 @@
+"""The shared-variance model's own MCMC sampler: the sweep of `precision_moves`, on many groups of cues at once.
+
+One chain starts with every variance large, one with all small, and two at random, so they start in different modes.
+Random numbers come from NumPy, which is much faster at them than JAX is on a CPU.
+"""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import batched
+
+import jax
+import numpy as np
+
+from cuewise.generative.parameters import Values
+from cuewise.generative.trials import Array, Trials
+from cuewise.inference.jax_helpers import float64
+from cuewise.inference.model import CHAINS, Draws, Model, Posterior, Sampler
+from cuewise.inference.regression import assumptions
+from cuewise.inference.shared_variance.samplers.cue_groups import Group, Solved, attention_moments, posteriors
+from cuewise.inference.shared_variance.samplers.precision_moves import STRETCHING, Noise, Prior, sweep
+
+BLOCK = 100  # sweeps in one call of the compiled code
+SHUFFLED = 4  # about how many cues one shuffle moves; more would never be accepted
+SIZES = (2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256)  # groups are padded to these, to limit compilations
+HELD = 2**23  # numbers in one array of draws that is held at a time
+
+
+@jax.jit
+def _block(prior: Prior, xy: Array, xx: Array, met: Array, precision: Array, noise: Noise) -> tuple[Array, tuple]:
+    return jax.lax.scan(partial(sweep, prior, xy, xx, met), precision, noise)
+
+
+def _propose(prior: Prior, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    flat = np.exp(rng.uniform(prior.low, prior.high, shape))
+    return np.where(rng.random(shape) < 0.5, flat, rng.gamma(prior.shape, 1 / prior.rate, shape))
+
+
+def _noise(prior: Prior, real: Array, met: Array, rng: np.random.Generator) -> Noise:
+    count, lanes = real.shape
+    shape = (BLOCK, count, lanes)
+    stretching, picks = rng.random((BLOCK, 1, lanes)) < STRETCHING, rng.random(shape) * real.sum(0)
+    factor = (prior.high - prior.low) * rng.uniform(-1, 1, stretching.shape)
+    chosen = real & ~stretching & (picks < SHUFFLED)
+    # Sorting puts the chosen cues first: once in their own order, and once at random.
+    places = np.argsort(~chosen, 1, kind="stable")
+    order = np.empty_like(places)
+    np.put_along_axis(order, places, np.argsort(np.where(chosen, -rng.random(shape), np.arange(count)[:, None]), 1), 1)
+    return Noise(
+        order,
+        factor * (real & stretching & (picks < np.minimum(SHUFFLED, 0.75 * real.sum(0)))),
+        _propose(prior, shape, rng),
+        rng.standard_exponential((BLOCK, count + 1, lanes)),
+        rng.standard_normal((BLOCK, *met.shape)),
+        rng.standard_gamma(prior.shape + met.sum(1) / 2, shape),
+    )
+
+
+@float64
+def _run(
+    parameters: Values, draws: int, groups: Sequence[Group], size: int, width: int, rng: np.random.Generator
+) -> dict[Group, Solved]:
+    """Sample up to `width` groups side by side, each padded to `size` cues."""
+    outcomes = groups[0].xy.shape[1]
+    xy, xx = np.zeros((size, outcomes, width)), np.zeros((size, size, outcomes, width))
+    real = np.tile(np.arange(size)[:, None] == 0, width)
+    for lane, group in enumerate(groups):
+        count = len(group.cues)
+        xy[:count, :, lane], xx[:count, :count, :, lane], real[:count, lane] = group.xy, group.xx, True
+    xy, xx, real = (np.repeat(part, CHAINS, -1) for part in (xy, xx, real))
+    met = np.einsum("iijl->ijl", xx) > 0
+    rates = np.resize([group.largest_rate(parameters) for group in groups], width).repeat(CHAINS)
+    prior = jax.device_get(Prior.of(parameters, rates))
+
+    blocks = -(-draws // BLOCK)
+    warmup = max(1, blocks // 10)
+    kept = [np.empty((*part.shape[:-1], len(groups) * CHAINS, blocks, BLOCK)) for part in (real, xy, xy, xy)]
+    precision = _propose(prior, real.shape, rng)
+    precision[:, 0::CHAINS], precision[:, 1::CHAINS] = np.exp(prior.low[::CHAINS]), np.exp(prior.high)
+    for block in range(-warmup, blocks):
+        precision, records = _block(prior, xy, xx, met, precision, _noise(prior, real, met, rng))
+        for store, record in zip(kept, records, strict=True):
+            store[..., max(block, 0), :] = np.moveaxis(np.asarray(record), 0, -1)[..., : store.shape[-3], :]
+
+    chains = [store.reshape(*store.shape[:-3], len(groups), CHAINS, -1)[..., :draws] for store in kept]
+    return {
+        group: _solved(parameters, group, *(part[: len(group.cues), ..., lane, :, :] for part in chains))
+        for lane, group in enumerate(groups)
+    }
+
+
+def _solved(parameters: Values, group: Group, precision: Array, drawn: Array, mean: Array, variance: Array) -> Solved:
+    first, second = attention_moments(parameters, group.met, mean, variance)
+    # A weight without data has variance E[τ²], which `first` estimates far better than draws of τ² do.
+    spread = np.where(group.met, variance.mean((2, 3)), first.mean((1, 2))[:, None])
+    return Solved(Draws(drawn, mean, spread), Draws(1 / precision, first, (second - first**2).mean((1, 2))))
+
+
+def _sample(
+    model: Model, parameters: Values, trials: Trials, at: Sequence[int], draws: int, rng: np.random.Generator
+) -> Iterator[Posterior]:
+    room = max(1, HELD // (trials.sizes.outcomes * CHAINS * draws))
+
+    def solve(groups: list[Group]) -> dict[Group, Solved]:
+        by_size: dict[int, list[Group]] = {}
+        for group in groups:
+            by_size.setdefault(next(size for size in SIZES if size >= len(group.cues)), []).append(group)
+        jobs = [
+            (batch, size, width, rng.spawn(1)[0])
+            for size, same in sorted(by_size.items(), reverse=True)
+            for width in [16 if size == 2 else 8 if size == 4 else 1]  # large groups fill the processor alone
+            for batch in batched(same, width)
+        ]
+        with ThreadPoolExecutor(min(4, len(jobs) or 1)) as pool:
+            done = pool.map(lambda job: _run(parameters, draws, *job), jobs)
+            return {group: solved for part in done for group, solved in part.items()}
+
+    return posteriors(parameters, trials, at, solve, room)
+
+
+JUMPING_GIBBS = Sampler(
+    "mcmc",
+    "Gibbs sampling with jumps between modes",
+    _sample,
+    assumes=assumptions.shared_variance,
+    ignores_order=True,
+)

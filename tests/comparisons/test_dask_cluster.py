@@ -1,0 +1,93 @@
+"""Studies on a real dask cluster, which these tests start on loopback; and resuming from the command line."""
+
+import os
+import signal
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+import xarray as xr
+from platformdirs import user_cache_path
+from simulated_people import RULE, crowd, fit, quietly
+
+import cuewise
+from cuewise.cli import main
+from cuewise.comparisons.fitting import tasks as study
+from cuewise.comparisons.parallel.tasks import spread
+from cuewise.inference.registry import LEARNERS
+
+ROWS = crowd([(0.1, 4), (0.2, 2), (0.3, 3)] * 2)
+
+
+@pytest.fixture(autouse=True)
+def small_tasks(monkeypatch):
+    monkeypatch.setattr(study, "PEOPLE_PER_TASK", 2)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as running:
+        yield running
+
+
+@pytest.mark.slow
+def test_a_fit_is_the_same_on_a_cluster_even_if_a_worker_is_killed(cluster, tmp_path):
+    mine = replace(LEARNERS[RULE], name="mine", step=lambda *given: LEARNERS[RULE].step(*given))
+    with ThreadPoolExecutor(1) as pool, cluster.get_client() as client:
+        pids = client.run(os.getpid)
+        running = pool.submit(fit, ROWS, [RULE, mine], scheduler=cluster.scheduler_address)
+        while not (busy := [worker for worker, tasks in client.processing().items() if tasks]):
+            assert not running.done(), running.result()
+            time.sleep(0.02)
+        os.kill(pids[busy[0]], signal.SIGKILL)
+        assert not running.done()
+        there = running.result()
+    xr.testing.assert_identical(there.data, fit(ROWS, [RULE, mine]).data)
+
+
+@pytest.mark.slow
+def test_recovery_is_the_same_on_a_cluster(cluster):
+    here, there = (
+        quietly(cuewise.recover, "value", RULE, people=4, starts=2, scheduler=scheduler)
+        for scheduler in (None, cluster.scheduler_address)
+    )
+    xr.testing.assert_identical(here.data, there.data)
+
+
+@pytest.mark.slow
+def test_a_learner_is_opened_once_on_each_worker(cluster):
+    mine = replace(LEARNERS[RULE], name="mine")
+    assert len(set(spread(id, [mine] * 12, scheduler=cluster.scheduler_address))) <= 2
+
+
+@pytest.mark.slow
+def test_a_scheduler_that_does_not_answer_is_bad_input(monkeypatch):
+    monkeypatch.setattr(pytest.importorskip("cuewise.comparisons.parallel.dask_cluster"), "PATIENCE", 1)
+    with socket.socket() as ours:  # held, so that nothing else can be listening there
+        ours.bind(("127.0.0.1", 0))
+        with pytest.raises(cuewise.InputError, match="no dask scheduler answers"):
+            spread(abs, [1], scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}")
+
+
+def test_an_interrupted_command_resumes_and_tidies_up(tmp_path, monkeypatch, capsys):
+    ROWS.to_csv(tmp_path / "mine.csv", index=False)
+    command = ["fit", str(tmp_path / "mine.csv"), "--learner", RULE, "--out", str(tmp_path / "out")]
+    begun, maximise = [], study.maximise
+
+    def interrupted(*arguments):
+        begun.append(arguments)
+        if len(begun) == 3:
+            raise KeyboardInterrupt
+        return maximise(*arguments)
+
+    monkeypatch.setattr(study, "maximise", interrupted)
+    assert main(command) == 130 and not (tmp_path / "out").exists()
+    assert main(command) == 0 and "going on from" in capsys.readouterr().err
+    assert len(begun) == 4  # of three tasks, only the interrupted one was begun twice
+    assert not list((user_cache_path("cuewise") / "unfinished").rglob("*.pickle"))
+    pd.testing.assert_frame_equal(cuewise.load(tmp_path / "out").fits, fit(ROWS, RULE).fits)

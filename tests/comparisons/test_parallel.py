@@ -1,0 +1,180 @@
+"""Splitting work: order, resuming, and what makes a finished task stale. The cluster is in test_fit_cluster.py."""
+
+import importlib
+import subprocess
+import sys
+import threading
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import cuewise
+from cuewise import InputError
+from cuewise.comparisons.parallel.resume_key import fingerprint
+from cuewise.comparisons.parallel.tasks import spread
+from cuewise.generative.errors import argument
+from cuewise.inference.registry import LEARNERS
+
+RULE = LEARNERS["rescorla-wagner"]
+
+
+def logged(task):
+    folder, number = task
+    if (folder / f"stop-{number}").exists():
+        raise KeyboardInterrupt
+    with (folder / "log").open("a") as log:
+        log.write(str(number))
+    return number**2
+
+
+def test_an_interrupted_study_does_only_what_is_left(tmp_path):
+    tasks = [(tmp_path, number) for number in range(5)]
+    (tmp_path / "stop-3").touch()
+    with pytest.raises(KeyboardInterrupt):
+        spread(logged, tasks, resume=tmp_path / "kept")
+    (tmp_path / "stop-3").unlink()
+    assert spread(logged, tasks, resume=tmp_path / "kept") == [0, 1, 4, 9, 16]
+    assert (tmp_path / "log").read_text() == "01234"
+
+
+def test_a_damaged_task_is_done_again(tmp_path):
+    spread(logged, [(tmp_path, 3)], resume=tmp_path / "kept")
+    (file,) = (tmp_path / "kept").iterdir()
+    file.write_bytes(file.read_bytes()[:2])
+    assert spread(logged, [(tmp_path, 3)], resume=tmp_path / "kept") == [9]
+    assert (tmp_path / "log").read_text() == "33"
+
+
+def edited(source):
+    names = {"__name__": "mine", "rule": RULE.step}
+    exec(compile(source, "mine.py", "exec"), names)
+    return replace(RULE, step=names["step"])
+
+
+def test_editing_a_learner_or_a_task_changes_its_fingerprint():
+    source = "GAIN = 1\ndef gain(): return GAIN + 0\ndef step(p, w, t): return rule(p, gain() * w, t)"
+    assert fingerprint(edited(source)) == fingerprint(edited(source))
+    others = [source, source.replace("= 1", "= 2"), source.replace("+ 0", "+ 1"), source.replace("* w", "+ w")]
+    tasks = [*map(edited, others), *LEARNERS.values(), np.zeros(4), np.zeros((2, 2)), 1, 1.0, "1", [[1], 2], [[1, 2]]]
+    assert len(set(map(fingerprint, tasks))) == len(tasks)
+
+
+OWN_FILES = {
+    "own_helpers": "OFFSET = 0.25\ndef shift(x): return x + OFFSET",
+    "own_settings": "DECAY = 0.75",
+    "own_learner": """
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+import jax, jax.numpy as jnp, numpy as np
+import own_settings
+from own_helpers import shift
+from cuewise.inference.registry import LEARNERS
+
+WEIGHTS = np.array([1.5, 2.5])
+KINDS = {"left", "right", "up", "down"}
+
+class State(NamedTuple):
+    weights: jax.Array
+    def doubled(self): return State(2.0 * self.weights)
+
+@dataclass(frozen=True)
+class Gain:
+    size: float
+    FLOOR = 0.125
+
+GAIN = Gain(3.5)
+
+@jax.jit
+def squash(x): return jnp.tanh(x)
+
+lift = jax.vmap(lambda x: x + 6.5)
+
+def countdown(n): return n and countdown(n - 1)
+
+def make(scale):
+    def step(parameters, state: State, trial, power=4.5) -> State:
+        inner = lambda x: squash(shift(lift(x))) * WEIGHTS * own_settings.DECAY * max(GAIN.size, GAIN.FLOOR)
+        return State(inner(state) ** power * scale + countdown(len(KINDS))).doubled()
+    return step
+
+learner = replace(LEARNERS["rescorla-wagner"], step=make(5.5))
+""",
+}
+
+
+@pytest.fixture
+def own_learner(tmp_path, monkeypatch):
+    """Writes a learner of three files, with one piece of text replaced, and imports it afresh."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def forget():
+        for name in OWN_FILES:
+            sys.modules.pop(name, None)
+
+    def load(old="", new=""):
+        forget()
+        for name, text in OWN_FILES.items():
+            (tmp_path / f"{name}.py").write_text(text.replace(old, new))
+        importlib.invalidate_caches()
+        return importlib.import_module("own_learner").learner
+
+    yield load
+    forget()
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        *((number, "9.0") for number in ("0.25", "0.75", "1.5", "2.0", "0.125", "3.5", "4.5", "5.5", "6.5")),
+        ("x + OFFSET", "x - OFFSET"),
+        ("tanh", "exp"),
+        ("n - 1", "n // 2"),
+        ('"up"', '"in"'),
+    ],
+    ids=lambda edit: edit[0],
+)
+def test_an_edit_to_anything_that_a_learner_uses_changes_its_fingerprint(own_learner, edit):
+    before = fingerprint(own_learner())
+    assert fingerprint(own_learner()) == before
+    assert fingerprint(own_learner(*edit)) != before
+
+
+def test_what_cannot_be_pickled_is_never_resumed():
+    lock = threading.Lock()
+    assert fingerprint(lock) != fingerprint(lock)
+
+
+@pytest.mark.slow
+def test_fingerprints_are_the_same_in_another_process(own_learner, tmp_path):
+    own = own_learner()
+    code = (
+        "from cuewise.comparisons.parallel.resume_key import fingerprint;"
+        "from cuewise.inference.registry import LEARNERS;"
+        "from own_learner import learner; print(fingerprint(LEARNERS), fingerprint(learner))"
+    )
+    other = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert other.stdout.split() == [fingerprint(LEARNERS), fingerprint(own)]
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    monkeypatch.delitem(sys.modules, "cuewise.comparisons.parallel.dask_cluster", raising=False)
+    monkeypatch.delattr("cuewise.comparisons.parallel.dask_cluster", raising=False)
+    with pytest.raises(InputError, match=r"\.\[cluster\]"):
+        spread(abs, [1], scheduler="tcp://127.0.0.1:1")
+
+
+def test_a_worker_is_sent_the_code_of_a_learner_from_the_users_own_file(own_learner, tmp_path):
+    cluster = pytest.importorskip("cuewise.comparisons.parallel.dask_cluster")
+    packed = cluster._pack((lambda learner: learner.step.__defaults__, own_learner()), {})
+    del sys.modules["own_learner"]
+    (tmp_path / "own_learner.py").unlink()
+    assert cluster._work(cuewise.__version__, packed) == (4.5,)
+
+
+@pytest.mark.parametrize(("names_flags", "expected"), [(False, "draws"), (True, "--draws")])
+def test_a_worker_names_options_as_the_sender_does(names_flags, expected):
+    cluster = pytest.importorskip("cuewise.comparisons.parallel.dask_cluster")
+    assert cluster._work(cuewise.__version__, cluster._pack((argument, "draws"), {}), names_flags) == expected

@@ -1,0 +1,76 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cuewise
+from cuewise.cli import main
+from cuewise.comparisons.replication import adequacy_claims, effect_table, kruschke, paskewitz_jones, replicate
+from cuewise.comparisons.replication.findings import EXPLAINED, FAILED, REPRODUCED
+from cuewise.generative.readers.load_design import builtin_designs
+from cuewise.inference.registry import LEARNERS
+
+pytestmark = pytest.mark.filterwarnings("ignore::cuewise.CuewiseWarning")
+
+
+def test_kruschke_reproduces_except_where_explained_and_twice_the_same():
+    found = kruschke.statements(0)
+    differing = [each for each in found.claims if each["status"] != REPRODUCED]
+    assert [(each["ours"], each["status"]) for each in differing] == [
+        ("−4.0000", EXPLAINED),
+        ("behind on trial(s) [6]", EXPLAINED),
+    ]
+    assert found == kruschke.statements(0)
+
+
+def test_a_number_that_does_not_reproduce_exits_1(monkeypatch, tmp_path, capsys):
+    monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", "")
+    monkeypatch.setitem(kruschke.BARS, "rational", ("Figure 5", (0.91, 0.096, 0.5, 0.5)))
+    monkeypatch.setattr(paskewitz_jones, "SIMULATIONS", {})
+    monkeypatch.setattr(paskewitz_jones, "other_statements", kruschke.statements)
+    monkeypatch.setattr(adequacy_claims, "CLAIMS", [])
+    assert main(["replicate", "--no-table", "--out", str(tmp_path / "out")]) == 1
+    out, err = capsys.readouterr()
+    assert "rational: P(E) on I.PE = 0.91. Ours: 0.9037" in out and "simulations and figures" in err
+
+
+def test_a_claim_that_is_too_strong_gets_a_counterexample_that_reruns(monkeypatch, tmp_path):
+    monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", "")
+    (claim,) = adequacy_claims.test(adequacy_claims.CLAIMS[-1], 0).claims
+    assert claim["status"] == EXPLAINED and claim["ours"].startswith("sometimes")
+    assert main([*claim["note"].partition(": cuewise ")[2].split(), "--out", str(tmp_path / "out")]) == 0
+    score = cuewise.load(tmp_path / "out").effects.query("effect == 'inverse-base-rate'")["size"].sum()
+    assert score > 0.1 and f"scores {score:.4f}" in claim["note"]
+
+
+def test_a_row_of_the_table_is_the_comparison_or_a_refusal():
+    rows = effect_table.model_rows("extinction", "shared-variance", 0)
+    single = cuewise.compare("extinction", order="listed", at=[]).effects.iloc[0]
+    assert [rows[0][name] for name in ("streaming", "batch", "verdict")] == single[
+        ["streaming", "batch", "verdict"]
+    ].tolist()
+    assert {row["verdict"] for row in effect_table.model_rows("value", "clustering", 0)} == {effect_table.CANNOT_RUN}
+
+
+@pytest.mark.slow
+def test_both_papers_reproduce_and_the_manual_s_table_is_current(tmp_path, monkeypatch):
+    """The whole table takes too long, so every learner is rerun on three designs."""
+    monkeypatch.setattr(replicate, "FIRST_DESIGNS", ["value", "highlighting"])
+    monkeypatch.setattr(replicate, "builtin_designs", lambda: ["renewal"])
+    result = cuewise.replicate()
+    assert result.passed and FAILED not in set(result.claims["status"]), result
+    drawn = {each.stem for each in result.save(tmp_path / "out").glob("*.svg")}
+    assert drawn >= {f"paskewitz-jones-figure-{n}" for n in range(1, 7)} | {f"kruschke-figure-{n}" for n in range(3, 7)}
+
+    ours, documented = result.effects, pd.read_csv(Path(__file__).parents[2] / "docs" / "effects.csv")
+    assert set(documented["learner"]) == set(LEARNERS) and set(documented["design"]) == set(builtin_designs())
+    documented = documented[documented["design"].isin(ours["design"])].reset_index()
+    keys = ["design", "effect", "learner"]
+    assert ours[keys].values.tolist() == documented[keys].values.tolist()
+    # Another processor may round differently, and so take another path through a random learner or a chain.
+    exact = ~ours["learner"].map(lambda name: LEARNERS[name].random)
+    np.testing.assert_allclose(ours["streaming"][exact], documented["streaming"][exact], atol=1e-6)
+    assert not (abs(ours["batch"] - documented["batch"]) > 5 * np.hypot(ours["mcse"], documented["mcse"]) + 1e-6).any()
+    decided = exact & (ours["verdict"] != "undecided") & (documented["verdict"] != "undecided")
+    assert ours["verdict"][decided].tolist() == documented["verdict"][decided].tolist()
