@@ -1,5 +1,6 @@
 """Figures for the quantities that lines over trials would not show well. A quantity's `view` picks one."""
 
+import re
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -7,7 +8,9 @@ import numpy as np
 import xarray as xr
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
 from cuewise.comparisons.plots.style import (
@@ -25,6 +28,7 @@ from cuewise.comparisons.plots.style import (
 SHADES = colormaps["Blues"].with_extremes(bad="0.85")
 MAX_NAMED_TRIALS = 48
 MAX_NUMBERS = 24  # across the figure, beyond which cells carry none
+NUMBER_SIZES = (8, 7, 6, 5)  # points
 SIDES = {"streaming_mean": "learner", "batch_mean": "posterior", "mean": ""}
 
 
@@ -34,12 +38,24 @@ class Panel(NamedTuple):
     belief: xr.DataArray  # (trial, ...)
 
 
+class CellNumber(Text):
+    """A number that shrinks to fit its cell, or is left out. A cell's width is known only when the figure is drawn."""
+
+    def draw(self, renderer: RendererBase) -> None:
+        left, right = self.get_transform().transform([(0, 0), (1, 0)])[:, 0]
+        for size in NUMBER_SIZES:
+            self.set_fontsize(size)
+            if self.get_window_extent(renderer).width <= 0.85 * (right - left):
+                super().draw(renderer)
+                return
+
+
 def final(data: xr.Dataset, name: str, chosen: Chosen) -> Figure:
     """A heat map at the last trial, averaged over runs: a row for each label of the first axis."""
     shown = _panels(data, name, chosen)
     shown = [each._replace(belief=each.belief.isel(trial=-1)) for each in shown]
     rows, columns = _table(shown[0].belief).shape
-    across = 2 if 2 * columns <= MAX_NUMBERS else 1
+    across = 2 if 4 * columns <= MAX_NUMBERS else 1  # so that the numbers fit even at half the usual width
     figure, grid = panels(len(shown), across, 1.3 + 0.38 * rows)
     low, high = _range(shown)
     for axes, (title, _, belief) in zip(grid, shown, strict=True):
@@ -50,8 +66,8 @@ def final(data: xr.Dataset, name: str, chosen: Chosen) -> Figure:
         if columns <= MAX_NUMBERS:
             for row, column in np.argwhere(np.isfinite(table) & (table != 0)):
                 colour = "white" if table[row, column] > low + 0.6 * (high - low) else "black"
-                text = f"{table[row, column]:.2f}"
-                axes.text(column, row, text, ha="center", va="center", color=colour, fontsize="x-small")
+                text = re.sub(r"\b0\.", ".", f"{table[row, column]:z.2f}")
+                axes.add_artist(CellNumber(column, row, text, ha="center", va="center", color=colour, in_layout=False))
         axes.set_title(", ".join(literal(part) for part in title if part), loc="left", fontsize="medium")
     figure.suptitle(data[name].attrs["title"], fontsize="medium")
     figure.colorbar(mesh, ax=grid, fraction=0.02)

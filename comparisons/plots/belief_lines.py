@@ -16,6 +16,7 @@ from cuewise.comparisons.plots.style import (
     MANY,
     MAX_PANELS,
     Chosen,
+    colour_of,
     legend,
     literal,
     mark_trials,
@@ -43,8 +44,9 @@ def lines(data: xr.Dataset, name: str, chosen: Chosen) -> Figure:
     sides: dict[str, Any] = {}
     for axes, ((group, own), place) in zip(grid, places, strict=True):
         panel = dict(zip(labels, place, strict=True))
-        for number, line in enumerate(drawn):
-            colour, belief = COLOURS[number % len(COLOURS)], own[name].sel(panel | line)
+        for line in drawn:
+            colour = colour_of(data[coloured], line[coloured]) if coloured else COLOURS[0]
+            belief = own[name].sel(panel | line)
             in_play = own["possible"].sel(outcome=belief["outcome"]).values if "outcome" in dims else True
             sides |= _draw_belief(axes, belief, colour, in_play, as_marks="compared" in data)
             key |= {label: Line2D([], [], color=colour) for label in line.values()}

@@ -7,8 +7,10 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import xarray as xr
+from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -26,6 +28,13 @@ type Chosen = Mapping[str, Sequence[str] | None]
 def literal(text: object) -> str:
     """A user's name, safe from matplotlib's reading of `$...$` as mathematics."""
     return str(text).replace("$", r"\$")
+
+
+def colour_of(labels: xr.DataArray, label: str) -> str:
+    """The colour of a cue, say. It follows the cue's place among all the `labels`, whichever of them are drawn."""
+    further = [to_hex(colormaps["tab20b"](4 * hue + shade)) for shade in (0, 2, 1, 3) for hue in range(5)]
+    palette = [*COLOURS, *further]
+    return palette[labels.values.tolist().index(label) % len(palette)]
 
 
 def panels(count: int, columns: int = 2, height: float = 2.7, **options: Any) -> tuple[Figure, list[Axes]]:

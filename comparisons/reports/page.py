@@ -47,10 +47,8 @@ class Page:
         self._parts.append(_macros().code(text))
 
     def table(self, table: pd.DataFrame, digits: int = 3) -> None:
-        html = table.head(MAX_ROWS).to_html(
-            index=False, border=0, na_rep="", float_format=lambda number: f"{number:z.{digits}f}"
-        )
-        self._parts.append(_macros().table(html))
+        rows = [[_cell(value, digits) for value in row] for row in table.head(MAX_ROWS).itertuples(index=False)]
+        self._parts.append(_macros().table(list(table.columns), rows))
         if len(table) > MAX_ROWS:
             self.text(f"These are the first {MAX_ROWS} of {len(table):,} rows; the CSV files have them all.")
 
@@ -121,6 +119,12 @@ def as_svg(figure: Figure) -> bytes:
         figure.savefig(buffer, format="svg", dpi=200, metadata={"Date": None})
     plt.close(figure)
     return buffer.getvalue()
+
+
+def _cell(value: Any, digits: int) -> str:
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return ""
+    return f"{value:z.{digits}f}" if pd.api.types.is_float(value) else str(value)
 
 
 def _in_words(value: Any) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 from cuewise.generative.designs.notation import free_name, refuse_repeats, tidy
 from cuewise.generative.errors import InputError, at, unknown
+from cuewise.generative.readers import toml_errors
 
 FORMAT = 1
 DESIGN_KEYS = ("format", "description", "cues", "outcomes", "groups", "context", "stage", "effects")
@@ -18,7 +19,7 @@ def read_toml(text: str) -> Keys:
     try:
         top = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"this is not valid TOML: {error}") from None
+        raise InputError(toml_errors.explain(text, error)) from None
     if (version := value_of(top, "format", int, FORMAT)) != FORMAT:
         raise InputError(f"this cuewise reads format {FORMAT}, not format {version}")
     check_keys(top, DESIGN_KEYS)

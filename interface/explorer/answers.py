@@ -1,6 +1,7 @@
 """The explorer's answers. They come from the public functions, so the command line gives the same numbers."""
 
 import io
+import textwrap
 import warnings
 from collections.abc import Callable
 from functools import lru_cache
@@ -13,17 +14,20 @@ from cuewise.comparisons.reports.result import write_csv
 from cuewise.comparisons.trial_by_trial.compare import compare
 from cuewise.comparisons.trial_by_trial.comparison_result import Comparison
 from cuewise.comparisons.trial_by_trial.simulate import Simulation, simulate
+from cuewise.explorer.references import BACKGROUND
 from cuewise.explorer.settings import Settings, field, menu
 from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import CuewiseWarning, InputError, unknown
 from cuewise.generative.parameters import Parameter
 from cuewise.generative.readers.load_design import parse_design
 
-# The page waits for each answer, so a slip such as `repeat = 10000` must not start an hour's work.
+# A slip such as `repeat = 10000` must not start an hour's work.
 MAX_TRIALS = 2000
 MAX_REFERENCE_TRIALS = 400
 WIDTH = Parameter("width", 9.0, "of a figure, in inches", "[4, 20]")
 HEIGHT = 0.85  # of a report's figure, so that more fit on a screen
+LETTERS_PER_INCH = 12  # of a figure's title
+LINE = 0.18  # inches
 
 
 def design(request: Any) -> dict[str, Any]:
@@ -45,6 +49,8 @@ def run(request: Any) -> dict[str, Any]:
     if settings.reference:
         drawn["gap"] = "Gap from the reference"
     return {
+        "title": settings.learner_title,
+        "file_stem": settings.file_stem,
         "summary": found._repr_html_(),
         "figures": drawn,
         "tables": ["choices", "beliefs", "effects"],
@@ -58,7 +64,13 @@ def figure(request: Any) -> str:
     settings = Settings.read(request)
     width = float(WIDTH.read(request.get("width", WIDTH.default)))
     drawn = result(settings).plot(field(request, "name", str), cues=settings.cues)
-    drawn.set_size_inches(width, HEIGHT * drawn.get_figheight())
+    titles = [f"{settings.learner_title} on {settings.builtin or 'your design'}"]
+    if settings.reference:
+        titles.append(f"Posterior: the {settings.model} model")
+    titles.append(drawn.get_suptitle())
+    lines = [line for title in titles for line in textwrap.wrap(title, int(LETTERS_PER_INCH * width))]
+    drawn.suptitle("\n".join(lines), x=0.01, ha="left", fontsize="medium")
+    drawn.set_size_inches(width, HEIGHT * drawn.get_figheight() + LINE * len(lines))
     return as_svg(drawn).decode()
 
 
@@ -72,17 +84,27 @@ def table(request: Any) -> str:
     return text.getvalue()
 
 
+def reference(request: Any) -> dict[str, Any]:
+    """How far the reference has come. The page asks for its results only once it is done."""
+    return BACKGROUND.ask(Settings.read(request))
+
+
 ANSWERS: dict[str, Callable[[Any], Any]] = {
     "/menu": lambda request: menu(),
     "/design": design,
     "/run": run,
     "/figure": figure,
     "/table": table,
+    "/reference": reference,
 }
 
 
 @lru_cache(maxsize=8)
 def result(settings: Settings) -> Simulation | Comparison:
+    return BACKGROUND.finished(settings) or compute(settings)
+
+
+def compute(settings: Settings) -> Simulation | Comparison:
     options: dict[str, Any] = {"parameters": dict(settings.parameters), "order": settings.order, "seed": settings.seed}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", CuewiseWarning)  # the page shows them, from the design and the summary

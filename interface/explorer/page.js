@@ -1,11 +1,13 @@
 // The explorer's page. It holds the controls' values; every number and figure comes from the server.
 
+import { Designs, readAddress, writeAddress } from "./page.state.js";
+
 const $ = (selector, within = document) => within.querySelector(selector);
 const copy = (template) => $(template).content.firstElementChild.cloneNode(true);
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 const options = (names) => names.map((name) => new Option(name));
-const EDITED = "(edited)";
 const PLOTTED_CUES = 8;
+const TYPING = 600; // milliseconds without a keystroke, after which typed text is run
 const EMS_PER_INCH = 5.9; // so that a figure's text is a little smaller than the page's
 
 async function ask(path, request = {}) {
@@ -24,34 +26,44 @@ function download(name, text) {
 }
 
 const menu = await ask("menu");
-const learners = new Set(); // each has a name, its parameters' values, and its section of the results
+const designs = new Designs(menu.designs);
+const learners = new Set(); // each has a name, its parameters' values, its controls, and its section of the results
+let cues = []; // to draw; none means the first eight
 
 // Controls
 
-function addLearner(name) {
-  const controls = copy("#learner-controls");
-  const learner = { name, section: copy("#learner-result") };
+function addLearner(name, values = {}) {
+  const learner = { controls: copy("#learner-controls"), section: copy("#learner-result") };
+  const { controls, section } = learner;
   const choice = $("select", controls);
-  const reset = () => {
+  const reset = (given) => {
+    if (learner.name !== choice.value) {
+      // One learner's results must never stand under another's name, even dimmed.
+      for (const part of [".summary", ".figures", ".downloads", "pre"]) $(part, section).replaceChildren();
+      $("h2", section).textContent = choice.value;
+      learner.shown = null;
+    }
     const { summary, parameters } = menu.learners[choice.value];
-    Object.assign(learner, { name: choice.value, parameters: {} });
+    Object.assign(learner, { name: choice.value, parameters: { ...given } });
     $(".note", controls).textContent = summary;
     $(".parameters", controls).replaceChildren(...parameters.map((each) => parameterControl(each, learner.parameters)));
     refresh();
   };
   choice.append(...options(Object.keys(menu.learners)));
   choice.value = name;
-  choice.onchange = $(".reset", controls).onclick = reset;
-  $(".remove", controls).onclick = () => {
-    learners.delete(learner);
-    controls.remove();
-    learner.section.remove();
-    refresh();
-  };
+  choice.onchange = $(".reset", controls).onclick = () => reset({});
+  $(".remove", controls).onclick = () => removeLearner(learner);
   learners.add(learner);
   $("#controls").append(controls);
-  $("#results").append(learner.section);
-  reset();
+  $("#results").append(section);
+  reset(values);
+}
+
+function removeLearner(learner) {
+  learners.delete(learner);
+  learner.controls.remove();
+  learner.section.remove();
+  refresh();
 }
 
 function parameterControl({ name, meaning, search, log, choices, default: first }, values) {
@@ -62,22 +74,22 @@ function parameterControl({ name, meaning, search, log, choices, default: first 
   $(".note", control).textContent = meaning;
   list.append(...options(choices));
   (choices.length ? box : list).remove();
-  input.value = first;
+  input.value = values[name] ?? first;
 
   const [scale, unscale] = log ? [Math.log, Math.exp] : [Number, Number];
   const [low, high] = (search ?? [1, 2]).map(scale);
   const place = () => (slider.value = Math.max(0, (scale(input.value) - low) / (high - low)));
-  const set = () => {
+  const set = (delay) => {
     values[name] = input.value;
-    refresh();
+    refresh(delay);
   };
-  input.onchange = () => {
+  input.oninput = () => {
     place();
-    set();
+    set(TYPING);
   };
   slider.oninput = () => {
     input.value = Number(unscale(low + slider.value * (high - low)).toPrecision(3));
-    set();
+    set(0);
   };
   slider.ariaLabel = `${name} slider`;
   place();
@@ -85,159 +97,268 @@ function parameterControl({ name, meaning, search, log, choices, default: first 
   return control;
 }
 
-function showCues(cues) {
-  const boxes = $("#cues div");
-  if (JSON.stringify(cues) === boxes.dataset.cues) return;
-  boxes.dataset.cues = JSON.stringify(cues);
-  boxes.replaceChildren(
-    ...cues.map((cue, index) => {
-      const label = make("label");
-      label.append(make("input", { type: "checkbox", value: cue, checked: index < PLOTTED_CUES }), cue);
-      return label;
-    }),
-  );
+function showDesigns(chosen) {
+  $("#builtin").replaceChildren(...options(designs.names()));
+  $("#builtin").value = chosen;
 }
 
-function chosenCues() {
+function showCues(all) {
+  cues = cues.filter((cue) => all.includes(cue));
+  const boxes = $("#cues div");
+  if (JSON.stringify(all) !== boxes.dataset.cues) {
+    boxes.dataset.cues = JSON.stringify(all);
+    boxes.replaceChildren(...all.map((cue) => make("label", { textContent: cue })));
+    all.forEach((cue, index) => boxes.children[index].prepend(make("input", { type: "checkbox", value: cue })));
+  }
+  boxes.querySelectorAll("input").forEach((box, index) => {
+    box.checked = cues.length ? cues.includes(box.value) : index < PLOTTED_CUES;
+    box.disabled = box.checked && cues.length === 1; // a figure needs one
+  });
+}
+
+function chooseCues() {
   const boxes = [...document.querySelectorAll("#cues input")];
   const untouched = boxes.every((box, index) => box.checked === index < PLOTTED_CUES);
-  return untouched ? [] : boxes.filter((box) => box.checked).map((box) => box.value);
+  cues = untouched ? [] : boxes.filter((box) => box.checked).map((box) => box.value);
+  showCues(boxes.map((box) => box.value));
+  refresh();
 }
 
-// Results. Changes that come while an answer is awaited are gathered into one further pass.
+function wanted(learner, reference) {
+  const shared = { design: $("#design").value, order: $("#order").value, seed: $("#seed").value, cues };
+  return { ...shared, learner: learner.name, parameters: { ...learner.parameters }, reference };
+}
 
-let [busy, changed] = [false, false];
+// Results. A change dims at once whatever it makes untrue, and ends the pass that is under way.
 
-async function refresh() {
-  changed = true;
-  if (busy) return;
+class Outdated extends Error {}
+let busy = false;
+let outdated = false;
+let timer = null;
+let tabled = null; // the text of the design that is shown as a table
+
+// Whether a learner's results are those of the controls. They may still lack the reference.
+function isCurrent(learner) {
+  const reference = learner.shown?.reference && $("#reference").checked;
+  return JSON.stringify(learner.shown) === JSON.stringify(wanted(learner, reference));
+}
+
+function dim() {
+  $("#table").parentElement.classList.toggle("stale", tabled !== $("#design").value);
+  for (const learner of learners) {
+    const stale = learner.section.classList.toggle("stale", !isCurrent(learner));
+    for (const button of learner.section.querySelectorAll("button")) button.disabled = stale;
+  }
+}
+
+function refresh(delay = 0) {
+  outdated = true;
+  dim();
+  $("#status").textContent = "Running…";
+  clearTimeout(timer);
+  timer = setTimeout(() => {
+    timer = null;
+    if (!busy) work();
+  }, delay);
+}
+
+async function work() {
   busy = true;
-  while (changed) {
-    changed = false;
-    await update();
+  while (outdated && timer === null) {
+    outdated = false;
+    saveState();
+    await update().catch((error) => error instanceof Outdated || reportError(error));
   }
   busy = false;
-  $("#status").textContent = "Up to date";
+  if (outdated) return;
+  const failed = [...document.querySelectorAll(".error")].some((each) => each.textContent);
+  $("#status").textContent = failed ? "Stopped by an error" : "Up to date";
+}
+
+// The answer, unless the controls have moved since the question.
+function askInTime(path, request) {
+  return ask(path, request).finally(() => {
+    if (outdated) throw new Outdated();
+  });
+}
+
+// Do a step, and show its error in `place`. The result says whether it succeeded.
+async function attempt(place, step) {
+  try {
+    await step();
+    place.textContent = "";
+    return true;
+  } catch (error) {
+    if (error instanceof Outdated) throw error;
+    place.textContent = error.message;
+    return false;
+  }
 }
 
 async function update() {
-  $("#status").textContent = "Running…";
-  const design = $("#design").value;
-  if (!(await readDesign(design))) return;
-  const shared = { design, order: $("#order").value, seed: $("#seed").value, cues: chosenCues() };
-  const run = (learner, reference) =>
-    show(learner.section, { ...shared, learner: learner.name, parameters: { ...learner.parameters }, reference });
+  if (!(await attempt($("#mistake"), readDesign))) return;
 
-  // The learners come first, since they are quick; the reference waits until the controls are at rest.
+  // The learners come first, since they are quick.
   const ran = [];
-  for (const learner of learners) if (await run(learner, false)) ran.push(learner);
-  for (const learner of ran) {
-    if (changed || !$("#reference").checked) return;
+  for (const learner of learners) {
+    const reference = isCurrent(learner) && learner.shown.reference;
+    if (await attempt($(".error", learner.section), () => show(learner, reference))) ran.push(learner);
+  }
+  for (const learner of ran.filter((each) => $("#reference").checked && !each.shown.reference)) {
     $("#status").textContent = "Drawing the reference…";
-    await run(learner, true);
+    await attempt($(".error", learner.section), () => show(learner, true));
   }
 }
 
-async function readDesign(design) {
-  try {
-    const { table, cues, warnings } = await ask("design", { design });
-    $("#table").innerHTML = table; // the server has escaped the user's text
-    $("#doubts").textContent = warnings.join("\n");
-    $("#mistake").textContent = "";
-    showCues(cues);
-  } catch (error) {
-    $("#mistake").textContent = error.message;
-  }
-  return !$("main").classList.toggle("stale", $("#mistake").textContent !== "");
+async function readDesign() {
+  const design = $("#design").value;
+  $("#doubts").textContent = "";
+  const { table, cues: all, warnings } = await askInTime("design", { design });
+  $("#table").innerHTML = table; // the server has escaped the user's text
+  $("#doubts").textContent = warnings.join("\n");
+  tabled = design;
+  showCues(all);
+  dim();
 }
 
-async function show(section, settings) {
-  const fail = (error) => ($(".error", section).textContent = error.message);
-  if ($("h2", section).textContent !== settings.learner) {
-    // One learner's results must never stand under another's name, even dimmed.
-    for (const part of [".summary", ".figures", ".downloads", "pre"]) $(part, section).replaceChildren();
-    $("h2", section).textContent = settings.learner;
-  }
+// The server draws a reference only while it is asked about, so to stop asking is to cancel it.
+async function awaitReference(section, settings, question) {
+  const line = $(".progress", section);
   try {
-    const result = await ask("run", settings);
-    const figures = Object.entries(result.figures).map(([name, title]) => figureFrame(section, name, title));
-    $(".figures", section).replaceChildren(...figures);
-    // Everything is fetched before anything is shown, so the page never mixes two sets of parameters.
-    const ems = figures[0].clientWidth / parseFloat(getComputedStyle(section).fontSize);
-    const width = Math.min(20, Math.max(5, ems / EMS_PER_INCH));
-    const drawings = await Promise.all(
-      figures.map((frame) => frame.open && ask("figure", { ...settings, name: frame.dataset.name, width })),
-    );
-    figures.forEach((frame, index) => drawings[index] && draw(frame, drawings[index], settings.learner));
-    $(".summary", section).innerHTML = result.summary;
-    $(".error", section).textContent = "";
-    showDownloads(section, settings, result, fail);
-    section.classList.remove("stale");
-    return true;
-  } catch (error) {
-    fail(error);
-    section.classList.toggle("stale", !settings.reference); // without its reference, the learner still stands
-    return false;
+    for (let answer; !(answer = await question("reference", settings)).done; ) {
+      line.hidden = false;
+      $("span", line).textContent = answer.text;
+      if (answer.share === null) $("progress", line).removeAttribute("value");
+      else $("progress", line).value = answer.share;
+    }
+  } finally {
+    line.hidden = true;
   }
+}
+
+async function show(learner, reference) {
+  const { section } = learner;
+  const settings = wanted(learner, reference);
+  if (reference) await awaitReference(section, settings, askInTime);
+  const result = await askInTime("run", settings);
+
+  // Everything is fetched before anything is shown, so the page never mixes two sets of parameters.
+  const frames = Object.entries(result.figures).map(([name, title]) => figureFrame(section, name, title));
+  const width = figureWidth(section);
+  const drawings = new Map();
+  for (const frame of frames.filter((each) => each.open)) {
+    const request = { ...settings, name: frame.dataset.name, width };
+    if (frame.drawn !== JSON.stringify(request)) drawings.set(frame, [request, await askInTime("figure", request)]);
+  }
+  drawings.forEach(([request, svg], frame) => draw(frame, request, svg, result.file_stem));
+  for (const frame of frames.filter((each) => !each.open)) erase(frame);
+  $(".figures", section).replaceChildren(...frames);
+  $("h2", section).textContent = result.title;
+  $(".summary", section).innerHTML = result.summary;
+  showDownloads(section, settings, result);
+  learner.shown = settings;
+  dim();
+}
+
+// In inches. It is measured on an empty frame, since there may be no figure yet.
+function figureWidth(section) {
+  const probe = $(".figures", section).appendChild(make("div"));
+  const ems = probe.clientWidth / parseFloat(getComputedStyle(section).fontSize);
+  probe.remove();
+  return Math.min(20, Math.max(5, ems / EMS_PER_INCH));
 }
 
 function figureFrame(section, name, title) {
   const frame = $(`details[data-name="${CSS.escape(name)}"]`, section) ?? copy("#figure");
   frame.dataset.name = name;
   $("span", frame).textContent = $("img", frame).alt = title;
-  $("summary", frame).onclick = () => frame.open || setTimeout(refresh); // a closed figure is not kept up to date
+  $("summary", frame).onclick = () => frame.open || refresh();
   return frame;
 }
 
-function draw(frame, svg, learner) {
-  const image = $("img", frame);
-  URL.revokeObjectURL(image.src);
-  image.src = URL.createObjectURL(new Blob([svg], { type: "image/svg+xml" }));
+function draw(frame, request, svg, stem) {
+  erase(frame);
+  frame.drawn = JSON.stringify(request);
+  $("img", frame).src = URL.createObjectURL(new Blob([svg], { type: "image/svg+xml" }));
   $("button", frame).onclick = (event) => {
     event.preventDefault();
     event.stopPropagation();
-    download(`${learner}-${frame.dataset.name}.svg`, svg);
+    download(`${stem}_${frame.dataset.name}.svg`, svg);
   };
 }
 
-function showDownloads(section, settings, { tables, command, script, design_file }, fail) {
-  const offers = tables.map((name) => [`${name}.csv`, () => ask("table", { ...settings, name })]);
-  offers.push(["command.sh", () => script]);
-  if (design_file) offers.push([design_file, () => settings.design]);
-  const buttons = offers.map(([file, text]) =>
-    make("button", { textContent: file, onclick: () => Promise.resolve(text()).then((got) => download(file, got), fail) }),
-  );
+// A folded figure is not kept up to date, so it must not be there when it is unfolded.
+function erase(frame) {
+  URL.revokeObjectURL($("img", frame).src);
+  $("img", frame).removeAttribute("src");
+  frame.drawn = $("button", frame).onclick = null;
+}
+
+function showDownloads(section, settings, { tables, command, script, design_file, file_stem }) {
+  const table = async (name) => {
+    if (settings.reference) await awaitReference(section, settings, ask);
+    return ask("table", { ...settings, name });
+  };
+  const offer = (label, text, file = `${file_stem}_${label}`) => {
+    const onclick = () => attempt($(".error", section), async () => download(file, await text()));
+    return make("button", { textContent: label, onclick });
+  };
+  const buttons = [...tables.map((name) => offer(`${name}.csv`, () => table(name))), offer("command.sh", () => script)];
+  if (design_file) buttons.push(offer(design_file, () => settings.design, design_file));
   $(".downloads", section).replaceChildren("Download", ...buttons);
   $("pre", section).textContent = command;
 }
 
+// The address
+
+function saveState() {
+  const design = $("#builtin").value;
+  writeAddress({
+    design,
+    text: $("#design").value === menu.designs[design] ? null : $("#design").value,
+    order: $("#order").value,
+    seed: $("#seed").value,
+    reference: $("#reference").checked,
+    cues,
+    learners: [...learners],
+  });
+}
+
+function restoreState() {
+  const state = readAddress(menu);
+  const design = state.text === null ? state.design : designs.adopt(state.design, state.text);
+  showDesigns(design);
+  $("#design").value = designs.text(design);
+  $("#editor").open ||= state.text !== null;
+  $("#order").value = state.order;
+  $("#seed").value = state.seed;
+  $("#reference").checked = state.reference;
+  $("#link").textContent = state.doubts.join("\n");
+  cues = state.cues;
+  learners.forEach(removeLearner);
+  for (const { name, parameters } of state.learners) addLearner(name, parameters);
+}
+
 // Starting up
 
-let [typing, edited] = [null, ""];
-const pause = (milliseconds) => {
-  clearTimeout(typing);
-  $("#status").textContent = "Running…";
-  typing = setTimeout(refresh, milliseconds);
-};
-
-$("#builtin").append(...options(Object.keys(menu.designs)));
-$("#builtin").value = menu.design;
-$("#design").value = menu.designs[menu.design];
 $("#builtin").onchange = () => {
-  $("#design").value = menu.designs[$("#builtin").value] ?? edited; // looking at another design loses no edits
+  $("#design").value = designs.text($("#builtin").value);
+  cues = [];
   refresh();
 };
 $("#design").oninput = () => {
-  if ($("#builtin").lastChild.value !== EDITED) $("#builtin").append(new Option(EDITED));
-  $("#builtin").value = EDITED;
-  edited = $("#design").value;
-  pause(600);
+  showDesigns(designs.edit($("#builtin").value, $("#design").value));
+  refresh(TYPING);
 };
 $("#add").append(...options(Object.keys(menu.learners)));
 $("#add").onchange = () => {
   addLearner($("#add").value);
   $("#add").value = "";
 };
-for (const control of ["#order", "#seed", "#reference", "#cues"]) $(control).onchange = refresh;
-window.onresize = () => pause(300);
-addLearner(menu.learner);
+$("#order").onchange = $("#reference").onchange = () => refresh();
+$("#seed").oninput = () => refresh(TYPING);
+$("#cues").onchange = chooseCues;
+document.oninput = ({ target }) => target.type === "range" || saveState(); // a slider would do so too often
+window.onresize = () => refresh(300);
+window.onhashchange = restoreState;
+restoreState();

@@ -1,14 +1,14 @@
 """`explore`: serve the explorer to this computer only.
 
-Threads speak HTTP, and hand all the work to the thread that called `explore`. So matplotlib is used from one thread,
-as it must be, and Ctrl-C stops even a long reference.
+Threads speak HTTP, and hand the work to the thread that called `explore`, so matplotlib is used from one thread, as it
+must be. References, which are slow, are drawn in the background by `references`.
 """
 
 import json
 import traceback
 import webbrowser
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -17,7 +17,10 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Any
 
+import matplotlib
+
 from cuewise.explorer.answers import ANSWERS
+from cuewise.explorer.references import BACKGROUND
 from cuewise.generative import limits
 from cuewise.generative.errors import InputError, argument
 from cuewise.generative.parameters import Parameter
@@ -27,6 +30,7 @@ PORT = Parameter("port", 0, "0 takes any that is free", "[0, 65535]")
 FILES = {
     "/": ("page.html", "text/html"),
     "/page.css": ("page.css", "text/css"),
+    "/page.state.js": ("page.state.js", "text/javascript"),
     "/page.js": ("page.js", "text/javascript"),
 }
 POLICY = "default-src 'self'; img-src blob: data:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'"
@@ -44,7 +48,7 @@ def explore(port: int = 0, *, browser: bool = True) -> None:
     Raises:
         InputError: If the port is not valid, or cannot be listened on.
     """
-    with Server(port) as server:
+    with Server(port) as server, _without_windows():
         Thread(target=server.serve_forever, daemon=True).start()
         try:
             print(f"The explorer is at {server.address}\nPress Ctrl-C to stop it.", flush=True)
@@ -56,6 +60,28 @@ def explore(port: int = 0, *, browser: bool = True) -> None:
             pass
         finally:
             server.shutdown()
+
+
+@contextmanager
+def _without_windows() -> Iterator[None]:
+    """Draw with Agg. Tk aborts the process if one of its figures is collected as garbage on another thread."""
+    previous = matplotlib.get_backend(auto_select=False)
+    matplotlib.use("agg")
+    try:
+        yield
+    finally:
+        if previous:
+            matplotlib.use(previous, force=False)
+
+
+def _attempt(job: Callable[[], Any]) -> Reply:
+    try:
+        return HTTPStatus.OK, job()
+    except InputError as error:
+        return HTTPStatus.BAD_REQUEST, str(error)
+    except Exception as error:  # a fault of ours should not end a lecture
+        traceback.print_exc()
+        return HTTPStatus.INTERNAL_SERVER_ERROR, f"cuewise failed with {error!r}; its terminal has more"
 
 
 class Server(ThreadingHTTPServer):
@@ -73,13 +99,15 @@ class Server(ThreadingHTTPServer):
             job, replies = self.jobs.get(timeout=0.5)
         except Empty:
             return
-        try:
-            replies.put((HTTPStatus.OK, job()))
-        except InputError as error:
-            replies.put((HTTPStatus.BAD_REQUEST, str(error)))
-        except Exception as error:  # a fault of ours should not end a lecture
-            traceback.print_exc()
-            replies.put((HTTPStatus.INTERNAL_SERVER_ERROR, f"cuewise failed with {error!r}; its terminal has more"))
+        replies.put(_attempt(job))
+
+    def service_actions(self) -> None:
+        """`serve_forever` calls this twice a second."""
+        BACKGROUND.tidy()
+
+    def shutdown(self) -> None:
+        super().shutdown()
+        BACKGROUND.close()
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -111,8 +139,11 @@ class Handler(BaseHTTPRequestHandler):
             request = json.loads(self.rfile.read(length))
         except (ValueError, RecursionError):
             return HTTPStatus.BAD_REQUEST, "the request is not JSON"
+        job = partial(ANSWERS[self.path], request)
+        if self.path == "/reference":  # it must not wait behind another tab's figures, or it would seem unwanted
+            return _attempt(job)
         replies: SimpleQueue[Reply] = SimpleQueue()
-        self.server.jobs.put((partial(ANSWERS[self.path], request), replies))
+        self.server.jobs.put((job, replies))
         return replies.get()
 
     def _reply(self, status: HTTPStatus, answer: Any) -> None:

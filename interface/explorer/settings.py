@@ -4,8 +4,9 @@ The page sends a design as text and a learner by its built-in name. Nothing here
 neither read a file nor run one.
 """
 
+import dataclasses
+import re
 import shlex
-from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
 from typing import Any
@@ -40,7 +41,7 @@ def field[T](request: Any, name: str, kind: type[T], default: T | None = None) -
     return value
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Settings:
     """One learner on one design."""
 
@@ -49,7 +50,7 @@ class Settings:
     parameters: tuple[tuple[str, Any], ...]  # those that differ from their defaults
     order: str
     seed: int
-    cues: tuple[str, ...]  # to draw; none means the first eight
+    cues: tuple[str, ...] = dataclasses.field(compare=False)  # to draw, which changes no result; none means eight
     reference: bool
 
     @classmethod
@@ -78,6 +79,24 @@ class Settings:
     def design_file(self) -> str:
         """Named after its text, so that writing it never replaces a different design."""
         return f"design-{sha256(self.design.encode(errors='replace')).hexdigest()[:8]}.toml"
+
+    @property
+    def learner_title(self) -> str:
+        """The learner, with the parameters that tell it from another of its name."""
+        changed = ", ".join(f"{name} = {value}" for name, value in self.parameters)
+        return f"{self.learner} ({changed})" if changed else self.learner
+
+    @property
+    def model(self) -> str:
+        return LEARNERS[self.learner].model.name
+
+    @property
+    def file_stem(self) -> str:
+        """How the names of downloads begin."""
+        parts = [self.builtin or self.design_file.removesuffix(".toml"), self.learner]
+        parts += [f"{name}={value}" for name, value in self.parameters]
+        parts += [f"{self.model}-posterior"] if self.reference else []
+        return re.sub(r"[^\w.=+-]", "-", "_".join(parts))[:200]
 
     def command(self) -> str:
         words = ["cuewise", "compare" if self.reference else "simulate", self.builtin or self.design_file]

@@ -1,0 +1,86 @@
+"""Telling the user how long work will take: a bar on a terminal, and a note anywhere once the work looks long."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from time import monotonic
+from typing import NamedTuple
+
+from tqdm.auto import tqdm
+
+LONG = 120  # seconds still to come that deserve a note
+SETTLING = 5  # seconds of steps, before which their pace means little
+
+
+class Status(NamedTuple):
+    """How far some work has come."""
+
+    label: str
+    done: int
+    total: int
+    seconds_left: float | None  # None until the pace is known
+
+
+_watcher: ContextVar[Callable[[Status], None] | None] = ContextVar("watcher", default=None)
+
+
+@contextmanager
+def watching(watcher: Callable[[Status], None]) -> Iterator[None]:
+    """Within this block, progress goes to `watcher` and not to standard error."""
+    token = _watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+@contextmanager
+def progress(label: str, total: int, unit: str, advice: str, shown: bool = True) -> Iterator[Callable[[], None]]:
+    """Follow work of `total` like steps.
+
+    Args:
+        label: What is being done.
+        total: The number of steps.
+        unit: What a step is.
+        advice: How to shorten the work, as it would follow "To shorten it,".
+        shown: False for work that is only a step of something larger.
+
+    Yields:
+        A function to call after each step.
+    """
+    watcher = _watcher.get()
+    done = 0
+    first_ended = 0.0
+    announced = 0.0  # seconds in all
+
+    def step() -> None:
+        nonlocal done, first_ended, announced
+        done += 1
+        bar.update()
+        if done == 1:  # its time went mostly on compiling, so the pace is taken from here
+            first_ended = monotonic()
+        elapsed = monotonic() - first_ended
+        left = elapsed / (done - 1) * (total - done) if done > 1 and elapsed >= SETTLING else None
+        if shown and watcher:
+            watcher(Status(label, done, total, left))
+        elif shown and left and left > LONG and elapsed + left > 2 * announced:
+            announced = elapsed + left
+            pace = f"{done:,} of {total:,} {unit}s are done, and the rest should take {in_words(left)}"
+            tqdm.write(f"note: {label}: {pace}. To shorten it, {advice}", file=sys.stderr)
+
+    with tqdm(desc=label, total=total, unit=unit, disable=None if shown and not watcher else True, leave=False) as bar:
+        yield step
+
+
+def in_words(seconds: float) -> str:
+    """A rough length of time.
+
+    >>> [in_words(seconds) for seconds in (20, 200, 9000)]
+    ['about 20 seconds', 'about 3 minutes', 'about 2.5 hours']
+    """
+    if seconds < 90:
+        return f"about {max(seconds, 2):.0f} seconds"
+    if seconds < 90 * 60:
+        return f"about {seconds / 60:.0f} minutes"
+    return f"about {seconds / 3600:.1f} hours"
