@@ -13,6 +13,7 @@ matplotlib.use("Agg")
 def private_cache(tmp_path_factory):
     """Commands that are run by tests leave the user's own cache alone."""
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data"))
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -1,8 +1,8 @@
 """`calibrate`: simulation-based calibration of a reference, on the trials of a design."""
 
-from tqdm.auto import tqdm
-
+from cuewise.comparisons.progress import progress
 from cuewise.comparisons.trial_by_trial.draw_budget import DRAWS
+from cuewise.generative.errors import argument
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.readers.load_design import DesignSource, load_design
 from cuewise.generative.seeds import DEFAULT_SEED, stream
@@ -33,5 +33,5 @@ def calibrate(
     values, simulations = learner.values(parameters, with_model=True), int(SIMULATIONS.read(simulations))
     chosen = applicable(learner.model, sampler, values, [trials])[0]
     rng = stream(seed, "sampler")
-    with tqdm(total=simulations, desc="calibration", disable=None, leave=False) as bar:
-        return calibration(learner.model, chosen, values, trials, simulations, int(DRAWS.read(draws)), rng, bar.update)
+    with progress("calibration", simulations, "simulation", f"give fewer {argument('simulations')}") as step:
+        return calibration(learner.model, chosen, values, trials, simulations, int(DRAWS.read(draws)), rng, step)

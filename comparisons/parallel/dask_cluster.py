@@ -10,10 +10,11 @@ import warnings
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from importlib.metadata import version
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import cloudpickle
-from distributed import Client, KilledWorker, as_completed
+from distributed import Client, Future, KilledWorker
 from distributed.client import FutureCancelledError
 
 from cuewise.comparisons.parallel.resume_key import pickling_by_value
@@ -34,11 +35,6 @@ def run(address: str, function: Callable, tasks: dict[int, Any]) -> Iterator[tup
             "Start one with `dask scheduler`, and give its address, such as tcp://127.0.0.1:8786"
         ) from None
     with client:
-        try:
-            client.wait_for_workers(1, timeout=PATIENCE)
-        except TimeoutError:
-            waiting = f"the scheduler has no workers yet; the work waits for one (`dask worker {address}`)"
-            warnings.warn(waiting, CuewiseWarning, stacklevel=2)
         parcels: dict[Learner, bytes] = {}
         numbers = {}
         for number, task in tasks.items():
@@ -46,10 +42,30 @@ def run(address: str, function: Callable, tasks: dict[int, Any]) -> Iterator[tup
             future = client.submit(_work, version("cuewise"), packed, is_naming_flags(), pure=False)
             numbers[future] = number
         try:
-            for future in as_completed(numbers, loop=client.loop):
+            for future in _as_completed(list(numbers), client, address):
                 yield numbers[future], future.result()
         except (KilledWorker, FutureCancelledError) as error:
             raise ConnectionError(f"the cluster at {address} could not finish the work: {error}") from None
+
+
+def _as_completed(futures: list[Future], client: Client, address: str) -> Iterator[Future]:
+    """Each future as it ends. Whenever the scheduler is left without workers, the user is told."""
+    ended: SimpleQueue[Future] = SimpleQueue()
+    for future in futures:
+        future.add_done_callback(ended.put)
+    left = len(futures)
+    had_workers = True
+    while left:
+        try:
+            yield ended.get(timeout=PATIENCE)
+            left -= 1
+            had_workers = True
+        except Empty:
+            has_workers = bool(client.nthreads())
+            if had_workers and not has_workers:
+                waiting = f"the scheduler has no workers; {left} task(s) wait for one (`dask worker {address}`)"
+                warnings.warn(waiting, CuewiseWarning, stacklevel=2)
+            had_workers = has_workers
 
 
 def _pack(work: Any, parcels: dict[Learner, bytes]) -> bytes:

@@ -8,15 +8,19 @@ A task must carry its own seed. Its result then depends neither on where it ran 
 
 import os
 import pickle
+import warnings
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing, suppress
+from hashlib import sha256
 from pathlib import Path
-
-from tqdm import tqdm
+from typing import Any
 
 from cuewise.comparisons.parallel.resume_key import fingerprint
+from cuewise.comparisons.progress import progress
 from cuewise.comparisons.reports.output_folder import make_private
-from cuewise.generative.errors import InputError, argument
+from cuewise.generative.errors import CuewiseWarning, InputError, argument
+
+DIGEST = sha256().digest_size  # bytes that begin a kept task's file
 
 
 def spread[Task, Done](
@@ -26,31 +30,34 @@ def spread[Task, Done](
     scheduler: str | None = None,
     resume: str | os.PathLike | None = None,
     label: str = "working",
+    advice: str = "",
 ) -> list[Done]:
     """`function` applied to each task, in order.
 
     `scheduler` is the address of a dask scheduler. `resume` is a folder of your own that keeps each finished
     task, under a name that changes whenever the task or the code does. Tasks may hold learners. Warnings
-    neither come back from a worker nor are kept, so `function` should return what it has to say.
+    neither come back from a worker nor are kept, so `function` should return what it has to say. `advice` tells the
+    user how to ask for less work, should it prove long.
     """
     listed = list(tasks)
     files = [] if resume is None else _files(Path(resume).expanduser(), function, listed)
     done: dict[int, Done] = {}
     for index, file in enumerate(files):
-        with suppress(OSError, EOFError, pickle.UnpicklingError):  # a missing or damaged one is computed again
-            done[index] = pickle.loads(file.read_bytes())
+        with suppress(Exception):  # one that is missing, damaged or from other libraries is computed again
+            done[index] = _read(file)
     waiting = {index: task for index, task in enumerate(listed) if index not in done}
 
     finished = ((index, function(task)) for index, task in waiting.items())
     if scheduler is not None:
         finished = _on_cluster(scheduler, function, waiting)
-    bar = tqdm(desc=label, total=len(listed), initial=len(done), unit="task", disable=None, leave=False)
-    with bar, closing(finished):
+    machines = f"use a cluster ({argument('scheduler')})" if scheduler is None else "add workers"
+    advice = f"{advice}, or {machines}" if advice else machines
+    with progress(label, len(waiting), "task", advice) as step, closing(finished):
         for index, result in finished:
             done[index] = result
             if files:
                 _keep(files[index], result)
-            bar.update()
+            step()
     return [done[index] for index in range(len(listed))]
 
 
@@ -72,9 +79,24 @@ def _files(folder: Path, function: Callable, tasks: list) -> list[Path]:
     return [folder / f"{fingerprint((function, task))}.pickle" for task in tasks]
 
 
+def _read(file: Path) -> Any:
+    """A garbled pickle may still load, with wrong numbers in it, so the file begins with its digest."""
+    stored = file.read_bytes()
+    if sha256(stored[DIGEST:]).digest() != stored[:DIGEST]:
+        raise ValueError(f"{file} is damaged")
+    return pickle.loads(stored[DIGEST:])
+
+
 def _keep(file: Path, result: object) -> None:
-    """Write the file whole or not at all."""
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # a twin of this run may have finished and tidied up
+    """Write the file whole or not at all. The work goes on either way."""
+    pickled = pickle.dumps(result)
     partial = file.with_suffix(f".{os.getpid()}.partial")
-    partial.write_bytes(pickle.dumps(result))
-    partial.replace(file)
+    try:
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # a twin of this run may have tidied up
+        partial.write_bytes(sha256(pickled).digest() + pickled)
+        partial.replace(file)
+    except OSError as error:
+        with suppress(OSError):
+            partial.unlink()
+        lost = f"finished tasks cannot be kept in {file.parent} ({error.strerror}), so an interruption would lose them"
+        warnings.warn(lost, CuewiseWarning, stacklevel=2)

@@ -11,18 +11,18 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from tqdm.auto import tqdm
 
 from cuewise.comparisons import ranges
 from cuewise.comparisons.parameter_space import global_search
 from cuewise.comparisons.parameter_space.adequacy_result import FRESH_ORDERS, VERDICTS, Adequacy
+from cuewise.comparisons.progress import progress
 from cuewise.comparisons.reports.result import design_inputs
 from cuewise.comparisons.reserved_names import refuse_taken
 from cuewise.comparisons.runs import across, run_groups
 from cuewise.comparisons.verdicts.rules import ERRORS
 from cuewise.generative.designs.design import Design
 from cuewise.generative.designs.effects import Effect, claim_size
-from cuewise.generative.errors import InputError
+from cuewise.generative.errors import InputError, argument
 from cuewise.generative.parameters import Parameter, Values, own_names
 from cuewise.generative.readers.load_design import DesignSource, load_design
 from cuewise.generative.seeds import DEFAULT_SEED, stream
@@ -125,10 +125,9 @@ def adequacy(
     even = global_search.sobol_points(len(axes), samples, rng)
     corners = global_search.corners(len(axes))
 
-    with tqdm(
-        total=orders * (global_search.ROUNDS + 1) + FRESH_ORDERS, desc="adequacy", disable=None, leave=False
-    ) as bar:
-        scorer = _Scorer(design, learner, values, axes, order, seed, bar.update)
+    advice = f"give fewer {argument('samples')} or {argument('orders')}"
+    with progress("adequacy", orders * (global_search.ROUNDS + 1) + FRESH_ORDERS, "run", advice) as step:
+        scorer = _Scorer(design, learner, values, axes, order, seed, step)
         for schedule in design.schedules(order, seed):
             for corner in corners:
                 learner.check(values | scorer.sets(corner), schedule.trials)

@@ -110,7 +110,8 @@ def sweep(
         )
         for cell, setting in enumerate(settings)
     ]
-    found = spread(_compare, cells, scheduler=scheduler, resume=resume, label="map")
+    advice = f"give fewer {argument('points')}"
+    found = spread(_compare, cells, scheduler=scheduler, resume=resume, label="map", advice=advice)
 
     data = _labelled(found, coords)
     counts = Counter(message for cell in found for message in cell["warnings"])

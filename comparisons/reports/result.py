@@ -95,22 +95,30 @@ class Result:
 
     def save(self, folder: str | os.PathLike) -> Path:
         """Write the tables, the report, its figures and the summary. An earlier result there is replaced whole."""
+        self._write(folder, with_report=True)
+        return Path(folder).expanduser()
+
+    def _write(self, folder: str | os.PathLike, with_report: bool) -> None:
+        """The arrays and the summary are all that `load` needs. The tables and the report follow from them."""
         with replacing(folder) as new:
-            for name, table in self.tables().items():
-                write_csv(table, new / f"{name}.csv")
-            for name, arrays in {"data": self.data, **self.companions}.items():
-                arrays.to_netcdf(new / f"{name}.nc", engine="h5netcdf")
-            if self.posterior is not None:
-                self.posterior.to_netcdf(new / "posterior.nc", engine="h5netcdf")
-            page = Page()
-            self._open(page)
-            self._sections(page)
-            page.provenance(self.summary)
-            page.write(new)
+            for name, arrays in {"data": self.data, **self.companions, "posterior": self.posterior}.items():
+                if arrays is not None:  # made in memory, since HDF5 crashes the process when a disk fills under it
+                    (new / f"{name}.nc").write_bytes(arrays.to_netcdf(engine="h5netcdf"))
+            if with_report:
+                self._write_report(new)
             files = sorted([each.name for each in new.iterdir()] + ["summary.json"])
             text = json.dumps(self.summary | {"files": files}, indent=2, ensure_ascii=False, allow_nan=False)
             (new / "summary.json").write_text(text + "\n", "utf-8")
-        return Path(folder)
+
+    def _write_report(self, folder: Path) -> None:
+        for name, table in self.tables().items():
+            with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
+                write_csv(table, file)
+        page = Page()
+        self._open(page)
+        self._sections(page)
+        page.provenance(self.summary)
+        page.write(folder)
 
     def __repr__(self) -> str:
         return "\n\n".join(filter(None, [self._title(), "\n".join(self._answer()), *self._printed()]))
@@ -155,7 +163,11 @@ def printed(table: pd.DataFrame, digits: int = 4, **options: Any) -> str:
     return table.to_string(index=False, na_rep="", float_format=lambda number: f"{number:z.{digits}f}", **options)
 
 
-def write_csv(table: pd.DataFrame, file: Path | IO[str]) -> None:
+def write_csv(table: pd.DataFrame, file: IO[str]) -> None:
+    """Excel reads a file as UTF-8 only if it begins with a byte order mark, so one is written where that matters."""
+    names = [table.columns, *(column.unique() for _, column in table.select_dtypes(exclude="number").items())]
+    if not all(str(name).isascii() for each in names for name in each):
+        file.write("\N{BYTE ORDER MARK}")
     _as_text(table).to_csv(file, index=False, lineterminator="\n")
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import cuewise
 from cuewise.cache import use_compilation_cache
+from cuewise.commands.saving import save_and_print
 from cuewise.commands.table_flags import add_table_flags, layout_flags, table_options
 from cuewise.comparisons.reports.output_folder import check_folder, new_folder
 from cuewise.generative.errors import InputError
@@ -126,11 +127,13 @@ def read_design(flags: Namespace) -> "Design":
 
 
 def compute(flags: Namespace, function: Callable[..., "Result"], *source: Any, **more: Any) -> int:
-    """Check the folder before the work, so that none is wasted; then print the result and save it."""
+    """Check the folder before the work, so that none is wasted; then save the result and print it."""
     folder = new_folder(flags.command) if flags.out is None else flags.out
     check_folder(folder)
     use_compilation_cache()
+    import matplotlib
+
+    matplotlib.use("agg")  # reports need no windows, and a display that has gone must not end the run
     result = function(*source, **options(flags), **more)
-    saved = result.save(folder)
-    print(f"{result}\n\nResults are in {saved}; open {saved / 'report.html'}")
+    save_and_print(result, folder)
     return 0 if result.passed else 1

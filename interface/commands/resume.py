@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cuewise.cache import cache_folder
+from cuewise.cache import cache_folder, forget_abandoned
 from cuewise.commands import common
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ def compute(flags: Namespace, function: Callable[..., "Result"], *source: Any) -
     request = sorted((name, value) for name, value in vars(flags).items() if name not in ("out", "scheduler", "run"))
     if not (unfinished := cache_folder("unfinished")):
         return common.compute(flags, function, *source)
+    forget_abandoned(unfinished)
     folder = unfinished / sha256(repr((Path.cwd(), request)).encode()).hexdigest()[:16]
     if any(folder.glob("*.pickle")):
         print("note: going on from what an interrupted run had finished", file=sys.stderr)

@@ -20,6 +20,7 @@ from cuewise.comparisons.parallel.tasks import spread
 from cuewise.inference.registry import LEARNERS
 
 ROWS = crowd([(0.1, 4), (0.2, 2), (0.3, 3)] * 2)
+LOOPBACK = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
 
 
 @pytest.fixture(autouse=True)
@@ -30,8 +31,7 @@ def small_tasks(monkeypatch):
 @pytest.fixture(scope="module")
 def cluster():
     distributed = pytest.importorskip("distributed")
-    options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as running:
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as running:
         yield running
 
 
@@ -72,6 +72,25 @@ def test_a_scheduler_that_does_not_answer_is_bad_input(monkeypatch):
         ours.bind(("127.0.0.1", 0))
         with pytest.raises(cuewise.InputError, match="no dask scheduler answers"):
             spread(abs, [1], scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}")
+
+
+@pytest.mark.slow
+def test_the_user_is_told_when_no_worker_is_left(monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr("cuewise.comparisons.parallel.dask_cluster.PATIENCE", 2)
+    options = {"n_workers": 1, "threads_per_worker": 1, "processes": False, "protocol": "tcp"}
+    with distributed.LocalCluster(**options, **LOOPBACK) as own, ThreadPoolExecutor(1) as pool:
+        told = []
+        monkeypatch.setattr("warnings.warn", lambda message, *_, **__: told.append(str(message)))
+        running = pool.submit(spread, time.sleep, [0.2] * 10, scheduler=own.scheduler_address)
+        while not own.scheduler.total_occupancy:
+            time.sleep(0.02)
+        own.scale(0)
+        while not any("has no workers" in each for each in told):
+            assert not running.done(), running.result()
+            time.sleep(0.02)
+        own.scale(1)
+        assert running.result(120) == [None] * 10
 
 
 def test_an_interrupted_command_resumes_and_tidies_up(tmp_path, monkeypatch, capsys):

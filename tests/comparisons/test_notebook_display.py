@@ -1,6 +1,6 @@
 """What a notebook shows of a result, and the graphs of the models."""
 
-from html import escape
+from html import escape, unescape
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -51,7 +51,7 @@ def test_the_catalogue_is_shown_whole():
     found = cuewise.catalogue()
     html = found._repr_html_()
     for table in (found.designs, found.models, found.learners):
-        assert all(f"<td>{name}</td>" in html and escape(text, False) in html for name, *_, text in table.to_numpy())
+        assert all(f"<td>{name}</td>" in html and text in unescape(html) for name, *_, text in table.to_numpy())
 
 
 def test_a_graph_follows_computed_values():

@@ -1,10 +1,12 @@
 """Splitting work: order, resuming, and what makes a finished task stale. The cluster is in test_fit_cluster.py."""
 
+import errno
 import importlib
 import subprocess
 import sys
 import threading
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -38,12 +40,26 @@ def test_an_interrupted_study_does_only_what_is_left(tmp_path):
     assert (tmp_path / "log").read_text() == "01234"
 
 
-def test_a_damaged_task_is_done_again(tmp_path):
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: data[:2], lambda data: data[::-1], lambda data: data[:-2] + b"\x08."],
+    ids=["cut short", "garbled", "another number"],
+)
+def test_a_damaged_task_is_done_again(damage, tmp_path):
     spread(logged, [(tmp_path, 3)], resume=tmp_path / "kept")
     (file,) = (tmp_path / "kept").iterdir()
-    file.write_bytes(file.read_bytes()[:2])
+    file.write_bytes(damage(file.read_bytes()))
     assert spread(logged, [(tmp_path, 3)], resume=tmp_path / "kept") == [9]
     assert (tmp_path / "log").read_text() == "33"
+
+
+def test_work_goes_on_when_its_tasks_cannot_be_kept(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", full)
+    with pytest.warns(cuewise.CuewiseWarning, match="an interruption would lose them"):
+        assert spread(abs, [-1, -2], resume=tmp_path) == [1, 2]
 
 
 def edited(source):
