@@ -31,7 +31,8 @@ def belief_array(quantity: Quantity, schedule: Schedule, leading: Sequence[str],
 
 def describe(schedule: Schedule) -> xr.Dataset:
     """What happened on each trial."""
-    trials, both = schedule.trials, ("trial", "outcome")
+    trials = schedule.trials
+    both = ("trial", "outcome")
     return xr.Dataset(
         {
             "stage": ("trial", np.array(schedule.stages, object)),
@@ -67,7 +68,8 @@ def choice_table(data: xr.Dataset, columns: list[str]) -> pd.DataFrame:
 
 def belief_table(data: xr.Dataset) -> pd.DataFrame:
     """One row for each element of each quantity on each trial, with a column for each statistic."""
-    keys, frames = _keys(data), []
+    keys = _keys(data)
+    frames = []
     for name in quantities(data):
         axes = [str(dim) for dim in data[name].dims if dim not in (*keys, "statistic")]
         table = data[name].to_dataset("statistic").assign(possible=data["possible"].any("outcome"))

@@ -13,7 +13,8 @@ type Ranges = Mapping[str, Sequence[Any]]
 
 def ranged(owner: str, parameters: Iterable[Parameter], ranges: Ranges, fixed: Values | None = None) -> list[Parameter]:
     """The named parameters, each with the given range as its search range."""
-    found, declared = [], {each.name: each for each in parameters}
+    found = []
+    declared = {each.name: each for each in parameters}
     for name, ends in ranges.items():
         if name not in declared:
             raise unknown("parameter", name, declared, owner)

@@ -25,7 +25,8 @@ def check_quantities(owner: str, quantities: Sequence[Quantity], schedule: Sched
     axes: dict[str, list[Any]] = {each.name: list(each.labels(schedule)) for each in (CUE, OUTCOME)}
     known: dict[str, list[list[Any]]] = {}
     for quantity in quantities:
-        place, names = f"{owner}: the quantity {quantity.name!r}", [axis.name for axis in quantity.axes]
+        place = f"{owner}: the quantity {quantity.name!r}"
+        names = [axis.name for axis in quantity.axes]
         refuse_taken(owner, "axis", names, (*taken, "run", "mean", "sd"))
         if len(set(names)) < len(names):
             raise InputError(f'{place} has one axis twice; copy it under a new name, as CUE._replace(name="other_cue")')

@@ -1,6 +1,6 @@
 """Everything that a new model or learner needs. Users import it as `cuewise.extending`; see docs/extending.md.
 
-The built-in extensions import nothing else from cuewise, so whatever they do, a user's own file can do.
+The built-in extensions need nothing else from cuewise, so whatever they do, a user's own file can do.
 """
 
 from cuewise.generative.errors import InputError
@@ -13,7 +13,8 @@ from cuewise.inference.quantities import ATTENTION, CUE, OUTCOME, WEIGHT, Axis, 
 from cuewise.inference.reference.kernel import Kernel, Problem, as_draws
 from cuewise.inference.regression.gaussian import Gaussian, Statistics
 from cuewise.inference.response import RESPONSE_SCALE
-from cuewise.inference.shared_variance.derived_attention import BAYESIAN_DERIVED_ATTENTION, Attention
+from cuewise.inference.shared_variance.attention_belief import Attention
+from cuewise.inference.shared_variance.derived_attention import BAYESIAN_DERIVED_ATTENTION
 
 __all__ = [
     "ATTENTION",

@@ -74,7 +74,7 @@ class Sampler(NamedTuple):
     `ignores_order`, the posterior depends only on which trials came earlier, so that runs can share it.
     """
 
-    name: str  # by which --sampler picks it: "mcmc" or "exact", as a rule
+    name: str  # by which a user picks it: "mcmc" or "exact", as a rule
     summary: str
     sample: Callable[["Model", Values, Trials, Sequence[int], int, np.random.Generator], Iterator[Posterior]]
     check: Check = accept_all

@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from cuewise.comparisons.reports.result import load as load
     from cuewise.comparisons.trial_by_trial.compare import compare as compare
     from cuewise.comparisons.trial_by_trial.comparison_result import Comparison as Comparison
-    from cuewise.comparisons.trial_by_trial.simulate import Simulation as Simulation
     from cuewise.comparisons.trial_by_trial.simulate import simulate as simulate
+    from cuewise.comparisons.trial_by_trial.simulation_result import Simulation as Simulation
     from cuewise.explorer.server import explore as explore
     from cuewise.generative.designs.design import Design as Design
     from cuewise.generative.errors import CuewiseWarning as CuewiseWarning
@@ -51,7 +51,8 @@ _MODULES = {
     "comparisons.parameter_space.adequacy": ["adequacy"],
     "comparisons.replication.replicate": ["Replication", "replicate"],
     "comparisons.reports.result": ["load"],
-    "comparisons.trial_by_trial.simulate": ["Simulation", "simulate"],
+    "comparisons.trial_by_trial.simulate": ["simulate"],
+    "comparisons.trial_by_trial.simulation_result": ["Simulation"],
     "comparisons.checking.check": ["check"],
     "explorer.server": ["explore"],
     "generative.designs.design": ["Design"],

@@ -27,10 +27,24 @@ def calibrate(
     """Test that the reference of `learner` draws from the posterior of its NumPyro model.
 
     Each simulation takes the trials of the design's first group, draws what the model observes on them, and
-    samples the posterior before the last one. The result has `passed`, `p_value`, `ranks` and `tests`.
+    samples the posterior before the last one. The sampler is tested as it is, even if `compare` would set it aside.
+
+    Args:
+        design: A built-in name, a file, a DataFrame of trials or a Design.
+        learner: A learner of the model: a built-in name, "my_file.py:name" or a Learner.
+        parameters: Values that replace the defaults, by name.
+        sampler: The sampler to test, as in `compare`.
+        simulations: How many data sets to draw.
+        draws: The draws a chain, for each.
+        seed: Fixes all randomness.
+
+    Returns:
+        The outcome, as `passed` and `p_value`, and the tables behind it, `ranks` and `tests`.
     """
-    learner, trials = find_learner(learner), load_design(design).schedules("listed", seed)[0].trials
-    values, simulations = learner.values(parameters, with_model=True), int(SIMULATIONS.read(simulations))
+    learner = find_learner(learner)
+    trials = load_design(design).schedules("listed", seed)[0].trials
+    values = learner.values(parameters, with_model=True)
+    simulations = int(SIMULATIONS.read(simulations))
     chosen = applicable(learner.model, sampler, values, [trials])[0]
     rng = stream(seed, "sampler")
     with tqdm(total=simulations, desc="calibration", disable=None, leave=False) as bar:

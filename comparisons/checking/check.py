@@ -29,7 +29,7 @@ FAR = 0.25  # a gap in choice probability that no approximation should have on s
 
 
 @dataclass(frozen=True, repr=False)
-class Vetting:
+class CheckResult:
     """What `check` found. `problems` must be mended; `notes` are for information."""
 
     learner: str
@@ -48,19 +48,28 @@ class Vetting:
 
 
 @float64
-def check(learner: str | Learner, *, parameters: Values | None = None, design: DesignSource | None = None) -> Vetting:
+def check(
+    learner: str | Learner, *, parameters: Values | None = None, design: DesignSource | None = None
+) -> CheckResult:
     """Look for the usual mistakes in a new learner and its model.
 
-    They are tried on a tiny design with three cues and two outcomes. For a learner that refuses it, or a parameter
-    that matters only elsewhere, give another small `design`. The result has `passed`, and lists of `problems`
-    and `notes`.
+    Args:
+        learner: "my_file.py:name", a Learner, or a built-in name.
+        parameters: Values that replace the defaults, by name.
+        design: A small design to try them on. The default has three cues and two outcomes; give another for a learner
+            that refuses it, or has a parameter that matters only elsewhere.
+
+    Returns:
+        What was found: `passed`, and lists of `problems` and `notes`.
     """
-    learner, design = find_learner(learner), parse_design(PROBE) if design is None else load_design(design)
-    values, schedule = learner.values(parameters, with_model=True), design.schedules("listed")[0]
+    learner = find_learner(learner)
+    design = parse_design(PROBE) if design is None else load_design(design)
+    values = learner.values(parameters, with_model=True)
+    schedule = design.schedules("listed")[0]
     with plain_errors(f"{learner.name}: check"):
         for accept in (learner.check, learner.model.check):
             accept(values, schedule.trials)
-    found = Vetting(learner.name, notes=list(learner_checks.surprises(learner)))
+    found = CheckResult(learner.name, notes=list(learner_checks.surprises(learner)))
     with _noting(found):
         learner_checks.check_declarations(learner, schedule)
     for search in (learner_checks.learner_problems, learner_checks.model_problems) if found.passed else ():
@@ -74,7 +83,7 @@ def check(learner: str | Learner, *, parameters: Values | None = None, design: D
 
 
 @contextmanager
-def _noting(found: Vetting) -> Iterator[None]:
+def _noting(found: CheckResult) -> Iterator[None]:
     """A fault that stops one part of the check is a problem like any other."""
     try:
         yield
@@ -82,7 +91,7 @@ def _noting(found: Vetting) -> Iterator[None]:
         found.problems.append(str(error))
 
 
-def _compare(found: Vetting, learner: Learner, values: Values, design: Design, last: int) -> None:
+def _compare(found: CheckResult, learner: Learner, values: Values, design: Design, last: int) -> None:
     with warnings.catch_warnings(action="ignore", category=CuewiseWarning):
         with plain_errors(f"{learner.model.name}: the reference"):
             result = compare(design, learner, parameters=values, order="listed", at=[last], draws=500)

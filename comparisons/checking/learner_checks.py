@@ -47,7 +47,8 @@ def check_declarations(learner: Learner, schedule: Schedule) -> None:
 
 
 def learner_problems(learner: Learner, values: Values, schedule: Schedule) -> Iterator[str]:
-    trials, own = schedule.trials, {each.name: values[each.name] for each in learner.parameters}
+    trials = schedule.trials
+    own = {each.name: values[each.name] for each in learner.parameters}
     static, traced = split(learner.parameters, own)
     run = jax.jit(lambda traced, trials, key=KEY: streaming.scan(learner, dict(static) | traced, trials, key))
     # A caution may rightly be about the update that follows the beliefs.
@@ -104,7 +105,8 @@ def learner_problems(learner: Learner, values: Values, schedule: Schedule) -> It
 
 
 def model_problems(learner: Learner, values: Values, schedule: Schedule) -> Iterator[str]:
-    model, trials = learner.model, schedule.trials
+    model = learner.model
+    trials = schedule.trials
     static, traced = split(model.parameters, model.own(values))
     observed: set[str] = set()
 

@@ -74,7 +74,8 @@ def sweep(
     Raises:
         InputError: If an argument is not valid, or the learner or the sampler refuses any cell.
     """
-    design, learner = load_design(design), find_learner(learner)
+    design = load_design(design)
+    learner = find_learner(learner)
     sampling = Sampling(sampler, draws, margin, target_mcse, max_draws)
     axes = ranges.ranged(learner.name, learner.declared.values(), vary, parameters)
     refuse_taken(learner.name, "parameter", vary, (*CELL_COLUMNS, "row", "effect", "claim", *COLUMNS, *RUN_COLUMNS))
@@ -185,8 +186,8 @@ def _compare(cell: _Cell) -> dict[str, Any]:
         "streaming": np.quantile(judgement.streaming.size, QUANTILES, axis=1),
         "batch": np.quantile(judgement.batch.size, QUANTILES, axis=1),
         "warnings": warnings,  # to be counted over cells
-        "cautions": references.choice.cautions,
-        "checked": references.choice.checked,
+        "cautions": references.chosen.cautions,
+        "checked": references.chosen.checked,
     }
 
 
@@ -202,7 +203,8 @@ def _learner_warnings(learner: Learner, orders: Orders, first_run: list[dict[str
 
 
 def _labelled(found: list[dict[str, Any]], coords: dict[str, list[float]]) -> xr.Dataset:
-    shape, claims = tuple(map(len, coords.values())), found[0]["effects"]
+    shape = tuple(map(len, coords.values()))
+    claims = found[0]["effects"]
     data = xr.Dataset(coords=coords)
     for name in CELL_COLUMNS:
         data[name] = (list(coords), np.reshape([cell[name] for cell in found], shape))
@@ -216,6 +218,7 @@ def _labelled(found: list[dict[str, Any]], coords: dict[str, list[float]]) -> xr
 
 def _quantiles(found: list[dict[str, Any]], data: xr.Dataset, coords: dict[str, list[float]]) -> xr.Dataset:
     """The spread of each claim's size over runs, in each cell."""
-    shape, dims = (*map(len, coords.values()), len(QUANTILES), -1), [*coords, "quantile", "row"]
+    shape = (*map(len, coords.values()), len(QUANTILES), -1)
+    dims = [*coords, "quantile", "row"]
     sides = {side: (dims, np.reshape([cell[side] for cell in found], shape)) for side in ("streaming", "batch")}
     return xr.Dataset(sides | {"claim": data["claim"]}, coords | {"quantile": QUANTILES})

@@ -81,7 +81,8 @@ def _marker_key(data: xr.Dataset) -> dict[Any, Any]:
 
 def learning(data: xr.Dataset) -> Figure:
     """On trials with feedback, the probability of choosing the outcome that came, by kind of trial."""
-    sides, single = _sides(data), data.sizes["outcome"] == 1
+    sides = _sides(data)
+    single = data.sizes["outcome"] == 1
     table = choice_table(data, [*sides, "feedback"])
     table = table[table["feedback"].notna() & ((table["feedback"] != 0) | single)]
     kinds = table["cues"] if single else table["cues"] + " → " + table["outcome"]
@@ -121,7 +122,9 @@ def tests(data: xr.Dataset) -> Figure:
     figure, (axes,) = panels(1, height=3)
     key: dict[Any, Any] = {}
     for number, outcome in enumerate(outcomes):
-        rows, colour, width = (table[table["outcome"] == outcome], COLOURS[number % len(COLOURS)], 0.7 / len(outcomes))
+        rows = table[table["outcome"] == outcome]
+        colour = COLOURS[number % len(COLOURS)]
+        width = 0.7 / len(outcomes)
         places = rows["place"] + (number - (len(outcomes) - 1) / 2) * width
         key[outcome] = axes.bar(places, rows.get("streaming", rows.get("probability")), width * 0.92, color=colour)
         if "batch" in rows:
@@ -139,8 +142,10 @@ def gap(data: xr.Dataset) -> Figure:
     figure, grid = panels(len(groups), 1, 2.6, sharey=True)
     key: dict[Any, Any] = {}
     for axes, (title, own) in zip(grid, groups, strict=True):
-        trials, largest = own["trial"].values, abs(own["streaming"] - own["batch"]).max("outcome").values
-        noise, doubtful = ERRORS * own["mcse"].max("outcome"), ~own["trusted"].values
+        trials = own["trial"].values
+        largest = abs(own["streaming"] - own["batch"]).max("outcome").values
+        noise = ERRORS * own["mcse"].max("outcome")
+        doubtful = ~own["trusted"].values
         style = "o" if "compared" in data else ".-"  # a line would invent the trials that were left out
         key["gap"] = axes.plot(trials, largest, style, color=COLOURS[0], linewidth=0.8, rasterized=len(trials) > MANY)[
             0

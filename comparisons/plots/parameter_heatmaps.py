@@ -39,7 +39,8 @@ def gaps(gap: xr.DataArray, trusted: xr.DataArray) -> Figure:
 
 
 def verdicts(verdict: xr.DataArray, trusted: xr.DataArray) -> Figure:
-    names, shown = list(VERDICT_COLOURS), set()
+    names = list(VERDICT_COLOURS)
+    shown = set()
     codes = verdict.copy(data=np.vectorize(names.index)(verdict.values))
     figure, grid = _panels(verdict)
     for axes, cells in _views(

@@ -27,7 +27,7 @@ def histograms(runs: xr.Dataset, margin: float) -> Figure:
             if np.ptp(claim[side].values) > (edges[1] - edges[0]) / 10:
                 axes.hist(claim[side], edges.tolist(), color=colour, alpha=0.5)
             axes.axvline(
-                claim[side].mean().item(), color=colour, linewidth=2, linestyle="--" if side == "batch" else "-"
+                claim[side].mean().item(), color=colour, linewidth=2, linestyle="dashed" if side == "batch" else "solid"
             )
         axes.set(xlabel=SIZE, ylabel="Runs", ylim=(0, max(axes.get_ylim()[1], 1)))
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))

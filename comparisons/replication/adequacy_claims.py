@@ -58,7 +58,8 @@ def test(claim: Published, seed: int) -> Findings:
             command = f"cuewise simulate {claim.design} --learner {claim.learner} {flags} --runs 10 --seed {seed}"
             note = f"{claim.known} This scores {example['score']:.4f}: {command}".strip()
 
-    found, who = Findings(PAPER), ALGORITHMS[claim.learner] + f" ({claim.variance} variance)" * bool(claim.variance)
+    found = Findings(PAPER)
+    who = ALGORITHMS[claim.learner] + f" ({claim.variance} variance)" * bool(claim.variance)
     statement = f"{who} {'always gives' if claim.always else 'cannot give'} the effect {claim.design}"
     ours = f"{row['verdict']}; scores from {row['minimum']:z.4f} to {row['maximum']:z.4f}"
     found.claim(claim.place, statement, ours, holds, note, known=bool(claim.known))

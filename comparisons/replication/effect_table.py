@@ -55,7 +55,8 @@ def model_rows(name: str, model: str, seed: int) -> list[dict[str, Any]]:
     """Those for the learners of one model, which share a reference."""
     design = load_design(name)
     claims = [Claims(design, each) for each in judged_orders(design, "shuffled", seed, RUNS)]
-    references, found = None, []
+    references = None
+    found = []
     for learner in (each for each in LEARNERS.values() if each.model.name == model):
         values = learner.values(with_model=True)
         try:

@@ -6,7 +6,9 @@ from typing import Any, Literal
 
 import pandas as pd
 
-REPRODUCED, EXPLAINED, FAILED = "reproduced", "differs, as explained", "NOT REPRODUCED"
+REPRODUCED = "reproduced"
+EXPLAINED = "differs, as explained"
+FAILED = "NOT REPRODUCED"
 
 
 @dataclass

@@ -16,7 +16,8 @@ BARS = {
     "globally-bayesian": ("Figure 4", (0.954, 0.047, 0.5, 0.5)),
     "rational": ("Figure 5", (0.904, 0.096, 0.5, 0.5)),
 }
-STATED_ORDER, PLOTTED_ORDER = "EE EEEL EEEL LLLE LLLE LLLE", "EE EE EE EL LE EL"
+STATED_ORDER = "EE EEEL EEEL LLLE LLLE LLLE"
+PLOTTED_ORDER = "EE EE EE EL LE EL"
 NOTES = [
     "The paper plots its choice probabilities without printing them. The values that we compare with are those of "
     "an independent implementation, which agrees with the bars to .001.",
@@ -129,10 +130,13 @@ def _kalman(found: Findings) -> None:
         trials = [{"E": "PE.I -> E", "L": "I.PL -> E(-1)"}[kind] for kind in order.replace(" ", "")] + ["I -> ?"]
         run = simulate(parse_design(f"[[stage]]\ntrials = {trials}"), "kalman", order="listed")
         weight = run.data["weight"].squeeze(drop=True).rename(trial="Trial")
-        mean, variance = weight.sel(statistic="mean").to_pandas(), weight.sel(statistic="sd").to_pandas() ** 2
+        mean = weight.sel(statistic="mean").to_pandas()
+        variance = weight.sel(statistic="sd").to_pandas() ** 2
         found.panel("Figure 6", f"Means, {name}", "lines", mean, "Mean weight")
         found.panel("Figure 6", f"Uncertainties, {name}", "lines", variance, "Variance")
-        end, spread, note = mean.iloc[-1], variance.iloc[-1], f"In the {name}; we take nearly to mean within .05."
+        end = mean.iloc[-1]
+        spread = variance.iloc[-1]
+        note = f"In the {name}; we take nearly to mean within .05."
         holds = abs(end["I"]) < 0.05 and abs(end["PE"] + end["PL"]) < 0.05
         found.claim(
             "Figure 6", "The mean of I ends nearly at zero, and PE and PL nearly opposite", listed(end), holds, note

@@ -38,7 +38,9 @@ def _lines(axes: Axes, trials: list[int], series: dict[str, list[float]]) -> Non
 
 
 def _bars(axes: Axes, names: list[Any], series: dict[str, list[float]]) -> None:
-    places, width, top = np.arange(len(names)), 0.8 / len(series), max(1, np.max(list(series.values())))
+    places = np.arange(len(names))
+    width = 0.8 / len(series)
+    top = max(1, np.max(list(series.values())))
     for number, (name, values) in enumerate(series.items()):
         bars = axes.bar(places - 0.4 + width * (number + 0.5), values, 0.94 * width, color=COLOURS[number], label=name)
         if len(names) * len(series) <= 8:

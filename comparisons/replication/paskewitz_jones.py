@@ -46,7 +46,8 @@ NOTES = [
 
 def simulation(design: str, seed: int) -> Findings:
     """One of the five simulations: its numbers, its figure and what the text says of it."""
-    found, (figure, published) = Findings(PAPER), SIMULATIONS[design]
+    found = Findings(PAPER)
+    (figure, published) = SIMULATIONS[design]
     as_run = simulate(design, parameters=AS_RUN, runs=RUNS, seed=seed)
     posterior = compare(design, order="listed", sampler="exact", draws=10, seed=seed)
     sizes = {
@@ -57,7 +58,8 @@ def simulation(design: str, seed: int) -> Findings:
     }
     favoured = 0.5 + pd.DataFrame(sizes).set_index(as_run.effects["claim"].rename("Test")) / 2
     found.panel(figure, f"Tests of {design}", "bars", favoured, "P(favoured outcome)")
-    name, means = "P(favoured outcome)", favoured.mean()
+    name = "P(favoured outcome)"
+    means = favoured.mean()
     found.number(f"{figure}(a)", name, published, means["authors' variance"], 0.005, f"Both tests, {RUNS} orders.")
     note = "With Algorithm 5 as printed, whose variance rule is not the one behind the published numbers."
     found.number(f"{figure}(a)", name, published, means["printed variance"], 0.005, note, known=True)
@@ -124,7 +126,8 @@ def _backward_blocking(found: Findings, figure: str, design: str, data: xr.Datas
     curves = _curves(data, "weight", ["double", "single"], {"I": list("AXE"), "II": list("BYG")})
     found.panel(figure, "Weights; the single stage follows trial 20", "lines", curves, "E[w]")
     change = curves.iloc[-1] - _curves(data, "weight", ["single"], {"I": list("AXE"), "II": list("BYG")}).iloc[0]
-    rise, fall = change[["A → I", "B → II"]], change[["X → I", "Y → II"]]
+    rise = change[["A → I", "B → II"]]
+    fall = change[["X → I", "Y → II"]]
     statement = "In the single stage the weights of A and B rise, and those of the absent X and Y fall"
     found.claim(f"{figure}(b)", statement, f"changes: {listed(pd.concat([rise, fall]))}", rise.min() > 0 > fall.max())
 

@@ -129,10 +129,16 @@ def replicate(
     scheduler: str | None = None,
     resume: str | os.PathLike | None = None,
 ) -> Replication:
-    """Recompute both papers. The result has `passed` unless something that should reproduce does not.
+    """Recompute every figure and claim of both papers, and the table of effects.
 
-    `table=False` leaves out the table of effects, which is most of the work. `scheduler` is the address of a dask
-    cluster, and `resume` a folder that keeps finished work.
+    Args:
+        table: Whether to compute the table of effects, which is most of the work.
+        seed: Fixes all randomness.
+        scheduler: The address of a dask cluster, over which to spread the work.
+        resume: A folder that keeps finished work, so that an interrupted run can go on.
+
+    Returns:
+        Each published claim beside our value. It has `passed` unless something that should reproduce does not.
     """
     stream(seed, "order")  # a bad seed is refused before any work
 

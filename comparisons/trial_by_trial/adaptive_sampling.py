@@ -63,12 +63,12 @@ class References:
 
         schedules = claims[0].schedules
         sequences = [each.trials for each in schedules]
-        self.choice = choose(learner.model, sampling.sampler, parameters, sequences, stream(seed, "checks"))
-        chosen = [np.arange(len(each)) for each in schedules] if at is None else at
-        self.at = [np.union1d(own, claims[0].tested(group)).astype(int) for group, own in enumerate(chosen)]
+        self.chosen = choose(learner.model, sampling.sampler, parameters, sequences, stream(seed, "checks"))
+        picked = [np.arange(len(each)) for each in schedules] if at is None else at
+        self.at = [np.union1d(own, claims[0].tested(group)).astype(int) for group, own in enumerate(picked)]
         values = size_of((PREDICTION, *learner.model.quantities), schedules[0])
         kept_trials = len(schedules) * len(np.unique(np.concatenate(self.at)))
-        self.budget = Budget.plan(sampling, self.choice.sampler, values, kept_trials, keep)
+        self.budget = Budget.plan(sampling, self.chosen.sampler, values, kept_trials, keep)
 
         self.sources = self._find_sources()
         first_run = [(0, group) for group in range(len(schedules))]
@@ -127,16 +127,15 @@ class References:
 
     def _reference(self, run: int, group: int) -> Reference:
         trials = self.claims[run].schedules[group].trials
-        if run == 0:
-            rng, thinning = stream(self.seed, "sampler", group), self.budget.thinning
-        else:
-            rng, thinning = stream(self.seed, "sampler", group, run + 1), lambda draws: draws
-        model, rule = self.learner.model, self.learner.response
-        return Reference(model, self.choice.sampler, rule, self.parameters, trials, rng, thinning)
+        # Further runs are not saved, so they keep one draw a chain.
+        thinning = self.budget.thinning if run == 0 else lambda draws: draws
+        rng = stream(self.seed, "sampler", group) if run == 0 else stream(self.seed, "sampler", group, run + 1)
+        learner = self.learner
+        return Reference(learner.model, self.chosen.sampler, learner.response, self.parameters, trials, rng, thinning)
 
     def _find_sources(self) -> dict[Place, Place]:
         """For each trial that a claim rests on, the place where its posterior is drawn."""
-        unordered = len(self.claims) > 1 and (self.choice.sampler.ignores_order or self._declared_without_order())
+        unordered = len(self.claims) > 1 and (self.chosen.sampler.ignores_order or self._declared_without_order())
         first_with: dict[Hashable, Place] = {}
         sources = {}
         for run, claims in enumerate(self.claims):
@@ -148,7 +147,8 @@ class References:
         return sources
 
     def _declared_without_order(self) -> bool:
-        model, rng = self.learner.model, stream(self.seed, "checks", 1)
+        model = self.learner.model
+        rng = stream(self.seed, "checks", 1)
         own = model.own(self.parameters)
         return all(ignores_order(model, own, each.trials, rng) for each in self.claims[0].schedules)
 
@@ -184,14 +184,16 @@ class References:
 
     def _more(self) -> dict[Place, int]:
         """The trials to draw again, with more draws."""
-        measures, mcse = self._measures(), self._mcse()
+        measures = self._measures()
+        mcse = self._mcse()
         # More draws help an undecided claim only while the sampler's error is a good part of the whole.
         undecided = [
             rules.presence(size, self.sampling.margin) == "undecided" and error >= size.error / 2
             for size, error in zip(mean_sizes(measures, mcse), mcse, strict=True)
         ]
         deciding = {source for source, contrast in self._contrasts().items() if contrast[undecided].any()}
-        wanted, cap = {}, self.budget.cap
+        wanted = {}
+        cap = self.budget.cap
         for place, summary in self.summaries():
             factor = max(summary.shortfall(self.budget.target_mcse), 4 * (place in deciding))
             if factor > 1 and summary.draws < cap:

@@ -77,7 +77,8 @@ def compare(
     Raises:
         InputError: If an argument is not valid, or no sampler can take the design or fits the model's declaration.
     """
-    design, learner = load_design(design), find_learner(learner)
+    design = load_design(design)
+    learner = find_learner(learner)
     values = learner.values(parameters, with_model=True)
     sampling = Sampling(sampler, draws, margin, target_mcse, max_draws)
     if keep_draws not in KEPT:
@@ -154,7 +155,10 @@ def _indices(at: Iterable[int], schedules: list[Schedule], has_effects: bool) ->
 
 def _order_cautions(references: References, judgement: Judgement, order: str) -> list[str]:
     """Try the verdicts of a single run on other orders, which costs little since only the learner is run."""
-    design, learner, values, seed = references.design, references.learner, references.parameters, references.seed
+    design = references.design
+    learner = references.learner
+    values = references.parameters
+    seed = references.seed
     orders = further_orders(design, learner, values, references.claims[0].schedules, seed)
     if not orders:
         return []
@@ -167,7 +171,7 @@ def _order_cautions(references: References, judgement: Judgement, order: str) ->
 
 def _reference_cautions(references: References, data: xr.Dataset) -> list[str]:
     """What a reader must know about the reference, with what to try."""
-    found = list(references.choice.cautions)
+    found = list(references.chosen.cautions)
     if faults := references.faults():
         reasons = []
         for fault, places in faults.items():
@@ -179,7 +183,7 @@ def _reference_cautions(references: References, data: xr.Dataset) -> list[str]:
             more = f"a larger {argument('target_mcse')}, since more draws would not fit in memory"
         else:
             more = f"a larger {argument('max_draws')}"
-        others = [argument("sampler", name) for name in references.choice.alternatives]
+        others = [argument("sampler", name) for name in references.chosen.alternatives]
         found.append(f"the reference is untrusted: {'; '.join(reasons)}. Try {', or '.join([more, *others])}")
     if count := int((data["possible"] & ~data["identified"]).any("outcome").sum()):
         found.append(
@@ -194,9 +198,9 @@ def _reference_summary(references: References, data: xr.Dataset) -> dict[str, An
     widest = data.isel(gaps.argmax(...))
     drawn = [summary for _, summary in references.summaries()]
     return {
-        "sampler": references.choice.sampler.name,
-        "method": references.choice.sampler.summary,
-        "checked": references.choice.checked,
+        "sampler": references.chosen.sampler.name,
+        "method": references.chosen.sampler.summary,
+        "checked": references.chosen.checked,
         "trials": sum(map(len, references.at)),
         "runs_drawn": len({run for run, _ in references.sequences}),
         "target_mcse": references.budget.target_mcse,

@@ -66,7 +66,8 @@ def every_trial(
 
 def sizes_by_run(judgement: Judgement) -> xr.Dataset:
     """Each claim's size on both sides, in each run."""
-    rows, dims = judgement.rows(), ("row", "run")
+    rows = judgement.rows()
+    dims = ("row", "run")
     sizes = {"streaming": (dims, judgement.streaming.size), "batch": (dims, judgement.batch.size)}
     names = {name: ("row", np.array([row[name] for row in rows], object)) for name in ("effect", "claim")}
     return xr.Dataset(names | sizes, {"run": np.arange(judgement.batch.size.shape[1]) + 1})
@@ -150,7 +151,7 @@ def draws_tree(references: References, schedules: list[Schedule]) -> xr.DataTree
 
     tree = xr.DataTree.from_dict({node: joined(groups) for node, groups in nodes.items()})
     tree["posterior"].attrs.update(
-        sampler=references.choice.sampler.summary, thinning=references.budget.first_thinning or 1
+        sampler=references.chosen.sampler.summary, thinning=references.budget.first_thinning or 1
     )
     return tree
 

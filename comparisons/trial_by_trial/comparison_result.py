@@ -104,7 +104,8 @@ class Comparison(Result):
         return TITLE.format_map(self.summary["inputs"])
 
     def _answer(self) -> list[str]:
-        inputs, reference = self.summary["inputs"], self.summary["results"]["reference"]
+        inputs = self.summary["inputs"]
+        reference = self.summary["results"]["reference"]
         if self.trusted:
             lines = [self._verdict_in_words(name) for name in self.verdicts]
         else:

@@ -5,15 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.figure import Figure
 
 from cuewise.comparisons import reserved_names
-from cuewise.comparisons.datasets import belief_array, belief_table, choice_table, describe, join_groups, moments
-from cuewise.comparisons.plots import figures
-from cuewise.comparisons.reports import sections
-from cuewise.comparisons.reports.page import Page
-from cuewise.comparisons.reports.result import Result, design_inputs, printed
+from cuewise.comparisons.datasets import belief_array, describe, join_groups, moments
+from cuewise.comparisons.reports.result import design_inputs
 from cuewise.comparisons.runs import check_request, run_groups
+from cuewise.comparisons.trial_by_trial.simulation_result import Simulation
 from cuewise.comparisons.verdicts.verdict_cautions import about_learning
 from cuewise.generative.designs.effects import claim_size
 from cuewise.generative.parameters import Parameter, Values
@@ -25,54 +22,6 @@ from cuewise.inference.quantities import PREDICTION
 from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
 
 RUNS = Parameter("runs", 1, "how many orders to run", "[1, 100000]")
-
-
-class Simulation(Result):
-    """What a learner believed and chose, before the feedback of each trial."""
-
-    command = "simulate"
-
-    @property
-    def choices(self) -> pd.DataFrame:
-        return choice_table(self.data, ["prediction", "probability"])
-
-    @property
-    def beliefs(self) -> pd.DataFrame:
-        return belief_table(self.data)
-
-    @property
-    def effects(self) -> pd.DataFrame:
-        """Each claim's size, P(left) − P(right): its mean and standard deviation over runs."""
-        return pd.DataFrame(self.summary["results"]["effects"], columns=["effect", "claim", "size", "sd"])
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {"choices": self.choices, "beliefs": self.beliefs, "effects": self.effects}
-
-    def plot(
-        self, what: str = "choices", *, cues: Sequence[str] | None = None, outcomes: Sequence[str] | None = None
-    ) -> Figure:
-        """A matplotlib figure of "choices", "tests", or a quantity such as "weight", averaged over runs."""
-        return figures.plot(self.data, what, cues, outcomes)
-
-    def _title(self) -> str:
-        inputs = self.summary["inputs"]
-        runs = "1 run" if inputs["runs"] == 1 else f"the mean of {inputs['runs']:,} runs"
-        return f"{inputs['learner']} on {inputs['design']}: {self.data.sizes['trial']:,} trials, {runs}"
-
-    def _printed(self) -> list[str]:
-        tested = figures.tested(self.data).drop(columns=["group"] * (self.data.sizes["group"] == 1))
-        return [printed(table.dropna(axis=1, how="all"), max_rows=40) for table in (tested, self.effects)]
-
-    def _main_table(self, page: Page) -> None:
-        if not self.effects.empty:
-            page.text(
-                "A claim's size is P(left) − P(right). To learn whether the model shares it, run cuewise compare."
-            )
-            page.table(self.effects.dropna(axis=1, how="all"))
-
-    def _sections(self, page: Page) -> None:
-        sections.choices(page, self.data)
-        sections.beliefs(page, self.data, self.summary["inputs"]["plot_cues"])
 
 
 def simulate(
@@ -87,14 +36,27 @@ def simulate(
 ) -> Simulation:
     """Run `learner` through `design`, in `runs` orders.
 
-    `design` is a built-in name, a file, a DataFrame of trials or a Design. `learner` is a built-in name,
-    "my_file.py:name" or a Learner. `parameters` overrides defaults by name. `order` is "shuffled" or "listed".
-    `plot_cues` picks the cues that the report draws.
-
     >>> simulate("value", order="listed").effects["size"].round(2).tolist()
     [0.33, 0.33]
+
+    Args:
+        design: A built-in name, a file, a DataFrame of trials or a Design.
+        learner: A built-in name, "my_file.py:name" or a Learner.
+        parameters: Values that replace the defaults, by name.
+        order: "shuffled" or "listed".
+        seed: Fixes the orders, chance outcomes and the learner's own randomness.
+        runs: How many orders to run.
+        plot_cues: The cues that the report draws.
+
+    Returns:
+        What the learner believed and chose before the feedback of each trial, and the size of each claim.
+
+    Raises:
+        InputError: If an argument is not valid, or the learner cannot take the design.
     """
-    design, learner, runs = load_design(design), find_learner(learner), int(RUNS.read(runs))
+    design = load_design(design)
+    learner = find_learner(learner)
+    runs = int(RUNS.read(runs))
     values = learner.values(parameters)
     schedules = design.schedules(order, seed)
     check_request(design, schedules, learner, values, learner.quantities, reserved_names.SIMULATE, plot_cues, runs)
@@ -103,7 +65,8 @@ def simulate(
 
     groups = {}
     for own, found in zip(zip(*orders, strict=True), beliefs, strict=True):
-        first, leading = own[0], ("run", "trial")
+        first = own[0]
+        leading = ("run", "trial")
         data = xr.concat([describe(each) for each in own], pd.RangeIndex(1, runs + 1, name="run"))
         for name in (PREDICTION.name, "probability"):
             data[name] = xr.DataArray(found[name], dims=(*leading, "outcome")).where(data["possible"])

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from cuewise.comparisons.verdicts import rules
-from cuewise.comparisons.verdicts.rules import ERRORS, Size
+from cuewise.comparisons.verdicts.rules import ERRORS, ClaimSize
 from cuewise.generative.designs.design import Design
 from cuewise.generative.trials import Array, Schedule
 
@@ -103,7 +103,7 @@ class Judgement:
     margin: float
     trusted: bool
 
-    def effect_verdicts(self, streaming: Sequence[Size] | None = None) -> dict[str, str]:
+    def effect_verdicts(self, streaming: Sequence[ClaimSize] | None = None) -> dict[str, str]:
         """The verdict on each effect; with other sizes for the learner, if those are given."""
         streaming = mean_sizes(self.streaming) if streaming is None else streaming
         batch = mean_sizes(self.batch, self.mcse)
@@ -132,7 +132,7 @@ class Judgement:
             for number, ((effect, claim), (streaming, batch)) in enumerate(zip(named, sizes, strict=True))
         ]
 
-    def _side(self, side: str, measures: Measures, claim: int, size: Size, trusted: bool) -> dict[str, Any]:
+    def _side(self, side: str, measures: Measures, claim: int, size: ClaimSize, trusted: bool) -> dict[str, Any]:
         columns = {
             side: size.mean,
             f"{side}_side": rules.presence(size, self.margin) if trusted else "undecided",
@@ -158,11 +158,11 @@ def claims_of_effects(design: Design) -> dict[str, slice]:
     return {effect.name: slice(end - len(effect.claims), end) for effect, end in zip(design.effects, ends, strict=True)}
 
 
-def mean_sizes(measures: Measures, mcse: Array = 0.0) -> list[Size]:
+def mean_sizes(measures: Measures, mcse: Array = 0.0) -> list[ClaimSize]:
     """Each claim's mean size. Its error joins that between runs, widened if they are few, and the sampler's."""
     runs = measures.size.shape[-1]
     between = np.zeros(len(measures.size))
     if runs > 1:
         widening = max(1, stdtrit(runs - 1, FEW_RUNS) / ERRORS)
         between = widening * measures.size.std(-1, ddof=1) / np.sqrt(runs)
-    return list(map(Size, measures.size.mean(-1).tolist(), np.hypot(between, mcse).tolist()))
+    return list(map(ClaimSize, measures.size.mean(-1).tolist(), np.hypot(between, mcse).tolist()))

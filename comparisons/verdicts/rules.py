@@ -1,8 +1,8 @@
 """From the size of a claim on each side to a verdict: is it in the model, or in the approximation?
 
->>> verdict(Size(0.30), Size(0.001, error=0.002))
+>>> verdict(ClaimSize(0.30), ClaimSize(0.001, error=0.002))
 'only-in-approximation'
->>> verdict(Size(0.024), Size(0.016, error=0.001))
+>>> verdict(ClaimSize(0.024), ClaimSize(0.016, error=0.001))
 'borderline'
 """
 
@@ -26,7 +26,7 @@ IN_WORDS = {
 }
 
 
-class Size(NamedTuple):
+class ClaimSize(NamedTuple):
     """P(left) − P(right) on one side, the learner's or the posterior's, and its standard error."""
 
     mean: float
@@ -41,7 +41,7 @@ class Size(NamedTuple):
         return self.mean + ERRORS * self.error
 
 
-def presence(size: Size, margin: float = MARGIN) -> Presence:
+def presence(size: ClaimSize, margin: float = MARGIN) -> Presence:
     margin = max(margin, ROUNDING)
     if size.low > margin:
         return "present"
@@ -59,12 +59,12 @@ def together(claims: Iterable[Presence]) -> Presence:
     return "undecided" if "undecided" in found else decided.pop()
 
 
-def verdict(streaming: Size, batch: Size, margin: float = MARGIN) -> str:
+def verdict(streaming: ClaimSize, batch: ClaimSize, margin: float = MARGIN) -> str:
     """The verdict on one claim."""
     return effect_verdict([streaming], [batch], margin)
 
 
-def effect_verdict(streaming: Sequence[Size], batch: Sequence[Size], margin: float = MARGIN) -> str:
+def effect_verdict(streaming: Sequence[ClaimSize], batch: Sequence[ClaimSize], margin: float = MARGIN) -> str:
     """The verdict on an effect, from the sizes of its claims in the learner and in the posterior."""
     in_learner = together(presence(size, margin) for size in streaming)
     in_posterior = together(presence(size, margin) for size in batch)
@@ -82,7 +82,7 @@ def effect_verdict(streaming: Sequence[Size], batch: Sequence[Size], margin: flo
     return "in-neither"
 
 
-def _clearly_lacks(lacking: Sequence[Size], showing: Sequence[Size], margin: float) -> bool:
+def _clearly_lacks(lacking: Sequence[ClaimSize], showing: Sequence[ClaimSize], margin: float) -> bool:
     """Whether some claim that one side lacks is also under half its size on the other side, beyond both errors."""
     return any(
         presence(small, margin) in ("absent", "opposite") and small.high < large.low / 2

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cuewise.comparisons.verdicts.claim_sizes import Judgement, Measures, claims_of_effects
-from cuewise.comparisons.verdicts.rules import Size
+from cuewise.comparisons.verdicts.rules import ClaimSize
 from cuewise.generative.designs.design import EVERYONE
 from cuewise.generative.errors import argument
 from cuewise.generative.trials import Array, Schedule
@@ -20,8 +20,8 @@ def fragile(judgement: Judgement, further: Measures) -> dict[str, float]:
     """The effects whose verdict would change with the learner's mean over `further` runs, or with a fair share of
     them; each with the share of those runs that give another verdict."""
     here = judgement.effect_verdicts()
-    on_average = judgement.effect_verdicts([Size(size) for size in further.size.mean(-1)])
-    by_run = [judgement.effect_verdicts([Size(size) for size in sizes]) for sizes in further.size.T]
+    on_average = judgement.effect_verdicts([ClaimSize(size) for size in further.size.mean(-1)])
+    by_run = [judgement.effect_verdicts([ClaimSize(size) for size in sizes]) for sizes in further.size.T]
     shares = {name: float(np.mean([run[name] != here[name] for run in by_run])) for name in here}
     return {name: share for name, share in shares.items() if share >= FAIR_SHARE or on_average[name] != here[name]}
 
@@ -33,7 +33,8 @@ def order_in_words(order: str, seed: int) -> str:
 def about_order(judgement: Judgement, further: Measures, order: str, seed: int) -> Iterator[str]:
     for name, share in fragile(judgement, further).items():
         claims = claims_of_effects(judgement.design)[name]
-        here, others = judgement.streaming.size[claims].mean(), further.size[claims].mean(0)
+        here = judgement.streaming.size[claims].mean()
+        others = further.size[claims].mean(0)
         yield (
             f"the verdict on “{name}” depends on the order of trials, or on chance. The learner's size is {here:+z.3f} "
             f"in {order_in_words(order, seed)}, but {others.mean():+z.3f} (sd {others.std(ddof=1):.3f}) over "
@@ -62,7 +63,8 @@ def unlearned(schedule: Schedule, prediction: Array) -> dict[str, Array]:
     The test is the last showing of each type of trial that was repeated with one outcome. Predictions should then be
     higher for the outcomes that come than for those that do not.
     """
-    trials, found = schedule.trials, {}
+    trials = schedule.trials
+    found = {}
     showings: dict[str, dict[str, list[int]]] = {}
     for index in np.flatnonzero(trials.feedback.any(1)).tolist():
         showings.setdefault(schedule.stages[index], {}).setdefault(schedule.labels[index], []).append(index)

@@ -47,7 +47,8 @@ def attention_network(
         hidden_level = numpyro.sample("hidden_level", Bernoulli(0.5).expand([cues]).to_event())
         prior = Categorical(logits=output_log_prior(output_prior_mean))
         output_level = numpyro.sample("output_level", prior.expand([nodes]).to_event())
-    hidden_weight, output_weight = hidden_weights(hidden_level), output_weights(output_level, outcomes)
+    hidden_weight = hidden_weights(hidden_level)
+    output_weight = output_weights(output_level, outcomes)
 
     with numpyro.plate("trials", length):
         attention = numpyro.deterministic("attention", activation(trials.cues @ hidden_weight.T))

@@ -39,27 +39,41 @@ def clustering(
     cue_count: int | None = None,  # needed only where `trials.cues` is None
 ) -> None:
     length, outcomes = trials.possible.shape
-    kept, exclusive = trials.feedback.any(-1), is_exclusive(outcomes, outcome_coding)
-    earlier = np.tri(length, k=-1) * kept  # (trial, trial)
+    exclusive = is_exclusive(outcomes, outcome_coding)
+    kept = trials.feedback.any(-1)
 
     with numpyro.plate("possible clusters", length):
+        # θ ~ Uniform for each cue; π ~ Dirichlet over outcomes, or Uniform for each if they come separately.
         cue_rate = numpyro.sample("cue_rate", Uniform().expand([cue_count or trials.sizes.cues]).to_event())
         uniform = Dirichlet(jnp.ones(outcomes)) if exclusive else Uniform().expand([outcomes]).to_event()
         outcome_rate = numpyro.sample("outcome_rate", uniform)
 
     with numpyro.plate("trials", length):
-        weight = earlier + concentration(coupling) * np.eye(length)
-        cluster = numpyro.sample("joins", Categorical(weight / weight.sum(1, keepdims=True)))
-        for _ in range(length.bit_length()):  # follow the joins back: a cluster is named after its founder
-            cluster = jnp.take(cluster, cluster)
-        numpyro.deterministic("cluster", cluster)
-        member = jax.nn.one_hot(cluster, length)  # (trial, cluster)
-        cues = numpyro.sample("cue", Bernoulli(member @ cue_rate).to_event(1).mask(kept), obs=trials.cues)
-        came = observe(trials, member @ outcome_rate, exclusive)
+        # z ~ Chinese restaurant process; x ~ Bernoulli(θ_z); y ~ Categorical(π_z).
+        cluster = numpyro.deterministic("cluster", chinese_restaurant(kept, concentration(coupling)))
+        cue = Bernoulli(jnp.take(cue_rate, cluster, axis=0)).to_event(1)
+        cues = numpyro.sample("cue", cue.mask(kept), obs=trials.cues)
+        came = observe(trials, jnp.take(outcome_rate, cluster, axis=0), exclusive)
 
-    each = Tallies.of(trials._replace(cues=cues, outcomes=came))
+    record_quantities(trials._replace(cues=cues, outcomes=came), cluster, coupling, exclusive)
+
+
+def chinese_restaurant(kept: Array, concentration: Array) -> Array:
+    """Each trial's cluster. It joins each earlier kept trial with weight 1, or itself with weight `concentration`."""
+    weight = np.tri(len(kept), k=-1) * kept + concentration * np.eye(len(kept))
+    cluster = numpyro.sample("joins", Categorical(weight / weight.sum(1, keepdims=True)))
+    for _ in range(len(kept).bit_length()):  # follow the joins back: a cluster is named after its founder
+        cluster = jnp.take(cluster, cluster)
+    return cluster
+
+
+def record_quantities(trials: Trials, cluster: Array, coupling: Array, exclusive: bool) -> None:
+    """Record what a comparison needs at each trial, from the clusters of the earlier ones."""
+    earlier = np.tri(len(cluster), k=-1) * trials.feedback.any(-1)  # (trial, trial)
+    member = jax.nn.one_hot(cluster, len(cluster))  # (trial, cluster)
+    each = Tallies.of(trials)
     before = jax.vmap(lambda counted: each.grouped(counted * member.T))(earlier)
-    joint, cue_probability = jax.vmap(lambda tallies, x: tallies.forecast(x, coupling, exclusive))(before, cues)
+    joint, cue_probability = jax.vmap(lambda tallies, x: tallies.forecast(x, coupling, exclusive))(before, trials.cues)
     # P(outcome | cues, earlier trials) is the mean of "prediction" weighted by "cue_probability".
     numpyro.deterministic("prediction", joint / cue_probability[:, None])
     numpyro.deterministic("cue_probability", cue_probability)
@@ -92,7 +106,8 @@ class Tallies(NamedTuple):
     @classmethod
     def of(cls, trials: Trials) -> "Tallies":
         """What each trial adds to its cluster: nothing, unless it has feedback."""
-        kept, asked = 1.0 * trials.feedback.any(-1), 1.0 * trials.feedback
+        kept = 1.0 * trials.feedback.any(-1)
+        asked = 1.0 * trials.feedback
         return cls(kept, trials.cues * kept[..., None], trials.outcomes * asked, asked)
 
     def grouped(self, members: Array) -> "Tallies":

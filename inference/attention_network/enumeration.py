@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from cuewise.generative.errors import InputError
+from cuewise.generative.errors import InputError, argument
 from cuewise.generative.models import attention_network as network
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
@@ -22,12 +22,14 @@ MAX_OUTPUT_HYPOTHESES = 3**10  # each has a table over hidden patterns and outco
 
 def hypotheses(cues: int, nodes: int) -> tuple[Array, Array]:
     """The levels of every W (W, hidden, cue) and of every v (v, hidden, node)."""
-    hidden, output = network.combinations(2, cues * cues), network.combinations(3, cues * nodes)
+    hidden = network.combinations(2, cues * cues)
+    output = network.combinations(3, cues * nodes)
     return hidden.reshape(-1, cues, cues), output.reshape(-1, cues, nodes)
 
 
 def check_size(parameters: Values, trials: Trials, who: str, advice: str) -> None:
-    cues, nodes = trials.sizes.cues, network.output_nodes(trials.sizes.outcomes, parameters["outcome_coding"])
+    cues = trials.sizes.cues
+    nodes = network.output_nodes(trials.sizes.outcomes, parameters["outcome_coding"])
     if 3 ** (cues * nodes) > min(MAX_HYPOTHESES // 2 ** (cues**2), MAX_OUTPUT_HYPOTHESES):
         raise InputError(
             f"{who} would need 2^{cues**2} × 3^{cues * nodes} hypotheses for {cues} cue(s) and {nodes} output "
@@ -55,7 +57,8 @@ def log_joint(nodes: int, output_prior_mean: Array, types: Trials, counts: Array
 def _moments(nodes: int, outcomes: int, posterior: Array, cues: Array) -> dict[str, tuple[Array, Array]]:
     """Each quantity's mean and mean square."""
     hidden_level, output_level = hypotheses(len(cues), nodes)
-    hidden_weight, output_weight = network.hidden_weights(hidden_level), network.output_weights(output_level, outcomes)
+    hidden_weight = network.hidden_weights(hidden_level)
+    output_weight = network.output_weights(output_level, outcomes)
     attention = network.activation(hidden_weight @ cues)
     patterns = network.pattern_probabilities(attention)  # (W, h)
     on = jax.nn.sigmoid(network.combinations(2, len(cues)) @ output_weight)  # (v, h, outcome)
@@ -79,7 +82,8 @@ def sample(
 ) -> Iterator[Posterior]:
     cues, outcomes, _ = trials.sizes
     nodes = network.output_nodes(outcomes, parameters["outcome_coding"])
-    (types, counts), levels = trial_types(trials), jax.device_get(hypotheses(cues, nodes))
+    (types, counts) = trial_types(trials)
+    levels = jax.device_get(hypotheses(cues, nodes))
     for run in same_evidence(trials, at):
         logs = np.asarray(log_joint(nodes, float(parameters["output_prior_mean"]), types, counts[run[0]]))
         posterior = np.exp(logs - logs.max())
@@ -94,11 +98,15 @@ def sample(
             }
 
 
+def _check(parameters: Values, trials: Trials) -> None:
+    check_size(parameters, trials, "enumeration", f"Use {argument('sampler', 'mcmc')}")
+
+
 ENUMERATION = Sampler(
     "exact",
     "enumeration",
     sample,
-    partial(check_size, who="enumeration", advice="Use --sampler mcmc"),
+    _check,
     assumes=assumptions.attention_network,
     ignores_order=True,
 )

@@ -48,10 +48,12 @@ class State(NamedTuple):
 
 def start(types: int, problem: Problem, key: Array) -> State:
     """A draw from the prior, beside the trials gathered into at most this many types."""
-    trials, (cues, outcomes, _) = problem.trials, problem.trials.sizes
+    trials = problem.trials
+    (cues, outcomes, _) = problem.trials.sizes
     nodes = network.output_nodes(outcomes, problem.parameters["outcome_coding"])
     signs = network.node_signs(trials, nodes)
-    taught, rows = trials.feedback.any(1), jnp.hstack([trials.cues, signs])
+    taught = trials.feedback.any(1)
+    rows = jnp.hstack([trials.cues, signs])
 
     def next_type(left: Array, _: None) -> tuple[Array, tuple[Array, Array]]:
         first = jnp.argmax(left)
@@ -69,7 +71,8 @@ def start(types: int, problem: Problem, key: Array) -> State:
 
 def update(log_prior: Array, state: State, node: Array, uniform: Array) -> State:
     """Redraw one hidden node's row of W, and its weights to at most OUTPUTS_AT_ONCE output nodes."""
-    (activation, signs, counts), (cues, nodes) = state.evidence, state.levels.shape
+    (activation, signs, counts) = state.evidence
+    (cues, nodes) = state.levels.shape
     others = (node + jnp.arange(1, cues)) % cues
     patterns = network.pattern_probabilities(activation[others, :, state.rows[others]].T)  # (type, h) of the others
     net_input = network.output_weights(state.levels[others], nodes).T @ network.combinations(2, cues - 1).T
@@ -85,7 +88,8 @@ def update(log_prior: Array, state: State, node: Array, uniform: Array) -> State
         table = table * fit[output, :, state.levels[node, output], None]
     for output in order[:free]:
         table = (table[:, :, None] * fit[output][:, None]).reshape(len(counts), -1, patterns.shape[1])
-    on, choices = table.sum(-1), network.combinations(3, free)  # (type, choice of v_j)
+    on = table.sum(-1)  # (type, choice of v_j)
+    choices = network.combinations(3, free)
 
     def log_likelihood(active: Array, on: Array) -> Array:
         return (counts * jnp.log((1 - active) * off + active * on)).sum(-1)
@@ -100,7 +104,8 @@ def update(log_prior: Array, state: State, node: Array, uniform: Array) -> State
 
 
 def sweep(problem: Problem, state: State, key: Array) -> tuple[State, dict[str, Array]]:
-    cues, log_prior = len(state.rows), network.output_log_prior(problem.parameters["output_prior_mean"])
+    cues = len(state.rows)
+    log_prior = network.output_log_prior(problem.parameters["output_prior_mean"])
     uniform = jax.random.uniform(key, (SWEEPS * cues, 3 + FRESH_ROWS))
     state = jax.lax.fori_loop(0, len(uniform), lambda n, state: update(log_prior, state, n % cues, uniform[n]), state)
     hidden = network.combinations(2, cues)[state.rows]
@@ -115,15 +120,18 @@ def kernel(types: int) -> Kernel:
 def sample(
     model: Model, parameters: Values, trials: Trials, at: Sequence[int], draws: int, rng: np.random.Generator
 ) -> Iterator[Posterior]:
-    runs, types = same_evidence(trials, at), max(trial_types(trials)[1].shape[1], 1)
+    runs = same_evidence(trials, at)
+    types = max(trial_types(trials)[1].shape[1], 1)
     chains = kernel(types).sample(model, parameters, trials, [run[0] for run in runs], draws, rng)
     for run, levels in zip(runs, chains, strict=True):
-        hidden, output = levels["hidden"].values, levels["output"].values
+        hidden = levels["hidden"].values
+        output = levels["output"].values
         yield from network_draws(hidden, output, trials.cues[run], trials.sizes.outcomes)
 
 
 def check(parameters: Values, trials: Trials) -> None:
-    cues, types = trials.sizes.cues, trial_types(trials)[1].shape[1]
+    cues = trials.sizes.cues
+    types = trial_types(trials)[1].shape[1]
     if cues > MAX_CUES or 2**cues * types > MAX_TERMS:
         raise InputError(
             f"Gibbs sampling would sum over 2^{cues} hidden patterns for each of {types} type(s) of trial; it takes up "

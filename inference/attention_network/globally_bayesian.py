@@ -25,10 +25,12 @@ def init(parameters: Values, sizes: Sizes, key: Array) -> Array:
 
 
 def step(parameters: Values, log_likelihood: Array, trial: Trials) -> tuple[Array, Beliefs]:
-    cues, outcomes = len(trial.cues), len(trial.outcomes)
+    cues = len(trial.cues)
+    outcomes = len(trial.outcomes)
     nodes = network.output_nodes(outcomes, parameters["outcome_coding"])
     hidden_level, output_level = hypotheses(cues, nodes)
-    hidden_weight, output_weight = network.hidden_weights(hidden_level), network.output_weights(output_level, outcomes)
+    hidden_weight = network.hidden_weights(hidden_level)
+    output_weight = network.output_weights(output_level, outcomes)
     activation = network.activation(hidden_weight @ trial.cues)  # (W, hidden)
     patterns = network.pattern_probabilities(activation)  # (W, h)
     net_input = network.combinations(2, cues) @ output_weight  # (v, h, outcome)
@@ -37,7 +39,8 @@ def step(parameters: Values, log_likelihood: Array, trial: Trials) -> tuple[Arra
     prior = jnp.exp(network.output_log_prior(parameters["output_prior_mean"])[output_level].sum((1, 2)))
     by_pattern = likelihood.T @ patterns  # (v, h)
     scale = prior / (prior @ by_pattern.sum(1))
-    hidden, output = likelihood @ scale, by_pattern.sum(1) * scale  # p(W) and p(v)
+    hidden = likelihood @ scale  # p(W)
+    output = by_pattern.sum(1) * scale  # p(v)
     attention = hidden @ activation
     beliefs = {
         "prediction": scale @ (by_pattern[..., None] * jax.nn.sigmoid(net_input)).sum(1),

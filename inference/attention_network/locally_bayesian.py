@@ -1,17 +1,12 @@
 """Locally Bayesian learning (Kruschke, 2006): each layer of the attention network does Bayes on its own.
 
-On every trial:
-
-1. attention is h̄ = E[a(x)], and the prediction is E[sigmoid(v·h̄)];
-2. the upper layer updates p(v), taking h̄ as its input;
-3. the target is the pattern h ∈ {0, 1}^N under which the updated p(v) best predicts the outcome;
-4. the lower layer updates p(W), taking that target as its outcome.
-
+The layers are linked by an internal target for the hidden nodes; `local_update` has the four steps.
 The target depends on what has been learned so far, so the order of trials matters, as it does to people.
 Each layer's likelihood is a product over its nodes, so the beliefs factorise exactly: a hidden node has 2^N
 hypotheses and an output node 3^N. They are kept as logarithms, so that none is ever lost to underflow.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -42,33 +37,55 @@ def init(parameters: Values, sizes: Sizes, key: Array) -> State:
     return State(jnp.zeros((sizes.cues, 2**sizes.cues)), jnp.tile(prior, (nodes, 1)), jnp.full(sizes.cues, jnp.nan))
 
 
-def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Beliefs]:
-    cues, nodes, outcomes = len(trial.cues), len(state.output), len(trial.outcomes)
-    levels = network.combinations(2, cues)[:, None, :]
-    hidden_weight = network.hidden_weights(levels).swapaxes(0, 1)  # (hidden, hypothesis, cue)
-    output_weight = network.output_weights(network.combinations(3, cues), cues)  # (hypothesis, hidden)
-    hidden, output = jax.nn.softmax(state.hidden), jax.nn.softmax(state.output)
+def local_update(state: State, trial: Trials) -> tuple[State, Array, Array]:
+    """The next state, the attention h̄ (hidden,), and each output node's probability (node,) of being on."""
+    hidden_weight, output_weight = hypotheses(len(trial.cues))
+    taught = network.node_signs(trial, len(state.output))[:, None]  # 1 for on, −1 for off, 0 without feedback
 
+    # 1. Attention is the expected activation of the hidden nodes, and the prediction follows from it.
     activation = network.activation(hidden_weight @ trial.cues)
-    attention = (hidden * activation).sum(1)
+    attention = (jax.nn.softmax(state.hidden) * activation).sum(1)
     net_input = output_weight @ attention
+    prediction = jax.nn.softmax(state.output) @ jax.nn.sigmoid(net_input)
 
-    signs = network.node_signs(trial, nodes)[:, None]
-    new_output = state.output + jnp.log(network.node_likelihood(signs, net_input))
-    target = best_target(jax.nn.softmax(new_output), signs, cues)
-    new_hidden = state.hidden + jnp.log(jnp.where(target[:, None] == 1, activation, 1 - activation))
+    # 2. The upper layer does Bayes, with that attention as its input.
+    output = state.output + jnp.log(network.node_likelihood(taught, net_input))
 
-    # Reversing the hypotheses negates every weight, which is how a shared node looks to the second outcome.
-    by_outcome = output if nodes == outcomes else jnp.concatenate([output, output[:, ::-1]])
-    beliefs = {
-        "prediction": by_outcome @ jax.nn.sigmoid(net_input),
-        "attention": Belief(attention, jnp.sqrt((hidden * (activation - attention[:, None]) ** 2).sum(1))),
+    # 3. The target is the hidden pattern under which the updated upper layer best predicts the outcome.
+    target = best_target(jax.nn.softmax(output), taught, len(trial.cues))
+
+    # 4. The lower layer does Bayes, with that target as its outcome.
+    hidden = state.hidden + jnp.log(jnp.where(target[:, None] == 1, activation, 1 - activation))
+
+    return State(hidden, output, target), attention, prediction
+
+
+def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Beliefs]:
+    """The local update, which only a trial with feedback keeps, and the beliefs that preceded it."""
+    updated, attention, prediction = local_update(state, trial)
+    unchanged = state._replace(target=jnp.full_like(state.target, jnp.nan))
+    following = jax.tree.map(partial(jnp.where, trial.feedback.any()), updated, unchanged)
+
+    hidden_weight, output_weight = hypotheses(len(trial.cues))
+    hidden = jax.nn.softmax(state.hidden)
+    output = jax.nn.softmax(state.output)
+    if len(output) < len(trial.outcomes):  # two outcomes share a node, so the second sees every weight negated
+        output = jnp.concatenate([output, output[:, ::-1]])
+        prediction = jnp.concatenate([prediction, 1 - prediction])
+    deviation = network.activation(hidden_weight @ trial.cues) - attention[:, None]
+    return following, {
+        "prediction": prediction,
+        "attention": Belief(attention, jnp.sqrt((hidden * deviation**2).sum(1))),
         "hidden_weight": jnp.einsum("jw,jwix->jix", hidden, hidden_weight[..., None] == network.HIDDEN_VALUES),
-        "output_weight": jnp.einsum("kv,vjx->jkx", by_outcome, output_weight[..., None] == network.OUTPUT_VALUES),
+        "output_weight": jnp.einsum("kv,vjx->jkx", output, output_weight[..., None] == network.OUTPUT_VALUES),
         "previous_target": state.target,
     }
-    taught = trial.feedback.any()
-    return State(jnp.where(taught, new_hidden, state.hidden), new_output, jnp.where(taught, target, jnp.nan)), beliefs
+
+
+def hypotheses(cues: int) -> tuple[Array, Array]:
+    """Every row of W for each hidden node (hidden, hypothesis, cue), and every v (hypothesis, hidden)."""
+    hidden_weight = network.hidden_weights(network.combinations(2, cues)[:, None, :]).swapaxes(0, 1)
+    return hidden_weight, network.output_weights(network.combinations(3, cues), cues)
 
 
 def best_target(output: Array, signs: Array, cues: int) -> Array:
@@ -98,7 +115,8 @@ def _shifted(table: Array, by: int) -> Array:
 
 def check(parameters: Values, trials: Trials) -> None:
     ATTENTION_NETWORK.check(parameters, trials)
-    cues, nodes = trials.sizes.cues, network.output_nodes(trials.sizes.outcomes, parameters["outcome_coding"])
+    cues = trials.sizes.cues
+    nodes = network.output_nodes(trials.sizes.outcomes, parameters["outcome_coding"])
     if nodes * 3**cues > MAX_HYPOTHESES:
         raise InputError(
             f"locally-bayesian would need 3^{cues} hypotheses for each of {nodes} output node(s) on these {cues} "

@@ -14,10 +14,14 @@ MAX_TRIALS = 200  # the declaration's memory grows with their cube, so a longer 
 def clustering(parameters: Values, trials: Trials, rng: np.random.Generator) -> Point:
     trials = take(trials, slice(None, None, -(-trials.sizes.trials // MAX_TRIALS)))
     cues, outcomes, length = trials.sizes
-    exclusive, founding = is_exclusive(outcomes, parameters["outcome_coding"]), concentration(parameters["coupling"])
+    exclusive = is_exclusive(outcomes, parameters["outcome_coding"])
+    founding = concentration(parameters["coupling"])
     kept = trials.feedback.any(1)
 
-    joins, cluster, log, records = np.arange(length), np.arange(length), 0.0, []
+    joins = np.arange(length)
+    cluster = np.arange(length)
+    log = 0.0
+    records = []
     for trial in range(length):
         earlier = np.flatnonzero(kept[:trial])
         if len(earlier) and rng.random() < 0.8:
@@ -40,7 +44,8 @@ def clustering(parameters: Values, trials: Trials, rng: np.random.Generator) -> 
 def _records(earlier: Trials, cluster: Array, cues: Array, founding: float, exclusive: bool) -> dict[str, Array]:
     """The quantities on a trial with these cues, given the clusters of the earlier ones."""
     members = 1.0 * (np.r_[np.unique(cluster), -1][:, None] == cluster)  # (cluster, trial); the last is a new one
-    size, present = members.sum(1, keepdims=True), members @ earlier.cues
+    size = members.sum(1, keepdims=True)
+    present = members @ earlier.cues
     cue_fit = ((np.where(cues == 1, present, size - present) + 1) / (size + 2)).prod(1)
     seen = size + earlier.sizes.outcomes if exclusive else members @ earlier.feedback + 2
     weights = np.r_[size[:-1, 0], founding] * cue_fit

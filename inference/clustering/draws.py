@@ -12,13 +12,15 @@ from cuewise.inference.model import Draws
 
 def prediction_draws(joint: Array, cue_probability: Array) -> Draws:
     """From P(cues, outcome | z) (outcome, chain, draw) and P(cues | z) (chain, draw)."""
-    weight, each = cue_probability / cue_probability.mean(), joint / cue_probability
+    weight = cue_probability / cue_probability.mean()
+    each = joint / cue_probability
     ratio = (weight * each).mean((1, 2), keepdims=True)
     # The ratio, linearised: these average to it, and their Monte Carlo error is that of the delta method.
     linear = ratio + weight * (each - ratio)
     variance = (weight * (each - ratio) ** 2).mean((1, 2)) - linear.var((1, 2))
 
     # Repeating each draw by its weight, in order, gives chains of P(outcome | cues, z) given the cues as well.
-    totals, places = weight.cumsum(1), (np.arange(weight.shape[1]) + 0.5) / weight.shape[1]
+    totals = weight.cumsum(1)
+    places = (np.arange(weight.shape[1]) + 0.5) / weight.shape[1]
     rows = np.array([np.searchsorted(chain, places * chain[-1]) for chain in totals])
     return Draws(np.take_along_axis(each, rows[None], 2), linear, variance)

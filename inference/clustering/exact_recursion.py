@@ -17,7 +17,7 @@ from math import prod
 import numpy as np
 from scipy.special import betaln, gammaln
 
-from cuewise.generative.errors import InputError
+from cuewise.generative.errors import InputError, argument
 from cuewise.generative.models.clustering import Tallies, concentration, cue_pairs, is_exclusive
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
@@ -44,7 +44,8 @@ class Recursion:
         # What a cluster adds to the number of clusters, and to the pairs of cues within clusters.
         self.adds = np.c_[size > 0, (cues[:, :, None] * cues[:, None, :]).reshape(len(size), -1)]
 
-        self.log_z, self.means = np.zeros(len(size)), np.zeros(self.adds.shape)
+        self.log_z = np.zeros(len(size))
+        self.means = np.zeros(self.adds.shape)
         for whole in range(1, len(size)):
             parts = self.parts(whole)
             logs = self.log_weight[parts] + self.log_z[whole - parts]
@@ -53,7 +54,8 @@ class Recursion:
 
     def _log_features(self) -> Array:
         size, cues, outcomes, asked = self.tallies
-        logs, values = betaln(cues + 1, size[:, None] - cues + 1).sum(1), outcomes.shape[1]
+        logs = betaln(cues + 1, size[:, None] - cues + 1).sum(1)
+        values = outcomes.shape[1]
         if self.exclusive:
             return logs + gammaln(outcomes + 1).sum(1) + gammaln(values) - gammaln(size + values)
         return logs + betaln(outcomes + 1, asked - outcomes + 1).sum(1)
@@ -74,7 +76,8 @@ class Recursion:
 
     def draw(self, whole: int, count: int, rng: np.random.Generator) -> Array:
         """Independent partitions (cluster, draw), padded with empty clusters."""
-        left, found = np.full(count, whole), [np.zeros(count, int)]
+        left = np.full(count, whole)
+        found = [np.zeros(count, int)]
         while left.any():
             found.append(np.zeros(count, int))
             for rest in np.unique(left[left > 0]):
@@ -86,7 +89,8 @@ class Recursion:
 
     def forecast(self, cues: Array) -> tuple[Array, Array]:
         """What each cluster adds to (P(cues), P(cues, outcome)...), up to a constant; and what a new one does."""
-        size, present = self.tallies.size[:, None], self.tallies.cues
+        size = self.tallies.size[:, None]
+        present = self.tallies.cues
         fit = ((np.where(cues == 1, present, size - present) + 1) / (size + 2)).prod(1, keepdims=True)
         each = fit * np.c_[np.ones(len(size)), self.tallies.outcome_rates(self.exclusive)]
         return size * each, self.concentration * each[0]
@@ -102,7 +106,8 @@ def sample(
         parts, expected = recursion.expected(whole)
         drawn = recursion.draw(whole, CHAINS * draws, rng).reshape(-1, CHAINS, draws)
 
-        mean, adds = recursion.means[whole], recursion.adds[parts]
+        mean = recursion.means[whole]
+        adds = recursion.adds[parts]
         variance = expected @ (adds * (adds + recursion.means[whole - parts])) - mean**2
         values = np.moveaxis(reduce(np.add, (recursion.adds[each] for each in drawn)), -1, 0)
         together = types.cues.T * counts[run[0]] @ types.cues
@@ -117,19 +122,21 @@ def sample(
         }
         for index in run:
             old, new = recursion.forecast(trials.cues[index])
-            exact, each = expected @ old[parts] + new, np.moveaxis(old[drawn].sum(0) + new, -1, 0)
+            exact = expected @ old[parts] + new
+            each = np.moveaxis(old[drawn].sum(0) + new, -1, 0)
             values = prediction_draws(each[1:], each[0]).values
             yield shared | {"prediction": Draws(values, (exact[1:] / exact[0])[:, None, None], values.var((1, 2)))}
 
 
 def check(parameters: Values, trials: Trials) -> None:
     most = trial_types(trials)[1][-1].tolist()
-    descriptions, terms = prod(n + 1 for n in most), prod((n + 1) * (n + 2) // 2 for n in most)
+    descriptions = prod(n + 1 for n in most)
+    terms = prod((n + 1) * (n + 2) // 2 for n in most)
     statistics = 1 + trials.sizes.cues**2
     if descriptions > MAX_DESCRIPTIONS or max(terms, 100 * descriptions) * statistics > MAX_WORK:
         raise InputError(
             f"{sum(most):,} trials of {len(most):,} types can form too many different clusters for the recursion "
-            "over partitions. Use --sampler mcmc"
+            f"over partitions. Use {argument('sampler', 'mcmc')}"
         )
 
 

@@ -51,8 +51,10 @@ def split_or_merge(state: State, each: Tallies, index: Array, weights: Callable[
     uniform = jax.random.uniform(key, (len(each.size) + 3,))
     first = pick(each.size, uniform[-1])
     second = pick(each.size.at[first].set(0), uniform[-2])
-    home, away = state.cluster[first], state.cluster[second]
-    splitting, places = home == away, jnp.arange(len(each.size))
+    home = state.cluster[first]
+    away = state.cluster[second]
+    splitting = home == away
+    places = jnp.arange(len(each.size))
     involved = (each.size > 0) & ((state.cluster == home) | (state.cluster == away))
     waiting = involved & (places != first) & (places != second)
 
@@ -83,10 +85,12 @@ def split_or_merge(state: State, each: Tallies, index: Array, weights: Callable[
 
 
 def sweep(problem: Problem, state: State, key: Array) -> tuple[State, dict[str, Array]]:
-    trials, coupling = problem.trials, problem.parameters["coupling"]
+    trials = problem.trials
+    coupling = problem.parameters["coupling"]
     exclusive = is_exclusive(trials.sizes.outcomes, problem.parameters["outcome_coding"])
     weights = partial(Tallies.weights, coupling=coupling, exclusive=exclusive)
-    each, (key, jump_key) = Tallies.of(trials), jax.random.split(key)
+    each = Tallies.of(trials)
+    (key, jump_key) = jax.random.split(key)
     uniform = jax.random.uniform(key, state.cluster.shape)
 
     def reassign(index: Array, state: State) -> State:

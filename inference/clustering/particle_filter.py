@@ -33,7 +33,8 @@ def init(parameters: Values, sizes: Sizes, key: Array) -> State:
 
 
 def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Beliefs]:
-    coupling, exclusive = parameters["coupling"], is_exclusive(len(trial.outcomes), parameters["outcome_coding"])
+    coupling = parameters["coupling"]
+    exclusive = is_exclusive(len(trial.outcomes), parameters["outcome_coding"])
     joint, cue_probability = jax.vmap(lambda each: each.forecast(trial.cues, coupling, exclusive))(state.particles)
     clusters = 1.0 * (state.particles.size > 0).sum(1)
     co_assignment = jax.vmap(lambda each: each.co_assignment(state.together))(state.particles).mean(0)
@@ -55,7 +56,8 @@ def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Belief
 
 def resample(weights: Array, key: Array) -> tuple[Array, Array]:
     """A parent and a cluster for each new particle, by stratified sampling from weights (particle, cluster)."""
-    count, (first, second) = len(weights), jax.random.uniform(key, (2, len(weights)))
+    count = len(weights)
+    (first, second) = jax.random.uniform(key, (2, len(weights)))
     totals = weights.sum(1).cumsum()
     parent = jnp.searchsorted(totals, totals[-1] * (jnp.arange(count) + first) / count)
     within = weights[parent].cumsum(1)

@@ -33,27 +33,43 @@ def init(parameters: Values, sizes: Sizes, key: Array) -> State:
     return State(tallies, jnp.zeros((sizes.cues, sizes.cues)), jnp.array(jnp.nan, float))
 
 
+def andersons_rule(tallies: Tallies, trial: Trials, coupling: Array, exclusive: bool) -> tuple[Tallies, Array, Array]:
+    """The next tallies, the prediction (outcome,), and the cluster that the trial joins."""
+    # How well each cluster, or a new one, accounts for the cues: P(k | cues) ∝ P(k) · P(cues | k).
+    by_cues = tallies.cue_weights(trial.cues, coupling)
+
+    # Prediction: Σ_k P(k | cues) · P(outcome | k).
+    prediction = by_cues @ tallies.outcome_rates(exclusive) / by_cues.sum()
+
+    # After feedback, the most probable cluster given the cues and the outcome; on a tie, the oldest.
+    counts = Tallies.of(trial)
+    by_both = tallies.weights(counts, coupling, exclusive)
+    cluster = jnp.argmax(by_both >= by_both.max() * (1 - TIE))
+
+    # The trial joins it, for good.
+    return tallies.plus(counts, cluster), prediction, cluster
+
+
 def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Beliefs]:
-    coupling, exclusive = parameters["coupling"], is_exclusive(len(trial.outcomes), parameters["outcome_coding"])
-    joint, cue_probability = state.tallies.forecast(trial.cues, coupling, exclusive)
+    """Anderson's rule, and the beliefs that preceded it."""
+    exclusive = is_exclusive(len(trial.outcomes), parameters["outcome_coding"])
+    tallies, prediction, cluster = andersons_rule(state.tallies, trial, parameters["coupling"], exclusive)
     beliefs = {
-        "prediction": joint / cue_probability,
+        "prediction": prediction,
         "clusters": 1.0 * (state.tallies.size > 0).sum(),
         "co_assignment": jnp.where(cue_pairs(state.together) > 0, state.tallies.co_assignment(state.together), jnp.nan),
         "previous_cluster": state.joined,
     }
-
-    new = Tallies.of(trial)
-    weights = state.tallies.weights(new, coupling, exclusive)
-    cluster = jnp.argmax(weights >= weights.max() * (1 - TIE))
-    joined = jnp.where(trial.feedback.any(), cluster + 1.0, jnp.nan)
-    return State(state.tallies.plus(new, cluster), state.together + jnp.outer(new.cues, new.cues), joined), beliefs
+    taught = trial.feedback.any()
+    together = state.together + taught * jnp.outer(trial.cues, trial.cues)
+    return State(tallies, together, jnp.where(taught, cluster + 1.0, jnp.nan)), beliefs
 
 
 def check(parameters: Values, trials: Trials, particles: int = 1) -> None:
     CLUSTERING.check(parameters, trials)
     cues, outcomes, length = trials.sizes
-    counts, most = particles * length * (1 + cues + 2 * outcomes), min(MAX_COUNTS, MAX_WORK / length)
+    counts = particles * length * (1 + cues + 2 * outcomes)
+    most = min(MAX_COUNTS, MAX_WORK / length)
     if counts > most:
         raise InputError(
             f"any of these {length:,} trials could found a cluster, which needs {counts:,} counts, and at this length "

@@ -1,6 +1,6 @@
-"""Shared variance with change points (Paskewitz & Jones, 2023, discussion).
+"""The learner for shared variance with change points (Paskewitz & Jones, 2023, discussion).
 
-Before each trial, with probability h, all the weights are drawn afresh from Normal(0, τ_i²). The variances stay.
+The model is declared in `generative/models/change_points.py`.
 
 The exact posterior is a mixture over when the changes came. The learner keeps one belief instead. After feedback it
 finds the probability p that the weights have just changed, and forgets that share of its statistics, so a surprise
@@ -9,38 +9,15 @@ raises the learning rate. What the forgotten share said about τ² is kept, as a
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
-import numpyro
-from numpyro.distributions import Bernoulli, Normal
 
+from cuewise.generative.models.change_points import CHANGE, change_point_shared_variance
+from cuewise.generative.models.regression import NOISE_VARIANCE
+from cuewise.generative.models.shared_variance import PRECISION_RATE, PRECISION_SHAPE
 from cuewise.inference import extending as cw
 from cuewise.inference.extending import Array, Attention, Gaussian, Statistics, Trials, Values
-from cuewise.inference.extensions.base import NOISE, RATE, SHAPE, SHARED_VARIANCE, learner_of, variances
+from cuewise.inference.extensions.base import SHARED_VARIANCE, learner_of
 from cuewise.inference.extensions.samplers.change_points import SEGMENTS
-
-CHANGE = cw.Parameter(
-    "change_probability", 0.01, "h, the chance on each trial that all weights are redrawn", "[0, 1]", (0.0001, 0.5)
-)
-
-
-def change_point_shared_variance(
-    trials: Trials,
-    precision_shape: Array = SHAPE.default,
-    precision_rate: Array = RATE.default,
-    noise_variance: Array = NOISE.default,
-    change_probability: Array = CHANGE.default,
-) -> None:
-    variance, steps = variances(trials, precision_shape, precision_rate), trials.sizes.trials
-    numpyro.deterministic("attention", variance[:, 0])
-    with numpyro.plate("steps", steps, dim=-3):
-        change = numpyro.sample("change", Bernoulli(change_probability))
-    latest = jax.lax.cummax(jnp.where(change[:, 0, 0], jnp.arange(steps), 0))
-    with numpyro.plate("outcomes", trials.sizes.outcomes, dim=-1):
-        with numpyro.plate("cues", trials.sizes.cues, dim=-2), numpyro.plate("steps", steps, dim=-3):
-            fresh = numpyro.sample("fresh", Normal(0, jnp.sqrt(variance)))
-        weight = numpyro.deterministic("weight", jnp.asarray(fresh)[latest])
-        cw.observe(trials, jnp.einsum("ti,tij->tj", trials.cues, weight), noise_variance)
 
 
 class State(NamedTuple):
@@ -67,7 +44,8 @@ def log_density(weights: Gaussian, trial: Trials, noise_variance: Array) -> Arra
 def step(parameters: Values, state: State, trial: Trials) -> tuple[State, cw.Beliefs]:
     attention, statistics, unchanged, shape, rate = state
     unchanged *= 1 - parameters["change_probability"]
-    precision, noise = attention.precision, parameters["noise_variance"]
+    precision = attention.precision
+    noise = parameters["noise_variance"]
     attention = attention.update(
         {"precision_shape": shape, "precision_rate": rate}, trial, attention.posterior(statistics)
     )
@@ -96,7 +74,7 @@ MODEL = cw.Model(
     name="change-point-shared-variance",
     summary="Shared variance, with weights that are now and then redrawn from their prior",
     declaration=change_point_shared_variance,
-    parameters=(SHAPE, RATE, NOISE, CHANGE),
+    parameters=(PRECISION_SHAPE, PRECISION_RATE, NOISE_VARIANCE, CHANGE),
     quantities=SHARED_VARIANCE.quantities,
     samplers=(SEGMENTS,),
     continuous=False,

@@ -1,50 +1,26 @@
-"""Shared variance with a spike and a slab, as limited attention (Paskewitz & Jones, 2023, discussion).
+"""The learner for shared variance with a spike and a slab, as limited attention (Paskewitz & Jones, 2023, discussion).
 
-    g_i ~ Bernoulli(π),   w_ij ~ Normal(0, g_i τ_i²),   y_j ~ Normal(x·w_j, σ²)
-
-A cue is either attended, or ignored with all its weights at 0. Attention is g_i τ_i².
+The model is declared in `generative/models/sparse.py`.
 
 The learner is Algorithm 5 with each cue's prior variance scaled by P(g_i = 1). That probability follows from the
 evidence for the cue's weights that is left once the other cues have explained what they can.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 import jax.numpy as jnp
-import numpy as np
-import numpyro
-from numpyro.distributions import Bernoulli, Normal
 
+from cuewise.generative.models.regression import NOISE_VARIANCE
+from cuewise.generative.models.shared_variance import PRECISION_RATE, PRECISION_SHAPE
+from cuewise.generative.models.sparse import SLAB, sparse_shared_variance
 from cuewise.inference import extending as cw
 from cuewise.inference.extending import Array, Attention, Statistics, Trials, Values
-from cuewise.inference.extensions.base import NOISE, RATE, SHAPE, SHARED_VARIANCE, learner_of, variances
-from cuewise.inference.extensions.samplers.numpy_chains import Record, Sweeps, walking
-from cuewise.inference.extensions.samplers.variance_moves import Jumps, Regressions, Swept
-from cuewise.inference.regression import assumptions
+from cuewise.inference.extensions.base import SHARED_VARIANCE, learner_of
+from cuewise.inference.extensions.samplers.sparse import SPIKE_JUMPS
 
-SLAB = cw.Parameter("slab_probability", 0.5, "π, the prior probability that a cue is attended", "[1e-6, 1]", (0.01, 1))
 ATTENDED = cw.Quantity("attended", (cw.CUE,), "P(attended)", "probability")
 ATTENTION = cw.Quantity("attention", (cw.CUE,), "Attention (τ², or 0 if ignored)")
 LEAST = 1e-8  # the learner's floor for P(attended), below which the evidence for a cue is lost in rounding
-
-
-def sparse_shared_variance(
-    trials: Trials,
-    precision_shape: Array = SHAPE.default,
-    precision_rate: Array = RATE.default,
-    noise_variance: Array = NOISE.default,
-    slab_probability: Array = SLAB.default,
-) -> None:
-    variance, cues = variances(trials, precision_shape, precision_rate), trials.sizes.cues
-    with numpyro.plate("cues", cues, dim=-2):
-        chosen = numpyro.sample("chosen", Bernoulli(slab_probability))
-    numpyro.deterministic("attended", 1.0 * chosen[:, 0])
-    numpyro.deterministic("attention", (chosen * variance)[:, 0])
-    with numpyro.plate("outcomes", trials.sizes.outcomes, dim=-1):
-        with numpyro.plate("cues", cues, dim=-2):
-            slab = numpyro.sample("slab", Normal(0, jnp.sqrt(variance)))
-        cw.observe(trials, trials.cues @ numpyro.deterministic("weight", chosen * slab), noise_variance)
 
 
 class State(NamedTuple):
@@ -60,7 +36,8 @@ def init(parameters: Values, sizes: cw.Sizes, key: Array) -> State:
 
 def step(parameters: Values, state: State, trial: Trials) -> tuple[State, cw.Beliefs]:
     attention, statistics, attended = state
-    weights, precision = attention.posterior(statistics, attended), attention.precision
+    weights = attention.posterior(statistics, attended)
+    precision = attention.precision
     # Each weight's belief if its own cue were attended for certain, the others staying as they are.
     variance = 1 / (1 / weights.variance - precision / attended + precision)
     mean = variance * weights.mean / weights.variance
@@ -79,35 +56,13 @@ def step(parameters: Values, state: State, trial: Trials) -> tuple[State, cw.Bel
     return State(attention, statistics.learn(trial, parameters["noise_variance"]), attended), beliefs
 
 
-def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Sweeps:
-    """The reference. An ignored cue is one whose τ² is 0, which `Jumps` proposes like any other value."""
-
-    def read(swept: Swept, index: int) -> Record:
-        return swept.record(trials.cues[index]) | {"attended": swept.variance > 0}
-
-    seen = trials.feedback / parameters["noise_variance"]
-    xy, xx = trials.cues.T @ (seen * trials.outcomes), np.einsum("ti,tk,tj->ikj", trials.cues, trials.cues, seen)
-    jumps = Jumps(parameters, trials, rng, slab=parameters["slab_probability"])
-    return (partial(read, swept) for swept in jumps.walk(Regressions.shared(xy, xx)))
-
-
 MODEL = cw.Model(
     name="sparse-shared-variance",
     summary="Shared variance, in which some cues are ignored altogether (spike and slab)",
     declaration=sparse_shared_variance,
-    parameters=(SHAPE, RATE, NOISE, SLAB),
+    parameters=(PRECISION_SHAPE, PRECISION_RATE, NOISE_VARIANCE, SLAB),
     quantities=(cw.WEIGHT, ATTENTION, ATTENDED),
-    # Predictions swing with the cues that are attended, so an error of .003 would take some 200,000 draws.
-    samplers=(
-        walking(
-            "Gibbs sampling with jumps between modes",
-            walk,
-            max_trials=100_000,
-            target_mcse=0.005,
-            assumes=assumptions.sparse_shared_variance,
-            ignores_order=True,
-        ),
-    ),
+    samplers=(SPIKE_JUMPS,),
     continuous=False,
     check=SHARED_VARIANCE.check,
     moments=SHARED_VARIANCE.moments,

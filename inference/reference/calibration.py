@@ -79,7 +79,8 @@ def calibration(
     last = trials.sizes.trials - 1
     simulate = jax.jit(partial(generate, model, model.own(parameters), trials))
     ranks: list[dict[str, float]] = []
-    summaries, strays = [], np.zeros(trials.sizes.outcomes, int)
+    summaries = []
+    strays = np.zeros(trials.sizes.outcomes, int)
     for key in keys(rng, simulations):
         drawn, sites = jax.device_get(simulate(key))
         truth = at_trial(model, sites, last)
@@ -111,7 +112,8 @@ def _rank(truth: Array, values: Array, rng: np.random.Generator) -> Array:
 
 
 def _tests(ranks: pd.DataFrame, summaries: Array, strays: Array) -> pd.DataFrame:
-    unit, varied = ranks.to_numpy(), summaries[:, np.ptp(summaries, axis=0) > 0]
+    unit = ranks.to_numpy()
+    varied = summaries[:, np.ptp(summaries, axis=0) > 0]
     scores = stats.zscore(unit).T @ stats.zscore(stats.rankdata(varied, axis=0)) / np.sqrt(len(unit))
     found = {
         "uniformity": stats.kstest(unit, "uniform").pvalue,

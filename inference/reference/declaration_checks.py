@@ -33,7 +33,7 @@ ORDER_DRAWS = 256
 ANY_KEY = np.zeros(2, np.uint32)
 
 
-class Finding(NamedTuple):
+class Agreement(NamedTuple):
     """What a check of a sampler found."""
 
     agrees: bool
@@ -43,15 +43,15 @@ class Finding(NamedTuple):
 @float64
 def hold_to_declaration(
     model: Model, sampler: Sampler, parameters: Values, trials: Trials, rng: np.random.Generator
-) -> Finding:
+) -> Agreement:
     """Whether `sampler` is for the model as it is declared, at these parameters and on these trials."""
     if sampler.assumes is None:
         return _by_importance_sampling(model, sampler, parameters, trials, rng)
     for index in np.repeat([trials.sizes.trials, trials.sizes.trials // 2, 0], POINTS):
         known = trials.before(index)
         if difference := _difference(model, parameters, known, sampler.assumes(parameters, known, rng)):
-            return Finding(False, difference)
-    return Finding(
+            return Agreement(False, difference)
+    return Agreement(
         True, f"The density and the quantities that it assumes are the declaration's, at {3 * POINTS} points"
     )
 
@@ -91,9 +91,10 @@ def _at_point(
 
 def _by_importance_sampling(
     model: Model, sampler: Sampler, parameters: Values, trials: Trials, rng: np.random.Generator
-) -> Finding:
+) -> Agreement:
     """Compare the sampler with weighted draws from the prior: before trial 1, and as late as the weights allow."""
-    last, draw_keys = trials.sizes.trials - 1, keys(rng, PRIOR_DRAWS)
+    last = trials.sizes.trials - 1
+    draw_keys = keys(rng, PRIOR_DRAWS)
     weighted = {}
     for index in sorted({0, last, *(2**power for power in range(last.bit_length()))}):
         logs, records = _from_prior(model, parameters, trials.before(index), index, draw_keys)
@@ -102,15 +103,15 @@ def _by_importance_sampling(
             break
         weighted[index] = weights, records
     if not weighted:
-        return Finding(True, "It states no density, and could not be checked against the declaration; see calibrate")
+        return Agreement(True, "It states no density, and could not be checked against the declaration; see calibrate")
 
     at = sorted({min(weighted), max(weighted)})
     for index, posterior in zip(at, sampler.sample(model, parameters, trials, at, SAMPLER_DRAWS, rng), strict=True):
         weights, records = weighted[index]
         for name, values in records.items():
             if _apart(checked_posterior(model, posterior, trials.sizes)[name], values, weights, name == "prediction"):
-                return Finding(False, f"on trial {index + 1}, its {name!r} is not what the declaration gives")
-    return Finding(
+                return Agreement(False, f"on trial {index + 1}, its {name!r} is not what the declaration gives")
+    return Agreement(
         True,
         "It states no density, so it was checked only against importance sampling on the declaration, on trial "
         f"{' and '.join(str(index + 1) for index in at)}; calibrate tests it further",
@@ -167,7 +168,8 @@ def ignores_order(model: Model, parameters: Values, trials: Trials, rng: np.rand
     if latent_shapes(trials) != latent_shapes(trials.padded(trials.sizes.trials + 1)):
         return False
     fixed = (_in_order, model, *split(model.parameters, model.own(parameters)), trials)
-    listed, draw_keys = np.arange(trials.sizes.trials), keys(rng, ORDER_DRAWS)
+    listed = np.arange(trials.sizes.trials)
+    draw_keys = keys(rng, ORDER_DRAWS)
     first, *others = (_each_key(*fixed, order, draw_keys) for order in (listed, listed[::-1], rng.permutation(listed)))
     return all(np.allclose(first, each, rtol=1e-10, atol=1e-10) for each in others)
 

@@ -13,7 +13,8 @@ from scipy.special import ndtri
 
 from cuewise.generative.trials import Array
 
-MAX_RHAT, MIN_ESS = 1.01, 400  # for any sampler to be trusted
+MAX_RHAT = 1.01  # for any sampler to be trusted
+MIN_ESS = 400
 
 
 class Diagnostics:
@@ -63,7 +64,8 @@ def _mixing(series: Array) -> tuple[float, float]:
         return np.nan, np.nan
     half = series.shape[1] // 2
     series = np.concatenate([series[:, :half], series[:, -half:]], 1)
-    bulk, tails = _normal_scores(series), _normal_scores(abs(series - np.median(series)))
+    bulk = _normal_scores(series)
+    tails = _normal_scores(abs(series - np.median(series)))
     with np.errstate(divide="ignore", invalid="ignore"):
         rhat = np.fmax(*array_stats.rhat(np.stack([bulk, tails]), method="split"))
     return float(rhat), float(array_stats.ess(bulk, method="mean"))

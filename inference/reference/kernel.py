@@ -40,7 +40,8 @@ def as_draws(records: Mapping[str, Array]) -> Posterior:
     """
 
     def draws(name: str) -> Draws:
-        mean, variance = records.get(f"{name}.mean"), records.get(f"{name}.variance")
+        mean = records.get(f"{name}.mean")
+        variance = records.get(f"{name}.variance")
         if mean is None and variance is not None:
             warnings.warn(
                 f'the record "{name}.variance" is not used without "{name}.mean"', CuewiseWarning, stacklevel=2

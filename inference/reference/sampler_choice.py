@@ -8,15 +8,15 @@ from cuewise.generative.errors import InputError, argument, unknown
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Trials
 from cuewise.inference.model import Model, Sampler
-from cuewise.inference.reference.declaration_checks import Finding, hold_to_declaration
+from cuewise.inference.reference.declaration_checks import Agreement, hold_to_declaration
 from cuewise.inference.reference.general.witnesses import GENERAL
 from cuewise.inference.reference.nuts import NUTS
 
 SAMPLERS = ("auto", "mcmc", "exact", "general", "nuts")
-READS_THE_DECLARATION = Finding(True, "It runs on the declaration itself")
+READS_THE_DECLARATION = Agreement(True, "It runs on the declaration itself")
 
 
-class Choice(NamedTuple):
+class ChosenSampler(NamedTuple):
     """A sampler, and what a reader should know about it."""
 
     sampler: Sampler
@@ -34,7 +34,8 @@ def applicable(model: Model, name: str, parameters: Values, sequences: list[Tria
     for trials in sequences:
         model.check(parameters, trials)
 
-    found, refusals = [], []
+    found = []
+    refusals = []
     for sampler in (each for each in offered if name in ("auto", each.name)):
         try:
             for trials in sequences:
@@ -49,20 +50,22 @@ def applicable(model: Model, name: str, parameters: Values, sequences: list[Tria
     return found
 
 
-def choose(model: Model, name: str, parameters: Values, sequences: list[Trials], rng: np.random.Generator) -> Choice:
+def choose(
+    model: Model, name: str, parameters: Values, sequences: list[Trials], rng: np.random.Generator
+) -> ChosenSampler:
     """The first applicable sampler that fits the declaration. One that does not is passed over, with a caution."""
     candidates = applicable(model, name, parameters, sequences)
     misfits: dict[str, str] = {}
     for sampler in candidates:
-        finding = READS_THE_DECLARATION
+        agreement = READS_THE_DECLARATION
         for trials in sequences if sampler not in (GENERAL, NUTS) else ():
-            finding = hold_to_declaration(model, sampler, parameters, trials, rng)
-            if not finding.agrees:
+            agreement = hold_to_declaration(model, sampler, parameters, trials, rng)
+            if not agreement.agrees:
                 break
-        if finding.agrees:
+        if agreement.agrees:
             others = [each.name for each in candidates if each not in (sampler, NUTS) and each.name not in misfits]
-            return Choice(sampler, finding.words, _cautions(model, sampler, misfits), others)
-        misfits[sampler.name] = finding.words
+            return ChosenSampler(sampler, agreement.words, _cautions(model, sampler, misfits), others)
+        misfits[sampler.name] = agreement.words
 
     if model.continuous and name != "auto":
         advice = f"Use {argument('sampler', GENERAL.name)}, which runs on the declaration itself"

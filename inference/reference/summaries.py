@@ -123,12 +123,12 @@ class Reference:
         mcse = np.maximum(self._diagnostics.mcse(linear), swing)
         checks = [(each.rhat, each.ess) for each in estimates.values()]
         checks.append(self._diagnostics.mixing(linear[mcse > 1e-9]))
-        rhat, ess = (np.concatenate([[np.nan], *map(np.ravel, each)]) for each in zip(*checks, strict=True))
+        worst_rhat = np.fmax.reduce(np.concatenate([np.ravel(rhat) for rhat, _ in checks]))
+        least_ess = np.fmin.reduce(np.concatenate([np.ravel(ess) for _, ess in checks]))
         divergent = posterior["diverging"].values.mean() if "diverging" in posterior else 0.0
         kept = {name: each.values[..., :: self.thinning(draws)].copy() for name, each in posterior.items()}
         disagreement = self._disagreement(linear, posterior["prediction"].means) if "witness" in posterior else 0.0
-        rhat, ess = np.fmax.reduce(rhat), np.fmin.reduce(ess)
-        return TrialSummary(estimates, probability, mcse, rhat, ess, divergent, disagreement, draws, kept)
+        return TrialSummary(estimates, probability, mcse, worst_rhat, least_ess, divergent, disagreement, draws, kept)
 
     def _disagreement(self, *records: Array) -> float:
         """The largest difference between the means of the first two chains and the last two, in standard errors."""
@@ -139,7 +139,8 @@ class Reference:
     def _estimate(self, quantity: Quantity, draws: Draws, order: Array, identified: Array) -> Estimate:
         means = draws.means
         variance = means.var((-2, -1)) + draws.variance if np.any(draws.variance) else draws.values.var((-2, -1))
-        mean, sd = means.mean((-2, -1)), np.sqrt(np.maximum(variance, 0))
+        mean = means.mean((-2, -1))
+        sd = np.sqrt(np.maximum(variance, 0))
         sample = draws.values[..., :: max(1, draws.values.shape[-1] // 500)]
         low, high = np.quantile(sample.reshape(*mean.shape, -1), BAND, axis=-1)
         rhat = ess = np.full(mean.shape, np.nan)
@@ -154,6 +155,7 @@ class Reference:
 def _respond(rule: Rule, scale: Values, prediction: Array, mcse: Array, possible: Array) -> tuple[Array, ...]:
     """Choice probabilities, their slope, and a floor for their error where a steep rule hides it from the slope."""
     respond = partial(choices, rule, scale, possible=possible)
-    probability, shifts = respond(prediction), 4 * jax.numpy.diag(mcse)
+    probability = respond(prediction)
+    shifts = 4 * jax.numpy.diag(mcse)
     shifted = jax.vmap(respond)(prediction + jax.numpy.concatenate([shifts, -shifts]))
     return probability, jax.jacfwd(respond)(prediction), abs(shifted - probability).max(0) / 4

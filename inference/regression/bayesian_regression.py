@@ -11,6 +11,7 @@ import jax.numpy as jnp
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.learner import Beliefs, Learner
+from cuewise.inference.linear_algebra import solve
 from cuewise.inference.regression.gaussian import Gaussian, Statistics
 from cuewise.inference.regression.posterior import CONJUGATE_REGRESSION
 from cuewise.inference.response import RESPONSE_SCALE
@@ -19,12 +20,32 @@ FORM = Parameter("form", "conventional", "Algorithm 3 or Algorithm 4", choices=(
 
 
 def algorithm_3(parameters: Values, weights: Gaussian, trial: Trials) -> tuple[Gaussian, Beliefs]:
-    return weights.learn(trial, parameters["noise_variance"]), weights.beliefs(trial)
+    # Prediction; the response is a softmax of it.
+    prediction = weights.mean @ trial.cues
+
+    # Learning: update μ and Σ, for the outcomes that get feedback.
+    spread = weights.covariance @ trial.cues  # Σx
+    rate = trial.feedback[:, None] * spread / (spread @ trial.cues + parameters["noise_variance"])[:, None]
+    mean = weights.mean + rate * (trial.outcomes - prediction)[:, None]
+    covariance = weights.covariance - rate[:, :, None] * spread[:, None]  # equal to (Σ⁻¹ + xxᵀ/σ²)⁻¹
+
+    return Gaussian(mean, covariance), weights.beliefs(trial) | {"prediction": prediction}
 
 
 def algorithm_4(parameters: Values, statistics: Statistics, trial: Trials) -> tuple[Statistics, Beliefs]:
-    weights = statistics.posterior(jnp.ones_like(trial.cues) / parameters["prior_variance"])
-    return statistics.learn(trial, parameters["noise_variance"]), weights.beliefs(trial)
+    # The distribution of w.
+    psi_1 = jnp.eye(len(trial.cues)) / parameters["prior_variance"] + statistics.xx
+    mean, covariance = solve(psi_1, statistics.xy)  # ψ1⁻¹ψ0, and ψ1⁻¹
+
+    # Prediction; the response is a softmax of it.
+    prediction = mean @ trial.cues
+
+    # Learning: update the sufficient statistics T0 and T1, for the outcomes that get feedback.
+    taught_cues = trial.feedback[:, None] * trial.cues
+    xy = statistics.xy + taught_cues * trial.outcomes[:, None] / parameters["noise_variance"]
+    xx = statistics.xx + taught_cues[:, :, None] * trial.cues / parameters["noise_variance"]
+
+    return Statistics(xy, xx), Gaussian(mean, covariance).beliefs(trial) | {"prediction": prediction}
 
 
 def init(parameters: Values, sizes: Sizes, key: Array) -> Gaussian | Statistics:
@@ -34,7 +55,8 @@ def init(parameters: Values, sizes: Sizes, key: Array) -> Gaussian | Statistics:
 
 
 def step(parameters: Values, state: Any, trial: Trials) -> tuple[Any, Beliefs]:
-    return (algorithm_3 if parameters["form"] == "conventional" else algorithm_4)(parameters, state, trial)
+    algorithm = algorithm_3 if parameters["form"] == "conventional" else algorithm_4
+    return algorithm(parameters, state, trial)
 
 
 BAYESIAN_REGRESSION = Learner(

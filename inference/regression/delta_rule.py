@@ -23,22 +23,45 @@ def init(parameters: Values, sizes: Sizes, key: Array) -> Array:
     return jnp.zeros((sizes.cues, sizes.outcomes))
 
 
-def delta_rule(rate: Array, weight: Array, trial: Trials) -> tuple[Array, Beliefs]:
+def algorithm_1(parameters: Values, weight: Array, trial: Trials) -> tuple[Array, Beliefs]:
+    # Prediction; the response is a softmax of it.
     prediction = trial.cues @ weight
-    error = trial.feedback * (trial.outcomes - prediction)
-    overshoot = (jnp.sum(rate * trial.cues**2) > 1 + 1e-9) & (abs(error).max() > 1e-9)
-    learned = weight + jnp.outer(rate * trial.cues, error)
-    return learned, {"prediction": prediction, "weight": weight, "overshoot": overshoot}
+
+    # Association learning, for the outcomes that get feedback.
+    rate = parameters["rate"] * trial.cues
+    learned = weight + jnp.outer(rate, trial.feedback * (trial.outcomes - prediction))
+
+    return learned, {"prediction": prediction, "weight": weight}
+
+
+def algorithm_2(parameters: Values, weight: Array, trial: Trials) -> tuple[Array, Beliefs]:
+    # Prediction; the response is a softmax of it.
+    prediction = trial.cues @ weight
+
+    # Cue-specific learning rates: attention.
+    attention = jnp.clip(abs(weight).sum(1), parameters["min_rate"], 1)
+    rate = attention * trial.cues
+
+    # Association learning, for the outcomes that get feedback.
+    learned = weight + jnp.outer(rate, trial.feedback * (trial.outcomes - prediction))
+
+    return learned, {"prediction": prediction, "weight": weight, "attention": attention}
 
 
 def rescorla_wagner(parameters: Values, weight: Array, trial: Trials) -> tuple[Array, Beliefs]:
-    return delta_rule(parameters["rate"], weight, trial)
+    learned, beliefs = algorithm_1(parameters, weight, trial)
+    return learned, beliefs | {"overshoot": overshoots(parameters["rate"], beliefs["prediction"], trial)}
 
 
 def le_pelley(parameters: Values, weight: Array, trial: Trials) -> tuple[Array, Beliefs]:
-    attention = jnp.clip(abs(weight).sum(1), parameters["min_rate"], 1)
-    learned, beliefs = delta_rule(attention, weight, trial)
-    return learned, beliefs | {"attention": attention}
+    learned, beliefs = algorithm_2(parameters, weight, trial)
+    return learned, beliefs | {"overshoot": overshoots(beliefs["attention"], beliefs["prediction"], trial)}
+
+
+def overshoots(rate: Array, prediction: Array, trial: Trials) -> Array:
+    """Whether learning at these rates takes the prediction past the outcome."""
+    error = trial.feedback * (trial.outcomes - prediction)
+    return (jnp.sum(rate * trial.cues**2) > 1 + 1e-9) & (abs(error).max() > 1e-9)
 
 
 RESCORLA_WAGNER = Learner(

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 
 from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.learner import Belief, Beliefs
+from cuewise.inference.linear_algebra import solve
 
 
 class Gaussian(NamedTuple):
@@ -54,23 +54,8 @@ class Statistics(NamedTuple):
         return cls(jnp.zeros((sizes.outcomes, sizes.cues)), jnp.zeros((sizes.outcomes, sizes.cues, sizes.cues)))
 
     def posterior(self, prior_precision: Array) -> Gaussian:
-        """The belief that follows from a prior with these precisions (cue,): a mean of ψ1⁻¹T0, and Σ = ψ1⁻¹.
-
-        Under `vmap`, Gauss–Jordan elimination is several times faster than a LAPACK call on each tiny matrix.
-        """
-
-        def eliminate(cue: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
-            mean, matrix = state
-            here = jnp.arange(len(prior_precision)) == cue
-            column = jnp.where(here, -1, matrix[..., cue, :])
-            scaled = column / (matrix[..., cue, cue, None] + jnp.asarray(prior_precision)[cue])
-            return (
-                jnp.where(here, 0, mean) - scaled * mean[..., cue, None],
-                jnp.where(here | here[:, None], 0, matrix) - scaled[..., None] * column[..., None, :],
-            )
-
-        mean, matrix = jax.lax.fori_loop(0, len(prior_precision), eliminate, tuple(1.0 * part for part in self))
-        return Gaussian(mean, -matrix)
+        """The belief that follows from a prior with these precisions (cue,): a mean of ψ1⁻¹T0, and Σ = ψ1⁻¹."""
+        return Gaussian(*solve(jnp.diag(jnp.asarray(prior_precision)) + self.xx, self.xy))
 
     def learn(self, trial: Trials, noise_variance: Array) -> "Statistics":
         """The statistics with this trial's feedback added."""

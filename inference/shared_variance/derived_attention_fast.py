@@ -1,4 +1,7 @@
-"""Algorithm 5 again, tuned for large batches. Read `derived_attention.py` for the algorithm; a test holds them equal.
+"""Algorithm 5 again, tuned for large batches.
+
+Read `derived_attention.py` for the algorithm; the two
+are run side by side before this one is used.
 
 Cues that never meet are independent, so ψ1 splits into small blocks, whose LDLᵀ factorisation is written out
 entry by entry. Under `vmap` each entry is then one array over the batch, and no tiny matrix goes to LAPACK.
@@ -53,7 +56,8 @@ def _init(parameters: Values, sizes: Sizes, key: Array) -> State:
 def _solve(matrix: list[list[Array]], vector: list[Array]) -> tuple[list[Array], list[Array]]:
     """matrix⁻¹·vector and the diagonal of matrix⁻¹, from the lower triangle of a symmetric matrix."""
     count = len(vector)
-    inverse_pivots, rows = [], [[*[0.0] * i, 1.0] for i in range(count)]  # the rows of L⁻¹
+    inverse_pivots = []
+    rows = [[*[0.0] * i, 1.0] for i in range(count)]  # the rows of L⁻¹
     for k in range(count):
         inverse_pivots.append(1 / matrix[k][k])
         for i in range(k + 1, count):
@@ -71,7 +75,8 @@ def _solve(matrix: list[list[Array]], vector: list[Array]) -> tuple[list[Array],
 
 def _step(groups: Groups, parameters: Values, state: State, trial: Trials) -> tuple[State, Beliefs]:
     xy, xx = state.statistics
-    noise, prior_shape = parameters["noise_variance"], parameters["precision_shape"]
+    noise = parameters["noise_variance"]
+    prior_shape = parameters["precision_shape"]
     ridge = [noise * (prior_shape + state.seen.sum() / 2) / rate for rate in state.rate]
     mean, variance = ([list(row) for row in part] for part in (state.mean, state.variance))
     for j in range(len(mean)):
@@ -84,14 +89,17 @@ def _step(groups: Groups, parameters: Values, state: State, trial: Trials) -> tu
                 mean[j][i] = jnp.where(trial.possible[j], solved[place], mean[j][i])
                 variance[j][i] = jnp.where(trial.possible[j], noise * diagonal[place], variance[j][i])
 
-    seen, same = state.seen | trial.possible, twins(xx)
+    seen = state.seen | trial.possible
+    same = twins(xx)
     squares = [sum(v[i] + m[i] ** 2 for m, v in zip(mean, variance, strict=True)) for i in range(len(ridge))]
     rate = list(state.rate)
     for group in groups:
         for i in group:
             rate[i] = parameters["precision_rate"] + sum(same[i, k] * squares[k] for k in group) / 2
 
-    shape, means, variances = prior_shape + seen.sum() / 2, jnp.array(mean), jnp.array(variance)
+    shape = prior_shape + seen.sum() / 2
+    means = jnp.array(mean)
+    variances = jnp.array(variance)
     beliefs = {
         "prediction": jnp.array([sum(each * trial.cues[i] for i, each in enumerate(row)) for row in mean]),
         "weight": Belief(means.T, jnp.where(seen, jnp.sqrt(variances.T), np.nan)),

@@ -75,10 +75,13 @@ def _move(parameters: Values, statistics: Statistics, precision: Array, key: Arr
     xy, xx, met = _by_cue(statistics)
     alone = xy / jnp.where(met, jnp.einsum("iijp->ijp", xx), 1)  # the weights, if one cue explained everything
     prior = Prior.of(parameters, parameters["precision_rate"] + (alone**2).max(0).sum())
-    (cues, particles), keys = precision.shape, jax.random.split(key, 3)
+    (cues, particles) = precision.shape
+    keys = jax.random.split(key, 3)
     uniform = jax.random.uniform(keys[0], (4, cues + 4, particles))
-    places, (first, second) = jnp.arange(cues)[:, None], (cues * uniform[0, :2]).astype(int)
-    pair, stretching = (places == first) | (places == second), uniform[0, 2] < STRETCHING
+    places = jnp.arange(cues)[:, None]
+    (first, second) = (cues * uniform[0, :2]).astype(int)
+    pair = (places == first) | (places == second)
+    stretching = uniform[0, 2] < STRETCHING
     shapes = prior.shape + jnp.stack([0 * met.sum(1), met.sum(1)]) / 2
     fresh, gamma = jax.random.gamma(keys[1], shapes, (2, cues, particles))
     flat = jnp.exp(prior.low + (prior.high - prior.low) * uniform[1, :cues])

@@ -25,6 +25,12 @@ def twins(xx: Array) -> Array:
     return same / same.sum(1, keepdims=True).astype(float)
 
 
+def tied(rate: Array) -> Array:
+    """`rate` (cue,), with values that differ only by rounding made equal, as for cues with mirrored histories."""
+    same = abs(rate[:, None] - rate) <= 1e-11 * rate
+    return jnp.where(same, rate, jnp.inf).min(1)
+
+
 def unstable(rule: str, xx: Array, mean: Array, variance: Array, shape: Array, rate: Array) -> Array:
     """Whether the next update would widen a small difference between twins, rather than shrink it."""
     precision = shape / rate

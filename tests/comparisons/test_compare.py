@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 import cuewise
-from cuewise.comparisons.verdicts.rules import side, together, verdict
 from cuewise.inference.model import Draws
 from cuewise.inference.registry import LEARNERS
 
@@ -61,7 +60,7 @@ def test_a_biased_learner_and_a_late_one_fail_a_check_that_the_right_one_passes(
 
 @both_designs
 def test_a_chain_that_has_not_mixed_gives_no_verdict(design):
-    with pytest.warns(cuewise.CuewiseWarning, match=r"untrusted: R-hat above 1.01 .* Try a larger --max-draws"):
+    with pytest.warns(cuewise.CuewiseWarning, match=r"untrusted: R-hat above 1.01 .* Try a larger max_draws"):
         result = cuewise.compare(design, with_stuck_chain(), tolerance=1, max_draws=2000, at=[3])
     assert not result.trusted and not result.passed and "no verdict" in str(result)
     assert set(result.effects["verdict"]) == {"undecided"} and not result.choices["trusted"].any()
@@ -69,6 +68,7 @@ def test_a_chain_that_has_not_mixed_gives_no_verdict(design):
 
 
 @pytest.mark.parametrize(("factor", "expected"), [(1, "in-the-model"), (0, "only-in-model"), (-1, "reversed")])
+@pytest.mark.filterwarnings("ignore:.*never learned")
 def test_verdicts_follow_the_learner(factor, expected):
     result = cuewise.compare(CATEGORIES, altered(lambda prediction: factor * prediction), at=[])
     assert result.effects["verdict"].tolist() == [expected]
@@ -78,28 +78,6 @@ def test_verdicts_follow_the_learner(factor, expected):
 @pytest.mark.parametrize(("learner", "expected"), [("le-pelley", "only-in-approximation"), ("kalman", "in-neither")])
 def test_verdicts_of_other_learners(learner, expected):
     assert cuewise.compare("value", learner, at=[]).verdicts == {"value": expected}
-
-
-def test_the_table_of_verdicts():
-    assert [side(0.061, 0.01), side(0.059, 0.01), side(-0.061, 0.01), side(0.01, 0.002)] == [
-        "present",
-        "undecided",
-        "opposite",
-        "absent",
-    ]
-    assert [verdict("opposite", "present"), verdict("opposite", "absent"), verdict("opposite", "opposite")] == [
-        "reversed",
-        "in-neither",
-        "in-neither",
-    ]
-    assert verdict("present", "undecided") == verdict("present", "present", trusted=False) == "undecided"
-    assert (
-        together(["present", "absent"])
-        == together(["present", "opposite"])
-        == together(["absent", "undecided"])
-        == "absent"
-    )
-    assert together(["present", "undecided"]) == "undecided" and together(["opposite"] * 2) == "opposite"
 
 
 @pytest.mark.parametrize("learner", ["bayesian-regression", "kalman"])
@@ -175,10 +153,6 @@ def test_new_parameters_trials_and_draws_neither_compile_nor_leak(sampler, caplo
     assert "Compiling" in caplog.text
 
 
-def test_rounding_decides_nothing_even_without_a_margin():
-    assert verdict(side(7e-16, margin=0), side(-4e-16, margin=0)) == "in-neither"
-
-
 def test_the_last_round_uses_the_whole_cap():
     with pytest.warns(cuewise.CuewiseWarning, match="untrusted"):
         assert cuewise.compare(PAVLOVIAN, at=[], target_mcse=1e-5, max_draws=3000).choices["draws"].max() == 3000
@@ -195,7 +169,7 @@ def test_a_report_of_odd_names_and_a_trial_that_one_group_lacks(tmp_path):
 
 def test_more_draws_are_not_advised_where_they_would_not_fit(monkeypatch):
     options = {"at": [], "target_mcse": 1e-6, "max_draws": 2000}
-    with pytest.warns(cuewise.CuewiseWarning, match="Try a larger --max-draws"):
+    with pytest.warns(cuewise.CuewiseWarning, match="Try a larger max_draws"):
         cuewise.compare("overshadowing", **options)
     monkeypatch.setattr("cuewise.comparisons.trial_by_trial.draw_budget.HELD_DRAWS", 20_000)
     with pytest.warns(cuewise.CuewiseWarning, match="would not fit in memory"):

@@ -44,9 +44,11 @@ def test_a_claim_that_is_too_strong_gets_a_counterexample_that_reruns(monkeypatc
     assert score > 0.1 and f"scores {score:.4f}" in claim["note"]
 
 
-def test_a_row_of_the_table_is_the_comparison_or_a_refusal():
+def test_a_row_of_the_table_is_the_comparison_or_a_refusal(monkeypatch):
+    for name in ("RUNS", "SAMPLED_RUNS"):
+        monkeypatch.setattr(effect_table, name, 3)
     rows = effect_table.model_rows("extinction", "shared-variance", 0)
-    single = cuewise.compare("extinction", order="listed", at=[]).effects.iloc[0]
+    single = cuewise.compare("extinction", runs=3, at=[]).effects.iloc[0]
     assert [rows[0][name] for name in ("streaming", "batch", "verdict")] == single[
         ["streaming", "batch", "verdict"]
     ].tolist()

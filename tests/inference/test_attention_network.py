@@ -425,7 +425,7 @@ def test_learners_refuse(source, learner, message):
 @pytest.mark.parametrize(
     ("source", "sampler", "message"),
     [
-        ("inverse-base-rate", "exact", "Use --sampler mcmc"),
+        ("inverse-base-rate", "exact", 'Use sampler="mcmc"'),
         (many_cues(11), "auto", "up to 10 cues"),
         ("highlighting", "nuts", "does not apply"),
     ],

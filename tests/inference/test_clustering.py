@@ -187,7 +187,8 @@ def test_the_declaration_generates_cues_and_outcomes():
 
 def test_the_declaration_can_be_drawn():
     relations = numpyro.infer.inspect.get_model_relations(clustering, (HIGHLIGHTING.trials,))
-    assert set(relations["sample_sample"]["cue"]) == {"joins", "cue_rate"}
+    assert set(relations["sample_sample"]["cue"]) == {"cluster", "cue_rate"}
+    assert relations["sample_sample"]["cluster"] == ["joins"]
 
 
 def test_the_prediction_is_a_ratio_of_means_with_an_honest_error():
@@ -298,7 +299,7 @@ def test_learners_refuse(source, learner, parameters, message):
 
 @pytest.mark.parametrize(
     ("source", "sampler", "message"),
-    [("inverse-base-rate", "exact", "Use --sampler mcmc"), (design(["3000 A+"]), "mcmc", "up to 2,000 trials")],
+    [("inverse-base-rate", "exact", 'Use sampler="mcmc"'), (design(["3000 A+"]), "mcmc", "up to 2,000 trials")],
 )
 def test_samplers_refuse(source, sampler, message):
     with pytest.raises(InputError, match=message):

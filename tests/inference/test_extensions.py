@@ -41,13 +41,15 @@ def pavlovian(outcomes):
 
 def test_the_extensions_use_only_the_public_interface():
     used, modules = set(), set()
-    for file in (Path(__file__).parents[2] / "inference" / "extensions").glob("*.py"):
+    for file in (Path(__file__).parents[2] / "inference" / "extensions").rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_text("utf-8"))):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 modules |= {f"{getattr(node, 'module', '')}.{each.name}".strip(".") for each in node.names}
             if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "cw":
                 used.add(node.attr)
-    own = {each for each in modules if each.startswith("cuewise") and ".extensions." not in each}
+    # Their declarations are in generative/models, and what they assume is stated with the regressions' helpers.
+    apart = (".extensions.", ".generative.models.", ".assumptions.")
+    own = {each for each in modules if each.startswith("cuewise") and not any(part in each for part in apart)}
     assert {each.removeprefix("cuewise.inference.extending.") for each in own} | used <= {
         *extending.__all__,
         "cuewise.inference.extending",

@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import cuewise
@@ -102,6 +102,8 @@ def test_algorithms_3_and_4_and_the_filter_without_drift_are_equal(seed, prior, 
 
 @pytest.mark.parametrize(("name", "parameters"), DETERMINISTIC, ids=str)
 @settings(derandomize=True, deadline=None, max_examples=25)
+@example(662, 30, [3, 1, 0, 2], [0, 2, 1])  # two cues mirror each other, and their equal split is unstable
+@example(84, 30, [3, 1, 0, 2], [0, 2, 1])
 @given(st.integers(0, 10**6), st.sampled_from([1, 3, 30]), st.permutations(range(4)), st.permutations(range(3)))
 def test_reordering_cues_and_outcomes_changes_nothing(name, parameters, seed, size, cues, outcomes):
     trials = random_trials(seed, size)

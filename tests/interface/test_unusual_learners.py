@@ -40,7 +40,7 @@ def sweep(problem, state, key):
     """Exact for the example's model on DESIGN. It trusts the guide: outcomes are 0 where there is no feedback."""
     trials = problem.trials
     variance = 1 / (4 + trials.cues.T @ trials.feedback)
-    mean = variance * (0.4 + trials.cues.T @ trials.outcomes)
+    mean = variance * (4 * problem.parameters["prior_mean"] + trials.cues.T @ trials.outcomes)
     weight = mean + jnp.sqrt(variance) * jax.random.normal(key, mean.shape)
     records = {"weight": weight, "weight.mean": mean, "weight.variance": variance}
     return state, records | {"prediction": trials.cues[problem.index] @ weight}

@@ -12,8 +12,8 @@ from cuewise import cli
 from cuewise.generative.errors import LAYOUT_FIELDS, argument, naming_flags
 
 ROOT = next(folder for folder in Path(__file__).parents if (folder / "pyproject.toml").exists())
-LIBRARY = ["generative", "comparisons/fitting", "interface/explorer"]
-WRITE_FLAGS = ["errors.py", "settings.py"]  # `argument` itself, and the commands that the explorer shows
+LIBRARY = ["generative", "inference", "comparisons", "interface/explorer"]
+WRITE_FLAGS = ["errors.py", "settings.py", "adequacy_claims.py"]  # `argument` itself, and whole commands to rerun
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,9 @@ import numpy as np
 from scipy.special import log_softmax, xlogy
 
 from cuewise.inference.extending import Array, Trials, Values
+from cuewise.inference.extensions.samplers import assumptions
 from cuewise.inference.extensions.samplers.numpy_chains import WALKERS, WARMUP, Record, Sweeps, walking
 from cuewise.inference.extensions.samplers.variance_moves import Jumps, Regressions, Swept
-from cuewise.inference.regression import assumptions
 
 FILTERS = 6
 SMALL_MOVES = 0.15  # their share of the proposals
@@ -22,14 +22,17 @@ SMALL_MOVES = 0.15  # their share of the proposals
 
 def filtered(parameters: Values, trials: Trials, variance: Array) -> Array:
     """For each column of τ², log P(the segment began on trial s | feedback up to trial t), as (filter, t, s)."""
-    (cues, outcomes, length), chance = trials.sizes, parameters["change_probability"]
+    (cues, outcomes, length) = trials.sizes
+    chance = parameters["change_probability"]
     mean = np.zeros((length, variance.shape[1], outcomes, cues))
     covariance = np.tile((variance.T[..., None] * np.eye(cues))[:, None], (length, 1, outcomes, 1, 1))
     table = np.full((length, *mean.shape[:2]), -np.inf)
     for t, (x, y, _, seen) in enumerate(zip(*trials, strict=True)):
         spread = np.tensordot(covariance[: t + 1], x, 1)
-        total, error = spread @ x + parameters["noise_variance"], y - mean[: t + 1] @ x
-        table[t, :t], table[t, t] = table[t - 1, :t] + xlogy(1, 1 - chance), xlogy(t > 0, chance)
+        total = spread @ x + parameters["noise_variance"]
+        error = y - mean[: t + 1] @ x
+        table[t, :t] = table[t - 1, :t] + xlogy(1, 1 - chance)
+        table[t, t] = xlogy(t > 0, chance)
         table[t, : t + 1] = log_softmax(table[t, : t + 1] - (error**2 / total + np.log(total)) @ seen / 2, 0)
         gain = spread * (seen / total)[..., None]
         mean[: t + 1] += gain * error[..., None]
@@ -40,17 +43,20 @@ def filtered(parameters: Values, trials: Trials, variance: Array) -> Array:
 def backwards(table: Array, rng: np.random.Generator) -> Array:
     """For each walker, the trials (walker, trial) on which segments begin, drawn from one of the filters."""
     starts = np.zeros((WALKERS, table.shape[1]), bool)
-    which, last = rng.integers(len(table), size=WALKERS), np.full(WALKERS, table.shape[1] - 1)
+    which = rng.integers(len(table), size=WALKERS)
+    last = np.full(WALKERS, table.shape[1] - 1)
     while len(going := np.flatnonzero(last >= 0)):
         cumulative = np.exp(table[which[going], last[going]]).cumsum(1)
         first = (cumulative <= rng.random((len(going), 1)) * cumulative[:, -1:]).sum(1)
-        starts[going, first], last[going] = True, first - 1
+        starts[going, first] = True
+        last[going] = first - 1
     return starts
 
 
 def nudged(starts: Array, rng: np.random.Generator) -> Array:
     """Add or remove one change point, or move one to a neighbouring trial. Each move is as likely as its reverse."""
-    moved, walker = starts.copy(), np.arange(WALKERS)
+    moved = starts.copy()
+    walker = np.arange(WALKERS)
     trial = rng.integers(starts.shape[1], size=WALKERS)
     moved[walker, trial] ^= True
     moved[walker, (trial + 1) % starts.shape[1]] ^= rng.random(WALKERS) < 0.5
@@ -65,7 +71,8 @@ def bounds(starts: Array) -> tuple[Array, Array, Array]:
 
 
 def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Sweeps:
-    chance, length = parameters["change_probability"], np.flatnonzero(trials.feedback.any(1)).max(initial=0) + 1
+    chance = parameters["change_probability"]
+    length = np.flatnonzero(trials.feedback.any(1)).max(initial=0) + 1
     past = Trials(*(part[:length] for part in trials))
     seen = past.feedback / parameters["noise_variance"]
     each = np.einsum("ti,tj->ijt", past.cues, seen * past.outcomes), np.einsum("ti,tk,tj->ikjt", *[past.cues] * 2, seen)
@@ -86,7 +93,8 @@ def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Sweeps
 
     def read(swept: Swept, index: int) -> Record:
         """A change may also have come since the last feedback."""
-        kept, prior = (1 - chance) ** (index + 1 - length), swept.variance[:, None]
+        kept = (1 - chance) ** (index + 1 - length)
+        prior = swept.variance[:, None]
         fresh = np.sqrt(prior) * rng.standard_normal(swept.mean.shape)
         weight = np.where(rng.random(WALKERS) < kept, swept.weight, fresh)
         record = swept._replace(mean=kept * swept.mean, weight=weight).record(trials.cues[index])

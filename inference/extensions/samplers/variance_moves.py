@@ -42,16 +42,20 @@ class Regressions(NamedTuple):
 
     def widen(self, cue: int, change: Array) -> None:
         """Make that change, in place, by the Sherman–Morrison formula."""
-        change, column = change[self.owner], self.xx[cue].copy()
+        change = change[self.owner]
+        column = self.xx[cue].copy()
         scale = np.maximum(1 + change * column[cue], 1e-30)
-        pull, own = column * (change / scale), self.xy[cue] / scale
+        pull = column * (change / scale)
+        own = self.xy[cue] / scale
         self.xy[...] -= pull * self.xy[cue]
         self.xx[...] -= pull[:, None] * column
-        self.xy[cue], self.xx[cue], self.xx[:, cue] = own, column / scale, column / scale  # without cancellation
+        self.xy[cue] = own  # the cue's own entries, without cancellation
+        self.xx[cue] = self.xx[:, cue] = column / scale
 
     def under(self, variance: Array) -> tuple["Regressions", Array]:
         """The statistics at these τ² (cue, walker), and terms (cue, walker) that sum to the log evidence."""
-        widened, terms = Regressions(self.xy.copy(), self.xx.copy(), self.owner), np.empty_like(variance)
+        widened = Regressions(self.xy.copy(), self.xx.copy(), self.owner)
+        terms = np.empty_like(variance)
         for cue, change in enumerate(variance):
             terms[cue] = widened.gain(cue, change)
             widened.widen(cue, change)
@@ -93,7 +97,9 @@ class Jumps:
     def __init__(
         self, parameters: Values, trials: Trials, rng: np.random.Generator, size: float = 1.0, slab: float = 1.0
     ) -> None:
-        self.shape, self.rate, self.rng = parameters["precision_shape"], parameters["precision_rate"], rng
+        self.shape = parameters["precision_shape"]
+        self.rate = parameters["precision_rate"]
+        self.rng = rng
         self.slab = slab
         shown = abs(trials.cues[trials.feedback.any(1)])
         self.groups = connected_components(shown.T @ shown > 0, directed=False)[1]
@@ -104,18 +110,22 @@ class Jumps:
             fitted = np.linalg.lstsq(trials.cues[seen], size * trials.outcomes[seen, outcome], rcond=1e-4)[0]
             weights[outcome] = max(weights[outcome], abs(fitted).max())
         # The range of log τ² that the data could call for: from the prior's, to that of such weights.
-        self.low, self.high = np.log(self.rate / self.shape), np.log(self.rate / self.shape + weights @ weights) + 1
+        self.low = np.log(self.rate / self.shape)
+        self.high = np.log(self.rate / self.shape + weights @ weights) + 1
 
     def start(self) -> Array:
         """Dispersed τ² (cue, walker), so that walkers begin in different modes."""
         variance = np.minimum(self.propose(), np.exp(self.high))
-        variance[:, 0], variance[:, -1] = np.exp(self.low), np.exp(self.high)
+        variance[:, 0] = np.exp(self.low)
+        variance[:, -1] = np.exp(self.high)
         return variance
 
     def propose(self) -> Array:
         """τ² from the prior or from the whole range, evenly; and 0 half the time, if there is a spike."""
-        rng, shape = self.rng, (len(self.groups), WALKERS)
-        prior, flat = self.rate / rng.gamma(self.shape, size=shape), np.exp(rng.uniform(self.low, self.high, shape))
+        rng = self.rng
+        shape = (len(self.groups), WALKERS)
+        prior = self.rate / rng.gamma(self.shape, size=shape)
+        flat = np.exp(rng.uniform(self.low, self.high, shape))
         return np.where(rng.random(shape) < 0.5, prior, flat) * ((rng.random(shape) < 0.5) | (self.slab == 1))
 
     def log_prior(self, variance: Array) -> Array:
@@ -125,7 +135,8 @@ class Jumps:
     def importance(self, variance: Array) -> Array:
         """log(prior / proposal), up to a constant."""
         positive = np.where(variance > 0, variance, 1)
-        log, prior = np.log(positive), self.log_prior(positive)
+        log = np.log(positive)
+        prior = self.log_prior(positive)
         flat = np.where((log >= self.low) & (log <= self.high), -np.log(self.high - self.low), -np.inf)
         spike = np.log((1 - self.slab) / self.slab) if self.slab < 1 else -np.inf
         return np.where(variance > 0, np.log(2) + prior - np.logaddexp(prior, flat), spike)
@@ -153,7 +164,8 @@ class Jumps:
 
     def _shuffle(self, data: Regressions, variance: Array) -> tuple[Array, Regressions]:
         """Groups of cues that have never met are independent, so each accepts or refuses its own shuffle."""
-        count, random = len(variance), self.rng.random
+        count = len(variance)
+        random = self.rng.random
         chosen = random(variance.shape) < SHUFFLED / self.same.sum(1, keepdims=True)
         # Sorting gathers each group's chosen cues: once in their own order, and once at random.
         gathered = 2 * self.groups[:, None] + chosen
@@ -162,14 +174,16 @@ class Jumps:
         shuffled = np.empty_like(variance)
         np.put_along_axis(shuffled, places, np.take_along_axis(variance, sources, 0), 0)
         # Some walkers stretch those τ² by one factor instead, for cues that can only matter together.
-        stretching, factor = random(WALKERS) < 1 / 3, np.exp((self.high - self.low) * (2 * random(WALKERS) - 1))
+        stretching = random(WALKERS) < 1 / 3
+        factor = np.exp((self.high - self.low) * (2 * random(WALKERS) - 1))
         stretched = np.where(chosen & (random(variance.shape) < 0.75), factor * variance, variance)
         too_far = np.maximum(stretched, variance) > np.exp(self.high + 2)  # where rounding would take over
         stretched = np.where(self.same @ too_far, variance, stretched)
         old, new = (np.where(variance > 0, each, 1) for each in (variance, stretched))
         prior = stretching * (self.shape * np.log(old / new) + self.rate * (1 / old - 1 / new))
         shuffled = np.where(stretching, stretched, shuffled)
-        (stay, before), (move, after) = data.under(variance), data.under(shuffled)
+        (stay, before) = data.under(variance)
+        (move, after) = data.under(shuffled)
         accepted = self.accept((np.arange(count)[:, None] == self.groups) @ (after - before + prior))[self.groups]
         rows = accepted[:, None, data.owner]
         widened = Regressions(np.where(rows, move.xy, stay.xy), np.where(rows[:, None], move.xx, stay.xx), data.owner)
@@ -180,7 +194,8 @@ class Jumps:
         prior = variance[:, None, data.owner]
         mean = prior * widened.xy
         covariance = prior[:, None] * (np.eye(len(prior))[..., None, None] - widened.xx * prior)
-        weight, rest = mean.copy(), covariance.copy()
+        weight = mean.copy()
+        rest = covariance.copy()
         for cue, normal in enumerate(self.rng.standard_normal(mean.shape)):  # a Cholesky factor, column by column
             column = rest[cue, cue:] / np.sqrt(np.where(rest[cue, cue] > 0, rest[cue, cue], np.inf))
             weight[cue:] += column * normal

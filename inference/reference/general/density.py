@@ -121,7 +121,8 @@ def _by_site(problem: Problem, position: Array) -> dict[str, Array]:
 
 def _logs(problem: Problem, position: Array) -> tuple[Array, Array]:
     """The log prior and the log likelihood. A `numpyro.factor` counts with the likelihood."""
-    declaration, arguments = problem.model.declaration, ((problem.trials,), problem.parameters)
+    declaration = problem.model.declaration
+    arguments = ((problem.trials,), problem.parameters)
     sites = checked_trace(problem.model, problem.parameters, problem.trials, ANY_KEY)
     observed = [name for name, site in sites.items() if site.get("is_observed")]
     latent = _by_site(problem, position)

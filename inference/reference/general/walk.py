@@ -12,7 +12,8 @@ STUCK = 0.6  # a coordinate's correlation across one Hamiltonian move, beyond wh
 DEPENDENT = (0.15, 0.35, 0.6)  # correlations with a stuck coordinate; each defines a block
 MAX_BLOCK = 10  # coordinates
 MAX_STUCK = 64  # coordinates that get blocks, or a line in `survey`
-LINES, BLOCKS = 2, 6  # jumps in one sweep
+LINES = 2  # jumps of each kind in one sweep
+BLOCKS = 6
 
 
 class Walk:

@@ -52,11 +52,14 @@ def connected(together: Array) -> list[tuple[int, ...]]:
 def groups_at(trials: Trials, noise_variance: float, at: Sequence[int]) -> Iterator[list[Group]]:
     """The groups before the feedback of each index in `at`."""
     count, outcomes, _ = trials.sizes
-    xy, xx = np.zeros((count, outcomes)), np.zeros((count, count, outcomes))
-    together, taught = np.zeros((count, count), bool), np.zeros(count, int)
+    xy = np.zeros((count, outcomes))
+    xx = np.zeros((count, count, outcomes))
+    together = np.zeros((count, count), bool)
+    taught = np.zeros(count, int)
     members = connected(together)
     for start, stop in zip([0, *at], at, strict=False):
-        cues, seen = trials.cues[start:stop], trials.feedback[start:stop]
+        cues = trials.cues[start:stop]
+        seen = trials.feedback[start:stop]
         xy += cues.T @ (seen * trials.outcomes[start:stop]) / noise_variance
         xx += np.einsum("ti,tk,tj->ikj", cues, cues, seen) / noise_variance
         present = cues[seen.any(1)] != 0
@@ -99,7 +102,9 @@ def posteriors(
             known |= solve(list(new))
             for earlier, parts in waiting:
                 yield _join(trials.cues[earlier], {group: known[group] for group in parts})
-            known, waiting, new = {group: known[group] for group in groups}, [], {}
+            known = {group: known[group] for group in groups}
+            waiting = []
+            new = {}
 
 
 def _join(cues: Array, parts: dict[Group, Solved]) -> Posterior:

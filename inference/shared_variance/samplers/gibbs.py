@@ -16,7 +16,7 @@ from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.jax_helpers import float64
 from cuewise.inference.model import CHAINS, Draws, Model, Posterior, Sampler
-from cuewise.inference.regression import assumptions
+from cuewise.inference.shared_variance.samplers import assumptions
 from cuewise.inference.shared_variance.samplers.cue_groups import Group, Solved, attention_moments, posteriors
 from cuewise.inference.shared_variance.samplers.precision_moves import STRETCHING, Noise, Prior, sweep
 
@@ -39,7 +39,8 @@ def _propose(prior: Prior, shape: tuple[int, ...], rng: np.random.Generator) -> 
 def _noise(prior: Prior, real: Array, met: Array, rng: np.random.Generator) -> Noise:
     count, lanes = real.shape
     shape = (BLOCK, count, lanes)
-    stretching, picks = rng.random((BLOCK, 1, lanes)) < STRETCHING, rng.random(shape) * real.sum(0)
+    stretching = rng.random((BLOCK, 1, lanes)) < STRETCHING
+    picks = rng.random(shape) * real.sum(0)
     factor = (prior.high - prior.low) * rng.uniform(-1, 1, stretching.shape)
     chosen = real & ~stretching & (picks < SHUFFLED)
     # Sorting puts the chosen cues first: once in their own order, and once at random.
@@ -62,11 +63,14 @@ def _run(
 ) -> dict[Group, Solved]:
     """Sample up to `width` groups side by side, each padded to `size` cues."""
     outcomes = groups[0].xy.shape[1]
-    xy, xx = np.zeros((size, outcomes, width)), np.zeros((size, size, outcomes, width))
+    xy = np.zeros((size, outcomes, width))
+    xx = np.zeros((size, size, outcomes, width))
     real = np.tile(np.arange(size)[:, None] == 0, width)
     for lane, group in enumerate(groups):
         count = len(group.cues)
-        xy[:count, :, lane], xx[:count, :count, :, lane], real[:count, lane] = group.xy, group.xx, True
+        xy[:count, :, lane] = group.xy
+        xx[:count, :count, :, lane] = group.xx
+        real[:count, lane] = True
     xy, xx, real = (np.repeat(part, CHAINS, -1) for part in (xy, xx, real))
     met = np.einsum("iijl->ijl", xx) > 0
     rates = np.resize([group.largest_rate(parameters) for group in groups], width).repeat(CHAINS)
@@ -76,7 +80,8 @@ def _run(
     warmup = max(1, blocks // 10)
     kept = [np.empty((*part.shape[:-1], len(groups) * CHAINS, blocks, BLOCK)) for part in (real, xy, xy, xy)]
     precision = _propose(prior, real.shape, rng)
-    precision[:, 0::CHAINS], precision[:, 1::CHAINS] = np.exp(prior.low[::CHAINS]), np.exp(prior.high)
+    precision[:, 0::CHAINS] = np.exp(prior.low[::CHAINS])
+    precision[:, 1::CHAINS] = np.exp(prior.high)
     for block in range(-warmup, blocks):
         precision, records = _block(prior, xy, xx, met, precision, _noise(prior, real, met, rng))
         for store, record in zip(kept, records, strict=True):

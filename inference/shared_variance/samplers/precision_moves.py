@@ -34,8 +34,10 @@ class Prior(NamedTuple):
 
     @classmethod
     def of(cls, parameters: Values, largest_rate: Array) -> "Prior":
-        shape, rate = parameters["precision_shape"], parameters["precision_rate"]
-        low, high = jnp.log(shape / largest_rate) - 1, jnp.log(shape / rate)
+        shape = parameters["precision_shape"]
+        rate = parameters["precision_rate"]
+        low = jnp.log(shape / largest_rate) - 1
+        high = jnp.log(shape / rate)
         return cls(shape, rate, low, high, shape * jnp.log(rate) - gammaln(shape))
 
 
@@ -65,7 +67,8 @@ def sweep(prior: Prior, xy: Array, xx: Array, met: Array, precision: Array, nois
     shuffled = jnp.take_along_axis(precision, noise.order, 0)
     moved = shuffled * jnp.exp(noise.stretch)
     prior_gain = (prior.shape * noise.stretch - prior.rate * (moved - shuffled)).sum(0)
-    (stay, before), (move, after) = condition(xy, xx, precision), condition(xy, xx, moved)
+    (stay, before) = condition(xy, xx, precision)
+    (move, after) = condition(xy, xx, moved)
     # Far below any λ that the data call for, ℓ is lost in rounding. No stretch starts or ends there.
     sound = (noise.stretch == 0) | (jnp.minimum(moved, shuffled) > jnp.exp(prior.low - 2))
     accept = sound.all(0) & (before - after - prior_gain < noise.threshold[-1])

@@ -12,11 +12,11 @@ import jax
 import numpy as np
 from scipy.special import gammainccinv, gammaincinv, loggamma, softmax
 
-from cuewise.generative.errors import InputError
+from cuewise.generative.errors import InputError, argument
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.model import CHAINS, Draws, Model, Posterior, Sampler
-from cuewise.inference.regression import assumptions
+from cuewise.inference.shared_variance.samplers import assumptions
 from cuewise.inference.shared_variance.samplers.cue_groups import (
     Group,
     Solved,
@@ -37,7 +37,8 @@ def _axis(shape: float, low_rate: float, high_rate: float) -> Array:
     spacings = 0.95 ** np.arange(200)
     aliasing = np.exp(loggamma(shape + 2j * np.pi / spacings).real - loggamma(shape))
     spacing = spacings[np.argmax(aliasing < ERROR)]
-    high, low = np.log(gammainccinv(shape, ERROR) / low_rate), np.log(gammaincinv(shape, ERROR) / high_rate)
+    high = np.log(gammainccinv(shape, ERROR) / low_rate)
+    low = np.log(gammaincinv(shape, ERROR) / high_rate)
     return np.arange(high, low - spacing, -spacing)
 
 
@@ -47,7 +48,7 @@ def _axes(parameters: Values, group: Group, high_rate: float) -> list[Array]:
     if len(axes) > MAX_CUES or np.prod([len(axis) for axis in axes], dtype=float) > MAX_POINTS:
         raise InputError(
             f"quadrature takes groups of up to {MAX_CUES} connected cues and grids of up to {MAX_POINTS:,.0f} "
-            f"points; a group of {len(axes)} cues here needs more. Use --sampler mcmc"
+            f"points; a group of {len(axes)} cues here needs more. Use {argument('sampler', 'mcmc')}"
         )
     return axes
 
@@ -62,17 +63,22 @@ def _at_points(shape: Array, rate: Array, xy: Array, xx: Array, log_precision: A
 def _integrate(parameters: Values, group: Group, axes: list[Array]) -> tuple[Array, list[Array]]:
     """Each grid point's probability, and the posterior averages of E[w], E[w²], τ² and τ⁴."""
     grid = tuple(map(len, axes))
-    log_density, totals, peak = np.empty(grid).ravel(), [0.0] * 4, -np.inf
+    log_density = np.empty(grid).ravel()
+    totals = [0.0] * 4
+    peak = -np.inf
     for start in range(0, len(log_density), CHUNK):
         count = min(CHUNK, len(log_density) - start)
         points = _points(axes, (start + np.arange(CHUNK)) % len(log_density))
         found = _at_points(parameters["precision_shape"], parameters["precision_rate"], group.xy, group.xx, points)
         here, mean, variance = (np.asarray(part)[..., :count] for part in found)
         log_density[start : start + count] = here = np.where(np.isnan(here), -np.inf, here)
-        last, peak = peak, max(peak, here.max())
+        last = peak
+        peak = max(peak, here.max())
         if here.max() > peak - 40:
             used = here > peak - 40
-            mean, variance, mass = mean[..., used], variance[..., used], np.exp(here[used] - peak)
+            mean = mean[..., used]
+            variance = variance[..., used]
+            mass = np.exp(here[used] - peak)
             terms = mean, mean**2 + variance, *attention_moments(parameters, group.met, mean, variance)
             totals = [total * np.exp(last - peak) + term @ mass for total, term in zip(totals, terms, strict=True)]
     mass = np.exp(log_density - peak).sum()

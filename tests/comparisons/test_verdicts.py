@@ -1,0 +1,198 @@
+"""A verdict is about the experiment, not one shuffle of it, and means what it says."""
+
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpyro.distributions import Normal
+
+import cuewise
+from cuewise.cli import main
+from cuewise.comparisons.verdicts.rules import ClaimSize, effect_verdict, presence, together, verdict
+from cuewise.extending import observe
+from cuewise.inference.reference.declaration_checks import ignores_order
+from cuewise.inference.registry import LEARNERS
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(overshoot|do not identify)")
+
+SIXTEEN_CUES = Path(__file__).parents[1] / "inputs" / "sixteen-cues.toml"
+TESTS = '\n[[stage]]\ntrials = ["A -> ?", "B -> ?"]\neffects.liking = ["A: I > II"]'
+STEADY = cuewise.parse_design('[[stage]]\nrepeat = 3\ntrials = ["2 A -> I", "A.B -> II", "B -> II"]' + TESTS)
+CHANCY = cuewise.parse_design('[[stage]]\nrepeat = 3\ntrials = ["3 A -> 0.7 I | 0.3 II", "B -> II"]' + TESTS)
+
+
+def told(function, *arguments, **options):
+    """A result, and its warnings as one text."""
+    with warnings.catch_warnings(action="ignore", category=cuewise.CuewiseWarning):
+        result = function(*arguments, **options)
+    return result, "\n".join(result.summary["warnings"])
+
+
+def test_the_table_of_verdicts():
+    sizes = [(0.061, 0.01), (0.059, 0.01), (-0.061, 0.01), (0.01, 0.002)]
+    present, undecided, opposite, absent = (ClaimSize(*each) for each in sizes)
+    assert [presence(each) for each in (present, undecided, opposite, absent)] == [
+        "present",
+        "undecided",
+        "opposite",
+        "absent",
+    ]
+    assert verdict(opposite, present) == "reversed" and verdict(present, undecided) == "undecided"
+    assert verdict(opposite, absent) == verdict(opposite, opposite) == "in-neither"
+    assert {together(each) for each in (["present", "absent"], ["present", "opposite"], ["absent", "undecided"])} == {
+        "absent"
+    }
+    assert together(["present", "undecided"]) == "undecided" and together(["opposite"] * 2) == "opposite"
+
+
+def test_one_side_alone_needs_the_other_under_half_beyond_its_error():
+    assert verdict(ClaimSize(0.03), ClaimSize(0.014)) == "only-in-approximation"
+    assert verdict(ClaimSize(0.03), ClaimSize(0.014, 0.0005)) == "borderline"
+    assert verdict(ClaimSize(0.014), ClaimSize(0.03, 0.001)) == "borderline"
+    both = [ClaimSize(0.03)] * 2
+    assert effect_verdict(both, [ClaimSize(0.03), ClaimSize(0.019)]) == "borderline"
+    assert effect_verdict(both, [ClaimSize(0.0), ClaimSize(0.019)]) == "only-in-approximation"
+
+
+def test_rounding_decides_nothing_even_without_a_margin():
+    assert verdict(ClaimSize(7e-16), ClaimSize(-4e-16), margin=0) == "in-neither"
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.builds(ClaimSize, st.floats(-0.1, 0.1), st.floats(0, 0.005)), min_size=4, max_size=4))
+def test_swapping_the_sides_swaps_the_verdict(sizes):
+    swap = {"only-in-model": "only-in-approximation", "only-in-approximation": "only-in-model"}
+    forward = effect_verdict(sizes[:2], sizes[2:])
+    assert effect_verdict(sizes[2:], sizes[:2]) == swap.get(forward, forward)
+
+
+def test_a_lucky_order_is_named_and_the_mean_over_orders_is_opposite():
+    one, warned = told(cuewise.compare, "inverse-base-rate-3", "le-pelley", seed=4, at=[])
+    assert one.verdicts["inverse-base-rate"] == "only-in-approximation"
+    assert "“inverse-base-rate” depends on the order" in warned and "order of seed 4" in warned
+    many, warned = told(cuewise.compare, "inverse-base-rate-3", "le-pelley", seed=4, runs=200, at=[])
+    claim = many.effects.iloc[0]
+    assert claim["streaming"] == pytest.approx(-0.61, abs=4 * claim["streaming_se"])
+    assert (claim["verdict"], claim["streaming_side"], claim["batch_side"]) == ("in-neither", "opposite", "absent")
+    assert "The learner shows the opposite" in str(many) and "depends on the order" not in warned
+    assert many.summary["results"]["reference"]["runs_drawn"] == 1
+    pd.testing.assert_frame_equal(many.choices, one.choices)
+
+
+def test_a_reversal_at_one_seed_is_in_the_model_over_orders():
+    options = {
+        "design": "inverse-base-rate-3",
+        "learner": "locally-bayesian",
+        "sampler": "exact",
+        "draws": 10,
+        "at": [],
+    }
+    one, warned = told(cuewise.compare, seed=15, **options)
+    assert one.verdicts["base-rate"] == "reversed" and "“base-rate” depends on the order" in warned
+    claim = cuewise.compare(seed=15, runs=200, **options).effects.iloc[1]
+    assert claim["verdict"] == "in-the-model" and claim["streaming"] == pytest.approx(0.21, abs=4 * 0.37 / 200**0.5)
+    assert claim["streaming_sd"] == pytest.approx(0.37, abs=0.05) and claim["batch_sd"] < 1e-12
+    assert claim["streaming_share"] == pytest.approx(46 / 60, abs=0.12) and claim["batch_share"] == 1
+
+
+@pytest.mark.parametrize(
+    ("design", "learner", "drawn"),
+    [
+        (STEADY, "bayesian-regression", [1]),
+        (STEADY, "kalman", range(15, 21)),
+        (CHANCY, "bayesian-regression", range(3, 9)),
+    ],
+    ids=["order is ignored", "order matters", "chance outcomes"],
+)
+def test_each_run_has_its_own_posterior_and_equal_ones_are_drawn_once(design, learner, drawn):
+    """These learners are exact, so the two sides must be equal in every run."""
+    result = cuewise.compare(design, learner, runs=20, draws=10, at=[])
+    sizes = result.tables()["runs"]
+    np.testing.assert_allclose(sizes["streaming"], sizes["batch"], atol=1e-10)
+    simulated = cuewise.simulate(design, learner, runs=20).effects.iloc[0]
+    assert result.effects.loc[0, ["batch", "batch_sd"]].tolist() == pytest.approx([simulated["size"], simulated["sd"]])
+    assert result.summary["results"]["reference"]["runs_drawn"] in drawn
+
+
+def test_a_declaration_is_read_for_whether_it_ignores_order():
+    def forgetting(trials, prior_variance, noise_variance):
+        weight = numpyro.sample("weight", Normal().expand(trials.sizes[:2]))
+        observe(trials, trials.cues @ weight * 0.99 ** jnp.arange(len(trials.cues))[:, None], noise_variance)
+
+    plain, trials = LEARNERS["bayesian-regression"].model, STEADY.schedules()[0].trials
+    models = [plain, replace(plain, declaration=forgetting), LEARNERS["change-point-attention"].model]
+    defaults = [{each.name: each.default for each in model.parameters} for model in models]
+    rng = np.random.default_rng(0)
+    assert [ignores_order(*each, trials, rng) for each in zip(models, defaults, strict=True)] == [True, False, False]
+
+
+def test_two_runs_are_too_few_to_judge_a_size_that_varies():
+    result = cuewise.compare(STEADY, "rescorla-wagner", runs=2, draws=10, at=[])
+    claim = result.effects.iloc[0]
+    assert claim["streaming"] - 4 * claim["streaming_se"] > 0.02 and "More runs may decide it" in str(result)
+
+
+@pytest.mark.parametrize(("runs", "message"), [(0, "out of range"), (2.5, "whole number"), (10**6, "out of range")])
+def test_a_bad_number_of_runs_is_refused(runs, message):
+    with pytest.raises(cuewise.InputError, match=message):
+        cuewise.compare(STEADY, runs=runs)
+
+
+def test_a_map_over_runs_is_the_comparison_over_runs_in_each_cell(tmp_path):
+    flags = ["--learner", "le-pelley", "--vary", "min_rate=0.1:0.3", "--points", "2", "--draws", "10", "--runs", "30"]
+    (tmp_path / "steady.toml").write_text(STEADY.source)
+    assert main(["map", str(tmp_path / "steady.toml"), *flags, "--out", str(tmp_path / "map")]) == 0
+    single = cuewise.compare(STEADY, "le-pelley", parameters={"min_rate": 0.3}, draws=10, runs=30).effects
+    cell = cuewise.load(tmp_path / "map").effects.query("min_rate == 0.3").reset_index()
+    pd.testing.assert_frame_equal(cell[single.columns], single, check_dtype=False, atol=1e-10)
+    assert (tmp_path / "map" / "runs.svg").exists()
+
+
+def test_a_map_at_one_order_warns_where_that_order_decides():
+    options = {"vary": {"min_rate": (0.1, 0.11)}, "points": 2, "seed": 4, "draws": 10}
+    warned = told(cuewise.sweep, "inverse-base-rate-3", "le-pelley", **options)[1]
+    assert "cells, the verdict on “inverse-base-rate” holds for the shuffled order of seed 4" in warned
+
+
+@pytest.mark.slow
+def test_a_difference_at_the_ceiling_is_borderline():
+    result, warned = told(cuewise.compare, SIXTEEN_CUES, parameters={"response_scale": 7.75}, at=[1])
+    assert result.verdicts == {"lp": "borderline"} and "are at a ceiling" in warned
+    assert set(result.effects["limit"]) == {"ceiling"}
+    assert (result.effects[["streaming_prediction", "batch_prediction"]] > 0.15).all(axis=None)
+
+
+def test_a_floor_is_named_and_the_predictions_show_what_it_hides():
+    design = cuewise.parse_design(
+        '[[stage]]\nrepeat = 9\ntrials = ["A+", "AX-", "B-"]\n[[stage]]\ntrials = ["X?", "B?"]\neffects = ["US: B > X"]'
+    )
+    result, warned = told(cuewise.compare, design, "bayesian-regression", draws=10, at=[])
+    claim, tests = result.effects.iloc[0], result.choices.set_index("cues")
+    assert (claim["verdict"], claim["limit"]) == ("in-neither", "floor") and "are at a floor" in warned
+    difference = tests.loc["B", "batch_prediction"] - tests.loc["X", "batch_prediction"]
+    assert claim["batch_prediction"] == pytest.approx(difference) and difference > 0.1
+
+
+def test_a_learner_that_never_learned_says_so():
+    assert (
+        "never learned the training trials of stage “training”" in told(cuewise.simulate, SIXTEEN_CUES, "rational")[1]
+    )
+    idle = {"learner": "rescorla-wagner", "parameters": {"rate": 0}}
+    assert "never learned" in told(cuewise.compare, STEADY, draws=10, **idle)[1]
+    assert "never learned" not in told(cuewise.simulate, STEADY, "rescorla-wagner")[1]
+
+
+def test_with_chosen_trials_the_learner_is_drawn_throughout_and_the_posterior_as_marks(tmp_path):
+    saved = cuewise.compare(STEADY, "bayesian-regression", at=[2], runs=3, draws=10).save(tmp_path / "out")
+    result = cuewise.load(saved)
+    assert result.choices["trial"].nunique() == 2 and {"runs.svg", "runs.csv"} < {each.name for each in saved.iterdir()}
+    lines = [each for each in result.plot("weight").axes[0].lines if len(each.get_xdata()) > 2]
+    points = {(each.get_linestyle(), int(np.isfinite(each.get_ydata()).sum())) for each in lines}
+    assert points == {("-", 14), ("None", 2)}

@@ -1,0 +1,74 @@
+"""The reference for a user's own model does not miss modes in silence."""
+
+from pathlib import Path
+
+import battery
+import numpy as np
+import numpyro
+import pytest
+from numpyro import distributions as dist
+from numpyro.contrib.control_flow import scan
+
+import cuewise
+from cuewise.extending import Model, observe
+from cuewise.inference.reference.general import walk
+
+INPUTS = Path(__file__).parents[1] / "inputs"
+SPIKE_AND_SLAB = {"design": INPUTS / "discrimination.toml", "learner": str(INPUTS / "spike_and_slab.py"), "at": []}
+
+
+def test_a_sparse_prior_is_trusted_and_right():
+    for seed in range(2):
+        result = cuewise.compare(seed=seed, **SPIKE_AND_SLAB)
+        assert result.trusted and result.verdicts == {"discrimination": "in-the-model"}
+        assert result.effects["batch"].item() == pytest.approx(0.9788, abs=4 * result.effects["mcse"].item())
+    assert result.posterior["sample_stats"]["witness"].mean(["draw", "trial"]).values.tolist() == [1, 1, 2, 2]
+
+
+def test_witnesses_that_cannot_jump_disagree_and_say_so(monkeypatch):
+    for jumps in ("_line_jumps", "_block_jumps"):
+        monkeypatch.setattr(walk.Walk, jumps, lambda *_: None)
+    with pytest.warns(cuewise.CuewiseWarning, match="disagreement between the witness from the prior and the one from"):
+        result = cuewise.compare(max_draws=1000, **SPIKE_AND_SLAB)
+    assert not result.trusted and result.verdicts == {"discrimination": "undecided"}
+
+
+@pytest.mark.slow
+def test_nuts_always_carries_its_caveat():
+    with pytest.warns(cuewise.CuewiseWarning) as raised:
+        cuewise.compare(sampler="nuts", draws=100, **SPIKE_AND_SLAB)
+    assert any("NUTS can miss a mode of the spike-and-slab posterior" in str(each.message) for each in raised)
+
+
+@pytest.mark.slow
+def test_no_hard_model_is_trusted_and_wrong():
+    found = {name: battery.trials_of(name) for name in battery.CASES}
+    assert [name for name, runs in found.items() if any(trusted and error > 0.03 for trusted, error in runs)] == []
+    assert np.mean([trusted for runs in found.values() for trusted, _ in runs]) >= 0.75
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*never learned")
+def test_a_model_with_a_scan_has_the_kalman_filter_s_posterior():
+    def declaration(trials):
+        def drift(weight, _):
+            weight = numpyro.sample("state", dist.Normal(weight, 0.1).to_event(2))
+            return weight, weight
+
+        start = numpyro.sample("start", dist.Normal().expand(trials.sizes[:2]))
+        weight = scan(drift, start, None, length=trials.sizes.trials)[1]
+        observe(trials, (trials.cues[..., None] * weight).sum(1), 0.5)
+
+    design = battery.design("A+", "A.B-", repeat=4, tests=["B?", "A?"])
+    learner = battery.with_model(Model(name="scanned", declaration=declaration, parameters=()))
+    found, exact = (cuewise.compare(design, each, at=[9, 10]).choices for each in (learner, "kalman"))
+    assert found["trusted"].all() and (abs(found["batch"] - exact["batch"]) < 4 * found["mcse"]).all()
+
+
+def test_feedback_that_the_model_rules_out_is_refused():
+    weights = battery.independent(lambda: dist.Uniform(0, 0.1))
+    learner = battery.user_learner(
+        "narrow", weights, lambda mean: dist.Uniform(mean - 0.1, mean + 0.1, validate_args=True)
+    )
+    with pytest.raises(cuewise.InputError, match="feedback before trial 5 no finite density"):
+        cuewise.compare(battery.TOGETHER, learner, at=[5])
