@@ -1,7 +1,6 @@
 """From plain arrays to labelled xarray objects, and from those to the tidy tables that are written as CSV."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -45,11 +44,37 @@ def describe(schedule: Schedule) -> xr.Dataset:
 
 
 def join_groups(groups: Mapping[str, xr.Dataset]) -> xr.Dataset:
-    """Groups along a new dimension. A group that lacks a trial has no possible outcome on it."""
-    first = next(iter(groups.values()))
-    fill: dict[Any, Any] = {name: {"b": False, "O": ""}.get(each.dtype.kind, np.nan) for name, each in first.items()}
-    index = pd.Index(list(groups), name="group", dtype=object)
-    return xr.concat(list(groups.values()), index, data_vars="all", join="outer", fill_value=fill)
+    """Groups along a new dimension. A group that lacks a trial has no possible outcome on it.
+
+    Each is copied straight to its place, since `xarray.concat` would first make a padded copy of every one.
+    """
+    parts = list(groups.values())
+    shared = xr.merge([each.coords.to_dataset() for each in parts], join="outer", compat="no_conflicts")
+    joined = {}
+    for name, first in parts[0].data_vars.items():
+        kind = np.result_type(*(each[name].dtype for each in parts))
+        shape = [shared.sizes.get(dim, size) for dim, size in first.sizes.items()]
+        if kind.kind in "iu" and any(list(each[name].shape) != shape for each in parts):
+            kind = np.dtype(float)
+        whole = np.full((len(parts), *shape), {"b": False, "O": "", "f": np.nan}.get(kind.kind, 0), kind)
+        for row, each in zip(whole, parts, strict=True):
+            places = [_places(each.get_index(dim), shared.get_index(dim)) for dim in first.dims]
+            row[np.ix_(*places)] = each[name].transpose(*first.dims).values
+        joined[name] = (("group", *first.dims), whole, first.attrs)
+    return xr.Dataset(joined, {**shared.coords, "group": np.array(list(groups), object)})
+
+
+def _places(own: pd.Index, whole: pd.Index) -> Array:
+    return np.arange(len(own)) if own.equals(whole) else whole.get_indexer(own)
+
+
+def _unpadded(data: xr.Dataset) -> list[xr.Dataset]:
+    """The data in parts that hold little padding: whole, or else group by group, each up to its last trial."""
+    real = data["possible"].any([dim for dim in data["possible"].dims if dim not in ("group", "trial")])
+    if real.mean() > 0.5 or not real.any():
+        return [data]
+    ends = [np.flatnonzero(row).max(initial=-1) + 1 for row in real.transpose("group", "trial").values]
+    return [data.isel(group=slice(index, index + 1), trial=slice(end)) for index, end in enumerate(ends) if end]
 
 
 def quantities(data: xr.Dataset) -> list[str]:
@@ -62,12 +87,17 @@ def _keys(data: xr.Dataset) -> list[str]:
 
 def choice_table(data: xr.Dataset, columns: list[str]) -> pd.DataFrame:
     """One row for each possible outcome of each trial."""
-    frame = data[["stage", "cues", "possible", *columns]].to_dataframe([*_keys(data), "outcome"]).reset_index()
+    parts = _unpadded(data[["stage", "cues", "possible", *columns]])
+    frame = pd.concat([part.to_dataframe([*_keys(data), "outcome"]).reset_index() for part in parts])
     return frame.loc[frame["possible"], [*_keys(data), "stage", "cues", "outcome", *columns]].reset_index(drop=True)
 
 
 def belief_table(data: xr.Dataset) -> pd.DataFrame:
     """One row for each element of each quantity on each trial, with a column for each statistic."""
+    return pd.concat(map(_belief_rows, _unpadded(data)), ignore_index=True)
+
+
+def _belief_rows(data: xr.Dataset) -> pd.DataFrame:
     keys = _keys(data)
     frames = []
     for name in quantities(data):

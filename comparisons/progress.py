@@ -50,27 +50,31 @@ def progress(label: str, total: int, unit: str, advice: str, shown: bool = True)
         A function to call after each step.
     """
     watcher = _watcher.get()
-    done = 0
-    first_ended = 0.0
+    ended: list[float] = []  # the time at which each step did
     announced = 0.0  # seconds in all
 
     def step() -> None:
-        nonlocal done, first_ended, announced
-        done += 1
+        nonlocal announced
+        ended.append(monotonic())
         bar.update()
-        if done == 1:  # its time went mostly on compiling, so the pace is taken from here
-            first_ended = monotonic()
-        elapsed = monotonic() - first_ended
-        left = elapsed / (done - 1) * (total - done) if done > 1 and elapsed >= SETTLING else None
+        done = len(ended)
+        elapsed = ended[-1] - ended[0]  # the first step's time went mostly on compiling
+        left = _pace(ended) * (total - done) if elapsed >= SETTLING else None
         if shown and watcher:
             watcher(Status(label, done, total, left))
         elif shown and left and left > LONG and elapsed + left > 2 * announced:
             announced = elapsed + left
-            pace = f"{done:,} of {total:,} {unit}s are done, and the rest should take {in_words(left)}"
+            pace = f"{done:,} of {total:,} {unit}s are done, and at this pace the rest will take {in_words(left)}"
             tqdm.write(f"note: {label}: {pace}. To shorten it, {advice}", file=sys.stderr)
 
     with tqdm(desc=label, total=total, unit=unit, disable=None if shown and not watcher else True, leave=False) as bar:
         yield step
+
+
+def _pace(ended: list[float]) -> float:
+    """Seconds a step: over all of them, or over the latest quarter if those are slower, as later trials often are."""
+    latest = max(1, len(ended) // 4)
+    return max((ended[-1] - ended[0]) / (len(ended) - 1), (ended[-1] - ended[-1 - latest]) / latest)
 
 
 def in_words(seconds: float) -> str:

@@ -19,6 +19,7 @@ from cuewise.inference.learner import Learner
 from cuewise.inference.quantities import PREDICTION, Quantity, size_of
 
 MAX_BELIEFS = 2e7  # rows of beliefs.csv
+MAX_PADDED = 1e8  # beliefs in a result's arrays, where every group is as long as the longest
 JUDGED_RUNS = Parameter("runs", 1, "how many orders to judge", "[1, 10000]")
 FURTHER_RUNS = (10, 40)  # the fewest and the most other orders on which a verdict is tried
 FURTHER_WORK = 2e8  # bytes of the learner's state times trials, over those orders
@@ -47,10 +48,17 @@ def check_request(
             raise unknown("cue", cue, design.cues, argument("plot_cues"))
     for schedule in schedules:
         learner.check(parameters, schedule.trials)
-    rows = runs * sum(map(len, schedules)) * size_of((PREDICTION, *quantities), schedules[0])
+    per_trial = runs * size_of((PREDICTION, *quantities), schedules[0])
+    rows = per_trial * sum(map(len, schedules))
     if rows > MAX_BELIEFS:
         raise InputError(
             f"the result would have {rows:,} beliefs, and the limit is {MAX_BELIEFS:,.0f}; use fewer runs or trials"
+        )
+    longest = max(schedules, key=len)
+    if (padded := per_trial * len(longest) * len(schedules)) > MAX_PADDED:
+        raise InputError(
+            f"a result pads every group to the {len(longest):,} trials of {longest.group!r}, which would take "
+            f"{padded:,} beliefs, and the limit is {MAX_PADDED:,.0f}; give the long groups a design of their own"
         )
 
 

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from cuewise.generative.arguments import by_name
 from cuewise.generative.errors import InputError, unknown
 from cuewise.generative.trials import Array
 
@@ -74,7 +75,7 @@ class Parameter:
         """The value that `given`, a number or its text, stands for; an error unless it is valid."""
         if self.choices:
             for choice in self.choices:
-                if given in (choice, str(choice)):
+                if np.ndim(given) == 0 and given in (choice, str(choice)):
                     return choice
             raise unknown(f"value of {self.name}", given, self.choices)
         try:
@@ -100,17 +101,17 @@ class Parameter:
 
 def own_names(given: Values | None, owner: str) -> dict[str, Any]:
     """The values by their bare names, since each may be given as NAME or as OWNER.NAME."""
-    return {name.removeprefix(f"{owner}."): value for name, value in (given or {}).items()}
+    return {name.removeprefix(f"{owner}."): value for name, value in by_name("parameters", given).items()}
 
 
 def resolve(declared: Iterable[Parameter], given: Values | None, owner: str) -> dict[str, Any]:
     """Every declared parameter's value: the one given, checked, or else its default."""
-    by_name = {parameter.name: parameter for parameter in declared}
+    known = {parameter.name: parameter for parameter in declared}
     chosen = own_names(given, owner)
     for name in chosen:
-        if name not in by_name:
-            raise unknown("parameter", name, by_name, place=owner)
-    return {name: each.read(chosen[name]) if name in chosen else _default(each) for name, each in by_name.items()}
+        if name not in known:
+            raise unknown("parameter", name, known, place=owner)
+    return {name: each.read(chosen[name]) if name in chosen else _default(each) for name, each in known.items()}
 
 
 def _default(parameter: Parameter) -> Any:

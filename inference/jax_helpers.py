@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import wraps
+from threading import RLock
 from typing import Any
 
 import jax
@@ -12,6 +13,8 @@ from cuewise.generative.trials import Array
 
 type Static = tuple[tuple[str, Any], ...]
 
+_NUMPYRO = RLock()
+
 
 def float64[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Run `function` in float64, leaving JAX's global setting alone. It must return NumPy, not JAX, arrays."""
@@ -19,6 +22,17 @@ def float64[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     @wraps(function)
     def wrapped(*args: P.args, **kwargs: P.kwargs) -> R:
         with jax.enable_x64(True):
+            return function(*args, **kwargs)
+
+    return wrapped
+
+
+def one_at_a_time[**P, R](function: Callable[P, R]) -> Callable[P, R]:
+    """For work that runs NumPyro models. NumPyro has one stack of handlers for all threads, so threads take turns."""
+
+    @wraps(function)
+    def wrapped(*args: P.args, **kwargs: P.kwargs) -> R:
+        with _NUMPYRO:
             return function(*args, **kwargs)
 
     return wrapped

@@ -1,6 +1,9 @@
 """The built-in learners, by name. Their models are the built-in models."""
 
-from cuewise.generative.errors import unknown
+import os
+
+from cuewise.generative.arguments import several
+from cuewise.generative.errors import InputError, argument, unknown
 from cuewise.inference.attention_network.globally_bayesian import GLOBALLY_BAYESIAN
 from cuewise.inference.attention_network.locally_bayesian import LOCALLY_BAYESIAN
 from cuewise.inference.clustering.particle_filter import RATIONAL_PARTICLES
@@ -44,6 +47,13 @@ def find_learner(learner: str | Learner) -> Learner:
     """The learner itself, the built-in one of this name, or a user's own, named as `my_file.py:name`."""
     if isinstance(learner, Learner):
         return learner
+    if not isinstance(learner, str | os.PathLike):
+        listed = list(several("learner", learner))
+        if len(listed) == 1 and isinstance(listed[0], str | Learner):
+            return find_learner(listed[0])
+        raise InputError(
+            f"{argument('learner')} must be one name or one Learner, not {learner!r}; for several, call once for each"
+        )
     if names_file(str(learner)):
         return load_learner(str(learner), LEARNERS.values())
     if learner not in LEARNERS:

@@ -82,7 +82,7 @@ def run(learner: Learner, parameters: Values, orders: Trials, keys: Array) -> di
     static, traced = split(learner.declared.values(), parameters)
     width = min(len(keys), _width(runner, parameters, orders))
     beliefs = in_batches(lambda rows: _run(runner, static, traced, take(orders, rows), keys[rows]), len(keys), width)
-    return _finite(learner, beliefs)
+    return _finite(learner, parameters, beliefs)
 
 
 @float64
@@ -97,15 +97,18 @@ def run_singly(learner: Learner, parameters: Values, orders: list[Trials], keys:
         learner.check(parameters, trials)
         beliefs = _run(learner, static, traced, take(trials, None), key[None])
         found.append(jax.device_get({name: beliefs[name] for name in ("prediction", "probability", RAISED)}))
-    return _finite(learner, jax.tree.map(lambda *each: np.concatenate(each), *found))
+    return _finite(learner, parameters, jax.tree.map(lambda *each: np.concatenate(each), *found))
 
 
-def _finite(learner: Learner, beliefs: dict[str, Any]) -> dict[str, Any]:
+def _finite(learner: Learner, parameters: Values, beliefs: dict[str, Any]) -> dict[str, Any]:
     broken = ~np.isfinite(beliefs["prediction"] + beliefs["probability"]).all((0, 2))
     if broken.any():
+        suspects = [each for each in learner.parameters if parameters[each.name] != each.default] or learner.parameters
+        values = ", ".join(f"{each.name} = {parameters[each.name]}" for each in suspects)
+        change = f"Try values less extreme than {values}; or rescale" if values else "Rescale"
         raise InputError(
             f"{learner.name}: the prediction is no longer finite on trial {broken.argmax() + 1}. "
-            "Lower the learning rate, or rescale the cues and outcomes to about 1"
+            f"{change} the cues and outcomes to about 1"
         )
     return beliefs
 

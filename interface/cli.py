@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 import cuewise
+from cuewise import interrupts
 from cuewise.generative.errors import CuewiseWarning, InputError, naming_flags, unknown
 
 COMMANDS = ("list", "show", "simulate", "compare", "map", "adequacy", "replicate", "fit", "recover", "check", "explore")
@@ -51,6 +52,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             warnings.simplefilter("default", CuewiseWarning)
             warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
             flags = parse(sys.argv[1:] if arguments is None else arguments)
+            if arguments is None and flags.command != "explore":  # for which Ctrl-C is the usual end
+                interrupts.watch()
             return flags.run(flags)
     except BrokenPipeError:  # the reader, such as `head`, has what it wanted
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -59,5 +62,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("interrupted; earlier results are as they were", file=sys.stderr)
-        return 130
+        if arguments is None:
+            interrupts.leave()
+        print(interrupts.MESSAGE, file=sys.stderr)
+        return interrupts.STATUS

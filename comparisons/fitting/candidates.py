@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from cuewise.comparisons.ranges import Ranges, in_words, ranged
+from cuewise.generative.arguments import by_name, several
 from cuewise.generative.errors import InputError, unknown
 from cuewise.generative.parameters import Parameter, Values, resolve
 from cuewise.generative.trials import Array, Trials, take
@@ -96,7 +97,7 @@ def candidates(
     scale_responses: bool = False,
 ) -> list[Candidate]:
     """NAME in `parameters` fixes that parameter in each learner that has it, and LEARNER.NAME in one."""
-    found = [find_learner(each) for each in ([learners] if isinstance(learners, str | Learner) else learners)]
+    found = [find_learner(each) for each in several("learner", learners)]
     names = [each.name for each in found]
     if not found:
         raise InputError("name at least one learner")
@@ -107,7 +108,7 @@ def candidates(
     declared = {each.name: (*each.parameters, *_added_by_fitting(each)) for each in found}
     is_asked_for = {LAPSE: lapse, MATCHING_SCALE: scale_responses}
     chosen = []
-    for learner, given in zip(found, by_learner(parameters, declared), strict=True):
+    for learner, given in zip(found, by_learner(by_name("parameters", parameters), declared), strict=True):
         wanted = (*learner.parameters, *(each for each in _added_by_fitting(learner) if is_asked_for.get(each)))
         free = {each.name: each for each in wanted if not each.static and each.name not in given}
         values = resolve(declared[learner.name], given, learner.name)
@@ -122,7 +123,7 @@ def candidates(
 
 def with_ranges(chosen: list[Candidate], ranges: Ranges | None) -> list[Candidate]:
     """The candidates, with these (low, high) as the search ranges of free parameters, named as for fixing them."""
-    shares = by_learner(ranges, {each.name: each.free for each in chosen}, "fitted parameter")
+    shares = by_learner(by_name("search", ranges), {each.name: each.free for each in chosen}, "fitted parameter")
     changed = []
     for candidate, own_ranges in zip(chosen, shares, strict=True):
         new = {each.name: each for each in ranged(candidate.name, candidate.free, own_ranges)}

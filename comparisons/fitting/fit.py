@@ -10,7 +10,7 @@ import xarray as xr
 from cuewise.comparisons.fitting import model_comparison
 from cuewise.comparisons.fitting.candidates import Candidate, candidate_inputs, candidates
 from cuewise.comparisons.fitting.fit_result import COLUMNS, Fit
-from cuewise.comparisons.fitting.hierarchical import sampling
+from cuewise.comparisons.fitting.hierarchical import arviz_tree, sampling
 from cuewise.comparisons.fitting.tasks import Fitted, Method, fit_all
 from cuewise.comparisons.ranges import Ranges
 from cuewise.comparisons.reserved_names import refuse_taken
@@ -97,7 +97,7 @@ def fit(
 def _posterior_tree(pairs: Sequence[tuple[Candidate, Fitted]], people: People) -> xr.DataTree | None:
     """The draws of a hierarchical fit; with several learners, under each one's name."""
     trees = {
-        each.name: sampling.as_tree(each, own.posterior, people.ids, people.responses, own.left_out.pointwise)
+        each.name: arviz_tree.as_tree(each, own.posterior, people, own.left_out, own.predicted)
         for each, own in pairs
         if own.posterior and own.left_out
     }

@@ -30,7 +30,7 @@ CRITERIA = (
 )
 LOO = (
     "elpd_loo is how well each response is predicted from all the others; higher is better. Its standard errors "
-    "are taken across people. high_k counts the responses whose Pareto k exceeds 0.7."
+    "are taken across people. high_k counts the responses for which it is unreliable, by Pareto k."
 )
 
 
@@ -103,7 +103,8 @@ class Fit(Result):
         """
         found = {name: getattr(self, name) for name in ("fits", "estimates", "comparison", "group", "tests")}
         if "elpd" in self.data:
-            found["loo"] = self.data[["elpd", "pareto_k"]].to_dataframe().dropna(subset="elpd").reset_index()
+            columns = [name for name in ("elpd", "pareto_k", "unreliable") if name in self.data]
+            found["loo"] = self.data[columns].to_dataframe().dropna(subset="elpd").reset_index()
         return {name: table for name, table in found.items() if not table.empty}
 
     def plot(self, what: str = "learning") -> Figure:

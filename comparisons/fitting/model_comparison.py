@@ -13,7 +13,7 @@ import xarray as xr
 from cuewise.comparisons.fitting import identifiability
 from cuewise.comparisons.fitting.candidates import GUESSING, Candidate
 from cuewise.comparisons.fitting.hierarchical import sampling
-from cuewise.comparisons.fitting.hierarchical.loo import MAX_K, LeftOut
+from cuewise.comparisons.fitting.hierarchical.loo import LeftOut, largest_k
 from cuewise.comparisons.fitting.hierarchical.refine_grid import MAX_ERROR
 from cuewise.comparisons.fitting.likelihood import guessing
 from cuewise.comparisons.fitting.tasks import Fitted
@@ -53,6 +53,7 @@ def score(candidates: Sequence[Candidate], fits: Sequence[Fitted], people: Peopl
             left_out = fitted.left_out or _with_nothing_free(fitted.people.pointwise, answered)
             own["elpd"] = (PARTICIPANT, "trial"), left_out.elpd
             own["pareto_k"] = (PARTICIPANT, "trial"), left_out.pareto_k
+            own["unreliable"] = (PARTICIPANT, "trial"), left_out.unreliable
         absent = dict.fromkeys(("on_bound", "fitted", "tangled"), False)
         learners.append(own.reindex(parameter=np.array(names, object), fill_value=absent))
     data = xr.concat(learners, "learner")
@@ -64,7 +65,9 @@ def score(candidates: Sequence[Candidate], fits: Sequence[Fitted], people: Peopl
 
 def _with_nothing_free(pointwise: Array, answered: Array) -> LeftOut:
     """With nothing to overfit, leaving a response out does not change its prediction."""
-    return LeftOut(np.where(answered, pointwise, np.nan), np.where(answered, 0.0, np.nan), None)
+    return LeftOut(
+        np.where(answered, pointwise, np.nan), np.where(answered, 0.0, np.nan), np.zeros_like(answered), None
+    )
 
 
 def criteria(data: xr.Dataset, method: str) -> dict[str, pd.DataFrame]:
@@ -120,7 +123,7 @@ def _by_loo(table: pd.DataFrame, people: pd.DataFrame, data: xr.Dataset) -> pd.D
         table[name] = values.sum()
         table[error] = values.std() * np.sqrt(values.count())
     table["max_pareto_k"] = [np.nan, *data["pareto_k"].max((PARTICIPANT, "trial")).values]
-    table["high_k"] = [0, *(data["pareto_k"] > MAX_K).sum((PARTICIPANT, "trial")).values]
+    table["high_k"] = [0, *data["unreliable"].sum((PARTICIPANT, "trial")).values]
     table["best_by_loo"] = winners("elpd_loo", people).value_counts().reindex(table.index, fill_value=0)
     return table.drop(columns="log_likelihood").sort_values("elpd_loo", ascending=False, kind="stable")
 
@@ -164,7 +167,7 @@ def _of_sampling(name: str, posterior: sampling.HierarchicalDraws, left_out: Lef
     if not posterior.mixed:
         yield (
             f"{name}: the sampler has not converged, so do not use this fit. R-hat reaches {posterior.rhat.max():.3f} "
-            f"(it should be under {MAX_RHAT}), the least ESS is {posterior.ess.min():.0f} (it should be "
+            f"(it should be under {MAX_RHAT}), the least ESS is {posterior.least_ess:.0f} (it should be "
             f"{MIN_ESS}), and there are {posterior.diverging.sum()} divergences. "
             f"Raise {argument('draws')}, or fix a parameter with {argument('parameters')}"
         )
@@ -176,8 +179,11 @@ def _of_sampling(name: str, posterior: sampling.HierarchicalDraws, left_out: Lef
         )
     if (coarse := posterior.personal_error > MAX_ERROR).any():
         yield f"{name}: the estimates for {_name_people(people, coarse)} are rough, as the grid is too coarse for them"
-    if high := int((left_out.pareto_k > MAX_K).sum()):
-        yield f"{name}: Pareto k exceeds {MAX_K} for {high:,} of the responses, so LOO is unreliable for those"
+    if high := int(left_out.unreliable.sum()):
+        yield (
+            f"{name}: LOO is unreliable for {high:,} of the responses, whose weights are uneven and whose "
+            f"Pareto k exceeds {largest_k(posterior.diverging.size):.2f}"
+        )
 
 
 def _of_accuracy(candidate: Candidate, values: Array, people: People) -> Iterator[str]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from cuewise.comparisons.fitting import identifiability
 from cuewise.comparisons.fitting.candidates import Candidate
-from cuewise.comparisons.fitting.hierarchical import sampling
+from cuewise.comparisons.fitting.hierarchical import arviz_tree, sampling
 from cuewise.comparisons.fitting.hierarchical.loo import LeftOut, leave_out
 from cuewise.comparisons.fitting.likelihood import Likelihood
 from cuewise.comparisons.fitting.maximum_likelihood import Estimates, maximise
@@ -75,12 +75,13 @@ class PerPerson(NamedTuple):
 
 
 class Fitted(NamedTuple):
-    """One learner's fit. The last two parts belong to a hierarchical one."""
+    """One learner's fit. The last three parts belong to a hierarchical one."""
 
     people: PerPerson
     probe: Array  # Fisher's information at a few points, which shows what trades off
     posterior: sampling.HierarchicalDraws | None = None
     left_out: LeftOut | None = None
+    predicted: Array | None = None
 
 
 def fit_all(
@@ -96,7 +97,8 @@ def fit_all(
         shares = [slice(start, start + size) for start in range(0, len(people.ids), size)]
         batches.append([Task(candidate, method, take(people.trials, each), people.responses[each]) for each in shares])
     tasks = [task for batch in batches for task in batch]
-    done = iter(spread(fit_task, tasks, scheduler=scheduler, resume=resume, label="fitting"))
+    advice = f"fit fewer learners, or fix a parameter with {argument('parameters')}"
+    done = iter(spread(fit_task, tasks, scheduler=scheduler, resume=resume, label="fitting", advice=advice))
     found = [_join([next(done) for _ in batch]) for batch in batches]
     for (candidate, people), fitted in zip(pairs, found, strict=True):
         not_finite = np.argwhere(~np.isfinite(fitted.people.pointwise))
@@ -104,7 +106,8 @@ def fit_all(
             person, trial = not_finite[0]
             raise InputError(
                 f"{candidate.name} blows up on trial {trial + 1} of participant {people.ids[person]!r}. "
-                "Lower the learning rate, or rescale the cues and outcomes to about 1"
+                f"Bring its parameters ({', '.join(candidate.defaults)}) nearer to their defaults, "
+                "or rescale the cues and outcomes to about 1"
             )
     return found
 
@@ -131,6 +134,7 @@ def fit_task(task: Task) -> Fitted:
     everyone = likelihood.everyone
     posterior = None
     left_out = None
+    predicted = None
     if not candidate.free:
         nothing = np.zeros((len(everyone), 0))
         estimates = Estimates(nothing, nothing, nothing, on_bound=nothing > 0, converged=np.ones(len(everyone), bool))
@@ -140,6 +144,8 @@ def fit_task(task: Task) -> Fitted:
         draws = posterior.people
         efficiency = np.clip(posterior.ess.mean() / draws[..., 0, 0].size, 0.05, 1)
         left_out = leave_out(likelihood, candidate.from_unit(draws), efficiency)
+        if left_out.pointwise is not None:
+            predicted = arviz_tree.predictive(likelihood, candidate.from_unit(draws), method.seed)
     else:
         parties = everyone[:, None] if method.name == "ml" else everyone[None]
         estimates = maximise(likelihood, parties, method.starts, method.seed)
@@ -150,4 +156,4 @@ def fit_task(task: Task) -> Fitted:
     if candidate.learner.random:
         with_fresh_runs = Likelihood(candidate, trials, responses, method.seed, draw=1).total(estimates.value, everyone)
     people = PerPerson(estimates, pointwise, np.exp(logs), raised, with_fresh_runs)
-    return Fitted(people, identifiability.probe(likelihood), posterior, left_out)
+    return Fitted(people, identifiability.probe(likelihood), posterior, left_out, predicted)

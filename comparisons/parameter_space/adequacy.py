@@ -20,6 +20,7 @@ from cuewise.comparisons.reports.result import design_inputs
 from cuewise.comparisons.reserved_names import refuse_taken
 from cuewise.comparisons.runs import across, run_groups
 from cuewise.comparisons.verdicts.rules import ERRORS
+from cuewise.generative.arguments import by_name
 from cuewise.generative.designs.design import Design
 from cuewise.generative.designs.effects import Effect, claim_size
 from cuewise.generative.errors import InputError, argument
@@ -176,7 +177,7 @@ def _searched_parameters(learner: Learner, parameters: Values | None, vary: rang
     """Those that are neither static nor fixed, each with the range that `vary` gives it, or else its own."""
     fixed = own_names(parameters, learner.name)
     free = [each for each in learner.parameters if not each.static and each.name not in fixed]
-    varied = ranges.ranged(learner.name, learner.parameters, vary or {}, parameters)
+    varied = ranges.ranged(learner.name, learner.parameters, by_name("vary", vary), parameters)
     return list({each.name: each for each in free + varied}.values())
 
 

@@ -21,12 +21,14 @@ from cuewise.comparisons.trial_by_trial.draw_budget import Sampling
 from cuewise.comparisons.verdicts import verdict_cautions
 from cuewise.comparisons.verdicts.claim_sizes import COLUMNS, RUN_COLUMNS, Claims, Measures
 from cuewise.comparisons.verdicts.rules import MARGIN
+from cuewise.generative.arguments import by_name
 from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import InputError, argument
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.readers.load_design import DesignSource, load_design
 from cuewise.generative.seeds import DEFAULT_SEED
 from cuewise.generative.trials import Array, take
+from cuewise.inference.jax_helpers import one_at_a_time
 from cuewise.inference.learner import Learner
 from cuewise.inference.reference.sampler_choice import applicable
 from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
@@ -77,6 +79,7 @@ def sweep(
     design = load_design(design)
     learner = find_learner(learner)
     sampling = Sampling(sampler, draws, margin, target_mcse, max_draws)
+    vary = by_name("vary", vary)
     axes = ranges.ranged(learner.name, learner.declared.values(), vary, parameters)
     refuse_taken(learner.name, "parameter", vary, (*CELL_COLUMNS, "row", "effect", "claim", *COLUMNS, *RUN_COLUMNS))
     points = DEFAULT_POINTS.get(len(axes), 3) if points is None else int(POINTS.read(points))
@@ -158,10 +161,11 @@ class _Cell(NamedTuple):
     measures: Measures  # the learner's in the judged runs, and then in any further ones
 
 
+@one_at_a_time
 def _compare(cell: _Cell) -> dict[str, Any]:
     claims = [Claims(cell.design, each) for each in judged_orders(cell.design, cell.order, cell.seed, cell.runs)]
     references = References(cell.design, claims, cell.learner, cell.parameters, cell.sampling, cell.seed)
-    judgement = references.draw(progress=False).judge(take(cell.measures, np.s_[:, : cell.runs]))
+    judgement = references.draw(shown=False).judge(take(cell.measures, np.s_[:, : cell.runs]))
     further = take(cell.measures, np.s_[:, cell.runs :])
     effects = judgement.rows()
     max_gap = references.max_gap(cell.probabilities)

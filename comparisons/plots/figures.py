@@ -29,6 +29,7 @@ from cuewise.comparisons.plots.style import (
     panels,
 )
 from cuewise.comparisons.verdicts.rules import ERRORS
+from cuewise.generative import arguments
 from cuewise.generative.errors import InputError, unknown
 
 MAX_TESTS = 24
@@ -57,6 +58,9 @@ def view(quantity: xr.DataArray) -> View:
 
 def plot(data: xr.Dataset, what: str, cues: Sequence[str] | None, outcomes: Sequence[str] | None) -> Figure:
     """The figure of this name, or of this quantity."""
+    what = str(what)
+    cues = arguments.names("cues", cues)
+    outcomes = arguments.names("outcomes", outcomes)
     for dim, chosen in (("cue", cues), ("outcome", outcomes)):
         for name in chosen or ():
             if name not in data[dim].values:

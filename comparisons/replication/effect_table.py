@@ -79,7 +79,7 @@ def _reference(design: Design, claims: list[Claims], learner: Learner, seed: int
     runs = EXACT_RUNS if learner.model.samplers[0].name == "exact" else SAMPLED_RUNS
     only_tests = [np.zeros(0, int)] * len(design.groups)
     values = learner.values(with_model=True)
-    return References(design, claims[:runs], learner, values, Sampling(), seed, only_tests).draw(progress=False)
+    return References(design, claims[:runs], learner, values, Sampling(), seed, only_tests).draw(shown=False)
 
 
 def _effects(judgement: Judgement, notes: list[str]) -> dict[str, dict[str, Any]]:

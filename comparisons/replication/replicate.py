@@ -20,6 +20,7 @@ from cuewise.comparisons.reports.result import Result
 from cuewise.generative.errors import CuewiseWarning, unknown
 from cuewise.generative.readers.load_design import builtin_designs, load_design
 from cuewise.generative.seeds import DEFAULT_SEED, stream
+from cuewise.inference.jax_helpers import one_at_a_time
 from cuewise.inference.registry import MODELS
 
 # By the prefix of their figures' names: each paper's module, and the models in its diagram.
@@ -116,6 +117,7 @@ class Replication(Result):
             page.table(rows[effect_table.SHOWN])
 
 
+@one_at_a_time
 def _quietly(task: Callable[[], Any]) -> Any:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", CuewiseWarning)  # overshoot is expected here, and the tables note it

@@ -51,6 +51,8 @@ def make_private(folder: Path) -> None:
 
 def check_folder(folder: str | os.PathLike) -> Path:
     """Refuse a place where a result cannot be written, or where writing one would destroy anything else."""
+    if not isinstance(folder, str | os.PathLike):
+        raise InputError(f"a result's folder must be a path, not {folder!r}")
     path = Path(folder).expanduser().resolve()
     if path.exists() and not path.is_dir():
         raise InputError(f"{folder} is a file; results need a folder")

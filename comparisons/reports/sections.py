@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import pandas as pd
 import xarray as xr
 
 from cuewise.comparisons.datasets import quantities
@@ -9,6 +10,29 @@ from cuewise.comparisons.plots import figures
 from cuewise.comparisons.plots.style import COLOURS, MAX_PANELS
 from cuewise.comparisons.reports.page import Page
 from cuewise.generative.errors import argument
+
+
+def without_effects(page: Page, data: xr.Dataset) -> None:
+    """In place of the table of effects: the choices on the tests, and how to ask for a verdict on them."""
+    tests = figures.tested(data)
+    if not tests.empty:
+        page.table(tests.drop(columns="group") if data.sizes["group"] == 1 else tests)
+    page.text(how_to_get_a_verdict(tests))
+
+
+def how_to_get_a_verdict(tests: pd.DataFrame) -> str:
+    """With an example from the design's own tests, if two of them can be compared."""
+    opening = "This design states no effects, so there is no verdict. To get one,"
+    if tests.empty:
+        return f'{opening} add a test trial such as "A -> ?", and a claim such as effects = ["A: I > II"].'
+    first = tests.iloc[0]
+    others = tests[(tests["group"] == first["group"]) & (tests["stage"] == first["stage"])].iloc[1:]
+    claim = "A: I > II"
+    if len(others) and (second := others.iloc[0])["cues"] == first["cues"]:
+        claim = f"{first['cues']}: {first['outcome']} > {second['outcome']}"
+    elif len(others):
+        claim = f"{first['outcome']}: {first['cues']} > {second['cues']}"
+    return f"{opening} add a claim to the test stage of its TOML text, such as effects = [{claim!r}]."
 
 
 def choices(page: Page, data: xr.Dataset) -> None:

@@ -7,12 +7,13 @@ from math import ceil, log2
 from typing import NamedTuple
 
 import numpy as np
-from tqdm.auto import tqdm
 
+from cuewise.comparisons.progress import progress
 from cuewise.comparisons.trial_by_trial.draw_budget import Budget, Sampling
 from cuewise.comparisons.verdicts import rules
 from cuewise.comparisons.verdicts.claim_sizes import Claims, Judgement, Measures, mean_sizes
 from cuewise.generative.designs.design import Design
+from cuewise.generative.errors import argument
 from cuewise.generative.parameters import Values
 from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array, Trials
@@ -76,18 +77,20 @@ class References:
         self.sequences = {sequence: self._reference(*sequence) for sequence in drawn}
         self.groups = [self.sequences[sequence] for sequence in first_run]
 
-    def draw(self, progress: bool = True) -> "References":
+    def draw(self, shown: bool = True) -> "References":
         places = [Place(0, group, index) for group, own in enumerate(self.at) for index in own.tolist()]
         wanted = dict.fromkeys([*places, *self.sources.values()], self.budget.first)
-        with tqdm(total=0, desc="reference", unit="trial", disable=None if progress else True, leave=False) as bar:
-            while wanted:
-                bar.total += len(wanted)
-                by_sequence: dict[tuple[int, int], dict[int, int]] = defaultdict(dict)
-                for place, draws in wanted.items():
-                    by_sequence[place.sequence][place.trial] = draws
+        label = "reference"
+        advice = f"compare fewer trials with {argument('at')}, or give a larger {argument('target_mcse')}"
+        while wanted:
+            by_sequence: dict[tuple[int, int], dict[int, int]] = defaultdict(dict)
+            for place, draws in wanted.items():
+                by_sequence[place.sequence][place.trial] = draws
+            with progress(label, len(wanted), "trial", advice, shown) as step:
                 for sequence, draws_by_index in by_sequence.items():
-                    self.sequences[sequence].draw(draws_by_index, bar.update)
-                wanted = self._more()
+                    self.sequences[sequence].draw(draws_by_index, step)
+            wanted = self._more()
+            label = "reference again, with more draws"
         return self
 
     def summaries(self) -> Iterator[tuple[Place, TrialSummary]]:

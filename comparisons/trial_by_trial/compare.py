@@ -18,6 +18,7 @@ from cuewise.comparisons.trial_by_trial.draw_budget import Sampling
 from cuewise.comparisons.verdicts import verdict_cautions
 from cuewise.comparisons.verdicts.claim_sizes import Claims, Judgement
 from cuewise.comparisons.verdicts.rules import MARGIN
+from cuewise.generative.arguments import names, several
 from cuewise.generative.errors import InputError, argument, unknown
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.readers.load_design import DesignSource, load_design
@@ -45,7 +46,7 @@ def compare(
     tolerance: float | None = None,
     target_mcse: float | None = None,
     max_draws: int | None = None,
-    at: Iterable[int] | None = None,
+    at: Iterable[int] | int | None = None,
     keep_draws: str = "thinned",
     plot_cues: Sequence[str] | None = None,
 ) -> Comparison:
@@ -81,7 +82,8 @@ def compare(
     learner = find_learner(learner)
     values = learner.values(parameters, with_model=True)
     sampling = Sampling(sampler, draws, margin, target_mcse, max_draws)
-    if keep_draws not in KEPT:
+    plot_cues = names("plot_cues", plot_cues)
+    if str(keep_draws) not in KEPT:
         raise unknown("value of keep_draws", keep_draws, KEPT)
     orders = judged_orders(design, order, seed, runs)
     schedules = orders[0]
@@ -139,10 +141,10 @@ def compare(
     return replace(result, companions=companions)
 
 
-def _indices(at: Iterable[int], schedules: list[Schedule], has_effects: bool) -> list[Array]:
+def _indices(at: Iterable[int] | int, schedules: list[Schedule], has_effects: bool) -> list[Array]:
     longest = max(map(len, schedules))
     numbers = set()
-    for number in at:
+    for number in several("at", at):
         if not isinstance(number, int | np.integer) or not 1 <= number <= longest:
             raise InputError(f"{argument('at')}: there is no trial {number!r}; trials count from 1 to {longest}")
         numbers.add(number)

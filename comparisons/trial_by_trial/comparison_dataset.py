@@ -9,13 +9,18 @@ import xarray as xr
 from cuewise.comparisons.datasets import belief_array, describe, join_groups, labelled, moments
 from cuewise.comparisons.trial_by_trial.adaptive_sampling import References
 from cuewise.comparisons.verdicts.claim_sizes import Judgement
+from cuewise.generative.errors import InputError, argument, unknown
 from cuewise.generative.trials import Array, Schedule
 from cuewise.inference.learner import Learner
 from cuewise.inference.quantities import PREDICTION, Quantity, shape_of
 from cuewise.inference.reference.summaries import Estimate, Reference
 
 DRAWN_TRIALS = 2000  # more than a figure can tell apart
-SAMPLE_STATS = (Quantity("diverging", (), "Divergent"), Quantity("witness", (), "Witness"))
+SAMPLE_STATS = (
+    Quantity("diverging", (), "Divergent"),
+    Quantity("nuts_energy", (), "Energy"),
+    Quantity("witness", (), "Witness"),
+)
 
 
 def compared(
@@ -147,13 +152,42 @@ def draws_tree(references: References, schedules: list[Schedule]) -> xr.DataTree
 
     def joined(groups: dict[str, xr.Dataset]) -> xr.Dataset:
         whole = join_groups(groups) if len(schedules) > 1 else next(iter(groups.values()))
-        return whole.transpose("chain", "draw", "trial", ..., missing_dims="ignore")
+        return _for_arviz(whole).transpose("chain", "draw", "trial", ..., missing_dims="ignore")
 
     tree = xr.DataTree.from_dict({node: joined(groups) for node, groups in nodes.items()})
     tree["posterior"].attrs.update(
         sampler=references.chosen.sampler.summary, thinning=references.budget.first_thinning or 1
     )
     return tree
+
+
+def one_trial(tree: Any, groups: list[str], trial: int, group: str | None) -> xr.DataTree:
+    """The part of a `draws_tree` that is about one trial of one of its `groups`."""
+    if group is None and len(groups) > 1:
+        raise InputError(f"this design has groups; name one of {', '.join(groups)} with {argument('group')}")
+    if group is not None and str(group) not in groups:
+        raise unknown("group", group, groups)
+    place = {"trial": trial} | ({"group": str(group)} if len(groups) > 1 else {})
+    missing = InputError(f"trial {trial!r} was not compared; the column `trial` of `choices` has those that were")
+    if not isinstance(trial, int | np.integer):
+        raise missing
+    try:
+        nodes = {name: node.to_dataset().sel(place, drop=True) for name, node in tree.children.items()}
+    except KeyError:
+        raise missing from None
+    if nodes["constant_data"]["draws"].isnull():
+        raise missing
+    kept = -(-int(nodes["constant_data"]["draws"]) // int(nodes["constant_data"]["thinning"]))
+    return xr.DataTree.from_dict(
+        {name: _for_arviz(node).isel(draw=slice(kept), missing_dims="ignore") for name, node in nodes.items()}
+    )
+
+
+def _for_arviz(data: xr.Dataset) -> xr.Dataset:
+    """The sampler's statistics as ArviZ expects them. It indexes with `diverging`, so padding there is false."""
+    if "diverging" in data:
+        data = data.assign(diverging=data["diverging"] == 1)
+    return data.rename(nuts_energy="energy") if "nuts_energy" in data else data
 
 
 def _stacked(kept: list[Array], longest: int) -> Array:

@@ -12,6 +12,7 @@ from cuewise.comparisons.plots import figures, mcmc_traces, run_sizes
 from cuewise.comparisons.reports import sections
 from cuewise.comparisons.reports.page import Page
 from cuewise.comparisons.reports.result import Result, printed
+from cuewise.comparisons.trial_by_trial.comparison_dataset import one_trial
 from cuewise.comparisons.verdicts.claim_sizes import COLUMNS, RUN_COLUMNS
 from cuewise.comparisons.verdicts.rules import ERRORS, IN_WORDS
 from cuewise.generative.designs.design import EVERYONE
@@ -63,6 +64,21 @@ class Comparison(Result):
         """One row for each claim: its size on each side, and its verdict."""
         columns = ["effect", "claim", *COLUMNS, *(RUN_COLUMNS if self._runs > 1 else ())]
         return pd.DataFrame(self.summary["results"]["effects"], columns=columns)
+
+    def posterior_at(self, trial: int, group: str | None = None) -> xr.DataTree:
+        """One trial's posterior, as an ordinary ArviZ DataTree without padding.
+
+        Args:
+            trial: Counted from 1. The posterior is the one before this trial's feedback.
+            group: Which group's trial, if the design has several.
+
+        Returns:
+            The draws that were kept, and the sampler's statistics if it has any.
+
+        Raises:
+            InputError: If there is no such group, or that trial was not compared.
+        """
+        return one_trial(self.posterior, self.data["group"].values.tolist(), trial, group)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {"choices": self.choices, "beliefs": self.beliefs, "effects": self.effects}
@@ -144,11 +160,15 @@ class Comparison(Result):
         return " ".join(sentences)
 
     def _printed(self) -> list[str]:
+        if self.effects.empty:
+            tests = figures.tested(self.data).drop(columns=["group"] * (self.data.sizes["group"] == 1))
+            return [printed(tests, max_rows=40), sections.how_to_get_a_verdict(figures.tested(self.data))]
         spread = [printed(self.effects[["claim", *RUN_COLUMNS]], 3)] if self._runs > 1 else []
         return [printed(self.effects[SHOWN]), *spread]
 
     def _main_table(self, page: Page) -> None:
         if self.effects.empty:
+            sections.without_effects(page, self.data)
             return
         page.table(self.effects[SHOWN])
         scope = "A verdict holds for the parameters and the order that were run."

@@ -12,6 +12,7 @@ from cuewise.comparisons.reports.result import design_inputs
 from cuewise.comparisons.runs import check_request, run_groups
 from cuewise.comparisons.trial_by_trial.simulation_result import Simulation
 from cuewise.comparisons.verdicts.verdict_cautions import about_learning
+from cuewise.generative.arguments import names
 from cuewise.generative.designs.effects import claim_size
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.readers.load_design import DesignSource, load_design
@@ -57,6 +58,7 @@ def simulate(
     design = load_design(design)
     learner = find_learner(learner)
     runs = int(RUNS.read(runs))
+    plot_cues = names("plot_cues", plot_cues)
     values = learner.values(parameters)
     schedules = design.schedules(order, seed)
     check_request(design, schedules, learner, values, learner.quantities, reserved_names.SIMULATE, plot_cues, runs)

@@ -58,7 +58,9 @@ class Simulation(Result):
         return [printed(table.dropna(axis=1, how="all"), max_rows=40) for table in (tested, self.effects)]
 
     def _main_table(self, page: Page) -> None:
-        if not self.effects.empty:
+        if self.effects.empty:
+            sections.without_effects(page, self.data)
+        else:
             page.text(
                 "A claim's size is P(left) − P(right). To learn whether the model shares it, run cuewise compare."
             )

@@ -33,7 +33,8 @@ def _sweep(problem: Problem, state: Any, key: Array) -> tuple[Any, dict[str, Arr
     arguments = (problem.trials,), problem.parameters
     state = kernel.sample(state, *arguments)
     sites = kernel.postprocess_fn(*arguments)(state.z)
-    return state, at_trial(problem.model, sites, problem.index) | {"diverging": state.diverging}
+    statistics = {"diverging": state.diverging, "nuts_energy": state.energy}  # a model may have an "energy" of its own
+    return state, at_trial(problem.model, sites, problem.index) | statistics
 
 
 def _check(parameters: Values, trials: Trials) -> None:

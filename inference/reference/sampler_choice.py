@@ -29,7 +29,7 @@ def applicable(model: Model, name: str, parameters: Values, sequences: list[Tria
     """The samplers of this name, or all for "auto", that take these trials. The best is first; none is an error."""
     offered = [*model.samplers, *([GENERAL, NUTS] if model.continuous else [])]
     names = dict.fromkeys([*SAMPLERS, *(each.name for each in offered)])
-    if name not in names:
+    if str(name) not in names:
         raise unknown("sampler", name, names)
     for trials in sequences:
         model.check(parameters, trials)

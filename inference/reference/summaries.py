@@ -3,7 +3,7 @@
 Each trial's draws are summarised as they arrive and only a thinned copy is kept, so memory does not grow with them.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -98,11 +98,14 @@ class Reference:
         for draws in sorted(set(wanted.values())):
             at = sorted(index for index in wanted if wanted[index] == draws)
             found = self.sampler.sample(self.model, self.parameters, self.trials, at, draws, self.rng)
-            for index, posterior in zip(at, found, strict=True):
-                self.summaries[index] = self._summarise(
-                    index, checked_posterior(self.model, posterior, self.trials.sizes), draws
-                )
-                done()
+            try:
+                for index, posterior in zip(at, found, strict=True):
+                    checked = checked_posterior(self.model, posterior, self.trials.sizes)
+                    self.summaries[index] = self._summarise(index, checked, draws)
+                    done()
+            finally:
+                if isinstance(found, Generator):  # it may have threads at work, which Ctrl-C must stop too
+                    found.close()
 
     def _summarise(self, index: int, posterior: Posterior, draws: int) -> TrialSummary:
         orders = self.model.moments(self.parameters, self.trials.before(index))

@@ -25,12 +25,12 @@ def identified(parameters: Values, trials: Trials, index: int) -> dict[str, Arra
 
 
 def check(parameters: Values, trials: Trials) -> None:
-    check_conditioning(trials, parameters["prior_variance"], parameters["noise_variance"])
+    check_conditioning(trials, parameters["prior_variance"], parameters["noise_variance"], "prior_variance")
 
 
 def check_drifting(parameters: Values, trials: Trials) -> None:
     widest = parameters["prior_variance"] + parameters["drift_variance"] * trials.sizes.trials
-    check_conditioning(trials, widest, parameters["noise_variance"])
+    check_conditioning(trials, widest, parameters["noise_variance"], "prior_variance and drift_variance")
 
 
 LINEAR_REGRESSION = Model(

@@ -26,10 +26,8 @@ def check(parameters: Values, trials: Trials) -> None:
     with np.errstate(over="ignore"):
         weights = abs(trials.outcomes).max(0) / strongest  # if one cue explains every outcome alone
         widest = (parameters["precision_rate"] + weights @ weights / 2) / parameters["precision_shape"]
-    check_conditioning(trials, widest, parameters["noise_variance"])
-    check_conditioning(
-        trials, parameters["precision_rate"] / parameters["precision_shape"], parameters["noise_variance"]
-    )
+    for variance in (widest, parameters["precision_rate"] / parameters["precision_shape"]):
+        check_conditioning(trials, variance, parameters["noise_variance"], "precision_rate and precision_shape")
 
 
 SHARED_VARIANCE = Model(

@@ -1,5 +1,6 @@
 """What a notebook shows of a result, and the graphs of the models."""
 
+import re
 from html import escape, unescape
 
 import matplotlib.pyplot as plt
@@ -71,3 +72,12 @@ def test_every_parameter_is_in_the_graph_and_no_nodes_overlap(name):
     assert {each.name for each in MODELS[name].parameters if isinstance(each.default, float)} <= labels
     boxes = [text.get_bbox_patch().get_window_extent() for text in nodes]
     assert [box.count_overlaps(boxes) for box in boxes] == [1] * len(boxes)
+
+
+@pytest.mark.parametrize("command", [cuewise.simulate, cuewise.compare])
+def test_a_design_without_effects_shows_its_tests_and_how_to_get_a_verdict(command):
+    text = '[[stage]]\ntrials = ["A+", "B-"]\n[[stage]]\nname = "test"\ntrials = ["A?", "B?"]\n'
+    html = unescape(command(cuewise.parse_design(text), "kalman")._repr_html_())
+    assert html.count("<td>test</td>") == 2
+    advised = re.search(r"such as (effects = .*\])", html)[1]
+    assert len(cuewise.parse_design(text + advised).effects) == 1

@@ -24,7 +24,7 @@ def notes(seconds, clock, capsys):
 
 def test_long_work_is_announced_once_after_its_first_steps(clock, capsys):
     assert notes([60] * 152, clock, capsys) == [
-        "note: map: 2 of 152 tasks are done, and the rest should take about 2.5 hours. "
+        "note: map: 2 of 152 tasks are done, and at this pace the rest will take about 2.5 hours. "
         "To shorten it, give fewer steps, or use a cluster (scheduler)"
     ]
 

@@ -5,7 +5,8 @@ person at every node of a grid, and sampling then needs neither the learner nor 
 along its worst axis and where the likelihood bends most, until leaving out every other node hardly changes the answer.
 """
 
-from math import prod
+from collections.abc import Callable
+from math import ceil, prod
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from scipy.stats import multivariate_t
 from cuewise.comparisons.fitting.hierarchical.grid import Grid, GridAxis
 from cuewise.comparisons.fitting.hierarchical.model import CENTRE, LOG_SPREAD
 from cuewise.comparisons.fitting.likelihood import SETS, WIDTH, Likelihood
-from cuewise.generative.errors import InputError
+from cuewise.comparisons.progress import progress
+from cuewise.generative.errors import InputError, argument
 from cuewise.generative.trials import Array
 from cuewise.inference.jax_helpers import in_batches
 
@@ -90,14 +92,22 @@ def _tabulate(likelihood: Likelihood, nodes: list[Array]) -> Array:
     """The log-likelihood (person, node, node, ...) at every combination of these nodes."""
     places = np.stack(np.meshgrid(*nodes, indexing="ij"), -1)
     free = likelihood.candidate.from_unit(places.reshape(-1, len(nodes)))
-    return _totals(likelihood, free[None]).reshape(-1, *places.shape[:-1])
+    advice = f"fix a parameter with {argument('parameters')}"
+    with progress("refining the grid", ceil(len(free) / SETS), "step", advice) as step:
+        return _totals(likelihood, free[None], step).reshape(-1, *places.shape[:-1])
 
 
-def _totals(likelihood: Likelihood, free: Array) -> Array:
+def _totals(likelihood: Likelihood, free: Array, step: Callable[[], None]) -> Array:
     """The log-likelihood (person, set) of parameters (person or 1, set, parameter)."""
     people = likelihood.everyone
     free = np.broadcast_to(free, (len(people), *free.shape[1:]))
-    return in_batches(lambda sets: likelihood.total(free[:, sets], people).T, free.shape[1], SETS).T.copy()
+
+    def batch(sets: Array) -> Array:
+        found = likelihood.total(free[:, sets], people).T
+        step()
+        return found
+
+    return in_batches(batch, free.shape[1], SETS).T.copy()
 
 
 def _prior(count: int) -> Array:
@@ -137,22 +147,27 @@ def draw_people(likelihood: Likelihood, grid: Grid, groups: Array, rng: np.rando
 
     They start on a node, and leave the grid by Metropolis steps in which the learner itself is run again.
     """
+    steps = ceil(len(groups) / SETS) * (1 + METROPOLIS_STEPS)
+    with progress("drawing each person", steps, "step", f"give fewer {argument('draws')}") as step:
+        shares = np.split(groups, range(4 * SETS, len(groups), 4 * SETS))
+        return np.concatenate([_draw_places(likelihood, grid, some, rng, step) for some in shares])
 
+
+def _draw_places(
+    likelihood: Likelihood, grid: Grid, groups: Array, rng: np.random.Generator, step: Callable[[], None]
+) -> Array:
     def log_likelihood(places: Array) -> Array:
-        return _totals(likelihood, likelihood.candidate.from_unit(places).swapaxes(0, 1)).T
+        return _totals(likelihood, likelihood.candidate.from_unit(places).swapaxes(0, 1), step).T
 
-    drawn = []
-    for some in np.split(groups, range(4 * SETS, len(groups), 4 * SETS)):
-        places = np.stack([axis.nodes[at] for axis, at in zip(grid.axes, grid.draw_nodes(some, rng), strict=True)], -1)
-        current = log_likelihood(places)
-        masses = grid.masses(some)
-        for _ in range(METROPOLIS_STEPS):
-            along = zip(grid.axes, masses, np.moveaxis(places, -1, 0), strict=True)
-            new = np.stack([axis.draw(mass, axis.node_near(place, rng), rng) for axis, mass, place in along], -1)
-            # The proposal already follows the group, so only the likelihood is left to judge.
-            proposed = log_likelihood(new)
-            taken = proposed > current - rng.exponential(size=current.shape)
-            places[taken] = new[taken]
-            current[taken] = proposed[taken]
-        drawn.append(places)
-    return np.concatenate(drawn)
+    places = np.stack([axis.nodes[at] for axis, at in zip(grid.axes, grid.draw_nodes(groups, rng), strict=True)], -1)
+    current = log_likelihood(places)
+    masses = grid.masses(groups)
+    for _ in range(METROPOLIS_STEPS):
+        along = zip(grid.axes, masses, np.moveaxis(places, -1, 0), strict=True)
+        new = np.stack([axis.draw(mass, axis.node_near(place, rng), rng) for axis, mass, place in along], -1)
+        # The proposal already follows the group, so only the likelihood is left to judge.
+        proposed = log_likelihood(new)
+        taken = proposed > current - rng.exponential(size=current.shape)
+        places[taken] = new[taken]
+        current[taken] = proposed[taken]
+    return places

@@ -3,12 +3,11 @@
 from functools import partial
 from typing import Any, NamedTuple
 
-import arviz as az
 import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
-import xarray as xr
+from arviz_stats.base import array_stats
 from numpyro.infer import MCMC, NUTS
 from scipy.special import ndtr
 
@@ -21,7 +20,7 @@ from cuewise.comparisons.fitting.likelihood import Likelihood
 from cuewise.comparisons.fitting.maximum_likelihood import LEVEL, Estimates
 from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array
-from cuewise.inference.jax_helpers import float64, keys
+from cuewise.inference.jax_helpers import float64, keys, one_at_a_time
 from cuewise.inference.model import CHAINS
 from cuewise.inference.reference.diagnostics import MAX_RHAT, MIN_ESS, Diagnostics
 
@@ -36,8 +35,10 @@ class HierarchicalDraws(NamedTuple):
     # (chain, draw, row, parameter). The rows are Φ(centre), the spread, and then each person's place, Φ(score).
     draws: Array
     diverging: Array  # (chain, draw)
+    energy: Array  # (chain, draw)
     rhat: Array  # (row, parameter)
-    ess: Array
+    ess: Array  # in the bulk
+    tail_ess: Array  # for the ends of intervals
     nodes: int
     error: float  # of the grid, for the group
     personal_error: Array  # (person,)
@@ -47,8 +48,12 @@ class HierarchicalDraws(NamedTuple):
         return self.draws[:, :, 2:]
 
     @property
+    def least_ess(self) -> float:
+        return min(self.ess.min(), self.tail_ess.min())
+
+    @property
     def mixed(self) -> bool:
-        return bool(self.rhat.max() < MAX_RHAT and self.ess.min() >= MIN_ESS and self.diverging.mean() <= MAX_DIVERGING)
+        return bool(self.rhat.max() < MAX_RHAT and self.least_ess >= MIN_ESS and self.diverging.mean() <= MAX_DIVERGING)
 
     @property
     def converged(self) -> Array:
@@ -59,6 +64,7 @@ class HierarchicalDraws(NamedTuple):
         return {
             "max_rhat": self.rhat.max(),
             "min_ess": self.ess.min(),
+            "min_tail_ess": self.tail_ess.min(),
             "divergences": self.diverging.sum(),
             "nodes": self.nodes,
             "integration_error": self.error,
@@ -99,6 +105,7 @@ def integrated_model(reduced: ReducedGrid) -> None:
     numpyro.factor("responses", reduced.log_likelihood(*group(len(reduced.scores))))
 
 
+@one_at_a_time
 @partial(jax.jit, static_argnums=0)
 def _nuts(draws: int, reduced: ReducedGrid, starts: Array, covariance: Array, key: Array) -> Any:
     sites = ("centre", "spread")
@@ -112,7 +119,7 @@ def _nuts(draws: int, reduced: ReducedGrid, starts: Array, covariance: Array, ke
         kernel, num_warmup=WARM_UP, num_samples=draws, num_chains=CHAINS, chain_method="vectorized", progress_bar=False
     )
     first = dict(zip(sites, jnp.split(starts, 2, -1), strict=True))
-    mcmc.run(key, init_params=first, extra_fields=["potential_energy"])
+    mcmc.run(key, init_params=first, extra_fields=["potential_energy", "energy"])
     return mcmc.get_samples(group_by_chain=True), mcmc.get_extra_fields(group_by_chain=True)
 
 
@@ -135,14 +142,17 @@ def sample(likelihood: Likelihood, draws: int, seed: int) -> HierarchicalDraws:
 
     # Diagnostics. What NUTS followed, against the whole table, shows any error that reducing the grid added.
     rhat, ess = Diagnostics().mixing(rows.transpose(2, 3, 0, 1))
+    tail_ess = array_stats.ess(rows, chain_axis=0, draw_axis=1, method="tail", prob=(0.05, 0.95))
     some = rng.choice(len(groups), 200, replace=False)
     errors = refine_grid.errors(grid, groups[some])
     reduction_error = (extra["potential_energy"].ravel()[some] + refine_grid.log_posterior(grid, groups[some])).std()
     return HierarchicalDraws(
         draws=rows,
         diverging=extra["diverging"],
+        energy=extra["energy"],
         rhat=np.fmin(rhat, np.inf),  # what never moved has no diagnostics, and has not mixed
         ess=np.fmax(ess, 0),
+        tail_ess=np.fmax(tail_ess, 0),
         nodes=grid.table[0].size,
         error=float(np.linalg.norm([*errors.group, reduction_error])),
         personal_error=np.linalg.norm(errors.people, axis=0),
@@ -171,27 +181,3 @@ def group_rows(candidate: Candidate, posterior: HierarchicalDraws) -> list[dict[
         "ess": posterior.ess.min(0),
     }
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-
-def as_tree(
-    candidate: Candidate, posterior: HierarchicalDraws, ids: tuple[str, ...], responses: Array, pointwise: Array | None
-) -> xr.DataTree:
-    """The draws as ArviZ holds them. `pointwise` is the log-likelihood (chain, draw, answered trial)."""
-    free = candidate.from_unit(posterior.draws.clip(0, 1))
-    variables = {}
-    for index, name in enumerate(candidate.names):
-        variables[f"typical_{name}"] = free[:, :, 0, index]
-        variables[f"spread_{name}"] = posterior.draws[:, :, 1, index]
-        variables[name] = free[:, :, 2:, index]
-    person, trial = np.nonzero(responses >= 0)
-    groups = {
-        "posterior": variables,
-        "sample_stats": {"diverging": posterior.diverging},
-        "observed_data": {"response": responses[person, trial]},
-        "constant_data": {"answered_by": np.array(ids, object)[person], "trial": trial + 1},
-    }
-    if pointwise is not None:
-        groups["log_likelihood"] = {"response": pointwise}
-    dims = {name: ["participant"] for name in candidate.names}
-    dims |= {name: ["answer"] for name in ("response", "answered_by", "trial")}
-    return az.from_dict(groups, coords={"participant": np.array(ids, object)}, dims=dims)

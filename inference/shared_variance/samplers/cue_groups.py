@@ -6,6 +6,7 @@ consecutive trials share the rest, and each distinct group needs computing only 
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -88,10 +89,13 @@ def posteriors(
     parameters: Values,
     trials: Trials,
     at: Sequence[int],
-    solve: Callable[[list[Group]], dict[Group, Solved]],
+    solve: Callable[[list[Group]], Iterator[Solved]],
     room: int = 1,
 ) -> Iterator[Posterior]:
-    """The posterior at each index, from `solve`, which is handed new groups of about `room` cues in all."""
+    """The posterior at each index, from `solve`, which is handed new groups of about `room` cues in all.
+
+    It yields their solutions in order, and a trial's posterior is given as soon as its own have come.
+    """
     known: dict[Group, Solved] = {}
     waiting: list[tuple[int, list[Group]]] = []
     new: dict[Group, None] = {}
@@ -99,8 +103,9 @@ def posteriors(
         waiting.append((index, groups))
         new |= {group: None for group in groups if group not in known}
         if sum(len(group.cues) for group in new) >= room or index == at[-1]:
-            known |= solve(list(new))
+            solutions = zip(new, solve(list(new)), strict=True)
             for earlier, parts in waiting:
+                known.update(islice(solutions, sum(group not in known for group in parts)))
                 yield _join(trials.cues[earlier], {group: known[group] for group in parts})
             known = {group: known[group] for group in groups}
             waiting = []

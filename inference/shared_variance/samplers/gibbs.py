@@ -5,9 +5,10 @@ Random numbers come from NumPy, which is much faster at them than JAX is on a CP
 """
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from functools import partial
 from itertools import batched
+from threading import Event
 
 import jax
 import numpy as np
@@ -59,7 +60,13 @@ def _noise(prior: Prior, real: Array, met: Array, rng: np.random.Generator) -> N
 
 @float64
 def _run(
-    parameters: Values, draws: int, groups: Sequence[Group], size: int, width: int, rng: np.random.Generator
+    parameters: Values,
+    draws: int,
+    groups: Sequence[Group],
+    size: int,
+    width: int,
+    rng: np.random.Generator,
+    stop: Event,
 ) -> dict[Group, Solved]:
     """Sample up to `width` groups side by side, each padded to `size` cues."""
     outcomes = groups[0].xy.shape[1]
@@ -83,6 +90,8 @@ def _run(
     precision[:, 0::CHAINS] = np.exp(prior.low[::CHAINS])
     precision[:, 1::CHAINS] = np.exp(prior.high)
     for block in range(-warmup, blocks):
+        if stop.is_set():
+            raise CancelledError
         precision, records = _block(prior, xy, xx, met, precision, _noise(prior, real, met, rng))
         for store, record in zip(kept, records, strict=True):
             store[..., max(block, 0), :] = np.moveaxis(np.asarray(record), 0, -1)[..., : store.shape[-3], :]
@@ -106,7 +115,10 @@ def _sample(
 ) -> Iterator[Posterior]:
     room = max(1, HELD // (trials.sizes.outcomes * CHAINS * draws))
 
-    def solve(groups: list[Group]) -> dict[Group, Solved]:
+    pool = ThreadPoolExecutor(4)
+    stop = Event()
+
+    def solve(groups: list[Group]) -> Iterator[Solved]:
         by_size: dict[int, list[Group]] = {}
         for group in groups:
             by_size.setdefault(next(size for size in SIZES if size >= len(group.cues)), []).append(group)
@@ -116,11 +128,17 @@ def _sample(
             for width in [16 if size == 2 else 8 if size == 4 else 1]  # large groups fill the processor alone
             for batch in batched(same, width)
         ]
-        with ThreadPoolExecutor(min(4, len(jobs) or 1)) as pool:
-            done = pool.map(lambda job: _run(parameters, draws, *job), jobs)
-            return {group: solved for part in done for group, solved in part.items()}
+        # The earliest trials go first, so that their results show the pace.
+        running: dict[Group, Future] = {}
+        for job in sorted(jobs, key=lambda job: groups.index(job[0][0])):
+            running |= dict.fromkeys(job[0], pool.submit(_run, parameters, draws, *job, stop))
+        return (running.pop(group).result()[group] for group in groups)
 
-    return posteriors(parameters, trials, at, solve, room)
+    try:
+        yield from posteriors(parameters, trials, at, solve, room)
+    finally:  # after Ctrl-C, the threads end with the block that they are in, and nobody waits for them
+        stop.set()
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 JUMPING_GIBBS = Sampler(

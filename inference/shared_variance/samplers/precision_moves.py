@@ -23,6 +23,8 @@ from cuewise.generative.trials import Array
 from cuewise.inference.shared_variance.samplers.marginal_likelihood import Weights, condition, log_product
 
 STRETCHING = 1 / 3  # the share of first moves that stretch
+LEAST = 1e-13  # of λ, as a share of its cue's T1. Anything less is lost in rounding when the two are added
+FARTHEST = 1e9  # the factor by which a jump may change λ, up or down, and leave the updated covariance accurate
 
 
 class Prior(NamedTuple):
@@ -63,6 +65,9 @@ def _log_importance(prior: Prior, precision: Array) -> Array:
 def sweep(prior: Prior, xy: Array, xx: Array, met: Array, precision: Array, noise: Noise) -> tuple[Array, tuple]:
     """The next λ, and a record: this λ, weights drawn given it, and their mean and variance."""
     count = len(precision)
+    # A prior of small shape proposes λ of 1e-20 and less. For a cue with data, the posterior there is all but 0.
+    least = LEAST * jnp.einsum("iijl->ijl", xx).max(1)
+    precision = jnp.maximum(precision, least)
 
     shuffled = jnp.take_along_axis(precision, noise.order, 0)
     moved = shuffled * jnp.exp(noise.stretch)
@@ -71,10 +76,12 @@ def sweep(prior: Prior, xy: Array, xx: Array, met: Array, precision: Array, nois
     (move, after) = condition(xy, xx, moved)
     # Far below any λ that the data call for, ℓ is lost in rounding. No stretch starts or ends there.
     sound = (noise.stretch == 0) | (jnp.minimum(moved, shuffled) > jnp.exp(prior.low - 2))
+    sound &= moved >= least
     accept = sound.all(0) & (before - after - prior_gain < noise.threshold[-1])
     precision, weights = jax.tree.map(partial(jnp.where, accept), (moved, move), (precision, stay))
 
     allowance = noise.threshold[:-1] + _log_importance(prior, noise.proposal) - _log_importance(prior, precision)
+    computable = (noise.proposal >= least) & (abs(jnp.log(noise.proposal / precision)) < jnp.log(FARTHEST))
 
     def jump(cue: Array, state: tuple[Array, Weights]) -> tuple[Array, Weights]:
         accepted, weights = state
@@ -82,7 +89,7 @@ def sweep(prior: Prior, xy: Array, xx: Array, met: Array, precision: Array, nois
         shrink = 1 / (1 + change * weights.covariance[cue, cue])
         gain = log_product(shrink * noise.proposal[cue] / precision[cue])
         gain -= change * (weights.mean[cue] ** 2 * shrink).sum(0)
-        accept = -gain / 2 < allowance[cue]
+        accept = computable[cue] & (-gain / 2 < allowance[cue])
         accepted |= (jnp.arange(count) == cue)[:, None] & accept
         return accepted, weights.pulled(cue, jnp.where(accept, change * shrink, 0), 0)
 
@@ -95,4 +102,4 @@ def sweep(prior: Prior, xy: Array, xx: Array, met: Array, precision: Array, nois
 
     drawn = jax.lax.fori_loop(0, count, draw, weights).mean
     following = noise.gamma / (prior.rate + (met * drawn**2).sum(1) / 2)
-    return following, (precision, drawn, weights.mean, weights.variance)
+    return jnp.maximum(following, least), (precision, drawn, weights.mean, weights.variance)

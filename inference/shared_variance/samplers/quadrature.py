@@ -125,7 +125,7 @@ def _sample(
     model: Model, parameters: Values, trials: Trials, at: Sequence[int], draws: int, rng: np.random.Generator
 ) -> Iterator[Posterior]:
     solve = partial(_solve, parameters, draws, rng)
-    return posteriors(parameters, trials, at, lambda groups: {group: solve(group) for group in groups})
+    return posteriors(parameters, trials, at, partial(map, solve))
 
 
 def _check(parameters: Values, trials: Trials) -> None:

@@ -1,13 +1,17 @@
 """Hierarchical fits, against NUTS on the whole NumPyro model, against ArviZ's LOO, and against the truth."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
+from threading import Barrier, BrokenBarrierError
 
 import arviz as az
 import jax
 import numpy as np
+import numpyro
 import pandas as pd
 import pytest
-from numpyro.handlers import reparam
+from numpyro.handlers import reparam, trace
 from numpyro.infer import MCMC, NUTS
 from numpyro.infer.reparam import LocScaleReparam
 from scipy.special import ndtr
@@ -15,10 +19,11 @@ from simulated_people import RULE, crowd, fit, log_likelihood, said
 
 import cuewise
 from cuewise.comparisons.fitting.candidates import candidates
-from cuewise.comparisons.fitting.hierarchical import refine_grid
+from cuewise.comparisons.fitting.hierarchical import loo, refine_grid
 from cuewise.comparisons.fitting.hierarchical.grid import Grid, GridAxis
 from cuewise.comparisons.fitting.hierarchical.model import CENTRE, LOG_SPREAD, hierarchical_model
 from cuewise.comparisons.fitting.likelihood import Likelihood
+from cuewise.inference.jax_helpers import one_at_a_time
 
 (CANDIDATE,) = candidates(RULE)
 ROWS = crowd([(0.1, 4), (0.2, 2), (0.3, 3), (0.05, 5), (0.2, 4), (0.1, 1)])
@@ -39,6 +44,32 @@ def test_a_grid_integrates_a_known_function_and_knows_its_error():
     )
 
 
+def test_a_high_pareto_k_is_an_alarm_only_where_the_weights_are_uneven():
+    tail = np.random.default_rng(0).pareto(1 / 0.9, 4000)
+    logs = -np.log1p(np.c_[1e-6 * tail, tail])
+    elpd, pareto_k = np.transpose([loo._leave_out_one(each, 1.0) for each in logs.T])
+    assert (pareto_k > 0.7).all()
+    assert loo.is_unreliable(logs, pareto_k).tolist() == [False, True]
+    assert elpd[0] == pytest.approx(0, abs=1e-4)
+    assert [loo.largest_k(100), loo.largest_k(4000)] == [0.5, 0.7]
+
+
+def test_threads_take_turns_with_numpyro():
+    """Each thread waits inside its handler for the other, which would then run its model under both."""
+    meeting = Barrier(2)
+
+    @one_at_a_time
+    def sites(name):
+        with trace() as seen:
+            with suppress(BrokenBarrierError):
+                meeting.wait(0.2)
+            numpyro.deterministic(name, 0.0)
+        return list(seen)
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(sites, "ab")) == [["a"], ["b"]]
+
+
 @pytest.mark.slow
 def test_it_converges_and_reopens_as_an_arviz_tree(fitted, tmp_path):
     assert fitted.summary["converged"] and "converged" not in said(fitted)
@@ -57,9 +88,7 @@ def test_loo_has_a_point_for_each_answered_trial_and_agrees_with_arviz(fitted):
     assert float(theirs[1, 7, :39].sum()) == pytest.approx(
         log_likelihood(ROWS[:40], draw["rate"].item(), draw["response_scale"].item())
     )
-    varies = theirs.std(("chain", "draw")).values > 1e-9  # ArviZ cannot smooth a constant
-    tree = fitted.posterior.isel(answer=varies)
-    np.testing.assert_allclose(points["elpd"][varies], az.loo(tree, pointwise=True).elpd_i, atol=2e-3)
+    np.testing.assert_allclose(points["elpd"], az.loo(fitted.posterior, pointwise=True).elpd_i, atol=2e-3)
     table = fitted.comparison.set_index("learner")
     assert table["elpd_loo"].to_dict() == pytest.approx(
         {RULE: points["elpd"].sum(), "guessing": len(points) * np.log(0.5)}
