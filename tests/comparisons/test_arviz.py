@@ -86,7 +86,7 @@ def test_on_one_trial_of_a_comparison(tmp_path):
 
 
 def test_one_trial_has_no_padding():
-    result = cuewise.compare("overshadowing", at=[1], keep_draws="all", target_mcse=0.0004)
+    result = cuewise.compare("overshadowing", at=[1], keep_draws="all", target_mcse=0.002)
     draws = result.choices.set_index("trial")["draws"]
     assert draws.nunique() > 1
     for trial, count in draws.items():
