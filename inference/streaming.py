@@ -2,12 +2,9 @@
 
 from functools import partial
 from typing import Any
-from weakref import WeakSet
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax.flatten_util import ravel_pytree
 
 from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
@@ -15,13 +12,12 @@ from cuewise.generative.trials import Array, Sizes, Trials, stack, take
 from cuewise.inference.jax_helpers import Static, float64, in_batches, split
 from cuewise.inference.learner import Learner
 from cuewise.inference.response import choices
+from cuewise.inference.tuned_forms import checked_outputs, mistuned, probe_rows, tuned_form
 from cuewise.inference.validation import RAISED, checked_init, checked_step
 
 BATCH = 256  # sequences run at once, so that their states stay in the processor's cache
 BATCH_BYTES = 2**27  # fewer, for a learner with a large state
-PROBES = 8  # runs on which a tuned form is held to the readable one
-
-_MISTUNED: WeakSet[Learner] = WeakSet()  # the learners whose tuned form was found to differ
+TUNED_STEPS = 50_000  # trials over a whole batch, under which a tuned form takes longer to compile than it saves
 
 type Names = str | tuple[str, ...]
 
@@ -35,42 +31,18 @@ def scan(learner: Learner, parameters: Values, trials: Trials, key: Array) -> di
 
 @float64
 def fastest(learner: Learner, parameters: Values, trials: Trials, varied: Values | None = None) -> Learner:
-    """The learner's tuned form for these trials, which may be stacked, or else the learner itself.
+    """The form for a caller that runs the learner itself: the tuned one, if it agrees with the readable one.
 
-    The two are first run side by side on a few of the sequences, and on a few of the sets in `varied` or `parameters`.
-    A tuned form that differs is never used again, and `cautions` then says so.
+    They are compared on a few of the `trials`, which may be stacked, and of the sets of parameters in `varied`.
     """
-    tuned = None if learner in _MISTUNED else learner.tuned(parameters, trials)
-    if tuned is None:
-        return learner
-    static, traced = split(learner.declared.values(), {**parameters, **(varied or {})})
-    if not _agree(learner, tuned, static, *_probes(traced, trials)):
-        _MISTUNED.add(learner)
-        return learner
-    return tuned
-
-
-def _probes(traced: Values, trials: Trials) -> tuple[Values, Trials]:
-    """A few sets of parameters, among them those with each parameter's extremes, and a sequence for each."""
-    count = max((value.size for value in traced.values()), default=1)
-    extremes = [pick(value) for pick in (np.argmin, np.argmax) for value in traced.values() if value.size > 1]
-    size = trials.sizes.trials * trials.sizes.cues * trials.sizes.outcomes
-    probes = int(np.clip(BATCH_BYTES // (32 * size), 1, PROBES))
-    sets = np.r_[extremes, np.linspace(0, count - 1, probes)].astype(int)[:probes]
+    varied = varied or {}
+    rows = probe_rows(max(map(len, varied.values()), default=1), varied)
+    sets = {**parameters, **{name: values[rows] for name, values in varied.items()}}
     stacked = trials if trials.cues.ndim == 3 else stack([trials])
-    sequences = take(stacked, np.linspace(0, len(stacked.cues) - 1, probes).astype(int))
-    return {name: np.broadcast_to(value, count)[sets] for name, value in traced.items()}, sequences
-
-
-@partial(jax.jit, static_argnums=(0, 1, 2))
-def _agree(learner: Learner, tuned: Learner, static: Static, traced: Values, sequences: Trials) -> Array:
-    def outputs(form: Learner, values: Values, trials: Trials) -> Array:
-        beliefs = scan(form, dict(static) | dict(values), trials, np.zeros(2, np.uint32))
-        names = ["prediction", "probability", RAISED, *(each.name for each in learner.quantities)]
-        return ravel_pytree([beliefs.get(name) for name in names])[0]
-
-    readable, fast = (jax.vmap(partial(outputs, form))(traced, sequences) for form in (learner, tuned))
-    return readable.shape == fast.shape and jnp.allclose(readable, fast, rtol=1e-6, atol=1e-7, equal_nan=True)
+    for sequence in np.unique(probe_rows(len(stacked.cues), {})):
+        if tuned := tuned_form(learner, parameters, trials):
+            _sets(learner, tuned, sets, take(stacked, sequence), np.zeros(2, np.uint32), _declared(learner))
+    return tuned_form(learner, parameters, trials) or learner
 
 
 @float64
@@ -78,11 +50,22 @@ def run(learner: Learner, parameters: Values, orders: Trials, keys: Array) -> di
     """Beliefs (run, trial, ...) for stacked `orders`, each with its own random key."""
     for index in range(len(keys)):  # chance outcomes make one run unlike another
         learner.check(parameters, take(orders, index))
-    runner = fastest(learner, parameters, orders) if len(keys) > 1 else learner
     static, traced = split(learner.declared.values(), parameters)
-    width = min(len(keys), _width(runner, parameters, orders))
-    beliefs = in_batches(lambda rows: _run(runner, static, traced, take(orders, rows), keys[rows]), len(keys), width)
-    return _finite(learner, beliefs)
+
+    def outputs(form: Learner, runs: Array) -> dict[str, Any]:
+        def batch(rows: Array) -> dict[str, Any]:
+            beliefs = _run(form, static, traced, take(orders, runs[rows]), keys[runs[rows]])
+            return {name: beliefs[name] for name in _declared(learner)}
+
+        return in_batches(batch, len(runs), min(len(runs), _width(form, parameters, orders)))
+
+    is_large = len(keys) * orders.sizes.trials >= TUNED_STEPS
+    tuned = tuned_form(learner, parameters, orders) if is_large else None
+    return _finite(learner, checked_outputs(learner, tuned, outputs, len(keys), probe_rows(len(keys), {})))
+
+
+def _declared(learner: Learner) -> tuple[str, ...]:
+    return "prediction", "probability", RAISED, *(each.name for each in learner.quantities)
 
 
 @float64
@@ -118,16 +101,24 @@ def run_sets(learner: Learner, parameters: Values, trials: Trials, key: Array, n
 
     Nothing is refused here: a set on which the learner blows up gives NaN.
     """
-    runner = fastest(learner, parameters, trials)
+    is_large = max(map(np.size, parameters.values()), default=1) * trials.sizes.trials >= TUNED_STEPS
+    return _sets(learner, tuned_form(learner, parameters, trials) if is_large else None, parameters, trials, key, name)
+
+
+def _sets(learner: Learner, tuned: Learner | None, parameters: Values, trials: Trials, key: Array, name: Names) -> Any:
     static, traced = split(learner.declared.values(), parameters)
     count = max((value.size for value in traced.values()), default=1)
-    traced = {name: np.broadcast_to(value, count) for name, value in traced.items()}
-    first = dict(static) | {name: value[0] for name, value in traced.items()}
+    traced = {each: np.broadcast_to(value, count) for each, value in traced.items()}
+    first = dict(static) | {each: value[0] for each, value in traced.items()}
 
-    def batch(rows: Array) -> Array:
-        return _run_sets(runner, static, name, {each: value[rows] for each, value in traced.items()}, rows, trials, key)
+    def outputs(form: Learner, sets: Array) -> Any:
+        def batch(rows: Array) -> Any:
+            values = {each: value[sets[rows]] for each, value in traced.items()}
+            return _run_sets(form, static, name, values, rows, trials, key)
 
-    return in_batches(batch, count, min(1 << (count - 1).bit_length(), _width(runner, first, trials)))
+        return in_batches(batch, len(sets), min(1 << (len(sets) - 1).bit_length(), _width(form, first, trials)))
+
+    return checked_outputs(learner, tuned, outputs, count, probe_rows(count, traced))
 
 
 def raised(learner: Learner, groups: list[dict[str, Any]]) -> dict[str, int]:
@@ -140,16 +131,6 @@ def cautions(learner: Learner, groups: list[dict[str, Any]]) -> list[str]:
     """The same, as warnings; and the warning about a tuned form that differs."""
     found = [f"{learner.name}, from trial {n}: {learner.cautions[name]}" for name, n in raised(learner, groups).items()]
     return found + mistuned(learner)
-
-
-def mistuned(*learners: Learner) -> list[str]:
-    """A warning for each of these learners whose tuned form was found to differ from it."""
-    return [
-        f"{each.name}: its tuned form, for large batches, no longer gives what its own step does. So the step was "
-        "used, which is slower. If you have edited the step, these results are the edited learner's"
-        for each in learners
-        if each in _MISTUNED
-    ]
 
 
 @float64

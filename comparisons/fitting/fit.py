@@ -20,7 +20,7 @@ from cuewise.generative.readers.load_people import load_people
 from cuewise.generative.seeds import DEFAULT_SEED
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import DEFAULT_LEARNER
-from cuewise.inference.streaming import mistuned
+from cuewise.inference.tuned_forms import mistuned
 
 
 def fit(

@@ -27,7 +27,7 @@ from cuewise.generative.seeds import DEFAULT_SEED, stream
 from cuewise.generative.trials import Array, Schedule, stack, take
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import DEFAULT_LEARNER
-from cuewise.inference.streaming import mistuned
+from cuewise.inference.tuned_forms import mistuned
 
 PEOPLE = Parameter("people", 100, "how many people each learner plays", "[3, 100000]")
 

@@ -30,7 +30,7 @@ from cuewise.generative.trials import Array
 from cuewise.inference import streaming
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
-from cuewise.inference.streaming import mistuned
+from cuewise.inference.tuned_forms import mistuned
 
 SAMPLES = Parameter("samples", 4096, "parameter sets in the global search", "[16, 1e6]")
 ORDERS = Parameter("orders", 10, "orders that a score is averaged over", "[1, 1000]")

@@ -30,7 +30,7 @@ from cuewise.generative.trials import Array, take
 from cuewise.inference.learner import Learner
 from cuewise.inference.reference.sampler_choice import applicable
 from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
-from cuewise.inference.streaming import mistuned
+from cuewise.inference.tuned_forms import mistuned
 from cuewise.inference.validation import RAISED
 
 POINTS = Parameter("points", 5, "values along each parameter", "[2, 1000]")

@@ -108,7 +108,8 @@ def test_a_sampler_that_states_no_density_is_checked_by_importance_sampling(vari
 
 
 @pytest.mark.filterwarnings("ignore:.*do not identify")
-def test_a_tuned_form_that_differs_only_at_some_parameters_is_set_aside():
+def test_a_tuned_form_that_differs_only_at_some_parameters_is_set_aside(monkeypatch):
+    monkeypatch.setattr(streaming, "TUNED_STEPS", 1)
     rule = LEARNERS["rescorla-wagner"]
     capped = replace(rule, step=lambda values, *rest: rule.step({"rate": jnp.minimum(values["rate"], 0.45)}, *rest))
     learner = replace(rule, tuned=lambda parameters, trials: capped)
@@ -122,7 +123,7 @@ def test_a_tuned_form_that_differs_only_at_some_parameters_is_set_aside():
 AFTER_EDITING = """
 import json, cuewise, pandas
 design = "learned-predictiveness"
-one, two = (cuewise.simulate(design, runs=runs) for runs in (1, 2))
+one, two, many = (cuewise.simulate(design, runs=runs) for runs in (1, 2, 1000))
 compared = cuewise.compare(design, at=[])
 trials = one.choices.drop_duplicates("trial").query("trial <= 20")
 people = trials.assign(participant=1, response="I", outcome=["I" if "A" in each else "II" for each in trials["cues"]])
@@ -132,11 +133,11 @@ others = [
 ]
 print(json.dumps({
     "source": cuewise.__file__,
-    "gap": abs(two.choices.query("run == 1")["probability"] - one.choices["probability"]).max(),
+    "gap": max(abs(each.data["probability"] - one.data["probability"]).max().item() for each in (two, many)),
     "effects": compared.summary["results"]["effects"],
     "reference": compared.summary["results"]["reference"],
     "trusted": compared.trusted,
-    "warnings": [" ".join(each.summary["warnings"]) for each in (compared, two, *others)],
+    "warnings": [" ".join(each.summary["warnings"]) for each in (compared, many, *others)],
 }))
 """
 

@@ -11,6 +11,7 @@ import cuewise
 from cuewise.generative.trials import Trials, stack
 from cuewise.inference import streaming
 from cuewise.inference.registry import LEARNERS
+from cuewise.inference.validation import RAISED
 
 ALGORITHM_5 = LEARNERS["bayesian-derived-attention"]
 KEY = np.zeros((1, 2), np.uint32)
@@ -115,7 +116,8 @@ def test_reordering_cues_and_outcomes_changes_nothing(name, parameters, seed, si
 
 @pytest.mark.parametrize("updates", ["once", "converged"])
 @pytest.mark.parametrize("runs", [1, 2])  # the readable form, and the tuned one
-def test_an_unstable_split_is_held_and_reported(updates, runs):
+def test_an_unstable_split_is_held_and_reported(updates, runs, monkeypatch):
+    monkeypatch.setattr(streaming, "TUNED_STEPS", 200)
     text = 'cues = {}\n[[stage]]\nrepeat = 80\ntrials = ["A.X -> I(3)", "B -> II"]\n[[stage]]\ntrials = ["A -> ?"]'
     found = []
     for cues in (["A", "X", "B"], ["B", "X", "A"]):
@@ -133,7 +135,7 @@ def test_the_instability_begins_where_theory_puts_it(factor, expected):
     """At low noise, β < Yα / (8α + 4k)."""
     trials = listed(cuewise.parse_design('[[stage]]\nrepeat = 60\ntrials = ["A.X+"]'))
     found = run(ALGORITHM_5.name, trials, precision_rate=factor * 3 / (8 * 3 + 4), noise_variance=0.001)
-    assert found["unstable"][-1] == expected
+    assert found[RAISED]["unstable"][-1] == expected
 
 
 @pytest.mark.parametrize("variance", ["marginal", "conditional"])
@@ -151,7 +153,8 @@ def test_the_tuned_algorithm_5_equals_the_readable_one(variance, seed, place):
     jax.tree.map(lambda one, other: np.testing.assert_allclose(one, other, rtol=1e-7, atol=1e-9), fast, readable)
 
 
-def test_a_batch_of_parameter_sets_equals_single_runs():
+def test_a_batch_of_parameter_sets_equals_single_runs(monkeypatch):
+    monkeypatch.setattr(streaming, "TUNED_STEPS", 200)
     trials, rates = listed("value"), np.geomspace(0.01, 10, 300)
     batch = streaming.run_sets(ALGORITHM_5, ALGORITHM_5.values() | {"precision_rate": rates}, trials, KEY[0])
     for index in (0, 255, 299):
