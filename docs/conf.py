@@ -4,13 +4,14 @@ import os
 from importlib.metadata import version as installed
 from pathlib import Path
 
-os.environ["PYTHONPATH"] = str(Path(__file__).parent)  # so that the pages' kernels find model_pages.py
+# So that the pages' kernels find model_pages.py.
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(Path(__file__).parent), os.environ.get("PYTHONPATH")]))
 
 project = html_title = "cuewise"
 release = installed("cuewise")
 copyright = "The cuewise contributors"
 
-extensions = ["myst_nb", "sphinx.ext.autodoc"]
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 exclude_patterns = ["_build", "examples"]
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3

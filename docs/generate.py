@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 import cuewise
-from cuewise.comparisons.replication.effect_table import KEY, compact, effect_names
+from cuewise.comparisons.replication.effect_table import KEY, SHOWN, compact, effect_names
 from cuewise.comparisons.replication.paskewitz_jones import SIMULATIONS
 
 DOCS = Path(__file__).parent
@@ -39,7 +39,7 @@ def main(folder: str) -> None:
     parts = [
         "# Every learner against every effect",
         "<!-- Written by docs/generate.py. -->",
-        "From `cuewise replicate`, at each learner's default parameters and in the listed order; "
+        "From `cuewise replicate`, at each learner's default parameters and over shuffled orders; "
         "[how to read it](replication.md#the-table-of-effects).",
         KEY,
         *(markdown(words.iloc[:, start : start + 5].reset_index()) for start in range(0, words.shape[1], 5)),
@@ -47,7 +47,7 @@ def main(folder: str) -> None:
     for name, rows in table.groupby(effect_names(table), sort=False):
         parts += [f"## {name}", cuewise.load_design(rows["design"].iloc[0]).description + "."]
         parts += [f"People: {people}." for people in rows["people"].unique() if people]
-        parts.append(markdown(rows[["learner", "streaming", "batch", "mcse", "verdict", "note"]]))
+        parts.append(markdown(rows[SHOWN]))
     (DOCS / "effects.md").write_text("\n\n".join(parts) + "\n", "utf-8")
 
     with_people = effect_names(table)[table["people"] != ""].unique()

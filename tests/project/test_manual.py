@@ -16,9 +16,6 @@ from cuewise.comparisons.fitting.candidates import candidates
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
-# An example that reports minutes of sampling is run on fewer trials.
-SHORTENED = {"at=[*range(1, 121, 4), *range(121, 139)]": "at=[1], draws=10"}
-
 
 def blocks(page, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```$", page.read_text("utf-8"))
@@ -50,8 +47,6 @@ def readers_folder(tmp_path, monkeypatch):
 def test_python_examples_run_in_order(page, readers_folder):
     names = {"__name__": "example"}
     for number, code in enumerate(blocks(page, "python"), 1):
-        for long, short in SHORTENED.items():
-            code = code.replace(long, short)
         exec(compile(code, f"{page.name}, example {number}", "exec"), names)
 
 
