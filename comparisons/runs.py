@@ -19,7 +19,7 @@ from cuewise.inference.learner import Learner
 from cuewise.inference.quantities import PREDICTION, Quantity, size_of
 
 MAX_BELIEFS = 2e7  # rows of beliefs.csv
-MAX_PADDED = 1e8  # beliefs in a result's arrays, where every group is as long as the longest
+MAX_PADDED = 2.5e8  # numbers in a result's arrays (2 GB), where every group is as long as the longest
 JUDGED_RUNS = Parameter("runs", 1, "how many orders to judge", "[1, 10000]")
 FURTHER_RUNS = (10, 40)  # the fewest and the most other orders on which a verdict is tried
 FURTHER_WORK = 2e8  # bytes of the learner's state times trials, over those orders
@@ -37,10 +37,11 @@ def check_request(
     taken: Sequence[str],
     plot_cues: Sequence[str] | None = None,
     runs: int = 1,
+    statistics: int = 2,
 ) -> None:
     """Refuse, before anything is allocated, what the learner cannot run or a result cannot hold.
 
-    `taken` has the names that the result uses itself.
+    `taken` has the names that the result uses itself. It holds `statistics` numbers for each belief.
     """
     reserved_names.check_quantities(learner.name, quantities, schedules[0], taken)
     for cue in plot_cues or ():
@@ -55,10 +56,10 @@ def check_request(
             f"the result would have {rows:,} beliefs, and the limit is {MAX_BELIEFS:,.0f}; use fewer runs or trials"
         )
     longest = max(schedules, key=len)
-    if (padded := per_trial * len(longest) * len(schedules)) > MAX_PADDED:
+    if (padded := statistics * per_trial * len(longest) * len(schedules)) > MAX_PADDED:
         raise InputError(
             f"a result pads every group to the {len(longest):,} trials of {longest.group!r}, which would take "
-            f"{padded:,} beliefs, and the limit is {MAX_PADDED:,.0f}; give the long groups a design of their own"
+            f"{padded:,} numbers, and the limit is {MAX_PADDED:,.0f}; give the long groups a design of their own"
         )
 
 

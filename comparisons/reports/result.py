@@ -103,7 +103,7 @@ class Result:
         with replacing(folder) as new:
             for name, arrays in {"data": self.data, **self.companions, "posterior": self.posterior}.items():
                 if arrays is not None:  # made in memory, since HDF5 crashes the process when a disk fills under it
-                    (new / f"{name}.nc").write_bytes(arrays.to_netcdf(engine="h5netcdf"))
+                    (new / f"{name}.nc").write_bytes(_as_netcdf(arrays))
             if with_report:
                 self._write_report(new)
             files = sorted([each.name for each in new.iterdir()] + ["summary.json"])
@@ -169,6 +169,13 @@ def write_csv(table: pd.DataFrame, file: IO[str]) -> None:
     if not all(str(name).isascii() for each in names for name in each):
         file.write("\N{BYTE ORDER MARK}")
     _as_text(table).to_csv(file, index=False, lineterminator="\n")
+
+
+def _as_netcdf(arrays: xr.Dataset | xr.DataTree) -> memoryview:
+    """A large array that is mostly padding is compressed, which any reader of netCDF undoes."""
+    large = {name: each for name, each in arrays.data_vars.items() if each.nbytes > 1e7}
+    padded = {name: {"zlib": True, "complevel": 1} for name, each in large.items() if each.count() < each.size / 2}
+    return arrays.to_netcdf(engine="h5netcdf", encoding=padded)
 
 
 def _as_text(table: pd.DataFrame) -> pd.DataFrame:

@@ -29,6 +29,7 @@ from cuewise.inference.learner import Learner
 from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
 
 KEPT = {"thinned": 4e6, "all": None}  # numbers in posterior.nc: 32 MB, or no limit
+STATISTICS = 12  # of each belief: the columns of numbers in beliefs.csv
 TOLERANCE = Parameter("tolerance", 0.05, "the largest gap that passes", "[0, 1]")
 
 
@@ -88,7 +89,10 @@ def compare(
     orders = judged_orders(design, order, seed, runs)
     schedules = orders[0]
     quantities = (*learner.quantities, *learner.model.quantities)
-    check_request(design, schedules, learner, values, quantities, reserved_names.COMPARE, plot_cues)
+    statistics = STATISTICS if at is None else 2  # the posterior's are held only for the trials that are compared
+    check_request(
+        design, schedules, learner, values, quantities, reserved_names.COMPARE, plot_cues, statistics=statistics
+    )
     picked = None if at is None else _indices(at, schedules, bool(design.effects))
     inputs = {
         **design_inputs(design),
