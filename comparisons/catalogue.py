@@ -1,11 +1,13 @@
 """`catalogue` and `show`: what cuewise has, and what it makes of a design."""
 
 from dataclasses import dataclass
+from typing import overload
 
 import pandas as pd
 
 from cuewise.generative.designs.design import Design
 from cuewise.generative.parameters import Parameter
+from cuewise.generative.people import People
 from cuewise.generative.readers.load_design import DesignSource, builtin_designs, load_design
 
 
@@ -63,19 +65,24 @@ def catalogue() -> Catalogue:
     )
 
 
-def show(design: DesignSource) -> Design:
+@overload
+def show(design: People) -> People: ...
+@overload
+def show(design: DesignSource) -> Design: ...
+def show(design: DesignSource | People) -> Design | People:
     """Read a design, to check that cuewise understands it as it was meant.
 
     Args:
-        design: The name of a built-in design, a `.toml` file, a table of trials, or a `Design`.
+        design: The name of a built-in design, a `.toml` file, a table of trials, a `Design`, or what `load_people`
+            returns.
 
     Returns:
-        The design. Print it for the table that a paper would give.
+        The design: print it for the table that a paper would give. Or the people: print them for what was read.
 
     Raises:
         InputError: If the design cannot be found or read.
     """
-    return load_design(design)
+    return design if isinstance(design, People) else load_design(design)
 
 
 def _described(parameter: Parameter, own: bool) -> dict[str, str]:

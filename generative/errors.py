@@ -6,6 +6,7 @@ the command line read of flags.
 
 import json
 import shlex
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -22,6 +23,19 @@ LAYOUT_FIELDS = (  # in Python these go inside a `Layout`; on the command line t
     "sheet",
     "decimal",
     "encoding",
+    "keep",
+    "drop",
+    "cue_names",
+    "cue_separator",
+    "recode",
+    "options_by",
+    "restart",
+    "sort_by",
+    "rating",
+    "rating_range",
+    "rated",
+    "rating_stages",
+    "condition",
 )
 RENAMED_FLAGS = {"parameters": "set"}
 
@@ -36,7 +50,15 @@ class CuewiseWarning(UserWarning):
     """The result was computed, but read this before you use it."""
 
 
-def argument(name: str, value: object = ...) -> str:
+def warn_about(place: str, doubts: Iterable[str]) -> tuple[str, ...]:
+    """Raise a warning for each doubt about the input at `place`, and return their texts, for results to keep."""
+    texts = tuple(f"{place}: {doubt}" for doubt in dict.fromkeys(doubts))
+    for text in texts:
+        warnings.warn(text, CuewiseWarning, stacklevel=1)
+    return texts
+
+
+def argument(name: str, value: object = ..., *, in_layout: bool = True) -> str:
     """An option as the caller would write it: an argument in Python, and a flag on the command line.
 
     >>> print(argument("max_draws"), argument("sampler", "mcmc"), argument("letters", True))
@@ -50,8 +72,11 @@ def argument(name: str, value: object = ...) -> str:
     Args:
         name: The argument's name in Python.
         value: Its value, if the message suggests one.
+        in_layout: False for a function's own argument that has the name of a field of `Layout`.
     """
-    return _as_flag(name, value) if is_naming_flags() else _as_python(name, value)
+    if is_naming_flags():
+        return _as_flag(name, value)
+    return _as_python(name, value, in_layout and name in LAYOUT_FIELDS)
 
 
 @contextmanager
@@ -69,11 +94,11 @@ def is_naming_flags() -> bool:
     return _naming_flags.get()
 
 
-def _as_python(name: str, value: object) -> str:
+def _as_python(name: str, value: object, is_field: bool) -> str:
     if value is ...:
-        return f"Layout({name}=...)" if name in LAYOUT_FIELDS else name
+        return f"Layout({name}=...)" if is_field else name
     written = json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
-    return f"Layout({name}={written})" if name in LAYOUT_FIELDS else f"{name}={written}"
+    return f"Layout({name}={written})" if is_field else f"{name}={written}"
 
 
 def _as_flag(name: str, value: object) -> str:

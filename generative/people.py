@@ -1,13 +1,69 @@
 """People's data: the trials that each person saw, and what they answered."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
+from typing import Any, NamedTuple
 
-from cuewise.generative.designs.notation import NOTHING
-from cuewise.generative.trials import Array, Schedule, Trials, stack
+import numpy as np
+
+from cuewise.generative import people_display
+from cuewise.generative.designs.notation import NOTHING, unique
+from cuewise.generative.errors import InputError, argument, unknown
+from cuewise.generative.trials import Array, Schedule, Trials, stack, take
 
 MISSED = -1
+
+
+class Ratings(NamedTuple):
+    """Ratings, or any other continuous measure."""
+
+    value: Array  # (person, trial); NaN where there is none
+    outcome: Array  # (person, trial) the place of the outcome that is rated
+    low: Array  # (person,) the ends of the scale, which are infinite if it has none
+    high: Array
+
+    @classmethod
+    def on_scale(cls, value: Array, outcome: Array, ends: tuple[float, float] | None) -> "Ratings":
+        low, high = ends or (-np.inf, np.inf)
+        return cls(value, outcome, np.full(len(value), low), np.full(len(value), high))
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The ends of the scale or, if it has none, of the ratings."""
+        if np.isfinite(self.low[0]):
+            return float(self.low[0]), float(self.high[0])
+        return float(np.nanmin(self.value)), float(np.nanmax(self.value))
+
+
+class Observed(NamedTuple):
+    """All that a likelihood needs to know of people, besides their trials."""
+
+    choices: Array  # (person, trial)
+    ratings: Ratings | None = None
+    restarts: Array | None = None  # (person, trial) true where learning starts afresh
+
+    @property
+    def answered(self) -> Array:
+        """(person, trial): whether there is a response of either kind."""
+        chose = self.choices != MISSED
+        return chose if self.ratings is None else chose | ~np.isnan(self.ratings.value)
+
+    def of(self, people: Any) -> "Observed":
+        """The part that belongs to these people."""
+        ratings = None if self.ratings is None else take(self.ratings, people)
+        return Observed(self.choices[people], ratings, None if self.restarts is None else self.restarts[people])
+
+
+class Origin(NamedTuple):
+    """The table that people were read from."""
+
+    layout: Mapping[str, Any]  # the fields of its `Layout` that were set
+    columns: Mapping[str, Sequence[str]]  # all of them, as they were written
+    rows: Array  # (person, trial) each trial's place in those columns; −1 past a sequence's end
+    listed: Array  # (person, trial) the place of each kind of trial in the design; without one, in the table
+    subjects: list[list[str]]  # each sequence's id, without any part that is its condition
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -16,8 +72,13 @@ class People:
 
     name: str
     schedules: tuple[Schedule, ...]  # one for each sequence; its `group` is the participant
-    responses: Array  # (person, trial): a place in `answers`; MISSED if there was none, and past a sequence's end
+    responses: Array  # (person, trial): a place in `answers`; MISSED if there was no choice, and past a sequence's end
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()  # signs that the table was misread
+    ratings: Ratings | None = None
+    restarts: Array | None = None
+    conditions: Array | None = None  # (person, trial) text
+    origin: Origin | None = None
 
     @property
     def ids(self) -> tuple[str, ...]:
@@ -34,16 +95,69 @@ class People:
         return stack([each.trials for each in self.schedules])
 
     @property
+    def observed(self) -> Observed:
+        return Observed(self.responses, self.ratings, self.restarts)
+
+    @property
     def digest(self) -> str:
         """Tells whether two fits were made to the same data."""
-        return sha256(b"".join(part.tobytes() for part in (*self.trials, self.responses))).hexdigest()[:16]
+        parts = (*self.trials, self.responses, *(self.ratings or ()), self.restarts)
+        return sha256(b"".join(part.tobytes() for part in parts if part is not None)).hexdigest()[:16]
 
     def __str__(self) -> str:
-        lengths = [len(each) for each in self.schedules]
-        answered = int((self.responses != MISSED).sum())
-        who = "1 person" if len(lengths) == 1 else f"{len(lengths):,} people"
-        each = f"{min(lengths):,}" + (f" to {max(lengths):,}" if max(lengths) > min(lengths) else "")
-        counts = f"{sum(lengths):,} trials ({each} each), {answered:,} responses, {sum(lengths) - answered:,} missed"
-        return "\n".join([f"{self.name}: {who}, {counts}.", *self.notes])
+        return people_display.as_text(self)
 
     __repr__ = __str__
+
+
+def padded(people: People, part: str) -> Array:
+    """Everyone's "stages" or "labels" (person, trial), which are empty past a sequence's end."""
+    length = people.responses.shape[1]
+    return np.array([getattr(own, part) + ("",) * (length - len(own)) for own in people.schedules], object)
+
+
+def scored_on(people: People, stages: Sequence[str]) -> People:
+    """The same people and trials, with responses only in these stages, if any are named."""
+    if not stages:
+        return people
+    known = unique(stage for own in people.schedules for stage in own.stages)
+    for stage in stages:
+        if stage not in known:
+            raise unknown("stage", stage, known, argument("score"))
+    counts = np.isin(padded(people, "stages"), stages)
+    if not (counts & people.observed.answered).any():
+        raise InputError(f"{argument('score')}: there are no responses in {', '.join(stages)}")
+    ratings = people.ratings and people.ratings._replace(value=np.where(counts, people.ratings.value, np.nan))
+    if ratings and np.isnan(ratings.value).all():
+        ratings = None
+    return replace(people, responses=np.where(counts, people.responses, MISSED), ratings=ratings)
+
+
+def only(people: People, chosen: Array) -> People:
+    """The people at these places."""
+    schedules = tuple(people.schedules[each] for each in chosen)
+    length = max(map(len, schedules))
+    choices, ratings, restarts = people.observed.of(chosen)
+    if ratings:
+        ratings = ratings._replace(value=ratings.value[:, :length], outcome=ratings.outcome[:, :length])
+    restarts = None if restarts is None else restarts[:, :length]
+    return People(people.name, schedules, choices[:, :length], ratings=ratings, restarts=restarts)
+
+
+def stray_responses(people: People) -> list[str]:
+    """A warning for each stage that seems not to have asked for responses, and yet has some."""
+    stages = padded(people, "stages")
+    answered = people.observed.answered
+    counts = {name: (answered & (stages == name), stages == name) for name in unique(stages.flat) if name}
+    shares = {name: given.sum() / trials.sum() for name, (given, trials) in counts.items()}
+    warnings = []
+    for name, (given, trials) in counts.items():
+        who = given.any(1).sum()
+        reached = trials.any(1).sum()
+        if 0 < who <= reached / 2 and shares[name] < max(shares.values()) * 0.6:
+            others = ",".join(other for other in shares if shares[other] > shares[name])
+            warnings.append(
+                f"only {who} of {reached} people respond in stage {name!r}, so its curve and its part of the fit are "
+                f"theirs alone; if it asked for no responses, leave it out with {argument('score', others)}"
+            )
+    return warnings

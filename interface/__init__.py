@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from cuewise.generative.designs.design import Design as Design
     from cuewise.generative.errors import CuewiseWarning as CuewiseWarning
     from cuewise.generative.errors import InputError as InputError
-    from cuewise.generative.readers.columns import Layout as Layout
+    from cuewise.generative.readers.layout import Layout as Layout
     from cuewise.generative.readers.load_design import load_design as load_design
     from cuewise.generative.readers.load_design import parse_design as parse_design
     from cuewise.generative.readers.load_people import load_people as load_people
@@ -58,7 +58,7 @@ _MODULES = {
     "generative.errors": ["CuewiseWarning", "InputError"],
     "generative.readers.load_design": ["load_design", "parse_design"],
     "generative.readers.load_people": ["load_people"],
-    "generative.readers.columns": ["Layout"],
+    "generative.readers.layout": ["Layout"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)

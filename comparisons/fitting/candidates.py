@@ -11,9 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from cuewise.comparisons.fitting.responses import rating_parameters
 from cuewise.comparisons.ranges import Ranges, in_words, ranged
-from cuewise.generative.errors import InputError, unknown
+from cuewise.generative.errors import InputError, argument, unknown
 from cuewise.generative.parameters import Parameter, Values, resolve
+from cuewise.generative.people import MISSED, People
 from cuewise.generative.trials import Array, Trials, take
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import find_learner
@@ -94,8 +96,12 @@ def candidates(
     search: Ranges | None = None,
     lapse: bool = False,
     scale_responses: bool = False,
+    people: People | None = None,
 ) -> list[Candidate]:
-    """NAME in `parameters` fixes that parameter in each learner that has it, and LEARNER.NAME in one."""
+    """NAME in `parameters` fixes that parameter in each learner that has it, and LEARNER.NAME in one.
+
+    The `people` decide which kinds of response need parameters; without them, it is choices.
+    """
     found = [find_learner(each) for each in ([learners] if isinstance(learners, str | Learner) else learners)]
     names = [each.name for each in found]
     if not found:
@@ -104,12 +110,19 @@ def candidates(
         if [*names, GUESSING].count(name) > 1:
             raise InputError(f"two of the learners are called {name!r}; each needs its own name")
 
-    declared = {each.name: (*each.parameters, *_added_by_fitting(each)) for each in found}
-    is_asked_for = {LAPSE: lapse, MATCHING_SCALE: scale_responses}
+    of_ratings = rating_parameters(*people.ratings.span) if people and people.ratings else ()
+    has_choices = people is None or (people.responses != MISSED).any()
+    if not has_choices and (lapse or scale_responses):
+        raise InputError(f"{argument('lapse' if lapse else 'scale_responses')} applies to choices, and there are none")
+    idle = () if has_choices else (RESPONSE_SCALE.name,)
+
+    declared = {each.name: (*each.parameters, *_added_by_fitting(each, of_ratings)) for each in found}
+    is_asked_for = {LAPSE: lapse, MATCHING_SCALE: scale_responses} | dict.fromkeys(of_ratings, True)
     chosen = []
     for learner, given in zip(found, by_learner(parameters, declared), strict=True):
-        wanted = (*learner.parameters, *(each for each in _added_by_fitting(learner) if is_asked_for.get(each)))
-        free = {each.name: each for each in wanted if not each.static and each.name not in given}
+        added = (each for each in _added_by_fitting(learner, of_ratings) if is_asked_for.get(each))
+        wanted = (each for each in (*learner.parameters, *added) if not each.static)
+        free = {each.name: each for each in wanted if each.name not in (*given, *idle)}
         values = resolve(declared[learner.name], given, learner.name)
         fixed = {name: value for name, value in values.items() if name not in free}
         if (
@@ -156,8 +169,8 @@ def by_learner(
     return list(shares.values())
 
 
-def _added_by_fitting(learner: Learner) -> list[Parameter]:
+def _added_by_fitting(learner: Learner, of_ratings: Sequence[Parameter] = ()) -> list[Parameter]:
     """The parameters that fitting adds to the learner's own."""
     own = {each.name for each in learner.parameters}
     added = (MATCHING_SCALE, LAPSE, RUNS) if learner.random else (MATCHING_SCALE, LAPSE)
-    return [each for each in added if each.name not in own]
+    return [each for each in (*added, *of_ratings) if each.name not in own]

@@ -2,20 +2,24 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cuewise.comparisons.fitting import model_comparison
+from cuewise.comparisons.fitting import contrasts, fitted_trials, guessing, model_comparison
 from cuewise.comparisons.fitting.candidates import Candidate, candidate_inputs, candidates
 from cuewise.comparisons.fitting.fit_result import COLUMNS, Fit
 from cuewise.comparisons.fitting.hierarchical import sampling
 from cuewise.comparisons.fitting.tasks import Fitted, Method, fit_all
 from cuewise.comparisons.ranges import Ranges
+from cuewise.comparisons.reports.result import MISREAD
 from cuewise.comparisons.reserved_names import refuse_taken
+from cuewise.generative.errors import warn_about
 from cuewise.generative.parameters import Values
-from cuewise.generative.people import People
+from cuewise.generative.people import People, scored_on, stray_responses
+from cuewise.generative.readers.layout import names_in
 from cuewise.generative.readers.load_people import load_people
 from cuewise.generative.seeds import DEFAULT_SEED
 from cuewise.inference.learner import Learner
@@ -32,6 +36,7 @@ def fit(
     search: Ranges | None = None,
     lapse: bool = False,
     scale_responses: bool = False,
+    score: str | Sequence[str] = (),
     starts: int | None = None,
     draws: int | None = None,
     seed: int = DEFAULT_SEED,
@@ -50,6 +55,7 @@ def fit(
         search: Other search ranges, as {name: (low, high)}.
         lapse: Whether also to fit the share of responses that are pure guesses.
         scale_responses: Whether also to fit a `response_scale` for learners that have none.
+        score: The stages whose responses count; by default, all. Every stage teaches, whether it counts or not.
         starts: How many places each search starts from (default 8). Not for a hierarchical fit.
         draws: The draws in each chain of a hierarchical fit (default 1,000).
         seed: Fixes the starting places, the draws, and the runs of a random learner.
@@ -66,68 +72,53 @@ def fit(
     >>> fit(rows, "rescorla-wagner", parameters={"rate": 0.5, "response_scale": 2}).fits["log_likelihood"].round(3)[0]
     np.float64(-1.7)
     """
-    chosen = candidates(learner, parameters, search=search, lapse=lapse, scale_responses=scale_responses)
+    how = Method.read(method, starts, draws, seed)
+    read = load_people(data)
+    people = scored_on(read, names_in(score))
+    misread = people.warnings + warn_about(people.name, stray_responses(people))
+    chosen = candidates(learner, parameters, search=search, lapse=lapse, scale_responses=scale_responses, people=people)
     for each in chosen:
         refuse_taken(each.name, "parameter", each.defaults, COLUMNS)
-    how = Method.read(method, starts, draws, seed)
-    people = load_people(data)
-    fits = fit_all([(each, people) for each in chosen], how, scheduler, resume)
-    pairs = list(zip(chosen, fits, strict=True))
+    guessers = guessing.to_fit(people)
+    fits = fit_all([(each, people) for each in chosen + guessers], how, scheduler, resume)
+    pairs = list(zip(chosen, fits, strict=False))
+    differences, cautions = contrasts.contrast(pairs, people, how, scheduler, resume)
 
-    scores = model_comparison.score(chosen, fits, people, method).merge(
-        _observed(people, fits), join="exact", compat="equals"
-    )
+    trials = fitted_trials.as_arrays(people, fits[: len(chosen)])
+    scores = model_comparison.score(chosen, fits, people, method).merge(trials, join="exact", compat="equals")
     results = {
-        "understood": str(people),
+        "understood": str(read),
         "comparison": model_comparison.ranking(scores, method).to_dict("records"),
         "group": [{"learner": each.name} | row for each, own in pairs for row in _group(each, own, people, method)],
+        "selection": model_comparison.selection(scores, method).to_dict("records"),
+        "contrasts": differences,
         "sampling": {each.name: own.posterior.diagnostics() for each, own in pairs if own.posterior},
     }
     inputs = {"data": people.name, "data_digest": people.digest, **how.inputs(), **candidate_inputs(chosen)}
-    cautions = list(model_comparison.silent(people))
+    inputs |= {"score": names_in(score), "layout": people.origin and people.origin.layout, MISREAD: misread}
+    cautions += model_comparison.silent(people)
+    for guesser in guessers:
+        cautions += model_comparison.failures(guesser, fits[-1], people)
     for candidate, fitted in pairs:
         cautions += model_comparison.cautions(candidate, fitted, people, method)
     posterior = _posterior_tree(pairs, people)
     has_answered = scores["responses"].values > 0
     converged = scores["converged"].values[:, has_answered].all()
     cautions += mistuned(*(each.learner for each in chosen))
-    return Fit.build(inputs, seed, scores, results, cautions, posterior, converged=converged)
+    result = Fit.build(inputs, seed, scores, results, cautions, posterior, converged=converged)
+    return replace(result, companions={"rows": fitted_trials.pack(people.origin)} if people.origin else {})
 
 
 def _posterior_tree(pairs: Sequence[tuple[Candidate, Fitted]], people: People) -> xr.DataTree | None:
     """The draws of a hierarchical fit; with several learners, under each one's name."""
     trees = {
-        each.name: sampling.as_tree(each, own.posterior, people.ids, people.responses, own.left_out.pointwise)
+        each.name: sampling.as_tree(each, own.posterior, people.ids, people.observed, own.left_out.pointwise)
         for each, own in pairs
         if own.posterior and own.left_out
     }
     if not trees:
         return None
     return xr.DataTree.from_dict(trees) if len(pairs) > 1 else next(iter(trees.values()))
-
-
-def _observed(people: People, fits: Sequence[Fitted]) -> xr.Dataset:
-    """What each person saw and did, and what each learner expects of them."""
-    length = people.responses.shape[1]
-    outcomes = len(people.answers) - 1
-    answers = people.answers[: max(outcomes, 2)]
-    dims = ("participant", "trial")
-
-    def padded(part: str) -> np.ndarray:
-        return np.array([getattr(own, part) + ("",) * (length - len(own)) for own in people.schedules], object)
-
-    feedback = people.trials.feedback.any(-1)
-    given = people.trials.outcomes != 0
-    nothing_happened = feedback & ~given.any(-1)
-    variables = {
-        "stage": (dims, padded("stages")),
-        "cues": (dims, padded("labels")),
-        "feedback": (dims, feedback),
-        "response": (dims, people.responses),
-        "correct": ((*dims, "answer"), np.dstack([given, nothing_happened])[..., : len(answers)]),
-        "probability": (("learner", *dims, "answer"), [own.people.choices[..., : len(answers)] for own in fits]),
-    }
-    return xr.Dataset(variables, {"trial": np.arange(1, length + 1), "answer": np.array(answers, str)})
 
 
 def _group(candidate: Candidate, fitted: Fitted, people: People, method: str) -> list[dict]:
@@ -138,6 +129,6 @@ def _group(candidate: Candidate, fitted: Fitted, people: People, method: str) ->
     if method == "pooled":
         columns = {"typical": found.value[0], "low": found.low[0], "high": found.high[0]}
     else:
-        quartiles = np.quantile(found.value[(people.responses >= 0).any(1)], [0.5, 0.25, 0.75], 0)
+        quartiles = np.quantile(found.value[people.observed.answered.any(1)], [0.5, 0.25, 0.75], 0)
         columns = dict(zip(("typical", "lower_quartile", "upper_quartile"), quartiles, strict=True))
     return pd.DataFrame({"parameter": candidate.names} | columns).to_dict("records")

@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from cuewise.comparisons.fitting import fit_plots, model_comparison
+from cuewise.comparisons.fitting import averages, fit_plots, fitted_trials, model_comparison
 from cuewise.comparisons.fitting.candidates import GUESSING
 from cuewise.comparisons.reports.page import Page
 from cuewise.comparisons.reports.result import Result, printed
@@ -23,11 +23,18 @@ COLUMNS = (
     "converged",
     "on_bound",
 )
+TABLES = ("fits", "estimates", "comparison", "selection", "group", "contrasts", "tests", "curves", "trials")
 HOW = {"ml": "fitted to each person", "pooled": "one set of parameters for all", "hierarchical": "hierarchical fit"}
 CRITERIA = (
     "AIC and BIC charge for each parameter that the trials can tell apart; lower is better. "
-    "Guessing picks among the possible outcomes at random."
+    "Guessing picks among the possible outcomes at random, and gives ratings that ignore the cues."
 )
+SELECTION = (
+    "If people follow different learners, frequency is each one's estimated share of the population, and "
+    "protected_exceedance the probability that it is the commonest. omnibus_risk is the probability that all are "
+    "equally common."
+)
+CONTRASTS = "Each is one condition's value less the other's. The 95% intervals are not corrected for their number."
 LOO = (
     "elpd_loo is how well each response is predicted from all the others; higher is better. Its standard errors "
     "are taken across people. high_k counts the responses whose Pareto k exceeds 0.7."
@@ -92,16 +99,37 @@ class Fit(Result):
 
     @property
     def tests(self) -> pd.DataFrame:
-        """On trials without feedback, the share of each response: people's, and each learner's."""
-        return fit_plots.tested(self.data)
+        """On trials without feedback, the share of each choice and the mean rating: people's, and each learner's."""
+        return averages.as_table(averages.over_people(averages.at_tests(self.data)), self.data)
+
+    @property
+    def curves(self) -> pd.DataFrame:
+        """Each point of the learning curves: people's, with their number, and each learner's."""
+        return averages.as_table(averages.curves(self.data), self.data)
+
+    @property
+    def trials(self) -> pd.DataFrame:
+        """For each learner, each row of the data with all its columns, and the prediction, error and attention."""
+        return fitted_trials.as_table(self.data, self.companions["rows"]) if self.companions else pd.DataFrame()
+
+    @property
+    def selection(self) -> pd.DataFrame:
+        """Random-effects model selection: each learner's frequency, and its protected exceedance probability."""
+        return model_comparison.selection(self.data, self._method)
+
+    @property
+    def contrasts(self) -> pd.DataFrame:
+        """The difference in each fitted parameter between each two conditions, with its 95% interval."""
+        table = pd.DataFrame(self.summary["results"].get("contrasts", []))
+        return table.astype(dict.fromkeys(table.columns[6:], float))
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables that `save` writes as CSV files.
 
         Returns:
-            By name, those of "fits", "estimates", "comparison", "group", "tests" and "loo" that have rows.
+            By name, those of the tables above, and "loo", that have rows.
         """
-        found = {name: getattr(self, name) for name in ("fits", "estimates", "comparison", "group", "tests")}
+        found = {name: getattr(self, name) for name in TABLES}
         if "elpd" in self.data:
             found["loo"] = self.data[["elpd", "pareto_k"]].to_dataframe().dropna(subset="elpd").reset_index()
         return {name: table for name, table in found.items() if not table.empty}
@@ -110,7 +138,7 @@ class Fit(Result):
         """Draw people against each learner.
 
         Args:
-            what: "learning" curves, choices on "tests", the "spread" between people, or their "parameters".
+            what: "learning" curves, responses on "tests", the "spread" between people, or their "parameters".
 
         Returns:
             A matplotlib figure.
@@ -129,7 +157,8 @@ class Fit(Result):
         responses = int(self.data["responses"].sum())
         how = HOW[self._method] if self.data.sizes["parameter"] else "all parameters fixed"
         who = "1 person" if people == 1 else f"{people:,} people"
-        return f"{self.summary['inputs']['data']}: {who}, {responses:,} responses; {how}"
+        scored = f" in {', '.join(stages)}" if (stages := self.summary["inputs"].get("score")) else ""
+        return f"{self.summary['inputs']['data']}: {who}, {responses:,} responses{scored}; {how}"
 
     def _answer(self) -> list[str]:
         best, second = self.comparison.to_dict("records")[:2]
@@ -145,7 +174,9 @@ class Fit(Result):
         ]
 
     def _printed(self) -> list[str]:
-        return [printed(self.comparison, 3), printed(_readable(self.group)), "\n".join(self._sampling())]
+        selection = self.selection.query("criterion != 'aic'") if len(self.selection) else self.selection
+        tables = [self.comparison, selection, _readable(self.group), _readable(self.contrasts)]
+        return [*(printed(each, 3) for each in tables), "\n".join(self._sampling())]
 
     def _sampling(self) -> list[str]:
         return [
@@ -160,6 +191,10 @@ class Fit(Result):
         page.text(LOO if "elpd" in self.data else CRITERIA)
 
     def _sections(self, page: Page) -> None:
+        if not (selection := self.selection).empty:
+            page.heading("Which learner is the commonest?")
+            page.table(selection)
+            page.text(SELECTION)
         page.heading("What was read")
         page.code(self.summary["results"]["understood"])
         if not self.group.empty:
@@ -167,9 +202,13 @@ class Fit(Result):
             page.table(_readable(self.group))
         for line in self._sampling():
             page.text(line)
+        if not self.contrasts.empty:
+            page.heading("Differences between conditions")
+            page.table(_readable(self.contrasts))
+            page.text(CONTRASTS)
         page.heading("People against the learners")
         for name, (draw, caption) in fit_plots.available(self.data).items():
-            page.figure(name, draw(self.data), caption)
+            page.figure(name, draw(self.data), caption, pdf=True)
 
 
 def estimate_table(data: xr.Dataset, columns: list[str]) -> pd.DataFrame:
@@ -178,4 +217,4 @@ def estimate_table(data: xr.Dataset, columns: list[str]) -> pd.DataFrame:
 
 
 def _readable(table: pd.DataFrame) -> pd.DataFrame:
-    return table.map(lambda value: f"{value:.4g}" if isinstance(value, float) else value)
+    return table.map(lambda value: f"{value:.4g}".replace("nan", "") if isinstance(value, float) else value)

@@ -1,7 +1,7 @@
 """The probability of people's responses under a learner.
 
-The learner sees a person's trials, whatever they answered, and its response rule gives the probability of each
-answer. So a missed response still teaches, but adds no likelihood. A lapse rate ε mixes in guessing,
+The learner sees a person's trials, whatever they answered, and its predictions give the probability of each
+response. So a missed response still teaches, but adds no likelihood. A lapse rate ε mixes guesses into the choices,
 P = (1 − ε)·P + ε / options. A random learner's probabilities are averaged over a fixed set of runs, which
 makes its likelihood an ordinary function of its parameters.
 
@@ -19,14 +19,17 @@ import jax.numpy as jnp
 import numpy as np
 
 from cuewise.comparisons.fitting.candidates import Candidate
+from cuewise.comparisons.fitting.responses import Choice, Rating, Response
 from cuewise.generative.parameters import Values
+from cuewise.generative.people import Observed
 from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array, Trials, take
 from cuewise.inference import streaming
 from cuewise.inference.jax_helpers import Static, float64, in_batches, keys
-from cuewise.inference.learner import Learner
+from cuewise.inference.learner import Belief, Learner
+from cuewise.inference.quantities import ATTENTION, CUE
 from cuewise.inference.response import log_choices, options
-from cuewise.inference.validation import RAISED
+from cuewise.inference.validation import RAISED, checked_init, checked_step
 
 WIDTH = 128  # lanes at once; fewer if their states would overflow the cache, or their trials the memory
 STATE_BYTES = 2**21
@@ -47,14 +50,30 @@ class Local(NamedTuple):
     information: Array  # (lane, parameter, parameter) Fisher's: the curvature that the learner itself expects
 
 
-def guessing(possible: Array, responses: Array) -> Array:
-    """The log probability (..., trial) of each response for someone who picks at random."""
-    return np.where(responses >= 0, -np.log(np.asarray(options(possible)).sum(-1)), 0.0)
+class Report(NamedTuple):
+    """Everything that a learner says of a person's trials, before the feedback on each."""
+
+    response: Response
+    pointwise: Array  # (trial,) the log-likelihood
+    choices: Array  # (trial, answer) probabilities
+    rating: Array | None  # (trial,) the mean
+    prediction: Array  # (trial, outcome)
+    attention: Array | None  # (trial, cue)
+    raised: dict[str, Array]  # whether each caution was
 
 
-def answered(logs: Array, responses: Array) -> Array:
-    """The log probability (trial,) of the responses that were made; 0 where there was none."""
-    return sum(jnp.where(responses == option, logs[..., option], 0.0) for option in range(logs.shape[-1]))
+def _scan(learner: Learner, parameters: Values, trials: Trials, restarts: Array | None, key: Array) -> dict[str, Any]:
+    """The learner's beliefs on every trial. At a restart, its state is what it was before trial 1."""
+    if restarts is None:
+        return streaming.scan(learner, parameters, trials, key)
+    fresh = checked_init(learner, parameters, trials.sizes, key)
+
+    def step(state: Any, now: tuple[Trials, Array]) -> tuple[Any, Any]:
+        trial, is_restart = now
+        state = jax.tree.map(partial(jnp.where, is_restart), fresh, state)
+        return checked_step(learner, parameters, state, trial)
+
+    return jax.lax.scan(step, fresh, (trials, restarts))[1]
 
 
 @dataclass(frozen=True)
@@ -66,47 +85,65 @@ class Lane:
     names: tuple[str, ...]
     lapses: bool
 
-    def choices(self, shared: Shared, free: Array, trials: Trials, responses: Array) -> tuple[Array, dict]:
-        """The log probability (trial, outcome + 1) of each answer, and whether each caution was raised."""
+    def _respond(self, shared: Shared, free: Array, trials: Trials, observed: Observed) -> tuple[Response, dict]:
+        """The response that is expected on each trial, and the beliefs (run, trial, ...) behind it."""
         learner = self.learner
         fixed, run_keys = shared
         parameters = {**dict(self.static), **fixed, **dict(zip(self.names, free, strict=True))}
+        beliefs = jax.vmap(partial(_scan, learner, parameters, trials, observed.restarts))(run_keys)
 
-        def one_run(key: Array) -> tuple[Array, dict]:
-            beliefs = streaming.scan(learner, parameters, trials, key)
-            raised = {name: (flags & trials.possible.any(-1)).any() for name, flags in beliefs[RAISED].items()}
-            return log_choices(learner.response, parameters, beliefs["prediction"], trials.possible), raised
+        logs = log_choices(learner.response, parameters, beliefs["prediction"], trials.possible)
+        choice = Choice(logs[0])
+        if learner.random or self.lapses:
+            lapse = parameters["lapse"] if self.lapses else 0.0
+            is_open = options(trials.possible)
+            chances = (1 - lapse) * jnp.exp(logs).mean(0) + lapse / is_open.sum(-1, keepdims=True)
+            choice = Choice(jnp.where(is_open, jnp.log(jnp.maximum(chances, 1e-300)), -jnp.inf))
+        rating = Rating.of(parameters, beliefs["prediction"], observed.ratings) if observed.ratings else None
+        return Response(choice, rating), beliefs
 
-        if not learner.random and not self.lapses:
-            return one_run(run_keys[0])
-        logs, raised = jax.vmap(one_run)(run_keys)
-        lapse = parameters["lapse"] if self.lapses else 0.0
-        is_open = options(trials.possible)
-        chances = (1 - lapse) * jnp.exp(logs).mean(0) + lapse / is_open.sum(-1, keepdims=True)
-        return jnp.where(is_open, jnp.log(jnp.maximum(chances, 1e-300)), -jnp.inf), jax.tree.map(jnp.any, raised)
+    def report(self, shared: Shared, free: Array, trials: Trials, observed: Observed) -> Report:
+        response, beliefs = self._respond(shared, free, trials, observed)
+        attention = None
+        if any(each.name == ATTENTION.name and each.axes == (CUE,) for each in self.learner.quantities):
+            belief = beliefs[ATTENTION.name]
+            attention = (belief.mean if isinstance(belief, Belief) else belief).mean(0)
+        return Report(
+            response=response,
+            pointwise=response.log_probability(observed),
+            choices=response.choice.mean(),
+            rating=response.rating.mean() if response.rating else None,
+            prediction=beliefs["prediction"].mean(0),
+            attention=attention,
+            raised={name: (flags & trials.possible.any(-1)).any() for name, flags in beliefs[RAISED].items()},
+        )
 
-    def pointwise(self, shared: Shared, free: Array, trials: Trials, responses: Array) -> Array:
-        return answered(self.choices(shared, free, trials, responses)[0], responses)
+    def pointwise(self, shared: Shared, free: Array, trials: Trials, observed: Observed) -> Array:
+        return self._respond(shared, free, trials, observed)[0].log_probability(observed)
 
-    def local(self, shared: Shared, free: Array, trials: Trials, responses: Array) -> Local:
+    def terms(self, shared: Shared, free: Array, trials: Trials, observed: Observed) -> tuple[Array, Array, Array]:
+        """The log-likelihood, and the coordinates and weights from which the information follows."""
+        response, _ = self._respond(shared, free, trials, observed)
+        return response.log_probability(observed).sum(), *response.sensitivity(observed)
+
+    def local(self, shared: Shared, free: Array, trials: Trials, observed: Observed) -> Local:
         """Forward mode suits a few parameters, passes through loops, and gives every trial's slope at once."""
 
-        def logs_twice(at: Array) -> tuple[Array, Array]:
-            logs, _ = self.choices(shared, at, trials, responses)
-            return logs, logs  # to differentiate, and to keep
+        def to_differentiate_and_keep(at: Array) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
+            value, coordinates, weights = self.terms(shared, at, trials, observed)
+            return (value, coordinates), (value, weights)
 
-        slopes, logs = jax.jacfwd(logs_twice, has_aux=True)(free)
-        return _local(logs, slopes, responses)
-
-
-def _local(logs: Array, slopes: Array, responses: Array) -> Local:
-    chances = jnp.where((responses >= 0)[:, None], jnp.exp(logs), 0.0)[..., None]
-    scaled = jnp.where(chances > 0, jnp.sqrt(chances) * slopes, 0.0).reshape(-1, slopes.shape[-1])
-    gradient = answered(jnp.moveaxis(slopes, -1, 0), responses).sum(-1)
-    return Local(answered(logs, responses).sum(), gradient, scaled.T @ scaled)
+        (gradient, slopes), (value, weights) = jax.jacfwd(to_differentiate_and_keep, has_aux=True)(free)
+        return Local(value, gradient, _information(slopes, weights))
 
 
-_local_lanes = jax.jit(jax.vmap(_local))
+def _information(slopes: Array, weights: Array) -> Array:
+    weights = weights[..., None]
+    scaled = jnp.where(weights > 0, jnp.sqrt(weights) * slopes, 0.0).reshape(-1, slopes.shape[-1])
+    return scaled.T @ scaled
+
+
+_information_of_lanes = jax.jit(jax.vmap(_information))
 
 
 @partial(jax.jit, static_argnums=(0, 1))
@@ -121,25 +158,34 @@ def _power_of_two_above(count: int) -> int:
 
 
 class Likelihood:
-    """A candidate's likelihood for stacked `trials` and `responses` (person, trial), which are −1 if missed.
+    """A candidate's likelihood for stacked `trials` and what was `observed` on them.
 
     Its methods take the free parameters (lane, parameter), and `who` (lane,), the person in each lane. `pointwise`
     and `total` also take several sets for each (lane, set, parameter), which is faster, as sets share some work.
     """
 
     def __init__(
-        self, candidate: Candidate, trials: Trials, responses: Array, seed: int, draw: int = 0, runs: int | None = None
+        self,
+        candidate: Candidate,
+        trials: Trials,
+        observed: Observed,
+        seed: int,
+        draw: int = 0,
+        runs: int | None = None,
     ) -> None:
         self.candidate = candidate
         self.trials = trials
-        self.responses = responses
-        self.everyone = np.arange(len(responses))
+        self.observed = observed
+        self.everyone = np.arange(len(trials.cues))
         static = {each.name for each in candidate.learner.parameters if each.static}
         across_ranges = {
             each.name: each.from_unit(stream(seed, "checks", n).random(256)) for n, each in enumerate(candidate.free)
         }
+        learner = candidate.learner
+        if observed.restarts is None:  # a tuned form may count on an unbroken sequence
+            learner = streaming.fastest(learner, candidate.defaults, trials, across_ranges)
         self.lane = Lane(
-            streaming.fastest(candidate.learner, candidate.defaults, trials, across_ranges),
+            learner,
             tuple((name, value) for name, value in candidate.fixed.items() if name in static),
             candidate.names,
             candidate.lapses(trials),
@@ -149,9 +195,9 @@ class Likelihood:
         self.shared: Shared = (fixed, run_keys)
         self.width = self._widest()
 
-    def choices(self, free: Array, who: Array) -> tuple[Array, dict[str, Array]]:
-        """The log probability (lane, trial, outcome + 1) of each answer, and the lanes that raised each caution."""
-        return self._run(Lane.choices, free, who, 1)
+    def report(self, free: Array) -> Report:
+        """The report on everyone, each with their own parameters."""
+        return self._run(Lane.report, free, self.everyone, 1)
 
     def pointwise(self, free: Array, who: Array) -> Array:
         """The log-likelihood (lane, trial); −∞ once the learner has blown up."""
@@ -184,11 +230,15 @@ class Likelihood:
 
     @float64
     def _by_secants(self, to_free: Callable[[Array], Array], position: Array, who: Array) -> Local:
-        def logs(shift: Array) -> Array:
-            return self.choices(to_free(position + shift), who)[0]
+        def terms(shift: Array) -> tuple[Array, Array, Array]:
+            return self._run(Lane.terms, to_free(position + shift), who, 1)
 
-        slopes = [(logs(shift) - logs(-shift)) / (2 * SECANT) for shift in SECANT * np.eye(position.shape[1])]
-        return jax.tree.map(np.asarray, _local_lanes(logs(0.0), np.stack(slopes, -1), self.responses[who]))
+        def secant(part: int) -> Array:
+            return np.stack([(above[part] - below[part]) / (2 * SECANT) for above, below in sides], -1)
+
+        sides = [(terms(shift), terms(-shift)) for shift in SECANT * np.eye(position.shape[1])]
+        value, _, weights = terms(0.0)
+        return Local(value, secant(0), np.asarray(_information_of_lanes(secant(1), weights)))
 
     @float64
     def _run(self, method: Callable, free: Array, who: Array, lanes_each: int) -> Any:
@@ -200,7 +250,7 @@ class Likelihood:
             width = min(len(self.everyone), max(1, 4 * self.width // free.shape[1]))
 
         def batch(lanes: Array) -> Any:
-            people = take(self.trials, who[lanes]), self.responses[who[lanes]]
+            people = take(self.trials, who[lanes]), self.observed.of(who[lanes])
             return _lanes(method, self.lane, self.shared, free[lanes], *people)
 
         return in_batches(batch, len(who), width)

@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cuewise.comparisons.fitting import identifiability
+from cuewise.comparisons.fitting import guessing, identifiability, random_effects
 from cuewise.comparisons.fitting.candidates import GUESSING, Candidate
 from cuewise.comparisons.fitting.hierarchical import sampling
 from cuewise.comparisons.fitting.hierarchical.loo import MAX_K, LeftOut
 from cuewise.comparisons.fitting.hierarchical.refine_grid import MAX_ERROR
-from cuewise.comparisons.fitting.likelihood import guessing
 from cuewise.comparisons.fitting.tasks import Fitted
 from cuewise.generative.errors import InputError, argument
 from cuewise.generative.people import People
@@ -27,11 +26,11 @@ ESTIMATE = ("participant", "parameter")
 
 
 def score(candidates: Sequence[Candidate], fits: Sequence[Fitted], people: People, method: str) -> xr.Dataset:
-    """The learners' estimates and scores for each person."""
-    answered = people.responses >= 0
+    """The learners' estimates and scores for each person. With ratings, the last of the `fits` is the guesser's."""
+    answered = people.observed.answered
     names = list(dict.fromkeys(name for each in candidates for name in each.names))
     learners = []
-    for candidate, fitted in zip(candidates, fits, strict=True):
+    for candidate, fitted in zip(candidates, fits[: len(candidates)], strict=True):
         found = fitted.people.estimates
         traded = identifiability.find(candidate, fitted.probe)
         known = answered.any(1, keepdims=True) | (method != "ml")  # else there is nothing to estimate from
@@ -57,7 +56,12 @@ def score(candidates: Sequence[Candidate], fits: Sequence[Fitted], people: Peopl
         learners.append(own.reindex(parameter=np.array(names, object), fill_value=absent))
     data = xr.concat(learners, "learner")
     data["responses"] = PARTICIPANT, answered.sum(1)
-    data[GUESSING] = PARTICIPANT, guessing(people.trials.possible, people.responses).sum(1)
+    data[GUESSING] = PARTICIPANT, guessing.at_random(people).sum(1)
+    for guesser in guessing.to_fit(people):
+        data[GUESSING] = PARTICIPANT, fits[-1].people.pointwise.sum(1)
+        data["guessing_rank"] = len(guesser.free)
+        if fits[-1].left_out:
+            data["guessing_elpd"] = PARTICIPANT, np.nansum(fits[-1].left_out.elpd, 1)
     labels = {"learner": [each.name for each in candidates], PARTICIPANT: people.ids, "parameter": names}
     return data.assign_coords({name: np.array(each, str) for name, each in labels.items()})
 
@@ -70,20 +74,37 @@ def _with_nothing_free(pointwise: Array, answered: Array) -> LeftOut:
 def criteria(data: xr.Dataset, method: str) -> dict[str, pd.DataFrame]:
     """Each criterion that the method has for single people, as a table (person, guessing + learner)."""
 
-    def beside_guessing(values: xr.DataArray, factor: int) -> pd.DataFrame:
+    def beside_guessing(values: xr.DataArray, of_guessing: xr.DataArray) -> pd.DataFrame:
         table = pd.DataFrame(values.transpose(PARTICIPANT, "learner").to_pandas())
-        table.insert(0, GUESSING, factor * data[GUESSING].values)  # first, so that it wins a tie
+        table.insert(0, GUESSING, of_guessing.values)  # first, so that it wins a tie
         return table.where((data["responses"] > 0).to_series(), axis=0)
 
+    def charged(price: Array) -> pd.DataFrame:
+        learners = data["rank"] * price - 2 * data["log_likelihood"]
+        return beside_guessing(learners, _guessing_rank(data) * price - 2 * data[GUESSING])
+
     if method == "hierarchical":
-        return {"elpd_loo": beside_guessing(data["elpd"].sum("trial"), 1)}
+        return {"elpd_loo": beside_guessing(data["elpd"].sum("trial"), data.get("guessing_elpd", data[GUESSING]))}
     if method == "pooled":
         return {}
-    deviance = -2 * data["log_likelihood"]
-    return {
-        "aic": beside_guessing(data["rank"] * 2 + deviance, -2),
-        "bic": beside_guessing(data["rank"] * np.log(data["responses"].clip(1)) + deviance, -2),
-    }
+    return {"aic": charged(2), "bic": charged(np.log(data["responses"].clip(1)))}
+
+
+def _guessing_rank(data: xr.Dataset) -> int:
+    return int(data["guessing_rank"]) if "guessing_rank" in data else 0
+
+
+def selection(data: xr.Dataset, method: str) -> pd.DataFrame:
+    """Random-effects model selection by each criterion, with the likeliest learner first. It needs several people."""
+    tables = [
+        random_effects.select(scores.dropna() * (1 if name == "elpd_loo" else -0.5)).assign(criterion=name)
+        for name, scores in criteria(data, method).items()
+        if len(scores.dropna()) > 1
+    ]
+    if not tables:
+        return pd.DataFrame()
+    table = pd.concat([each.sort_values("frequency", ascending=False, kind="stable") for each in tables])
+    return table.set_index("criterion").reset_index()
 
 
 def winners(name: str, table: pd.DataFrame) -> pd.Series:
@@ -95,7 +116,7 @@ def ranking(data: xr.Dataset, method: str) -> pd.DataFrame:
     """Totals over people, best first."""
     table = pd.DataFrame(
         {
-            "parameters": [0, *data["rank"].values],
+            "parameters": [_guessing_rank(data), *data["rank"].values],
             "log_likelihood": [float(data[GUESSING].sum()), *data["log_likelihood"].sum(PARTICIPANT).values],
         },
         pd.Index([GUESSING, *map(str, data["learner"].values)], name="learner"),
@@ -127,7 +148,7 @@ def _by_loo(table: pd.DataFrame, people: pd.DataFrame, data: xr.Dataset) -> pd.D
 
 def cautions(candidate: Candidate, fitted: Fitted, people: People, method: str) -> Iterator[str]:
     """Everything that should be known before this fit's numbers are used."""
-    answered = (people.responses >= 0).any(1)
+    answered = people.observed.answered.any(1)
     yield from identifiability.find(candidate, fitted.probe).cautions
     for each, chosen in zip(candidate.free, fitted.people.estimates.on_bound.T & answered, strict=True):
         if chosen.any():
@@ -152,7 +173,7 @@ def failures(candidate: Candidate, fitted: Fitted, people: People) -> Iterator[s
     found = fitted.people.estimates
     if fitted.posterior and fitted.left_out:
         yield from _of_sampling(candidate.name, fitted.posterior, fitted.left_out, people)
-    elif (lost := (people.responses >= 0).any(1) & ~found.converged).any():
+    elif (lost := people.observed.answered.any(1) & ~found.converged).any():
         yield (
             f"{candidate.name}: the search did not converge for {_name_people(people, lost)}; "
             f"try more {argument('starts')}"
@@ -192,7 +213,7 @@ def _of_accuracy(candidate: Candidate, values: Array, people: People) -> Iterato
 
 def silent(people: People) -> Iterator[str]:
     """The caution about people who never answered, if there are any."""
-    if (never := (people.responses < 0).all(1)).any():
+    if (never := ~people.observed.answered.any(1)).any():
         yield f"there are no responses from {_name_people(people, never)}; they add nothing to any score"
 
 

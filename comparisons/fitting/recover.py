@@ -5,26 +5,26 @@ Each learner plays some people, with parameters drawn at random. Every learner i
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
+from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cuewise.comparisons.fitting import identifiability, model_comparison
+from cuewise.comparisons.fitting import guessing, identifiability, model_comparison, simulated_people
 from cuewise.comparisons.fitting.candidates import GUESSING, Candidate, candidate_inputs, candidates, with_ranges
-from cuewise.comparisons.fitting.likelihood import Likelihood
 from cuewise.comparisons.fitting.recovery_result import CRITERIA, Recovery, confusion_table, recovery_table
+from cuewise.comparisons.fitting.responses import INTERCEPT, SD, SLOPE
 from cuewise.comparisons.fitting.tasks import Method, fit_all
 from cuewise.comparisons.ranges import Ranges
 from cuewise.comparisons.reports.result import design_inputs
 from cuewise.generative import limits
+from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import InputError, argument, unknown
 from cuewise.generative.parameters import Parameter, Values
-from cuewise.generative.people import MISSED, People
+from cuewise.generative.people import People, scored_on
+from cuewise.generative.readers.layout import names_in, read_range
 from cuewise.generative.readers.load_design import DesignSource, load_design
-from cuewise.generative.seeds import DEFAULT_SEED, stream
-from cuewise.generative.trials import Array, Schedule, stack, take
+from cuewise.generative.seeds import DEFAULT_SEED
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import DEFAULT_LEARNER
 from cuewise.inference.streaming import mistuned
@@ -43,6 +43,10 @@ def recover(
     search: Ranges | None = None,
     lapse: bool = False,
     scale_responses: bool = False,
+    score: str | Sequence[str] = (),
+    rating_range: tuple[float, float] | None = None,
+    rated: str | None = None,
+    rating_stages: str | Sequence[str] = (),
     starts: int | None = None,
     draws: int | None = None,
     order: str = "shuffled",
@@ -62,6 +66,10 @@ def recover(
         search: Other search ranges, as {name: (low, high)}.
         lapse: Whether also to fit the share of responses that are pure guesses.
         scale_responses: Whether also to fit a `response_scale` for learners that have none.
+        score: The stages whose responses count; by default, all.
+        rating_range: The (low, high) ends of a scale on which people give ratings, in place of choices.
+        rated: With several outcomes, the one that they rate.
+        rating_stages: The stages in which they rate; by default, all. In the others they choose.
         starts: How many places each search starts from (default 8). Not for a hierarchical fit.
         draws: The draws in each chain of a hierarchical fit (default 1,000).
         order: "shuffled" gives each person their own order of trials; "listed" keeps the design's.
@@ -80,36 +88,41 @@ def recover(
     design = load_design(design)
     count = int(PEOPLE.read(people))
     how = Method.read(method, starts, draws, seed)
-    chosen = candidates(learner, parameters, search=search, lapse=lapse, scale_responses=scale_responses)
-    players = _players(chosen, vary)
     longest = max(map(len, design.schedules(order, seed)))
-    sequences = count * len(chosen) ** 2  # every learner is fitted to every learner's people
+    sequences = (
+        count * len(learner if isinstance(learner, list | tuple) else [learner]) ** 2
+    )  # every learner is fitted to every learner's people
     limits.check_sizes([longest] * sequences, len(design.cues), len(design.outcomes), argument("people"))
-    schedules = [  # people are dealt to the design's groups in turn
-        replace(design.schedules(order, seed, index + 1)[index % len(design.groups)], group=str(index + 1))
-        for index in range(count)
-    ]
-    simulated = [_simulate_people(each, schedules, seed, place) for place, each in enumerate(players)]
-    pairs = [(each, crowd) for _, crowd in simulated for each in chosen]
+    recruits = _asked(simulated_people.recruit(design, count, order, seed), design, rating_range, rated, rating_stages)
+    recruits = scored_on(recruits, names_in(score))
+    chosen = candidates(
+        learner, parameters, search=search, lapse=lapse, scale_responses=scale_responses, people=recruits
+    )
+    players = _players(chosen, {**_usual_ratings(chosen, recruits, search), **(vary or {})})
+    simulated = [simulated_people.play(each, recruits, seed, place) for place, each in enumerate(players)]
+    rivals = chosen + guessing.to_fit(recruits)
+    pairs = [(each, crowd) for _, crowd in simulated for each in rivals]
     fits = iter(fit_all(pairs, how, scheduler, resume))
 
     own_fits = []
     confusions = []
     cautions: list[str] = []
     for candidate, (truth, crowd) in zip(chosen, simulated, strict=True):
-        fitted = [next(fits) for _ in chosen]
+        fitted = [next(fits) for _ in rivals]
         scores = model_comparison.score(chosen, fitted, crowd, method)
         own = scores[["estimate", "low", "high", "on_bound", "fitted", "tangled"]].sel(learner=[candidate.name])
         true = pd.DataFrame(truth, columns=list(candidate.names)).reindex(columns=own["parameter"].values)
         own_fits.append(own.assign(true=(own["estimate"].dims, true.to_numpy(float)[None])))
         confusions.append(_shares_best_explained(scores, method))
-        for each, found in zip(chosen, fitted, strict=True):
+        for each, found in zip(rivals, fitted, strict=True):
             cautions += identifiability.find(each, found.probe).cautions
             cautions += [f"{text} ({crowd.name})" for text in model_comparison.failures(each, found, crowd)]
     data = xr.concat(own_fits, "learner")
     data["confusion"] = xr.concat(confusions, "true_learner").assign_coords(true_learner=data["learner"].values)
 
     inputs = design_inputs(design) | {"people": count, "order": order, **how.inputs(), **candidate_inputs(chosen)}
+    inputs |= {"score": names_in(score), "rated": rated, "rating_stages": names_in(rating_stages)}
+    inputs["rating_range"] = read_range(rating_range)
     inputs["true_ranges"] = candidate_inputs(players)["fitted"]
     results = {
         "recovery": recovery_table(data).to_dict("records"),
@@ -117,6 +130,29 @@ def recover(
     }
     cautions += mistuned(*(each.learner for each in chosen))
     return Recovery.build(inputs, seed, data, results, cautions)
+
+
+def _asked(people: People, design: Design, ends: Any, rated: str | None, stages: str | Sequence[str]) -> People:
+    """The people, asked for ratings if there is a scale."""
+    if scale := read_range(ends):
+        return simulated_people.asked_to_rate(people, scale, rated, names_in(stages))
+    if rated or stages or (design.layout or {}).get("rating"):
+        raise InputError(
+            f"to simulate ratings, give the ends of their scale with {argument('rating_range', in_layout=False)}"
+        )
+    return people
+
+
+def _usual_ratings(chosen: list[Candidate], people: People, search: Ranges | None) -> Ranges:
+    """True ranges for people who use the scale as intended. Most of the search ranges would put them off its ends."""
+    if not people.ratings:
+        return {}
+    low, high = people.ratings.span
+    width = high - low
+    usual = {INTERCEPT: (low, low + width / 4), SLOPE: (width / 2, width), SD: (width / 20, width / 5)}
+    searched = {name.rpartition(".")[2] for name in search or {}}
+    free = {name for each in chosen for name in each.names}
+    return {name: ends for name, ends in usual.items() if name in free - searched}
 
 
 def _players(chosen: list[Candidate], vary: Ranges | None) -> list[Candidate]:
@@ -132,28 +168,6 @@ def _players(chosen: list[Candidate], vary: Ranges | None) -> list[Candidate]:
                     f"widen that with {argument('search')}"
                 )
     return players
-
-
-def _simulate_people(player: Candidate, schedules: list[Schedule], seed: int, place: int) -> tuple[Array, People]:
-    """True parameters (person, parameter), and the people who have them."""
-    rng = stream(seed, "responses", place)
-    trials = stack([each.trials for each in schedules])
-    player.check(trials)
-    truth = player.from_unit(rng.random((len(schedules), len(player.free))))
-    silence = np.full(trials.possible.shape[:2], MISSED)
-    batches = len(truth) if player.learner.random else 1  # a random learner plays each person in a run of their own
-    parts = []
-    for index, part in enumerate(np.split(np.arange(len(truth)), batches)):
-        likelihood = Likelihood(player, take(trials, part), silence[part], seed, draw=2 + index, runs=1)
-        parts.append(likelihood.choices(truth[part], likelihood.everyone)[0])
-    logs = np.concatenate(parts)
-    if np.isnan(logs).any():
-        raise InputError(
-            f"{player.name} blows up on this design at some true parameters; narrow them with {argument('vary')}"
-        )
-    drawn = (logs + rng.gumbel(size=logs.shape)).argmax(-1)  # the Gumbel-max way to draw from log probabilities
-    responses = np.where(trials.possible.any(-1), drawn, MISSED)
-    return truth, People(f"people simulated by {player.name}", tuple(schedules), responses)
 
 
 def _shares_best_explained(scores: xr.Dataset, method: str) -> xr.DataArray:

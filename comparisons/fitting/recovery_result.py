@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from cuewise.comparisons.fitting.fit_plots import fitted_pairs, is_wide
 from cuewise.comparisons.fitting.fit_result import estimate_table
-from cuewise.comparisons.plots.style import COLOURS, GREY, literal, panels
+from cuewise.comparisons.plots.style import GREY, colours, column, log_axis, wrapped
 from cuewise.comparisons.reports.page import Page
 from cuewise.comparisons.reports.result import Result, printed
 from cuewise.generative.errors import unknown
@@ -82,9 +83,9 @@ class Recovery(Result):
                 "correlation is Spearman's; coverage is the share of 95% intervals that hold the true value. "
                 "trades_off marks a parameter that no amount of data could find."
             )
-            page.figure("parameters", self.plot(), "Each simulated person's estimate, with its 95% interval.")
+            page.figure("parameters", self.plot(), "Each simulated person's estimate, with its 95% interval.", pdf=True)
         page.heading("Can the learners be told apart?")
-        page.figure("confusion", self.plot("confusion"), f"{self._confusion_caption}.")
+        page.figure("confusion", self.plot("confusion"), f"{self._confusion_caption}.", pdf=True)
 
 
 def recovery_table(data: xr.Dataset) -> pd.DataFrame:
@@ -113,24 +114,30 @@ def confusion_table(data: xr.Dataset, method: str) -> pd.DataFrame:
 
 def _parameters(data: xr.Dataset) -> Figure:
     pairs = fitted_pairs(data)
-    figure, every = panels(len(pairs), 3, 2.9)
+    figure, every = column(len(pairs), 2, 1.7)
     for axes, (learner, name, own) in zip(every, pairs, strict=True):
         true = own["true"].values
         axes.vlines(true, own["low"], own["high"], color="0.85", linewidth=0.7)
         axes.plot(np.sort(true), np.sort(true), color=GREY, linewidth=1)
-        axes.plot(true, own["estimate"], ".", color=COLOURS[0], ms=4)
-        scale = "log" if is_wide(true) else "linear"
-        axes.set(xlabel=f"True {literal(name)}", ylabel="Estimate", xscale=scale, yscale=scale)
-        axes.set_title(literal(learner), loc="left", fontsize="medium")
+        axes.plot(true, own["estimate"], ".", color=colours()[0], ms=2.5)
+        axes.xaxis.set_major_locator(MaxNLocator(3))
+        if is_wide(true):
+            log_axis(axes, "x")
+            log_axis(axes, "y")
+        axes.set_xlabel(wrapped(f"True {name}", 20), fontsize="small")
+        axes.set_title(wrapped(learner, 20), loc="left", fontsize="x-small")
+    figure.supylabel(f"Estimate (n = {data.sizes['participant']})", fontsize="small")
     return figure
 
 
 def _confusion(shares: pd.DataFrame) -> Figure:
-    figure, (axes,) = panels(1, height=1.2 + 0.5 * len(shares))
+    figure, (axes,) = column(1, 1, 1.3 + 0.4 * len(shares))
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
-    for (row, column), share in np.ndenumerate(shares):
-        axes.text(column, row, f"{share:.2f}", ha="center", va="center", color="white" if share > 0.55 else "black")
-    axes.set_xticks(range(shares.shape[1]), map(literal, shares.columns), rotation=20, ha="right")
-    axes.set_yticks(range(len(shares)), map(literal, shares.index))
-    axes.set(xlabel="Best fit", ylabel="True learner")
+    for (row, place), share in np.ndenumerate(shares):
+        colour = "white" if share > 0.55 else "black"
+        axes.text(place, row, f"{share:.2f}", ha="center", va="center", color=colour, fontsize="x-small")
+    axes.set_xticks(range(shares.shape[1]), [wrapped(name, 16) for name in shares.columns], rotation=90)
+    axes.set_yticks(range(len(shares)), [wrapped(name, 16) for name in shares.index])
+    axes.set_xlabel("Best fit", fontsize="small")
+    axes.set_ylabel("True learner", fontsize="small")
     return figure

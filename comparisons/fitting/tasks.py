@@ -16,7 +16,7 @@ from cuewise.comparisons.fitting.maximum_likelihood import Estimates, maximise
 from cuewise.comparisons.parallel.tasks import spread
 from cuewise.generative.errors import InputError, argument, unknown
 from cuewise.generative.parameters import Parameter
-from cuewise.generative.people import People
+from cuewise.generative.people import Observed, People
 from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array, Trials, take
 from cuewise.inference.model import CHAINS
@@ -61,7 +61,7 @@ class Task(NamedTuple):
     candidate: Candidate
     method: Method
     trials: Trials
-    responses: Array
+    observed: Observed
 
 
 class PerPerson(NamedTuple):
@@ -70,6 +70,9 @@ class PerPerson(NamedTuple):
     estimates: Estimates
     pointwise: Array  # (person, trial) the log-likelihood at the estimates
     choices: Array  # (person, trial, answer) probabilities
+    rating: Array | None  # (person, trial) the mean
+    prediction: Array  # (person, trial, outcome)
+    attention: Array | None  # (person, trial, cue)
     raised: dict[str, Array]  # the learner's cautions
     with_fresh_runs: Array  # a random learner's log-likelihood, from other runs than those that it was fitted with
 
@@ -94,7 +97,9 @@ def fit_all(
             _check_hierarchy(candidate, people, method)
         size = PEOPLE_PER_TASK if method.name == "ml" or not candidate.free else len(people.ids)
         shares = [slice(start, start + size) for start in range(0, len(people.ids), size)]
-        batches.append([Task(candidate, method, take(people.trials, each), people.responses[each]) for each in shares])
+        batches.append(
+            [Task(candidate, method, take(people.trials, each), people.observed.of(each)) for each in shares]
+        )
     tasks = [task for batch in batches for task in batch]
     done = iter(spread(fit_task, tasks, scheduler=scheduler, resume=resume, label="fitting"))
     found = [_join([next(done) for _ in batch]) for batch in batches]
@@ -110,7 +115,7 @@ def fit_all(
 
 
 def _check_hierarchy(candidate: Candidate, people: People, method: Method) -> None:
-    if (people.responses >= 0).any(1).sum() < 2:
+    if people.observed.answered.any(1).sum() < 2:
         raise InputError(f"a hierarchical fit needs responses from at least two people; use {argument('method', 'ml')}")
     size = CHAINS * method.draws * len(people.ids) * len(candidate.free)
     if size > MAX_DRAWN:
@@ -126,8 +131,8 @@ def _join(parts: list[Fitted]) -> Fitted:
 
 def fit_task(task: Task) -> Fitted:
     """Estimate the parameters, and then score every response at those estimates."""
-    candidate, method, trials, responses = task
-    likelihood = Likelihood(candidate, trials, responses, method.seed)
+    candidate, method, trials, observed = task
+    likelihood = Likelihood(candidate, trials, observed, method.seed)
     everyone = likelihood.everyone
     posterior = None
     left_out = None
@@ -144,10 +149,18 @@ def fit_task(task: Task) -> Fitted:
         parties = everyone[:, None] if method.name == "ml" else everyone[None]
         estimates = maximise(likelihood, parties, method.starts, method.seed)
 
-    logs, raised = likelihood.choices(estimates.value, everyone)
-    pointwise = np.where(responses >= 0, np.take_along_axis(logs, responses[..., None], -1)[..., 0], 0.0)
-    with_fresh_runs = pointwise.sum(1)
+    report = likelihood.report(estimates.value)
+    with_fresh_runs = report.pointwise.sum(1)
     if candidate.learner.random:
-        with_fresh_runs = Likelihood(candidate, trials, responses, method.seed, draw=1).total(estimates.value, everyone)
-    people = PerPerson(estimates, pointwise, np.exp(logs), raised, with_fresh_runs)
+        with_fresh_runs = Likelihood(candidate, trials, observed, method.seed, draw=1).total(estimates.value, everyone)
+    people = PerPerson(
+        estimates,
+        report.pointwise,
+        report.choices,
+        report.rating,
+        report.prediction,
+        report.attention,
+        report.raised,
+        with_fresh_runs,
+    )
     return Fitted(people, identifiability.probe(likelihood), posterior, left_out)

@@ -1,5 +1,6 @@
 """What all figures share: colours, panels, stage marks and legends. Fonts and sizes are left to matplotlib's style."""
 
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from math import ceil
@@ -9,13 +10,15 @@ import matplotlib.pyplot as plt
 import xarray as xr
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 GREY = "#555555"
 WIDTH = 9.0  # inches
+COLUMN = 3.4  # inches: one column of a journal's two
 MAX_PANELS = 16
 MANY = 2000  # points, beyond which marks are rasterised to keep files small
 
@@ -28,12 +31,58 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
+def wrapped(text: object, width: int) -> str:
+    """A user's name, in lines of at most `width` characters."""
+    return literal(textwrap.fill(str(text), width, max_lines=4, placeholder="…"))
+
+
+def colours() -> Sequence[Any]:
+    """The colour cycle that the user has set in matplotlib, or else ours."""
+    cycle = plt.rcParams["axes.prop_cycle"]
+    is_theirs = cycle != plt.rcParamsDefault["axes.prop_cycle"] and "color" in cycle.keys
+    return cycle.by_key()["color"] if is_theirs else COLOURS
+
+
+class TrueTypeFigure(Figure):
+    """A figure that embeds TrueType fonts in PDF and PostScript. Journals refuse matplotlib's usual Type 3."""
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        # PdfPages embeds its fonts later, by the user's settings, and the text must be written to match.
+        with plt.rc_context({} if isinstance(fname, PdfPages) else {"pdf.fonttype": 42, "ps.fonttype": 42}):
+            super().savefig(fname, **options)
+
+
+def column(count: int, columns: int, height: float, **options: Any) -> tuple[Figure, list[Axes]]:
+    """Panels, each about `height` inches tall, in a figure that is printed at the width of one column."""
+    figure, every = panels(count, columns, height, **options)
+    figure.set_size_inches(COLUMN, figure.get_figheight() - 0.4)
+    for axes in every:
+        axes.tick_params(labelsize="small" if columns == 1 else "x-small")
+    return figure, every
+
+
+def log_axis(axes: Axes, name: str) -> None:
+    """A logarithmic "x" or "y" axis, with few and plain labels."""
+    axes.set(**{f"{name}scale": "log"})
+    axis = axes.xaxis if name == "x" else axes.yaxis
+    axis.set(major_locator=LogLocator(numticks=4), minor_locator=NullLocator())
+    axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+
+
+def legend_below(figure: Figure, entries: dict[str, Artist], heading: str | None = None) -> None:
+    """A legend under a narrow figure, which grows to hold it. Its `heading` can name the axis that the panels share."""
+    labels = [wrapped(label, 40) for label in entries]
+    columns = 2 if max(map(len, labels)) <= 18 else 1
+    figure.set_figheight(figure.get_figheight() + 0.17 * (ceil(len(labels) / columns) + bool(heading)) + 0.1)
+    style: dict[str, Any] = {"fontsize": "small", "title_fontsize": "small", "frameon": False, "borderpad": 0}
+    figure.legend(list(entries.values()), labels, loc="outside lower center", ncols=columns, title=heading, **style)
+
+
 def panels(count: int, columns: int = 2, height: float = 2.7, **options: Any) -> tuple[Figure, list[Axes]]:
     columns = min(count, columns)
     rows = ceil(count / columns)
-    figure, grid = plt.subplots(
-        rows, columns, figsize=(WIDTH, height * rows + 0.5), squeeze=False, layout="constrained", **options
-    )
+    figure = plt.figure(figsize=(WIDTH, height * rows + 0.5), layout="constrained", FigureClass=TrueTypeFigure)
+    grid = figure.subplots(rows, columns, squeeze=False, **options)
     for spare in grid.flat[count:]:
         spare.remove()
     for axes in grid.flat[:count]:

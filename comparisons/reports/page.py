@@ -18,6 +18,7 @@ from jinja2 import Template
 from matplotlib.figure import Figure
 
 MAX_ROWS = 400
+HARMLESS = "Glyph|Matplotlib currently does not support|constrained_layout"  # matplotlib's warnings
 
 
 class Page:
@@ -54,12 +55,14 @@ class Page:
         if len(table) > MAX_ROWS:
             self.text(f"These are the first {MAX_ROWS} of {len(table):,} rows; the CSV files have them all.")
 
-    def figure(self, name: str, figure: Figure, caption: str) -> None:
-        """Add a figure, and close it."""
+    def figure(self, name: str, figure: Figure, caption: str, pdf: bool = False) -> None:
+        """Add a figure, and close it. With `pdf`, it is also saved for print."""
         name = name.replace("/", "-")  # a quantity's name is the user's, and may also be that of another figure
         while f"{name}.svg" in self._figures:
             name += "-2"
         file = f"{name}.svg"
+        if pdf:
+            self._figures[f"{name}.pdf"] = _as_pdf(figure)
         svg = as_svg(figure)
         self._figures[file] = svg
         self._parts.append(_macros().figure(file, b64encode(svg).decode(), caption))
@@ -68,7 +71,8 @@ class Page:
         """The inputs, seed and versions that a result's summary records."""
         self.heading("How this was made")
         shown = {name: value for name, value in summary["inputs"].items() if value not in (None, [], {})}
-        shown.pop("design_source", None)
+        for elsewhere in ("design_source", "input_warnings"):
+            shown.pop(elsewhere, None)
         shown |= {"seed": summary["seed"], "versions": summary["versions"]}
         terms = {name.replace("_", " "): _in_words(value) for name, value in shown.items()}
         self._parts.append(_macros().definitions(terms))
@@ -117,9 +121,17 @@ def as_svg(figure: Figure) -> bytes:
     buffer = io.BytesIO()
     # Text stays text, so it can be edited, and the browser supplies any script that matplotlib's font lacks.
     with plt.rc_context({"svg.fonttype": "none", "svg.hashsalt": "cuewise"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support|constrained_layout")
+        warnings.filterwarnings("ignore", HARMLESS)
         figure.savefig(buffer, format="svg", dpi=200, metadata={"Date": None})
     plt.close(figure)
+    return buffer.getvalue()
+
+
+def _as_pdf(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", HARMLESS)
+        figure.savefig(buffer, format="pdf", metadata={"CreationDate": None})
     return buffer.getvalue()
 
 

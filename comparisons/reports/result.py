@@ -4,6 +4,7 @@ import json
 import math
 import os
 import platform
+import re
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from typing import IO, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+import tomli_w
 import xarray as xr
 
 from cuewise.comparisons.reports.output_folder import replacing
@@ -23,7 +25,10 @@ from cuewise.generative.errors import CuewiseWarning, InputError
 
 FORMAT = 1
 PACKAGES = ("cuewise", "jax", "numpyro", "arviz", "numpy")
-FORMULA = r"^(?=[=+\-@\t\r].)"  # a spreadsheet would run a cell that starts like this
+# A spreadsheet would run a cell that starts like this, unless it is only a negative number.
+FORMULA = r"^(?=[=+\-@\t\r].)(?!-[0-9.,]+(?:[eE][+-]?[0-9]+)?$)"
+LAYOUT_HEADING = "# How the table of trials was read.\n"
+MISREAD = "input_warnings"  # among a result's inputs: the warnings that reading them raised
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,10 +57,11 @@ class Result:
         posterior: xr.DataTree | None = None,
         **headline: Any,
     ) -> Self:
-        """A new result. Its `cautions` are both raised as warnings and kept with it."""
+        """A new result. Its `cautions` are both raised as warnings and kept with it, after those about its input."""
         kept = list(dict.fromkeys(cautions))
         for caution in kept:
             warnings.warn(caution, CuewiseWarning, stacklevel=3)
+        kept = [*inputs.get(MISREAD, ()), *kept]
         versions = {name: version(name) for name in PACKAGES} | {"python": platform.python_version()}
         summary = {"format": FORMAT, "command": cls.command, "inputs": inputs, "seed": seed, "versions": versions}
         return cls(_plain(summary | headline | {"results": results, "warnings": kept}), data, posterior)
@@ -87,10 +93,16 @@ class Result:
         """The rest of the report."""
         raise NotImplementedError
 
+    def _misread(self) -> list[str]:
+        """Doubts about the input, which come before any number that rests on it."""
+        return [_warning(each) for each in self.summary["inputs"].get(MISREAD, ())]
+
     def _open(self, page: Page) -> None:
         page.title(self._title())
+        misread = self._misread()
+        page.callout(misread, "warning")
         page.callout(self._answer())
-        page.callout((f"Warning: {each.rstrip('.')}." for each in self.summary["warnings"]), "warning")
+        page.callout((each for each in map(_warning, self.summary["warnings"]) if each not in misread), "warning")
         self._main_table(page)
 
     def save(self, folder: str | os.PathLike) -> Path:
@@ -102,6 +114,8 @@ class Result:
                 arrays.to_netcdf(new / f"{name}.nc", engine="h5netcdf")
             if self.posterior is not None:
                 self.posterior.to_netcdf(new / "posterior.nc", engine="h5netcdf")
+            if (layout := self.summary["inputs"].get("layout")) is not None:
+                (new / "layout.toml").write_text(LAYOUT_HEADING + tomli_w.dumps(layout), "utf-8")
             page = Page()
             self._open(page)
             self._sections(page)
@@ -113,7 +127,8 @@ class Result:
         return Path(folder)
 
     def __repr__(self) -> str:
-        return "\n\n".join(filter(None, [self._title(), "\n".join(self._answer()), *self._printed()]))
+        opening = [self._title(), "\n".join(self._misread()), "\n".join(self._answer())]
+        return "\n\n".join(filter(None, [*opening, *self._printed()]))
 
     def _repr_html_(self) -> str:
         page = Cell()
@@ -145,7 +160,12 @@ def load(folder: str | os.PathLike) -> Result:
 
 def design_inputs(design: Design) -> dict[str, Any]:
     """What a summary records of its design."""
-    return {"design": design.name, "design_source": design.source, "design_notes": design.notes}
+    inputs = {"design": design.name, "design_source": design.source, "design_notes": design.notes}
+    return inputs | {"layout": design.layout, MISREAD: design.warnings}
+
+
+def _warning(text: str) -> str:
+    return f"Warning: {text.rstrip('.')}."
 
 
 def printed(table: pd.DataFrame, digits: int = 4, **options: Any) -> str:
@@ -166,7 +186,7 @@ def _as_text(table: pd.DataFrame) -> pd.DataFrame:
         names = pd.Series([each for each in table[name].unique() if isinstance(each, str)], dtype=object)
         changed = names.str.replace(FORMULA, "'", regex=True)
         guarded[name] = table[name].replace({old: new for old, new in zip(names, changed, strict=True) if old != new})
-    return guarded
+    return guarded.rename(columns=lambda name: re.sub(FORMULA, "'", name) if isinstance(name, str) else name)
 
 
 def _plain(value: Any) -> Any:

@@ -11,6 +11,7 @@ A design is a recipe. `Design.schedules` follows it once, and gives each group a
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +42,8 @@ class Design:
         effects: The claims about its test trials.
         notes: What was inferred in reading it, for the user to check.
         source: Its TOML text; None for a table of trials.
+        warnings: Signs that it was not read as it was meant. Every result that is made from it repeats them.
+        layout: For a table of trials: the fields of its `Layout` that were set.
     """
 
     name: str
@@ -51,6 +54,8 @@ class Design:
     effects: tuple[Effect, ...] = field(default=(), repr=False)
     notes: tuple[str, ...] = field(default=(), repr=False)
     source: str | None = field(default=None, repr=False)
+    warnings: tuple[str, ...] = field(default=(), repr=False)
+    layout: Mapping[str, Any] | None = field(default=None, repr=False)
 
     @property
     def groups(self) -> tuple[str, ...]:

@@ -7,6 +7,7 @@
     A -> 0.75 I | 0.25 II       a probabilistic outcome
     - -> ?                      no cues and no feedback: a delay
     AB+   AB-   AB?             Pavlovian shorthand, in which each capital starts a cue
+    20A+/20AB-                  several of those, each with its frequency
 
 >>> print(parse_trial("2 A1B+"))
 2 A1.B -> US
@@ -194,11 +195,16 @@ def parse_results(text: str) -> tuple[Ending, ...]:
     return tuple(results)
 
 
+def parse_trials(text: str) -> list[TrialType]:
+    """One entry of a stage's `trials`: a trial type, or several in shorthand with slashes between them."""
+    return [parse_trial(part) for part in split(text, rf"(?<=[{''.join(NOTHING)}+?])\s*/")]
+
+
 def parse_trial(text: str) -> TrialType:
-    """One entry of a stage's `trials`."""
+    """One trial type."""
     text = tidy(text)
     count = 1
-    if found := re.fullmatch(r"([0-9]{1,30})\s+(.+)", text, re.DOTALL):
+    if found := re.fullmatch(r"([0-9]{1,30})(?:\s+|(?=[^\W\d_][^>→⟶]*$))(.+)", text, re.DOTALL):
         count = int(found[1])
         text = found[2]
         if count == 0:

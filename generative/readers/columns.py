@@ -1,122 +1,94 @@
 """From rows of text to trials: which column is which, and what each row says.
 
-Nothing is inferred here, and each row stands alone. `tables` puts the rows together.
+Nothing is inferred here, and each row stands alone. `trial_table` puts the rows together.
 """
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 from cuewise.generative.designs.design import EVERYONE
-from cuewise.generative.designs.notation import Amounts, Ending, TrialType, refuse_repeats, tidy
+from cuewise.generative.designs.notation import UNKNOWN, Amounts, Ending, TrialType, refuse_repeats
 from cuewise.generative.errors import InputError, argument, at, unknown
 from cuewise.generative.readers import parse_cells
+from cuewise.generative.readers.layout import DECIMALS, Layout, names_in
 from cuewise.generative.readers.table_file import Numeric, Sheet
 
 NO_STAGE = "all"
-DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
-
-
-@dataclass(frozen=True)
-class Layout:
-    """Which columns of a table hold what. A field that is left out means the column of its own name.
-
-    Args:
-        participant: The column, or columns, that together identify a sequence.
-        cues: One column of names joined by dots, or a column of values for each cue.
-        outcome: The column of outcomes.
-        stage: The column of stages.
-        response: The column of people's responses.
-        options: The column of each row's possible outcomes, joined by dots.
-        letters: Whether each letter in the cues column is a cue, so that `AB` is A and B.
-        sheet: The worksheet, if several in a workbook hold a table.
-        decimal: "point" or "comma". It is needed only for numbers such as 1,250.
-        encoding: The encoding of a text file that is not UTF-8, UTF-16 or Windows-1252, such as "cp1251".
-
-    Raises:
-        InputError: If a name is empty or is not text, or the fields contradict each other.
-    """
-
-    participant: tuple[str, ...] = ()
-    cues: tuple[str, ...] = ()
-    outcome: str | None = None
-    stage: str | None = None
-    response: str | None = None
-    options: str | None = None
-    letters: bool = False
-    sheet: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-
-    def __post_init__(self) -> None:
-        for name in ("participant", "cues"):
-            columns = getattr(self, name) or ()
-            object.__setattr__(self, name, (columns,) if isinstance(columns, str) else tuple(columns))
-        singles = (self.outcome, self.stage, self.response, self.options, self.sheet, self.encoding)
-        for value in (*self.participant, *self.cues, *(each for each in singles if each is not None)):
-            if not isinstance(value, str) or not value.strip():
-                raise InputError(f"a column or sheet is named by text that is not empty, not {value!r}")
-        object.__setattr__(self, "cues", tuple(map(tidy, self.cues)))
-        if self.decimal is not None and self.decimal not in DECIMALS:
-            raise unknown("decimal mark", self.decimal, ["point", "comma"])
-        if self.letters and len(self.cues) > 1:
-            raise InputError(
-                f"{argument('letters', True)} reads one column of cues, but {argument('cues')} names several"
-            )
-
-    def required(self) -> dict[str, str]:
-        """The columns that the table must have, each with its role."""
-        roles = {
-            "cues": self.cues or ["cues"],
-            "outcome": [self.outcome or "outcome"],
-            "participant": self.participant,
-            **{role: [getattr(self, role)] for role in ("stage", "response", "options")},
-        }
-        return {column: role for role, columns in roles.items() for column in columns if column}
+BY_OWN_NAME = ("participant", "cues", "outcome", "stage", "response", "options", "trial")
+EXCLUSIVE = (*BY_OWN_NAME, "cue_names")  # the other roles may share a column with any
 
 
 class ParsedRow(NamedTuple):
-    """One row of a table, understood."""
+    """One row of a table, understood. A part that the table lacks is empty."""
 
     number: int  # as a spreadsheet or an editor shows it
     stage: str
     trial: TrialType
     possible: tuple[str, ...]
-    response: str  # as written; empty if there is none
+    response: str  # the choice, as written
+    rating: float | None
+    rated: str
+    participant: tuple[str, ...]  # a cell for each of its columns
+    restart: str
+    condition: str
+    options_by: str
+    sort_by: float | None
+    place: str  # its file
+    record: int  # among all the rows that were read, in any file
 
 
 class Columns(NamedTuple):
-    """Where each role is in the sheet. A role has one column or none, but the first two may have more."""
+    """Where each role is in the sheet. A role has one column or none, but the first four may have more."""
 
     participant: list[int]
     cues: list[int]
+    cue_names: list[int]
     outcome: list[int]
     stage: list[int]
     response: list[int]
     options: list[int]
     trial: list[int]
+    rating: list[int]
+    rated: list[int]
+    restart: list[int]
+    condition: list[int]
+    options_by: list[int]
+    sort_by: list[int]
+
+    @property
+    def used(self) -> set[int]:
+        return {column for each in self for column in each}
 
     def unread(self, sheet: Sheet) -> list[str]:
         """The names of the columns that have no role."""
-        used = {column for each in self for column in each}
+        used = self.used
         return [name for column, name in enumerate(sheet.header) if name and column not in used]
 
 
 def find_columns(sheet: Sheet, layout: Layout) -> Columns:
-    """The columns that the layout names, and for other roles the column of the role's own name."""
-    found = {}
-    for role in Columns._fields:
-        names = getattr(layout, role, None) or ()
-        found[role] = [sheet.column(name) for name in ([names] if isinstance(names, str) else names)]
-    taken = [column for columns in found.values() for column in columns]
-    for role in Columns._fields:
-        column = None if found[role] else sheet.find(role)
+    """The columns that the layout names, and for the usual roles the column of the role's own name."""
+    names = {role: names_in(getattr(layout, role, None)) for role in Columns._fields}
+    if layout.rated and (layout.rated in names["outcome"] or sheet.find(layout.rated) is None):
+        names["rated"] = ()  # it is an outcome's name, not a column's
+    if layout.options_by == "participant":
+        names["options_by"] = ()  # whatever that column is called
+    found = {role: list(map(sheet.column, own)) for role, own in names.items()}
+
+    taken = [column for role in (*EXCLUSIVE, "rating") for column in found[role]]
+    for role in BY_OWN_NAME:
+        is_settled = found[role] or (role == "cues" and layout.cue_names)
+        column = None if is_settled else sheet.find(role)
         if column is not None and (column not in taken or role in ("cues", "outcome")):
             found[role] = [column]
     with at(f"{sheet.place}: each column has one use"):
-        refuse_repeats((sheet.header[column] for each in found.values() for column in each), "column")
+        refuse_repeats((sheet.header[column] for role in EXCLUSIVE for column in found[role]), "column")
+    if found["rating"] and found["rating"] == found["response"] and not layout.rating_stages:
+        raise InputError(
+            f"{sheet.place}: choices and ratings share a column; say where it holds ratings "
+            f"with {argument('rating_stages')}"
+        )
     return Columns(**found)
 
 
@@ -137,14 +109,10 @@ def _read_optional[T](sheet: Sheet, columns: list[int], read: Callable[[str], T]
     return _read_column(sheet, columns[0], read) if columns else [default] * len(sheet.rows)
 
 
-def read_participants(sheet: Sheet, columns: list[int]) -> list[str]:
-    """The participant of each row."""
+def _read_several[T](sheet: Sheet, columns: list[int], read: Callable[[str], T]) -> list[tuple[T, ...]]:
     if not columns:
-        return [EVERYONE] * len(sheet.rows)
-    ids = list(zip(*(_read_column(sheet, column, parse_cells.read_text) for column in columns), strict=True))
-    with at(f"{sheet.place}: with its columns joined by /"):
-        refuse_repeats(("/".join(parts) for parts in set(ids)), "participant")
-    return ["/".join(parts) for parts in ids]
+        return [()] * len(sheet.rows)
+    return list(zip(*(_read_column(sheet, column, read) for column in columns), strict=True))
 
 
 def _number_reader(sheet: Sheet, columns: Columns, layout: Layout) -> parse_cells.Numbers:
@@ -158,38 +126,113 @@ def _number_reader(sheet: Sheet, columns: Columns, layout: Layout) -> parse_cell
 
     may_hold_sizes = written_as_text(columns.cues + columns.outcome)
     sizes = [size for cell in may_hold_sizes for size in re.findall(r"\(([^()]*)\)", cell)]
-    values = written_as_text(columns.cues) if len(columns.cues) > 1 else set()
+    of_values = [column for role in (columns.cues, columns.outcome) if len(role) > 1 for column in role]
+    values = written_as_text(of_values + columns.rating + columns.sort_by)
     return parse_cells.Numbers.infer(map(str.strip, [*sizes, *values]), sheet.delimiter)
 
 
-def _read_cues(sheet: Sheet, columns: list[int], numbers: parse_cells.Numbers, layout: Layout) -> list[Amounts]:
-    if len(columns) == 1:
-        return _read_column(sheet, columns[0], partial(parse_cells.read_cues, numbers=numbers, letters=layout.letters))
-    names = layout.cues  # as the user gave them, whatever the letter case of the header
-    values = [_read_column(sheet, column, partial(parse_cells.read_value, numbers=numbers)) for column in columns]
-    return [tuple(cue for cue in zip(names, row, strict=True) if cue[1]) for row in zip(*values, strict=True)]
+def _nonzero(names: tuple[str, ...], values: tuple[float | None, ...]) -> Amounts:
+    return tuple((name, value) for name, value in zip(names, values, strict=True) if value)
 
 
-def parse_rows(sheet: Sheet, columns: Columns, layout: Layout) -> list[ParsedRow]:
-    """Each row as a trial. Its possible outcomes are empty unless the table has options."""
+def _read_cues(sheet: Sheet, columns: Columns, numbers: parse_cells.Numbers, layout: Layout) -> list[Amounts]:
+    """The cues in the `cues` column or columns, and then those in the columns of whole names."""
+    if len(columns.cues) == 1:
+        read = partial(parse_cells.read_cues, numbers=numbers, letters=layout.letters, separator=layout.cue_separator)
+        cues = _read_column(sheet, columns.cues[0], read)
+    else:
+        values = _read_several(sheet, columns.cues, partial(parse_cells.read_value, numbers=numbers))
+        cues = [_nonzero(layout.cues, each) for each in values]
+    for column in columns.cue_names:
+        for index, name in enumerate(_read_column(sheet, column, parse_cells.read_whole_name)):
+            if name in dict(cues[index]):
+                raise InputError(
+                    f"{sheet.where(sheet.rows[index], column)}: cue {name!r} appears twice. If it stands for an "
+                    f"empty position, turn it into nothing with {argument('recode', f'{sheet.header[column]}:{name}=')}"
+                )
+            cues[index] += ((name, 1.0),) if name else ()
+    return cues
+
+
+def _read_outcomes(
+    sheet: Sheet, columns: list[int], numbers: parse_cells.Numbers, layout: Layout
+) -> list[tuple[Ending, ...]]:
+    if len(columns) <= 1:
+        return _read_optional(sheet, columns, partial(parse_cells.read_outcome, numbers=numbers), ())
+
+    def read_size(cell: str) -> float | None:
+        return None if cell in ("", UNKNOWN) else parse_cells.read_size(cell, numbers)
+
+    results: list[tuple[Ending, ...]] = []
+    for row, sizes in zip(sheet.rows, _read_several(sheet, columns, read_size), strict=True):
+        if None in sizes and set(sizes) != {None}:
+            raise InputError(
+                f"{sheet.where(row, columns[sizes.index(None)])}: write 0 where an outcome did not come; "
+                "on a trial without feedback, leave every outcome empty"
+            )
+        results.append(() if None in sizes else (Ending(_nonzero(names_in(layout.outcome), sizes)),))
+    return results
+
+
+def _read_answers(
+    sheet: Sheet, written: Sheet, columns: Columns, stages: list[str], numbers: parse_cells.Numbers, layout: Layout
+) -> tuple[list[str], list[float | None]]:
+    """Each row's choice and rating. In a column that holds both, the codes of choices do not apply to ratings."""
+    choices = _read_optional(sheet, columns.response, str, "")
+    ratings: list[float | None] = [None] * len(choices)
+    for column in columns.rating:
+        is_shared = column in columns.response
+        for index, row in enumerate(sheet.rows):
+            if row.cells[column] and (not layout.rating_stages or stages[index] in layout.rating_stages):
+                with at(sheet.where(row, column)):
+                    cell = (written.rows[index] if is_shared else row).cells[column]
+                    ratings[index] = parse_cells.read_rating(cell, numbers, layout.rating_range)
+                choices[index] = "" if is_shared else choices[index]
+    return choices, ratings
+
+
+def parse_rows(sheet: Sheet, written: Sheet, columns: Columns, layout: Layout, first: int) -> list[ParsedRow]:
+    """Each row as a trial. Its possible outcomes are empty unless the table has options.
+
+    `written` is the sheet before it was recoded, and `first` is the number of rows in earlier files.
+    """
     numbers = _number_reader(sheet, columns, layout)
+    cues = _read_cues(sheet, columns, numbers, layout)
+    stages = _read_optional(sheet, columns.stage, parse_cells.read_text, NO_STAGE)
+    results = _read_outcomes(sheet, columns.outcome, numbers, layout)
     no_options: tuple[str, ...] = ()
-    no_results: tuple[Ending, ...] = ()
-    parts = zip(
-        sheet.rows,
-        _read_optional(sheet, columns.stage, parse_cells.read_text, NO_STAGE),
-        _read_cues(sheet, columns.cues, numbers, layout),
-        _read_optional(sheet, columns.outcome, partial(parse_cells.read_outcome, numbers=numbers), no_results),
-        _read_optional(sheet, columns.options, parse_cells.read_options, no_options),
-        _read_optional(sheet, columns.response, str, ""),
-        strict=True,
-    )
+    options = _read_optional(sheet, columns.options, parse_cells.read_options, no_options)
+    choices, ratings = _read_answers(sheet, written, columns, stages, numbers, layout)
+    rated = _read_optional(sheet, columns.rated, str, layout.rated or "")
+    people = [each or (EVERYONE,) for each in _read_several(sheet, columns.participant, parse_cells.read_text)]
+    restarts = _read_optional(sheet, columns.restart, parse_cells.read_text, "")
+    conditions = _read_optional(sheet, columns.condition, parse_cells.read_text, "")
+    owners = _read_optional(sheet, columns.options_by, parse_cells.read_text, "")
+    times: list[float | None] = _read_optional(sheet, columns.sort_by, numbers, None)
+
     parsed = []
-    for row, stage, cues, results, options, response in parts:
-        trial = TrialType(cues, results)
+    for index, row in enumerate(sheet.rows):
+        trial = TrialType(cues[index], results[index])
         for name in trial.outcomes:
-            if options and name not in options:
+            if options[index] and name not in options[index]:
                 place = f"{sheet.where(row, columns.outcome[0])}: not among this row's options"
-                raise unknown("outcome", name, options, place)
-        parsed.append(ParsedRow(row.number, stage, trial, options, response))
+                raise unknown("outcome", name, options[index], place)
+        parsed.append(
+            ParsedRow(
+                number=row.number,
+                stage=stages[index],
+                trial=trial,
+                possible=options[index],
+                response=choices[index],
+                rating=ratings[index],
+                rated=rated[index],
+                participant=people[index],
+                restart=restarts[index],
+                condition=conditions[index],
+                options_by="/".join(people[index]) if layout.options_by == "participant" else owners[index],
+                sort_by=times[index],
+                place=sheet.place,
+                record=first + index,
+            )
+        )
     return parsed

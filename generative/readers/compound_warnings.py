@@ -5,21 +5,21 @@ number that follows looks plausible.
 """
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Collection
 
 from cuewise.generative.designs.notation import is_bare, split_capitals
-from cuewise.generative.errors import CuewiseWarning
-
-
-def warn(place: str, message: str) -> None:
-    warnings.warn(f"{place}: {message}", CuewiseWarning, stacklevel=2)
 
 
 def pieces(name: str) -> list[str]:
     """The cues that `name` would be, were it a compound such as `AB`, `A+B` or `A B`."""
     return split_capitals(name) if is_bare(name) else re.split(r"[\s+,;&|/]+", name)
+
+
+def small_letters(name: str, cues: Collection[str]) -> str:
+    """`A.x`, if `name` is `Ax` and the design also has the cue `A` or `x`; else nothing."""
+    is_terse = len(name) == 2 and name.isalpha() and name[1].islower()
+    return ".".join(name) if is_terse and any(letter in cues for letter in name) else ""
 
 
 def hidden_compound(alone: Collection[str], cues: Collection[str], uses_dots: bool) -> str | None:

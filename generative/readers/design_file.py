@@ -22,14 +22,14 @@ from cuewise.generative.designs.notation import (
     TrialType,
     free_name,
     parse_amounts,
-    parse_trial,
+    parse_trials,
     refuse_repeats,
     tidy,
     unique,
 )
 from cuewise.generative.designs.stages import Stage, carry_over, check_inferred
-from cuewise.generative.errors import InputError, at, unknown
-from cuewise.generative.readers import compound_warnings
+from cuewise.generative.errors import InputError, at, unknown, warn_about
+from cuewise.generative.readers import compound_warnings, name_warnings
 from cuewise.generative.readers.design_keys import (
     STAGE_KEYS,
     Keys,
@@ -59,7 +59,8 @@ def read_design(text: str, name: str, place: str) -> Design:
     limits.check_sizes(lengths, len(cues), len(outcomes), place)
     with at(place):
         stages = _with_possible(stages, names_of(top, "outcomes"), outcomes)
-        doubts = [] if "cues" in top else list(_doubts(stages, cues))
+        doubts = [] if "cues" in top else [*_doubts(stages, cues), *_odd_cues(stages, cues)]
+        doubts += [] if "outcomes" in top else _odd_outcomes(outcomes)
         design = Design(
             name=name,
             description=value_of(top, "description", str, "").strip(),
@@ -70,9 +71,7 @@ def read_design(text: str, name: str, place: str) -> Design:
             notes=_notes(stages, cues),
             source=text,
         )
-    for doubt in doubts:
-        compound_warnings.warn(place, doubt)
-    return design
+    return replace(design, warnings=warn_about(place, doubts))
 
 
 # Stages
@@ -119,8 +118,9 @@ def _read_stage(name: str, position: int, keys: Keys, context: Amounts) -> Stage
     trials = []
     for text in texts_of(keys, "trials"):
         with at(f"trial {text!r}"):
-            trials.append(parse_trial(text))
-            refuse_repeats((cue for cue, _ in trials[-1].cues + context), "the context cue")
+            for trial in parse_trials(text):
+                refuse_repeats((cue for cue, _ in trial.cues + context), "the context cue")
+                trials.append(trial)
     repeat = value_of(keys, "repeat", int, 1)
     if repeat < 1:
         raise InputError(f"repeat must be 1 or more, not {repeat}")
@@ -223,6 +223,31 @@ def _doubts(stages: Stages, cues: tuple[str, ...]) -> Iterator[str]:
                 f'for one cue write "{trial.shorthand[:-1]}"{trial.shorthand[-1]}'
             )
             break
+
+
+def _odd_cues(stages: Stages, cues: tuple[str, ...]) -> Iterator[str]:
+    """The warnings that a table's cues would get, and one for a small letter that was meant as a cue."""
+    otherwise = "if it is meant so, list cues = [...]"
+    yield from name_warnings.lookalikes("cue", (cue for cue in cues if len(cue) > 1))  # `A` and `a` are two by custom
+    if parts := name_warnings.file_extension([tuple(dict(trial.cues)) for _, trial in _trials(stages)]):
+        name = ".".join(parts)
+        yield f'{name!r} is split at its dot, so {parts[-1]!r} is read as a cue; for one cue write "{name}"'
+    for name in filter(name_warnings.is_no_value, cues):
+        yield f"{name!r} is read as the name of a cue; for no cue write -, or {otherwise}"
+    for _, trial in _trials(stages):
+        apart = [compound_warnings.small_letters(name, cues) or name for name, _ in trial.cues]
+        if joined := [name for name, _ in trial.cues if name not in apart]:
+            fix = ".".join(apart) + trial.shorthand[-1:]
+            yield f"{joined[0]!r} is read as one cue; for a compound write {fix}, or {otherwise}"
+            return
+
+
+def _odd_outcomes(outcomes: tuple[str, ...]) -> list[str]:
+    return name_warnings.lookalikes("outcome", outcomes) + [
+        f"{name!r} is read as the name of an outcome; write ? for no feedback and - for nothing, "
+        "or if it is meant so, list outcomes = [...]"
+        for name in filter(name_warnings.is_no_value, outcomes)
+    ]
 
 
 def _notes(stages: Stages, cues: tuple[str, ...]) -> tuple[str, ...]:

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 from cuewise.generative import limits
 from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import InputError, argument, unknown
-from cuewise.generative.readers.columns import Layout
 from cuewise.generative.readers.design_file import read_design
+from cuewise.generative.readers.layout import Layout, LayoutSource, as_layout
 from cuewise.generative.readers.table_file import SUFFIXES, decode, read_bytes
 from cuewise.generative.readers.trial_table import read_table
 
@@ -47,14 +47,14 @@ def parse_design(text: str, name: str = "design") -> Design:
     return read_design(text, name, place=name)
 
 
-def load_design(source: DesignSource, *, select: str | None = None, layout: Layout | None = None) -> Design:
+def load_design(source: DesignSource, *, select: str | None = None, layout: LayoutSource = None) -> Design:
     """Read a design, or one person's sequence from a table of trials.
 
     Args:
-        source: The name of a built-in design, a `.toml` file, or a table of trials (CSV, TSV, xlsx or a DataFrame).
+        source: The name of a built-in design, a `.toml` file, or a table of trials (a file or a DataFrame).
             A `Design` is returned as it is.
         select: For a table that holds several participants: the one to read.
-        layout: For a table: which column is which, if it does not use cuewise's own names.
+        layout: For a table that does not use cuewise's own names: a `Layout`, or its TOML file.
 
     Returns:
         The design, checked. Its `notes` say what had to be inferred.
@@ -62,20 +62,27 @@ def load_design(source: DesignSource, *, select: str | None = None, layout: Layo
     Raises:
         InputError: If the source cannot be found or read. The message names the place and the cause.
     """
-    if _is_table(source):
-        return read_table(source, layout or Layout()).design(select)
+    layout = as_layout(layout)
+    if is_table(source) and (select is not None or not _is_folder(source)):
+        return read_table(source, layout).design(select)
     design = source if isinstance(source, Design) else _named_design(source)
-    if select is not None or layout not in (None, Layout()):
+    if select is not None or layout != Layout():
         raise InputError(
             f"{design.name}: {argument('select')} and the options that name columns, such as {argument('cues')}, "
-            "apply only to a table of trials (CSV, TSV or xlsx), and this is a design"
+            "apply only to a table of trials (CSV, TSV, xlsx, JSON, R or SPSS), and this is a design"
         )
     return design
 
 
-def _is_table(source: object) -> bool:
+def _is_folder(source: object) -> bool:
+    is_path = isinstance(source, str | os.PathLike) and os.fspath(source) not in builtin_designs()
+    return is_path and os.path.isdir(str(source))  # noqa: PTH112 (unlike Path.is_dir, it never raises)
+
+
+def is_table(source: object) -> bool:
+    """Whether this is a table of trials, or a folder of them, rather than a design."""
     if isinstance(source, str | os.PathLike):
-        return Path(source).suffix.lower() in SUFFIXES
+        return Path(source).suffix.lower() in SUFFIXES or _is_folder(source)
     pandas = sys.modules.get("pandas")  # whoever has a DataFrame has imported pandas, so we need not
     return pandas is not None and isinstance(source, pandas.DataFrame)
 
@@ -90,9 +97,9 @@ def _named_design(source: object) -> Design:
     if path.suffix.lower() == ".toml":
         text, _ = decode(read_bytes(path, limits.DESIGN_BYTES), name)
         return read_design(text, path.stem, place=name)
-    kinds = "a design is a .toml file, and a table of trials a .csv, .tsv or .xlsx file"
-    if os.path.isdir(name):  # noqa: PTH112 (unlike Path.is_dir, it never raises)
-        raise InputError(f"{name}: this is a folder; {kinds}")
+    kinds = "a design is a .toml file, and a table of trials a .csv, .tsv, .xlsx, .json, .rds or .sav file"
+    if _is_folder(name):
+        raise InputError(f"{name}: this is a folder; {kinds}. For one person in it, use {argument('select')}")
     if os.path.exists(name):  # noqa: PTH110
         raise InputError(f"{name}: cuewise does not read this kind of file; {kinds}")
     if path.suffix or len(path.parts) > 1:

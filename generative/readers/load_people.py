@@ -8,20 +8,23 @@
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cuewise.generative import limits
 from cuewise.generative.designs.design import Design, as_trials
-from cuewise.generative.designs.notation import NOTHING, US, label, tidy
-from cuewise.generative.errors import InputError, argument, at, unknown
-from cuewise.generative.people import MISSED, People
-from cuewise.generative.readers import parse_cells
-from cuewise.generative.readers.columns import Layout, ParsedRow
+from cuewise.generative.designs.notation import NOTHING, US, label, tidy, unique
+from cuewise.generative.errors import InputError, argument, unknown, warn_about
+from cuewise.generative.people import MISSED, Origin, People, Ratings
+from cuewise.generative.readers import parse_cells, response_warnings
+from cuewise.generative.readers.columns import NO_STAGE, ParsedRow
+from cuewise.generative.readers.layout import Layout, LayoutSource, as_layout, stated
 from cuewise.generative.readers.load_design import load_design
+from cuewise.generative.readers.table_file import key
 from cuewise.generative.readers.trial_table import Table, read_table
 from cuewise.generative.trials import Array, Schedule
 
@@ -32,15 +35,15 @@ if TYPE_CHECKING:
 def load_people(
     source: "str | os.PathLike | pd.DataFrame | People",
     *,
-    layout: Layout | None = None,
+    layout: LayoutSource = None,
     missing: str | Sequence[str] = (),
     design: str | os.PathLike | Design | None = None,
 ) -> People:
     """Read people's responses from a table of trials.
 
     Args:
-        source: A CSV, TSV or xlsx file, a folder of them, or a DataFrame.
-        layout: Which column is which, if the table does not use cuewise's own names.
+        source: A file (CSV, TSV, xlsx, JSON, R or SPSS), a folder of them, or a DataFrame.
+        layout: How the table is laid out, if it does not use cuewise's own names: a `Layout`, or its TOML file.
         missing: The word, or words, that mark a missed response. An empty cell always does.
         design: For a table without outcomes: the design in which to look them up, by stage and cues.
 
@@ -54,58 +57,136 @@ def load_people(
         return source
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "columns"):
         raise InputError(f"people are read from a file, a folder or a DataFrame, not {type(source).__name__}")
-    layout = layout or Layout()
-    if design is not None and (layout.outcome or layout.options):
+    layout = as_layout(layout)
+    if design is not None and (layout.outcome or layout.options or layout.options_by):
         raise InputError(
             f"{argument('design')} gives the outcomes and which are possible, "
-            f"so leave out {argument('outcome')} and {argument('options')}"
+            f"so leave out {argument('outcome')}, {argument('options')} and {argument('options_by')}"
         )
-    layout = replace(layout, response=layout.response or "response")
-    table = read_table(source, layout, None if design is None else load_design(design))
+    if not layout.rating:
+        layout = replace(layout, response=layout.response or "response")
+    words = {tidy(str(word)) for word in (missing if isinstance(missing, list | tuple | set) else [missing])}
+    design = None if design is None else load_design(design)
+    table = read_table(source, _with_missing(layout, words), design)
 
-    words = missing if isinstance(missing, list | tuple | set) else [missing]
-    responses = _read_responses(table, layout, {tidy(str(word)) for word in words})
-    schedules = tuple(_schedule(table, participant) for participant in table.sequences)
-    return People(table.name, schedules, responses, table.notes)
-
-
-def _read_responses(table: Table, layout: Layout, missing: set[str]) -> Array:
-    """Everyone's responses (person, trial), as places in `People.answers`."""
-    if clash := missing & {*table.outcomes, *(NOTHING if len(table.outcomes) == 1 else ())}:
+    if clash := words & {*table.outcomes, *(NOTHING if len(table.outcomes) == 1 else ())}:
         raise InputError(f"{table.place}: {clash.pop()!r} is a possible response, so it cannot also mark a missed one")
+    people = _people(table, design)
+    if not people.observed.answered.any():
+        raise InputError(f"{table.place}: no row has a response in the column {layout.response or layout.rating!r}")
+    doubts = warn_about(table.place, response_warnings.of_responses(table, people))
+    return replace(people, warnings=table.warnings + doubts)
+
+
+def _with_missing(layout: Layout, words: set[str]) -> Layout:
+    """To call a word missing is to recode it as empty. A saved layout then says that too."""
+    recode = dict(layout.recode)
+    for column in filter(None, [layout.response, layout.rating] if words else []):
+        column = next((name for name in recode if key(name) == key(column)), column)
+        codes = {old: "" if new in words else new for old, new in recode.get(column, {}).items()}
+        recode[column] = dict.fromkeys(sorted(words), "") | codes
+    return replace(layout, recode=recode)
+
+
+def _people(table: Table, design: Design | None) -> People:
+    layout = table.layout
     longest = max(map(len, table.sequences.values()))
     limits.check_sizes([longest] * len(table.sequences), len(table.cues), len(table.outcomes), table.place)
+    by_trial = partial(_by_trial, table)
 
-    responses = np.full((len(table.sequences), longest), MISSED)
-    known: dict[tuple[str, tuple[str, ...]], int] = {}
-    for person, (participant, rows) in enumerate(table.sequences.items()):
-        for trial, row in enumerate(rows):
-            if not row.response or row.response in missing:
-                continue
-            key = (row.response, row.possible)
-            if key not in known:
-                with at(f"{table.places[participant]}, row {row.number}, column {layout.response!r}"):
-                    known[key] = _read_response(row, table.outcomes)
-            responses[person, trial] = known[key]
-    if (responses == MISSED).all():
-        raise InputError(f"{table.place}: no row has a response in the column {layout.response!r}")
-    return responses
+    restarts = None
+    if layout.restart:
+        blocks = by_trial(lambda row: row.restart, "")
+        restarts = (blocks != np.c_[blocks[:, :1], blocks[:, :-1]]) & (blocks != "")
+    shared = [column not in table.rows.roles["condition"] for column in table.rows.roles["participant"]]
+    subjects = [np.compress(shared, rows[0].participant).tolist() for rows in table.sequences.values()]
+    return People(
+        name=table.name,
+        schedules=tuple(_schedule(table, participant) for participant in table.sequences),
+        responses=_choices(table),
+        notes=table.notes,
+        ratings=_ratings(table) if layout.rating else None,
+        restarts=restarts,
+        conditions=by_trial(lambda row: row.condition, "") if layout.condition else None,
+        origin=Origin(
+            stated(layout), table.rows.written, by_trial(lambda row: row.record, -1), _listed(table, design), subjects
+        ),
+    )
 
 
-def _read_response(row: ParsedRow, outcomes: tuple[str, ...]) -> int:
-    if len(outcomes) == 1 and row.response in NOTHING:
-        return 1  # "nothing happens" comes after the one outcome
+def _by_trial(table: Table, value: Callable[[ParsedRow], Any], padding: Any) -> Array:
+    """An array (person, trial) with a value for each row."""
+    shape = (len(table.sequences), max(map(len, table.sequences.values())))
+    values = np.full(shape, padding, object if isinstance(padding, str) else type(padding))
+    for person, rows in enumerate(table.sequences.values()):
+        values[person, : len(rows)] = [value(row) for row in rows]
+    return values
+
+
+def _listed(table: Table, design: Design | None) -> Array:
+    """Where each trial's kind is first found: in the design, which is not shuffled, or else in the table."""
+    stages = [stage for group in design.stages.values() for stage in group] if design else []
+    has_stages = bool(table.rows.roles["stage"])
+    kinds = [
+        (stage.name if has_stages else NO_STAGE, frozenset(trial.cues + stage.context))
+        for stage in sorted(stages, key=lambda stage: stage.position)
+        for trial in stage.trials
+    ]
+    places = {kind: place for place, kind in enumerate(unique(kinds))}
+    return _by_trial(table, lambda row: places.setdefault((row.stage, frozenset(row.trial.cues)), len(places)), -1)
+
+
+def _name(cell: str) -> str:
+    """The outcome that a cell names."""
     try:
-        name = US if row.response == "+" else parse_cells.read_name(row.response)
+        return US if cell == "+" else parse_cells.read_name(cell)
     except InputError:
-        name = row.response
-    if name not in row.possible:
-        valid = (*row.possible, NOTHING[0]) if len(outcomes) == 1 else row.possible
+        return NOTHING[0] if cell in NOTHING else cell
+
+
+def _choices(table: Table) -> Array:
+    """Everyone's choices (person, trial), as places in `People.answers`."""
+    answers = (*table.outcomes, NOTHING[0])
+    also_open = answers[1:] if len(table.outcomes) == 1 else ()  # "nothing happens"
+    name = cache(_name)
+    made = [row for rows in table.sequences.values() for row in rows if row.response]
+    understood = {row.record for row in made if name(row.response) in row.possible + also_open}
+    for row in made:
+        if row.record not in understood:
+            chosen = {name(each.response) for each in made}
+            unchosen = [each for each in row.possible + also_open if each not in chosen]
+            place = f"{row.place}, row {row.number}, column {table.rows.roles['response'][0]!r}"
+            problem = unknown("response", name(row.response), row.possible + also_open, place)
+            raise InputError(f"{problem}. {response_warnings.advice(row.response, table, understood, unchosen)}")
+    return _by_trial(table, lambda row: answers.index(name(row.response)) if row.response else MISSED, MISSED)
+
+
+def _ratings(table: Table) -> Ratings:
+    stages = unique(row.stage for row in table.rows.parsed)
+    for stage in table.layout.rating_stages:
+        if stage not in stages:
+            raise unknown("stage", stage, stages, argument("rating_stages"))
+    name = cache(_name)
+
+    def rated(row: ParsedRow) -> int:
+        if row.rating is None or (len(table.outcomes) == 1 and not row.rated):
+            return 0
+        place = f"{row.place}, row {row.number}"
+        if not row.rated:
+            raise InputError(
+                f"{place}: which of {', '.join(row.possible)} is rated? Give it, or its column, with "
+                f"{argument('rated')}. For one outcome that comes or not, use {argument('recode')} to write + and -"
+            )
+        if name(row.rated) not in row.possible:
+            raise unknown("rated outcome", row.rated, row.possible, place)
+        return table.outcomes.index(name(row.rated))
+
+    values = _by_trial(table, lambda row: np.nan if row.rating is None else row.rating, np.nan)
+    if len(np.unique(values[~np.isnan(values)])) < 2:
         raise InputError(
-            f"{unknown('response', name, valid)}. If it marks a missed response, say so with {argument('missing')}; "
-            "if it could be chosen, list each row's possible outcomes in an options column"
+            f"{table.place}: the column {table.layout.rating!r} holds no ratings, or they are all the same"
         )
-    return outcomes.index(name)
+    return Ratings.on_scale(values, _by_trial(table, rated, 0), table.layout.rating_range)
 
 
 def _schedule(table: Table, participant: str) -> Schedule:

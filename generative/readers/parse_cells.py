@@ -71,7 +71,11 @@ class Numbers:
 def read_text(cell: str) -> str:
     """A cell that must hold something, such as a participant or a stage."""
     if not cell:
-        raise InputError("the cell is empty; every row needs its own value (unmerge any merged cells)")
+        raise InputError(
+            "the cell is empty; every trial needs its own value (unmerge any merged cells). "
+            f"Give such cells one with {argument('recode', 'COLUMN:=NEW')} or, if the row is not a trial, "
+            f"leave it out with {argument('drop', 'COLUMN=')}"
+        )
     if re.fullmatch(SPREADSHEET_ERROR, cell):
         raise InputError(f"the cell holds the spreadsheet error {cell}; recalculate or retype it")
     return " ".join(cell.split())
@@ -81,11 +85,14 @@ def read_name(text: str) -> str:
     """The name of a cue or an outcome."""
     text = text.strip()
     if re.fullmatch(NOT_A_NUMBER, text):
-        raise InputError(f"{text!r} is a missing or infinite number; if it is a name, put it in double quotes")
+        raise InputError(
+            f"{text!r} is a missing or infinite number; say what it stands for with {argument('recode')}: "
+            "? for no feedback, - for nothing, or a name"
+        )
     if re.fullmatch(DATE, text):
         raise InputError(f"{text!r} is a date; format the column as text and type the value again")
     if re.fullmatch(LIST, text):
-        raise InputError(f"{text} is a list; join its names with dots, as in A.B")
+        raise InputError(f"{text} is a list; a list of cues is read with {argument('cue_separator', ',')}")
     if re.search("[()]", text) and not re.fullmatch(QUOTED, text) and not _has_aside(text):
         raise InputError(f"cannot read {text!r}; write a name, or a name and a number as in II(0.1)")
     return read_text(free_name(text))
@@ -100,10 +107,18 @@ def _read_amount(text: str, numbers: Numbers) -> tuple[str, float]:
     return (read_name(text), 1.0) if _has_aside(text) else parse_amount(text, read_name, numbers)
 
 
-def read_cues(cell: str, numbers: Numbers, letters: bool) -> Amounts:
-    """Cue names joined by dots or, with `letters`, one letter for each cue."""
+def read_whole_name(cell: str) -> str:
+    """A cell that is one cue's name, whatever it holds; or is empty or `-`, for no cue."""
+    return "" if not cell or cell in NOTHING else free_name(read_text(cell))
+
+
+def read_cues(cell: str, numbers: Numbers, letters: bool, separator: str | None = None) -> Amounts:
+    """Cue names joined by dots or by the `separator`; or, with `letters`, one letter for each cue."""
     if not cell:
-        raise InputError("the cell is empty; write - for a trial without cues")
+        raise InputError(
+            f"the cell is empty. If the row is not a trial, leave it out with {argument('drop', 'COLUMN=')}; "
+            "write - only for a trial that had no cues"
+        )
     if cell in NOTHING:
         return ()
     if letters:
@@ -111,10 +126,22 @@ def read_cues(cell: str, numbers: Numbers, letters: bool) -> Amounts:
         if not (names.isalpha() or names.isdecimal()) or re.fullmatch(f"{DECIMAL}|NaN", cell):
             raise InputError(f"with {argument('letters', True)} each cue is one letter, which does not fit {cell!r}")
         cues = tuple((name, 1.0) for name in names)
+    elif separator:
+        parts = cell.split(separator)
+        if re.fullmatch(LIST, cell):
+            parts = [part.strip(" '\"") for part in cell[1:-1].split(separator)]
+        cues = tuple(_read_amount(part.strip(), numbers) for part in parts if part.strip())
     elif re.fullmatch(DECIMAL, cell):
         raise InputError(f'{cell!r} could be a number or two cues; write a value as A(0.5), and two cues as "1"."2"')
     else:
-        cues = tuple(_read_amount(part, numbers) for part in split(cell, r"\."))
+        try:
+            cues = tuple(_read_amount(part, numbers) for part in split(cell, r"\."))
+            refuse_repeats((name for name, _ in cues), "cue")
+        except InputError as error:
+            if "." not in cell or re.fullmatch(LIST, cell):
+                raise
+            fixes = f"{argument('cue_names')} or {argument('cue_separator')}"
+            raise InputError(f"{error}. Dots separate cues here; if they belong to a name, use {fixes}") from None
     refuse_repeats((name for name, _ in cues), "cue")
     return cues
 
@@ -123,7 +150,30 @@ def read_value(cell: str, numbers: Numbers) -> float:
     """A cell in a column that belongs to one cue."""
     if not cell:
         raise InputError("the cell is empty; write 0 where the cue is absent")
+    if cell.lower() not in TRUTH and not re.match(r"[\d+−.,-]", cell):
+        raise InputError(f"{cell!r} is not a finite number; if it is a cue's name, use {argument('cue_names')}")
+    return read_size(cell, numbers)
+
+
+def read_size(cell: str, numbers: Numbers) -> float:
+    """A number, or true or false."""
     return TRUTH[cell.lower()] if cell.lower() in TRUTH else numbers(cell)
+
+
+def read_rating(cell: str, numbers: Numbers, ends: tuple[float, float] | None) -> float:
+    """A number on the rating scale."""
+    if not re.search(r"\d", cell):
+        raise InputError(
+            f"{cell!r} is not a number. If it marks a missed rating, say so with {argument('missing', cell)}; if it "
+            f"is a point on the scale, use {argument('recode')}; if it is a choice, see {argument('rating_stages')}"
+        )
+    rating = numbers(cell)
+    if ends and not ends[0] <= rating <= ends[1]:
+        raise InputError(
+            f"{cell} is off the scale, which runs from {ends[0]:g} to {ends[1]:g}. Correct {argument('rating_range')}; "
+            f"or, if it marks a missed rating, say so with {argument('missing')}"
+        )
+    return rating
 
 
 def read_outcome(cell: str, numbers: Numbers) -> tuple[Ending, ...]:

@@ -21,13 +21,17 @@ from typing import Any, NamedTuple
 from cuewise.generative import limits
 from cuewise.generative.designs.notation import tidy
 from cuewise.generative.errors import InputError, argument, unknown
+from cuewise.generative.readers import other_formats
 
-SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls")
+SPREADSHEETS = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls")
+SUFFIXES = (*SPREADSHEETS, *other_formats.JSON, *other_formats.R, *other_formats.SPSS)
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 100  # rows that are not blank
 EXCEL_ENCODING = "windows-1252"  # of Excel's plain "CSV", in western Europe and the Americas
 XLSX_SIGNATURE = b"PK\x03\x04"
 XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
+JSON_START = r'\s*(\[\s*)?\{\s*"'  # JATOS saves JSON as .txt
+SURVEY_MARK = '{"ImportId"'  # in the third row of a Qualtrics export
 BINARY = r"[\0-\x08]"  # characters that no text file holds
 INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))  # pasted in from web pages
 
@@ -41,6 +45,7 @@ class TextRow(NamedTuple):
 
     number: int  # as a spreadsheet or an editor shows it
     cells: Sequence[str]
+    fault: str = ""  # why it cannot be read, which matters only if it is kept
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,9 @@ class Sheet:
             raise unknown("column", name, filter(None, self.header), self.place)
         return index
 
+    def cells(self, column: int) -> list[str]:
+        return [row.cells[column] for row in self.rows]
+
     def where(self, row: TextRow, column: int) -> str:
         return f"{self.place}, row {row.number}, column {self.header[column]!r}"
 
@@ -74,7 +82,9 @@ class Sheet:
 class MissingColumnError(InputError):
     """No row has all of the wanted columns. `column` is the first that the likeliest header lacks."""
 
-    column: str
+    def __init__(self, message: str, column: str = "") -> None:
+        super().__init__(message)
+        self.column = column
 
 
 def read_sheet(source: Any, wanted: Sequence[str], sheet: str | None = None, encoding: str | None = None) -> Sheet:
@@ -85,17 +95,24 @@ def read_sheet(source: Any, wanted: Sequence[str], sheet: str | None = None, enc
     place = str(source)
     content = read_bytes(Path(source), limits.TABLE_BYTES)
     if content.startswith(XLSX_SIGNATURE):
-        return _read_workbook(content, place, wanted, sheet)
+        return _best_sheet(worksheets(content, place, sheet), place, wanted)
+    suffix = Path(source).suffix.lower()
+    if suffix in (*other_formats.R, *other_formats.SPSS):
+        frames = other_formats.stored_frames(content, suffix, place)
+        titles = _chosen_titles(list(frames), sheet, place)
+        return _best_sheet({title: list(frame_rows(frames[title])) for title in titles}, place, wanted)
     _refuse_sheet_name(sheet, place)
     if content.startswith(XLS_SIGNATURE):
         raise InputError(f"{place}: this is an old (.xls) or password-protected workbook; save it as .xlsx")
     text, notes = decode(content, place, encoding)
+    if suffix in other_formats.JSON or re.match(JSON_START, text):
+        return _under_header(frame_rows(other_formats.json_frame(text, place)), place, wanted, notes=notes)
     return _read_text(text, notes, place, wanted)
 
 
 def _refuse_sheet_name(sheet: str | None, place: str) -> None:
     if sheet is not None:
-        raise InputError(f"{place}: {argument('sheet')} applies only to an xlsx workbook")
+        raise InputError(f"{place}: {argument('sheet')} applies only to an xlsx workbook or an R file")
 
 
 # Finding the header
@@ -122,6 +139,8 @@ def _best_likeness(rows: Iterable[TextRow], wanted: Sequence[str]) -> tuple[int,
     try:
         for row in islice(_filled(rows), HEADER_WITHIN):
             best = max(best, _likeness(row, wanted))
+            if best[0] == len(wanted):
+                break
     except InputError:
         pass  # quotes make no sense under the wrong delimiter; under the right one this is raised again
     return best
@@ -144,31 +163,38 @@ def _under_header(
     width = len(header.cells)
     named = max(index for index, cell in enumerate(header.cells, 1) if cell)
     body = []
-    for number, cells in filled:
+    for number, cells, _ in filled:
+        fitted = [*cells[:width], *[""] * (width - len(cells))]
+        fault = ""
+        if fitted == header.cells:
+            fault = f"the header appears again; leave it out with {argument('drop', f'{wanted[0]}={wanted[0]}')}"
         # In text, a missing or extra delimiter shifts every later cell into the wrong column.
         if delimiter and (len(cells) < named or any(cells[width:])):
-            raise InputError(
-                f"{place}, row {number}: the header has {width} cells, this row {len(cells)}. Each row needs "
-                f"every cell, and a cell that holds {delimiter!r} needs double quotes around it"
+            fault = (
+                f"the header has {width} cells, this row {len(cells)}. Each row needs every cell, and a cell that "
+                f"holds {delimiter!r} needs double quotes around it. If it is not a trial, see {argument('keep')}"
             )
-        body.append(TextRow(number, [*cells[:width], *[""] * (width - len(cells))]))
-        if body[-1].cells == header.cells:
-            raise InputError(f"{place}, row {number}: the header appears again; delete this row")
+        body.append(TextRow(number, fitted, fault))
         limits.check(len(body), limits.ROWS, "rows or more", place)
     if not body:
         raise InputError(f"{place}: there are no rows under the header")
+    _refuse_survey(body, place)
     return Sheet(place, header.cells, body, delimiter, notes)
+
+
+def _refuse_survey(rows: list[TextRow], place: str) -> None:
+    if any(cell.startswith(SURVEY_MARK) for row in rows[:5] for cell in row.cells):
+        raise InputError(f"{place}: this survey has a row for each person, and cuewise needs a row for each trial")
 
 
 def _no_header(rows: list[TextRow], place: str, wanted: Sequence[str]) -> InputError:
     if not rows:
         return InputError(f"{place}: the table is empty")
+    _refuse_survey(rows, place)
     header = max(rows, key=lambda row: _likeness(row, wanted))
     missing = next(name for name in wanted if key(name) not in map(key, header.cells))
     names = [cell[:40] for cell in header.cells if cell]
-    error = MissingColumnError(str(unknown("column", missing, names, f"{place}, row {header.number}")))
-    error.column = missing
-    return error
+    return MissingColumnError(str(unknown("column", missing, names, f"{place}, row {header.number}")), missing)
 
 
 def _read_text(text: str, notes: tuple[str, ...], place: str, wanted: Sequence[str]) -> Sheet:
@@ -178,12 +204,18 @@ def _read_text(text: str, notes: tuple[str, ...], place: str, wanted: Sequence[s
     if hint := re.match(r'"?sep=([^"\r\n])"?[,;\t]*(?=[\r\n])', text, re.IGNORECASE):  # Excel's own hint
         delimiters = hint[1]
         text = text[hint.end() :]
-    delimiter = max(delimiters, key=lambda each: _best_likeness(text_rows(text, each, place), wanted))
+    present = [each for each in delimiters if each in text] or delimiters
+    delimiter = max(present, key=lambda each: _best_likeness(text_rows(text, each, place), wanted))
     return _under_header(text_rows(text, delimiter, place), place, wanted, delimiter, notes)
 
 
-def _read_workbook(content: bytes, place: str, wanted: Sequence[str], sheet: str | None) -> Sheet:
-    grids = worksheets(content, place, sheet)
+def _chosen_titles(titles: list[str], sheet: str | None, place: str) -> list[str]:
+    if not (chosen := [title for title in titles if sheet is None or key(title) == key(sheet)]):
+        raise unknown("sheet", sheet, titles, place)
+    return chosen
+
+
+def _best_sheet(grids: dict[str, list[TextRow]], place: str, wanted: Sequence[str]) -> Sheet:
     likeness = {title: _best_likeness(rows, wanted) for title, rows in grids.items()}
     fitting = [title for title in grids if likeness[title][0] == len(wanted)]
     if len(fitting) > 1:
@@ -292,10 +324,7 @@ def _worksheets(content: bytes, place: str, sheet: str | None) -> dict[str, list
     # Read twice: a formula that was never calculated looks like an empty cell unless we see both.
     values = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
     formulas = load_workbook(io.BytesIO(content), read_only=True, data_only=False)
-    titles = [each.title for each in values.worksheets]
-    chosen = [title for title in titles if sheet is None or key(title) == key(sheet)]
-    if not chosen:
-        raise unknown("sheet", sheet, titles, place)
+    chosen = _chosen_titles([each.title for each in values.worksheets], sheet, place)
     return {title: list(_worksheet_rows(values[title], formulas[title], place)) for title in chosen}
 
 

@@ -1,121 +1,158 @@
-"""Signs that a table of trials, though readable, is not being read as its author meant."""
+"""Signs that the cues and outcomes of a table, though readable, are not being read as its author meant."""
 
 import re
-import unicodedata
-from collections.abc import Iterable, Iterator
-from difflib import get_close_matches
-from itertools import pairwise
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 
-from cuewise.generative.designs.notation import unique
-from cuewise.generative.errors import InputError, argument
+from cuewise.generative.designs.notation import NUMBER, UNKNOWN, unique
+from cuewise.generative.errors import InputError, argument, is_naming_flags
 from cuewise.generative.readers import compound_warnings, parse_cells
-from cuewise.generative.readers.columns import Columns, Layout, ParsedRow
-from cuewise.generative.readers.table_file import Sheet, key
+from cuewise.generative.readers.columns import ParsedRow
+from cuewise.generative.readers.layout import Layout
+from cuewise.generative.readers.name_warnings import file_extension, is_no_value, lookalikes
+from cuewise.generative.readers.table_file import key
+from cuewise.generative.readers.table_rows import Rows
 
-MISSING = ("NA", "N/A", "n/a", "<NA>", "NULL", "null", ".")  # what R, pandas, SQL and SPSS write
-OTHER_NAMES = {  # left unread, such a column changes the numbers
-    "participant": ("subject", "subj", "ppt", "pid", "id", "subject_id"),
-    "stage": ("phase",),
-    "options": (),
-}
+OUT_OF_SCOPE = "a task in which the outcome depends on the action, such as a reward task, is out of scope"
+REWARDS = r"(?i)(no[ _-]?|un)?(reward(ed)?|punish(ed|ment)?)|(in)?correct|wrong|pay(off|out)|points|acc(uracy)?"
+SURELY_MET = 12  # an outcome that someone should have met this often is not absent by chance
+
+type Sequences = Mapping[str, list[ParsedRow]]
 
 
-def of_names(
-    columns: Columns,
-    layout: Layout,
-    sequences: dict[str, list[ParsedRow]],
-    cues: tuple[str, ...],
-    outcomes: tuple[str, ...],
+def of_trials(
+    rows: Rows, layout: Layout, sequences: Sequences, cues: tuple[str, ...], outcomes: tuple[str, ...]
 ) -> Iterator[str]:
-    """The text of each warning that the names in a table deserve."""
-    rows = [row for each in sequences.values() for row in each]
-    if columns.outcome:  # else the names have been checked against a design
-        yield from _odd_outcomes(outcomes)
-        if len(columns.cues) == 1 and not layout.letters:
-            yield from _odd_cues(rows, cues)
-    yield from _lookalikes("stage", unique(row.stage for row in rows))
-    yield from _lookalikes("participant", sequences)
+    """The text of each warning that the trials deserve."""
+    if rows.roles["outcome"]:  # else the names have been checked against a design
+        yield from _odd_cues(rows, layout, cues)
+        if len(rows.roles["outcome"]) > 1:
+            yield from _no_outcome_marked(rows)
+        else:
+            yield from _empty_outcomes(rows, layout, outcomes)
+            yield from _odd_outcomes(rows, outcomes)
+        if not rows.roles["options"] and not layout.options_by:
+            yield from _own_outcomes(sequences)
+    yield from lookalikes("stage", unique(row.stage for row in rows.parsed))
+    yield from lookalikes("condition", unique(row.condition for row in rows.parsed))
+    yield from lookalikes("participant", sequences)
 
 
-def of_file(
-    sheet: Sheet, columns: Columns, sequences: dict[str, list[ParsedRow]], outcomes: tuple[str, ...]
-) -> Iterator[str]:
-    """The text of each warning that the rows and columns of one file deserve."""
-    if columns.outcome:
-        yield from _empty_outcomes(sheet, columns.outcome[0], outcomes)
-    if columns.trial:
-        yield from _out_of_order(sheet, columns.trial[0], sequences)
-    yield from _unread_columns(sheet, columns)
-
-
-def _empty_outcomes(sheet: Sheet, column: int, outcomes: tuple[str, ...]) -> Iterator[str]:
-    empty = [row for row in sheet.rows if not row.cells[column]]
-    if empty and len(outcomes) == 1:
-        raise InputError(
-            f"{sheet.where(empty[0], column)}: with one outcome, an empty cell is ambiguous; "
-            "write - if nothing happened, or ? if there was no feedback"
-        )
-    if empty:
-        count = "1 row has" if len(empty) == 1 else f"{len(empty):,} rows have"
-        yield f"{count} an empty outcome, read as ? (no feedback); the first is row {empty[0].number}"
-
-
-def _lookalikes(kind: str, names: Iterable[str]) -> Iterator[str]:
-    """`Rain`, `rain` and `rain.` are three names, which a typist seldom intends."""
-    first: dict[str, str] = {}
-    for name in names:
-        other = first.setdefault(key(unicodedata.normalize("NFKC", name)).rstrip(".,;"), name)
-        if other != name:
-            yield f"{other!r} and {name!r} are read as different {kind}s; if they are one, spell them alike"
-            return
-
-
-def _odd_outcomes(outcomes: tuple[str, ...]) -> Iterator[str]:
-    yield from _lookalikes("outcome", outcomes)
-    if set(outcomes) == {"0", "1"} or any(re.fullmatch(parse_cells.DECIMAL, name) for name in outcomes):
+def _odd_outcomes(rows: Rows, outcomes: tuple[str, ...]) -> Iterator[str]:
+    (column,) = rows.roles["outcome"]
+    yield from lookalikes("outcome", outcomes)
+    real = [name for name in outcomes if not is_no_value(name)]
+    if _are_amounts(real):
         yield (
-            f"the outcomes {', '.join(outcomes[:5])} are read as names of categories; "
-            "for amounts of one outcome, write US, US(0.5) or -"
+            f"the outcomes {', '.join(real[:5])} are read as names of categories; for amounts of one outcome, turn "
+            f"them into US, US(0.5) or - with {argument('recode')}. If they are what a response earned: {OUT_OF_SCOPE}"
         )
+    elif len(real) > 1 and any(re.fullmatch(REWARDS, name) for name in (column, *real)) and rows.roles["response"]:
+        yield f"column {column!r} is read as the category that people predict. If they earned it: {OUT_OF_SCOPE}"
     for name in outcomes:
-        if name in MISSING:
-            yield f"{name!r} is read as the name of an outcome; if it means no feedback, write ?"
+        if is_no_value(name) and not rows.roles["options"]:
+            fix = argument("recode", f"{column}:{name}={UNKNOWN}")
+            yield f"{name!r} is read as the name of an outcome; if it means no feedback, use {fix}"
         if "." in name and all(part in outcomes for part in name.split(".")):
-            yield f"{name!r} is read as the name of one outcome; a table has one outcome per trial"
+            yield f"{name!r} is read as the name of one outcome; this column has one outcome per trial"
 
 
-def _odd_cues(rows: list[ParsedRow], cues: tuple[str, ...]) -> Iterator[str]:
-    yield from _lookalikes("cue", cues)
-    if set(cues) == {"0", "1"}:
-        yield "0 and 1 are read as the names of two cues; for presence and absence, write a name and -"
-    for name in cues:
-        if name in MISSING:
-            yield f"{name!r} is read as the name of a cue; if it means none, leave it out or write -"
-    in_compounds = {name for row in rows if len(row.trial.cues) > 1 for name, _ in row.trial.cues}
-    alone = [cue for cue in cues if cue not in in_compounds]
-    if compound := compound_warnings.hidden_compound(alone, cues, uses_dots=bool(in_compounds)):
-        letters = argument("letters", True)
-        yield f"{compound!r} is read as one cue; if it is several, join them with dots or use {letters}"
+def _are_amounts(names: list[str]) -> bool:
+    """Categories are numbered 1, 2, 3 or 0, 1, 2; signs, fractions, and 0 beside one number suggest amounts."""
+    if not all(re.fullmatch(f"{NUMBER}|{parse_cells.DECIMAL}", name) for name in names):
+        return any(re.fullmatch(parse_cells.DECIMAL, name) for name in names)
+    return not all(map(str.isdecimal, names)) or (len(names) == 2 and "0" in names)
 
 
-def _out_of_order(sheet: Sheet, column: int, sequences: dict[str, list[ParsedRow]]) -> Iterator[str]:
-    """Trial numbers that do not rise betray a sorted file, or several people read as one."""
-    written = {row.number: row.cells[column] for row in sheet.rows}
-    trial_on = {number: int(cell) for number, cell in written.items() if re.fullmatch("[0-9]{1,9}", cell)}
-    for rows in sequences.values():
-        for before, after in pairwise(row for row in rows if row.number in trial_on):
-            if after.stage == before.stage and trial_on[after.number] <= trial_on[before.number]:
+def _empty_outcomes(rows: Rows, layout: Layout, outcomes: tuple[str, ...]) -> Iterator[str]:
+    (column,) = rows.roles["outcome"]
+    empty = [row for row in rows.parsed if not row.trial.results and not rows.written[column][row.record]]
+    if not empty or any(key(name) == key(column) and "" in codes for name, codes in layout.recode.items()):
+        return
+    no_feedback = argument("recode", f"{column}:={UNKNOWN}")
+    if len(outcomes) == 1:
+        raise InputError(
+            f"{empty[0].place}, row {empty[0].number}, column {column!r}: with one outcome, an empty cell is "
+            f"ambiguous; use {argument('recode', f'{column}:=-')} if nothing happened, or {no_feedback} if there "
+            "was no feedback"
+        )
+    count = "1 row has" if len(empty) == 1 else f"{len(empty):,} rows have"
+    yield (
+        f"{count} an empty outcome, read as ? (no feedback); the first is {rows.where(empty[0])}. "
+        f"If that is right, say so with {no_feedback}"
+    )
+
+
+def _no_outcome_marked(rows: Rows) -> Iterator[str]:
+    """With a column for each outcome, zeros are often written at a test too."""
+    zeros = [row for row in rows.parsed if row.trial.results and not row.trial.outcomes]
+    taught = {row.stage for row in rows.parsed if row.trial.outcomes}
+    last = rows.parsed[-1]
+    if zeros and (any(row.stage not in taught for row in zeros) or (not rows.roles["stage"] and zeros[-1] is last)):
+        yield (
+            f"every outcome is 0 on {len(zeros):,} of the rows, such as {rows.where(zeros[-1])}, which teaches that "
+            f"nothing happened. If there was no feedback, empty those cells, or look the outcomes up with "
+            f"{argument('design')}"
+        )
+
+
+def _own_outcomes(sequences: Sequences) -> Iterator[str]:
+    """People who each have their own keys or labels never meet most of the table's outcomes."""
+    stages: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+    for participant, rows in sequences.items():
+        for row in rows:
+            stages[row.stage][participant].update(row.trial.outcomes)
+    for people in stages.values():
+        shares = defaultdict(list)
+        for met in people.values():
+            for name, count in met.items():
+                shares[name].append(count / met.total())
+        usual = {name: sum(each) / len(each) for name, each in shares.items()}
+        for participant, met in people.items():
+            absent = [name for name in usual if name not in met]
+            expected = met.total() * sum(usual[name] for name in absent)
+            if len(met) > 1 and absent and (expected >= SURELY_MET or sum(usual[name] for name in absent) >= 1):
                 yield (
-                    f"on row {after.number}, trial {trial_on[after.number]} follows trial {trial_on[before.number]}. "
-                    "Rows are read in the file's order; "
-                    f"sort them, or use {argument('participant')} or {argument('stage')}"
+                    f"participant {participant!r} meets only the outcomes {', '.join(met)}, but is taken to choose "
+                    f"among all of {', '.join(usual)}; if people have their own, use "
+                    f"{argument('options_by', 'participant')}"
                 )
                 return
 
 
-def _unread_columns(sheet: Sheet, columns: Columns) -> Iterator[str]:
-    for name in columns.unread(sheet):
-        for role, others in OTHER_NAMES.items():
-            looks_like = key(name) in others or get_close_matches(key(name), [role], cutoff=0.8)
-            if looks_like and not getattr(columns, role):
-                yield f"column {name!r} is not read; if it is the {role} column, say so with {argument(role)}"
+def _odd_cues(rows: Rows, layout: Layout, cues: tuple[str, ...]) -> Iterator[str]:
+    kinds = unique(row.trial.cues for row in rows.parsed)
+    if len(layout.cues) > 1:
+        values = [{dict(kind).get(name, 0.0) for kind in kinds} for name in layout.cues]
+        are_whole = all(value.is_integer() and value >= 0 for own in values for value in own)
+        if are_whole and any(len(own - {0}) > 1 for own in values):
+            names = argument("cue_names", ",".join(layout.cues)) if is_naming_flags() else argument("cue_names")
+            yield (
+                f"the whole numbers in {', '.join(layout.cues)} are read as amounts of {len(layout.cues)} cues; "
+                f"if they say which stimulus was shown, use {names} in place of {argument('cues')}"
+            )
+    if not layout.letters:
+        yield from lookalikes("cue", cues)
+    if set(cues) == {"0", "1"}:
+        yield "0 and 1 are read as the names of two cues; for presence and absence, write a name and -"
+    for name in cues:
+        if is_no_value(name) and not (name.isdecimal() and str(int(name) - 1) in cues):  # 99 may follow 98
+            yield f"{name!r} is read as the name of a cue; if it means none, turn it into - with {argument('recode')}"
+    if len(rows.roles["cues"]) == 1 and not layout.letters and not layout.cue_separator:
+        yield from _badly_split([tuple(dict(kind)) for kind in kinds], cues, rows.roles["cues"][0])
+
+
+def _badly_split(compounds: list[tuple[str, ...]], cues: tuple[str, ...], column: str) -> Iterator[str]:
+    if parts := file_extension(compounds):
+        yield (
+            f"{'.'.join(parts)!r} is split at its dot, so {parts[-1]!r} is read as a cue; if each cell is one name, "
+            f"use {argument('cue_names', column)}, and if it lists several, {argument('cue_separator')}"
+        )
+    in_compounds = {name for names in compounds if len(names) > 1 for name in names}
+    alone = [cue for cue in cues if cue not in in_compounds]
+    if compound := compound_warnings.hidden_compound(alone, cues, uses_dots=bool(in_compounds)):
+        joint = re.search(r"[+,;&|/]", compound) or re.search(r"\s", compound)
+        fix = argument("cue_separator", joint[0]) if joint else argument("letters", True)
+        if not joint and any(len(part) > 1 for part in compound_warnings.pieces(compound)):
+            fix = argument("recode", f"{column}:{compound}={'.'.join(compound_warnings.pieces(compound))}")
+        yield f"{compound!r} is read as one cue; if it is several, join them with dots or use {fix}"

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 import cuewise
 from cuewise.commands import common, resume
-from cuewise.commands.table_flags import add_table_flags, table_options
+from cuewise.commands.table_flags import add_people_flags, add_table_flags, read_people, several
 
 
 def add_fitting(parser: ArgumentParser, methods: str) -> None:
@@ -18,6 +18,7 @@ def add_fitting(parser: ArgumentParser, methods: str) -> None:
     parser.add_argument(
         "--scale-responses", action="store_true", help="also fit a response_scale for learners that have none"
     )
+    parser.add_argument("--score", **several("STAGE[,...]"), help="count only these stages' responses; all teach")
     parser.add_argument("--starts", type=int, metavar="N", help="places that each search starts from (default 8)")
     parser.add_argument("--draws", type=int, metavar="N", help="draws a chain, in a hierarchical fit (default 1,000)")
     resume.add_scheduler(parser)
@@ -26,12 +27,12 @@ def add_fitting(parser: ArgumentParser, methods: str) -> None:
 
 def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="a table of trials with responses, or a folder of them")
-    add_table_flags(parser, people=True)
+    add_table_flags(parser, select=False)
+    add_people_flags(parser)
     add_fitting(parser, "ml|pooled|hierarchical")
 
 
 def run(flags: Namespace) -> int:
-    layout = table_options(flags)["layout"]
-    people = cuewise.load_people(flags.data, layout=layout, missing=flags.missing or (), design=flags.design)
-    print(people, file=sys.stderr)
+    people = read_people(flags.data, flags)
+    print(people, end="\n\n", file=sys.stderr)
     return resume.compute(flags, cuewise.fit, people)

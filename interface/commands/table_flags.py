@@ -2,27 +2,58 @@
 
 import argparse
 import csv
-from dataclasses import fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cuewise
+from cuewise.generative.errors import LAYOUT_FIELDS
+
+if TYPE_CHECKING:
+    from cuewise.generative.people import People
+
+COLUMNS = "COLUMN[,...]"
 
 
-def add_table_flags(parser: argparse.ArgumentParser, *, people: bool = False) -> None:
-    """With `people`, the flags for everyone's responses; without, those for one sequence of trials."""
-    flags = parser.add_argument_group("for a table of trials (CSV, TSV or xlsx)")
-    several: dict[str, Any] = {"metavar": "COLUMN[,...]", "type": _columns, "action": "extend"}
-    if people:
-        flags.add_argument("--response", metavar="COLUMN", help="the column of responses")
-        flags.add_argument("--missing", action="append", metavar="WORD", help="marks a missed response; repeatable")
-        flags.add_argument("--design", metavar="DESIGN", help="look the outcomes up here, by stage and cues")
-    else:
+def add_people_flags(parser: argparse.ArgumentParser) -> None:
+    """The flags that say where people's responses are."""
+    flags = parser.add_argument_group("for people's responses")
+    flags.add_argument("--response", metavar="COLUMN", help="the column of choices")
+    flags.add_argument("--missing", action="append", metavar="WORD", help="marks a missed response; repeatable")
+    flags.add_argument("--design", metavar="DESIGN", help="look the outcomes up here, by stage and cues")
+    flags.add_argument("--rating", metavar="COLUMN", help="the column of ratings, or of another continuous measure")
+    add_rating_flags(flags, "the outcome that is rated, or its column")
+    flags.add_argument("--condition", metavar="COLUMN", help="the column of conditions, which a fit compares")
+
+
+def add_rating_flags(flags: Any, rated: str) -> None:
+    flags.add_argument("--rating-range", metavar="LOW:HIGH", help="the ends of the rating scale")
+    flags.add_argument("--rated", metavar="OUTCOME", help=f"with several outcomes: {rated}")
+    flags.add_argument("--rating-stages", **several("STAGE[,...]"), help="the stages with ratings (default: all)")
+
+
+def several(metavar: str) -> dict[str, Any]:
+    """How a flag takes a list of names."""
+    return {"metavar": metavar, "type": _columns, "action": "extend"}
+
+
+def add_table_flags(parser: argparse.ArgumentParser, *, select: bool = True) -> None:
+    """The flags that say which rows are trials, and what they showed; with `select`, for one person's sequence."""
+    flags = parser.add_argument_group("for a table of trials (CSV, TSV, xlsx, JSON, R or SPSS)")
+    if select:
         flags.add_argument("--select", metavar="ID", help="the participant to run, if the table holds several")
-    flags.add_argument("--participant", **several, help="the column or columns that identify a sequence")
-    flags.add_argument("--cues", **several, help="a column of names joined by dots, or one column per cue")
-    flags.add_argument("--outcome", metavar="COLUMN", help="the column of outcomes")
+    flags.add_argument("--layout", metavar="FILE", help="a TOML file that holds these flags, as each result saves one")
+    flags.add_argument("--keep", action="append", metavar="COLUMN=VALUE", help="read only such rows; repeatable")
+    flags.add_argument("--drop", action="append", metavar="COLUMN=VALUE", help="leave out such rows; repeatable")
+    flags.add_argument("--recode", action="append", metavar="COLUMN:OLD=NEW", help="replace such cells; repeatable")
+    flags.add_argument("--participant", **several(COLUMNS), help="the column or columns that identify a sequence")
+    flags.add_argument("--cues", **several(COLUMNS), help="a column of names joined by dots, or one column per cue")
+    flags.add_argument("--cue-names", **several(COLUMNS), help="columns in which each cell is one cue's whole name")
+    flags.add_argument("--cue-separator", metavar="TEXT", help="what joins the cues' names, in place of a dot")
+    flags.add_argument("--outcome", type=_columns, metavar=COLUMNS, help="a column of names, or one per outcome")
     flags.add_argument("--stage", metavar="COLUMN", help="the column of stages")
     flags.add_argument("--options", metavar="COLUMN", help="the column of possible outcomes, joined by dots")
+    flags.add_argument("--options-by", metavar="participant|COLUMN", help="infer the possible outcomes for each apart")
+    flags.add_argument("--restart", metavar="COLUMN", help="learning starts afresh when this column changes")
+    flags.add_argument("--sort-by", metavar="COLUMN", help="numbers that give the order of each person's trials")
     flags.add_argument("--letters", action="store_true", help="each letter in the cues column is a cue")
     flags.add_argument("--sheet", metavar="NAME", help="the worksheet, if several hold a table")
     flags.add_argument("--decimal", choices=["point", "comma"], help="the decimal mark, where it is unclear")
@@ -30,15 +61,22 @@ def add_table_flags(parser: argparse.ArgumentParser, *, people: bool = False) ->
 
 
 def layout_flags() -> list[str]:
-    return [field.name for field in fields(cuewise.Layout)]
+    return ["layout", *LAYOUT_FIELDS]
 
 
 def table_options(namespace: argparse.Namespace) -> dict[str, Any]:
     """The `select` and `layout` arguments of `load_design`; each is None if no flag sets it."""
-    given = {
-        name: getattr(namespace, name) for name in layout_flags() if getattr(namespace, name, None) not in (None, False)
-    }
-    return {"select": getattr(namespace, "select", None), "layout": cuewise.Layout(**given) if given else None}
+    from cuewise.generative.readers.layout import amended, as_layout  # `--help` should not wait for NumPy
+
+    flags = vars(namespace)
+    given = {name: flags[name] for name in LAYOUT_FIELDS if flags.get(name) not in (None, False)}
+    layout = amended(as_layout(flags.get("layout")), given) if given or flags.get("layout") else None
+    return {"select": flags.get("select"), "layout": layout}
+
+
+def read_people(source: str, flags: argparse.Namespace) -> "People":
+    layout = table_options(flags)["layout"]
+    return cuewise.load_people(source, layout=layout, missing=flags.missing or (), design=flags.design)
 
 
 def _columns(text: str) -> list[str]:

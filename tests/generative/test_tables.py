@@ -177,7 +177,8 @@ def test_options_give_each_rows_possible_outcomes(saved):
 
 
 def test_names_that_fill_a_cell_are_text(saved):
-    design = load_design(saved("cues,outcome\n1,None\nNone,flu (severe)\n01,St. Louis(2)\n"))
+    with pytest.warns(CuewiseWarning, match="'None' is read as the name of"):
+        design = load_design(saved("cues,outcome\n1,None\nNone,flu (severe)\n01,St. Louis(2)\n"))
     assert (design.cues, design.outcomes) == (("1", "None", "01"), ("None", "flu (severe)", "St. Louis"))
 
 

@@ -28,7 +28,7 @@ class LeftOut(NamedTuple):
 
 def leave_out(likelihood: Likelihood, free: Array, efficiency: float) -> LeftOut:
     """`free` holds the draws (chain, draw, person, parameter), whose ESS is `efficiency` times their number."""
-    answered = likelihood.responses >= 0
+    answered = likelihood.observed.answered
     draws = np.concatenate(free)
     elpd, pareto_k = np.full((2, *answered.shape), np.nan)
     kept: list[Array] | None = [] if answered.sum() * len(draws) <= MAX_KEPT else None

@@ -6,7 +6,7 @@ search range, so a standard normal score is spread evenly over that range.
     centre ~ Normal(0, 0.7)
     spread ~ LogNormal(log 0.7, 0.5)
     score  ~ Normal(centre, spread)
-    each response ~ Categorical(the learner's choice probabilities, given that person's parameters)
+    each response ~ the choice or rating that the learner expects, given that person's parameters
 """
 
 from functools import partial
@@ -15,7 +15,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
-from numpyro.distributions import Categorical, LogNormal, Normal
+from numpyro.distributions import LogNormal, Normal
 
 from cuewise.comparisons.fitting.likelihood import Likelihood
 from cuewise.generative.trials import Array
@@ -32,11 +32,9 @@ def group(count: int) -> tuple[Array, Array]:
 def hierarchical_model(likelihood: Likelihood) -> None:
     """NUTS can sample this as it stands, for a few people. `hierarchy` integrates the people out first."""
     declared = likelihood.candidate.free
-    responses = likelihood.responses
     centre, spread = group(len(declared))
-    with numpyro.plate("people", len(responses)):
+    with numpyro.plate("people", len(likelihood.everyone)):
         place = Normal().cdf(numpyro.sample("score", Normal(centre, spread).to_event(1)))
         free = jnp.stack([each.from_unit(place[:, index]) for index, each in enumerate(declared)], 1)
-        logs, _ = jax.vmap(partial(likelihood.lane.choices, likelihood.shared))(free, likelihood.trials, responses)
-        choice = Categorical(logits=logs, validate_args=False).mask(responses >= 0).to_event(1)
-        numpyro.sample("response", choice, obs=np.maximum(responses, 0))
+        pointwise = jax.vmap(partial(likelihood.lane.pointwise, likelihood.shared))
+        numpyro.factor("responses", pointwise(free, likelihood.trials, likelihood.observed).sum(1))

@@ -19,6 +19,7 @@ from cuewise.comparisons.fitting.hierarchical.model import group
 from cuewise.comparisons.fitting.hierarchical.refine_grid import CHEAP_TABLE, MAX_ERROR
 from cuewise.comparisons.fitting.likelihood import Likelihood
 from cuewise.comparisons.fitting.maximum_likelihood import LEVEL, Estimates
+from cuewise.generative.people import Observed
 from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array
 from cuewise.inference.jax_helpers import float64, keys
@@ -51,9 +52,13 @@ class HierarchicalDraws(NamedTuple):
         return bool(self.rhat.max() < MAX_RHAT and self.ess.min() >= MIN_ESS and self.diverging.mean() <= MAX_DIVERGING)
 
     @property
+    def group_converged(self) -> bool:
+        return self.mixed and self.error <= MAX_ERROR
+
+    @property
     def converged(self) -> Array:
         """For each person."""
-        return (self.personal_error <= MAX_ERROR) & self.mixed & (self.error <= MAX_ERROR)
+        return (self.personal_error <= MAX_ERROR) & self.group_converged
 
     def diagnostics(self) -> dict[str, Any]:
         return {
@@ -174,7 +179,11 @@ def group_rows(candidate: Candidate, posterior: HierarchicalDraws) -> list[dict[
 
 
 def as_tree(
-    candidate: Candidate, posterior: HierarchicalDraws, ids: tuple[str, ...], responses: Array, pointwise: Array | None
+    candidate: Candidate,
+    posterior: HierarchicalDraws,
+    ids: tuple[str, ...],
+    observed: Observed,
+    pointwise: Array | None,
 ) -> xr.DataTree:
     """The draws as ArviZ holds them. `pointwise` is the log-likelihood (chain, draw, answered trial)."""
     free = candidate.from_unit(posterior.draws.clip(0, 1))
@@ -183,11 +192,14 @@ def as_tree(
         variables[f"typical_{name}"] = free[:, :, 0, index]
         variables[f"spread_{name}"] = posterior.draws[:, :, 1, index]
         variables[name] = free[:, :, 2:, index]
-    person, trial = np.nonzero(responses >= 0)
+    person, trial = np.nonzero(observed.answered)
+    given = observed.choices
+    if observed.ratings:
+        given = np.where(np.isnan(observed.ratings.value), given, observed.ratings.value)
     groups = {
         "posterior": variables,
         "sample_stats": {"diverging": posterior.diverging},
-        "observed_data": {"response": responses[person, trial]},
+        "observed_data": {"response": given[person, trial]},
         "constant_data": {"answered_by": np.array(ids, object)[person], "trial": trial + 1},
     }
     if pointwise is not None:

@@ -70,7 +70,7 @@ def test_loo_has_a_point_for_each_answered_trial_and_agrees_with_arviz(fitted):
 @pytest.mark.slow
 def test_integrating_people_out_agrees_with_nuts_on_the_whole_model(fitted):
     people = cuewise.load_people(ROWS)
-    likelihood = Likelihood(CANDIDATE, people.trials, people.responses, 0)
+    likelihood = Likelihood(CANDIDATE, people.trials, people.observed, 0)
     model = reparam(lambda: hierarchical_model(likelihood), {"score": LocScaleReparam(centered=0)})
     with jax.enable_x64(True):
         mcmc = MCMC(NUTS(model, target_accept_prob=0.95), num_warmup=400, num_samples=3000, progress_bar=False)

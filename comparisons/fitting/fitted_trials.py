@@ -1,0 +1,131 @@
+"""Each trial of a fit: what the person saw and did, and what each learner believed before the feedback."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from cuewise.comparisons.fitting.tasks import Fitted
+from cuewise.generative.people import Origin, People, padded
+from cuewise.generative.trials import Array
+
+TRIAL = ("participant", "trial")
+BELIEF = ("learner", *TRIAL)
+NUMBER = r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,2})?"  # but not 007, nor an id of twenty digits
+
+
+def as_arrays(people: People, fits: Sequence[Fitted]) -> xr.Dataset:
+    """The trials, as `Fit.data` holds them."""
+    first = people.schedules[0]
+    answers = people.answers[: max(len(first.outcomes), 2)]
+    trials = people.trials
+    feedback = trials.feedback.any(-1)
+    given = trials.outcomes != 0
+    nothing_happened = feedback & ~given.any(-1)
+    reports = [own.people for own in fits]
+    variables = {
+        "stage": (TRIAL, padded(people, "stages")),
+        "cues": (TRIAL, padded(people, "labels")),
+        "feedback": (TRIAL, feedback),
+        "response": (TRIAL, people.responses),
+        "correct": ((*TRIAL, "answer"), np.dstack([given, nothing_happened])[..., : len(answers)]),
+        "probability": ((*BELIEF, "answer"), [own.choices[..., : len(answers)] for own in reports]),
+        "shown": ((*TRIAL, "cue"), trials.cues != 0),
+        "size": ((*TRIAL, "outcome"), np.where(trials.feedback, trials.outcomes, np.nan)),
+        "prediction": ((*BELIEF, "outcome"), np.where(trials.possible, [own.prediction for own in reports], np.nan)),
+        "pointwise": (BELIEF, np.where(people.observed.answered, [own.pointwise for own in reports], np.nan)),
+    }
+    if any(own.attention is not None for own in reports):
+        none = np.full(trials.cues.shape, np.nan)
+        variables["attention"] = (*BELIEF, "cue"), [none if own.attention is None else own.attention for own in reports]
+    if people.ratings:
+        variables["rating"] = TRIAL, people.ratings.value
+        variables["rated"] = TRIAL, people.ratings.outcome
+        variables["expected_rating"] = BELIEF, [own.rating for own in reports]
+    if people.conditions is not None:
+        variables["condition"] = TRIAL, people.conditions
+    if people.origin:
+        variables["row"] = TRIAL, people.origin.rows
+        variables["listed"] = TRIAL, people.origin.listed
+    labels = {"answer": answers, "cue": first.cues, "outcome": first.outcomes}
+    coordinates = {name: np.array(each, str) for name, each in labels.items()}
+    return xr.Dataset(variables, {"trial": np.arange(1, feedback.shape[1] + 1), **coordinates})
+
+
+def pack(origin: Origin) -> xr.Dataset:
+    """The user's own columns. Most cells repeat another, so each text is stored once."""
+    codes, texts = pd.factorize(np.array(list(origin.columns.values()), object).ravel())
+    cells = codes.astype(np.int32).reshape(len(origin.columns), -1)
+    variables = {"cell": (("column", "row"), cells), "text": ("code", np.array(list(map(str, texts)), object))}
+    return xr.Dataset(variables, {"column": np.array(list(origin.columns), object)})
+
+
+def _unpack(packed: xr.Dataset) -> pd.DataFrame:
+    """The columns as they were written; one that holds only numbers, as numbers."""
+    texts = packed["text"].values.astype(object)
+    columns = {}
+    for name, codes in zip(map(str, packed["column"].values), packed["cell"].values, strict=True):
+        used, places = np.unique(codes, return_inverse=True)
+        values = pd.Series(texts[used], dtype=object)
+        if name != "participant" and (values != "").any() and values.str.fullmatch(f"(?:{NUMBER})?").all():
+            is_whole = not values.str.contains("[.eE]").any()
+            values = values.map(lambda text: float(text or "nan"))
+            values = values.astype("Int64" if values.hasnans else int) if is_whole else values
+        columns[name] = values.take(places).reset_index(drop=True)
+    return pd.DataFrame(columns)
+
+
+def as_table(data: xr.Dataset, packed: xr.Dataset) -> pd.DataFrame:
+    """For each learner, each row of the user's table in its own order, with the fit beside it."""
+    rows = data["row"].values
+    order = np.argsort(rows, axis=None)[(rows < 0).sum() :]
+    person, trial = (xr.DataArray(each, dims="line") for each in np.unravel_index(order, rows.shape))
+    by_trial = [name for name, each in data.items() if "trial" in each.dims]
+    lines = data[by_trial].isel(participant=person, trial=trial)
+    theirs = _unpack(packed)
+    tables = []
+    for learner in data["learner"].values:
+        ours = pd.DataFrame(_fitted_columns(lines.sel(learner=learner)))
+        if "participant" in theirs and (theirs["participant"] == ours["participant"]).all():
+            del ours["participant"]
+        tables.append(theirs.join(ours.rename(columns=lambda name: _free_name(name, theirs))))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _free_name(name: str, theirs: pd.DataFrame) -> str:
+    """The user's columns keep their names, so ours give way."""
+    return _free_name(f"fitted_{name}", theirs) if name in theirs else name
+
+
+def _fitted_columns(own: xr.Dataset) -> dict[str, Array]:
+    error = own["size"] - own["prediction"]
+    is_main = own["size"].fillna(0) != 0 if own.sizes["outcome"] > 1 else own["prediction"].notnull()
+    if "rating" in own:
+        is_rated = own["rated"] == xr.DataArray(np.arange(own.sizes["outcome"]), dims="outcome")
+        is_main = is_rated.where(own["rating"].notnull(), is_main)
+    is_main &= is_main.sum("outcome") == 1
+    columns = {
+        "learner": own["learner"].item(),
+        "participant": own["participant"].values,
+        "position": own["trial"].values,
+        "log_likelihood": own["pointwise"].values,
+        "prediction": own["prediction"].where(is_main).max("outcome").values,
+        "error": error.where(is_main).max("outcome").values,
+        "attention": np.nan,
+    }
+    each = {"prediction": own["prediction"], "error": error}
+    if "attention" in own:
+        shown = own["shown"].sum("cue")
+        columns["attention"] = (
+            own["attention"].where(own["shown"], 0).sum("cue", skipna=False) / shown.where(shown > 0)
+        ).values
+        each["attention"] = own["attention"]
+    if "rating" in own:
+        columns["expected_rating"] = own["expected_rating"].where(own["rating"].notnull()).values
+    if (own["response"] >= 0).any():
+        each["probability"] = own["probability"]
+    for name, values in each.items():
+        (axis,) = set(values.dims) - {"line"}
+        columns |= {f"{name}_{label}": values.sel({axis: label}).values for label in values[axis].values}
+    return columns

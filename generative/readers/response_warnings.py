@@ -1,0 +1,137 @@
+"""Signs that people's responses are not being read as they were meant, and advice on one that cannot be read."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+
+import numpy as np
+
+from cuewise.generative.designs.notation import UNKNOWN
+from cuewise.generative.errors import argument
+from cuewise.generative.people import MISSED, People
+from cuewise.generative.readers.columns import ParsedRow
+from cuewise.generative.readers.name_warnings import is_no_value
+from cuewise.generative.readers.table_warnings import OUT_OF_SCOPE
+from cuewise.generative.readers.trial_table import Table
+
+NO_ANSWER = ("none", "timeout", "time out", "timed out", "late", "too slow", "miss", "missed", "no response", "?")
+ENOUGH = 20  # responses, to take a pattern in them seriously
+FEW = 0.25  # more than this share of responses is not a few that were missed
+FAR_BELOW = -4.5  # standard errors from chance
+
+
+def advice(word: str, table: Table, understood: set[int], unchosen: list[str]) -> str:
+    """What to do about a response that is not a possible outcome. `understood` has the indices of the rows that are."""
+    if fix := _event_rows(table, understood):
+        return fix[0].upper() + fix[1:]
+    missed = f"If it marks a missed response, say so with {argument('missing', word)}"
+    if is_no_value(word) or word.lower() in NO_ANSWER:
+        return missed
+    written = Counter(row.response for row in table.rows.parsed if row.response)
+    if unchosen or len(understood) < (1 - FEW) * written.total():
+        (column,) = table.rows.roles["response"]
+        return (
+            f"The responses are {', '.join(sorted(written)[:10])}{', ...' * (len(written) > 10)}. If they are keys or "
+            f"buttons, give the outcome for every one with {argument('recode', f'{column}:OLD=NEW')}; if they are "
+            f"ratings, use {argument('rating', column)}. If they are actions: {OUT_OF_SCOPE}"
+        )
+    return f"{missed}; if it could be chosen, list each row's possible outcomes in an options column"
+
+
+def of_responses(table: Table, people: People) -> Iterator[str]:
+    """The text of each warning that the responses deserve."""
+    answered = {row.record for row in table.rows.parsed if row.response or row.rating is not None}
+    if doubt := _event_rows(table, answered):
+        yield doubt
+    if len(people.ids) > 2 and people.responses.shape[1] == 1:
+        yield "everyone has one row, so nothing is learned; the table needs a row for each trial, not for each person"
+    yield from _never_chosen(table, people)
+    yield from _below_chance(people)
+    yield from _odd_ratings(table)
+
+
+def _event_rows(table: Table, answered: set[int]) -> str:
+    """A log of events repeats each trial on several rows: beside the one with the response, or with it on all."""
+    beside = set()
+    lengths = []
+    for rows in table.sequences.values():
+        for one, other in pairwise(rows):
+            if one.trial.cues == other.trial.cues and (one.record in answered) != (other.record in answered):
+                beside.update([one.record, other.record])
+        lengths += [len(list(run)) for _, run in groupby(rows, lambda row: (row.trial, row.response, row.rating))]
+    is_interleaved = len(answered) >= 4 and len(beside & answered) >= 0.9 * len(answered)
+    is_interleaved &= len(table.rows.parsed) >= 1.8 * len(answered)
+    is_repeated = len(lengths) >= ENOUGH and math.gcd(*lengths) > 1
+    if not is_interleaved and not is_repeated:
+        return ""
+    rule = _marker(table, answered) if is_interleaved else "COLUMN=VALUE"
+    return (
+        "each trial seems to have several rows, and every row would teach; "
+        f"pick one row for each trial with {argument('keep', rule)}"
+    )
+
+
+def _marker(table: Table, answered: set[int]) -> str:
+    """COLUMN=VALUE for the rows with responses, if some column has one value on those, and seldom elsewhere."""
+    for name in table.rows.unread:
+        cells = table.rows.written.get(name, [])
+        values = {cells[index] for index in answered} if cells else set()
+        if len(values) == 1 and cells.count(value := values.pop()) <= (1 + FEW) * len(answered):
+            return f"{name}={value}"
+    return "COLUMN=VALUE"
+
+
+def _never_chosen(table: Table, people: People) -> Iterator[str]:
+    """An outcome that nobody chooses is a mark for no feedback, or its button has been taken for a missed response."""
+    chosen = people.responses[people.responses != MISSED]
+    if len(chosen) < ENOUGH or len(table.outcomes) < 2 or len(table.rows.roles["outcome"]) > 1:
+        return
+    given = (people.trials.outcomes != 0).any((0, 1))
+    unchosen = [name for place, name in enumerate(table.outcomes) if given[place] and place not in chosen]
+    unchosen = [name for name in unchosen if not is_no_value(name)]  # which have their own warning
+    cells = table.rows.written[table.rows.roles["response"][0]]
+    discarded = Counter(cells[row.record] for row in table.rows.parsed if _is_blank(row) and cells[row.record])
+    if unchosen and discarded.total() > FEW * len(chosen):
+        yield (
+            f"nobody chooses {unchosen[0]!r}, while {discarded.most_common(1)[0][0]!r} is taken for a missed "
+            f"response; if the responses are buttons, give the outcome for every one with {argument('recode')}"
+        )
+    elif unchosen and len(table.outcomes) > 2 and table.rows.roles["outcome"] and not table.rows.roles["options"]:
+        fix = argument("recode", f"{table.rows.roles['outcome'][0]}:{unchosen[0]}={UNKNOWN}")
+        yield f"{unchosen[0]!r} is read as an outcome, but nobody chooses it; if it means no feedback, use {fix}"
+
+
+def _is_blank(row: ParsedRow) -> bool:
+    return not row.response and row.rating is None
+
+
+def _below_chance(people: People) -> Iterator[str]:
+    """Keys that are mapped the wrong way round make learners look perverse."""
+    came = people.trials.outcomes > 0
+    options = people.trials.possible.sum(-1)
+    counted = (people.responses != MISSED) & (came.sum(-1) == 1) & (options > 1)
+    chance = counted / options.clip(1)
+    surplus = (counted & (came.argmax(-1) == people.responses)).sum(1) - chance.sum(1)
+    variance = (chance * (1 - chance)).sum(1)
+    below = [name for name, own in zip(people.ids, surplus < FAR_BELOW * np.sqrt(variance), strict=True) if own]
+    if below or surplus.sum() < FAR_BELOW * np.sqrt(variance.sum()):
+        whose = f"the choices of {', '.join(below[:3])}{', ...' * (len(below) > 3)}" if below else "the choices"
+        yield f"{whose} are right far less often than guesses would be; if keys are swapped, use {argument('recode')}"
+
+
+def _odd_ratings(table: Table) -> Iterator[str]:
+    ratings = Counter(row.rating for row in table.rows.parsed if row.rating is not None)
+    if not ratings or table.layout.rating_range:
+        return
+    ends = (min(ratings), max(ratings))
+    for end in ends:
+        others = [each for each in ratings if each != end]
+        if others and is_no_value(f"{end:g}") and abs(end) > 1.5 * max(map(abs, others)):
+            yield f"{end:g} is read as a rating; if it marks a missed one, use {argument('missing', f'{end:g}')}"
+            return
+    if ratings.total() >= ENOUGH and max(ratings[end] for end in ends) > max(2, 0.05 * ratings.total()):
+        yield (
+            f"many ratings are exactly {max(ends, key=ratings.__getitem__):g}, which is taken for an ordinary value; "
+            f"if it is an end of the scale, give the ends with {argument('rating_range')}"
+        )
