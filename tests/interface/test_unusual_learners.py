@@ -40,7 +40,7 @@ def sweep(problem, state, key):
     """Exact for the example's model on DESIGN. It trusts the guide: outcomes are 0 where there is no feedback."""
     trials = problem.trials
     variance = 1 / (4 + trials.cues.T @ trials.feedback)
-    mean = variance * (0.4 + trials.cues.T @ trials.outcomes)
+    mean = variance * (4 * problem.parameters["prior_mean"] + trials.cues.T @ trials.outcomes)
     weight = mean + jnp.sqrt(variance) * jax.random.normal(key, mean.shape)
     records = {"weight": weight, "weight.mean": mean, "weight.variance": variance}
     return state, records | {"prediction": trials.cues[problem.index] @ weight}
@@ -289,7 +289,8 @@ def test_a_quantity_that_is_also_a_caution_keeps_its_values():
         assert cuewise.simulate(DESIGN, learner, order="listed").beliefs["mean"][:2].tolist() == [0, 0.25]
 
 
-def test_a_changed_copy_of_algorithm_5_is_itself_in_large_batches_too():
+def test_a_changed_copy_of_algorithm_5_is_itself_in_large_batches_too(monkeypatch):
+    monkeypatch.setattr("cuewise.inference.streaming.TUNED_STEPS", 1)
     original = BAYESIAN_DERIVED_ATTENTION
 
     def step(parameters, state, trial):
