@@ -30,7 +30,7 @@ def _some(names: list[str]) -> str:
 
 
 def _facts(people: "People") -> list[str]:
-    facts = [f"Participants: {_some(list(people.ids))}."] * (len(people.ids) > 1)
+    facts = [f"Participants: {_some(list(people.ids))}".removesuffix(".") + "."] * (len(people.ids) > 1)
     if people.conditions is not None:
         sizes = Counter(name for own in people.conditions for name in dict.fromkeys(own) if name)
         facts.append(f"Conditions: {_some([f'{name} (n = {size})' for name, size in sizes.items()])}.")

@@ -52,7 +52,7 @@ def learning(data: xr.Dataset) -> Figure:
     figure, every = column(len(groups), columns, 1.75 if columns == 1 else 1.45)
     has_stages = set(data["stage"].values.flat) - {"", "all"}
     for axes, ((measure, stage, condition), own) in zip(every, groups, strict=True):
-        series = list(own.groupby(level="series", sort=False))
+        series = list(own.groupby(level="series"))
         for (_, curve), (marker, line) in zip(series, SERIES, strict=False):
             _draw_curve(axes, curve, _colours(data), marker, line)
         if measure == RATING:
@@ -66,6 +66,10 @@ def learning(data: xr.Dataset) -> Figure:
         axes.xaxis.set_major_locator(MaxNLocator(6 // columns, integer=True))
         title = ", ".join(filter(None, [stage * bool(has_stages), condition, _counted(own.iloc[:, 2])]))
         axes.set_title(wrapped(title, 40 if columns == 1 else 16), loc="left", fontsize="small")
+    of_ratings = [axes for axes, ((measure, *_), _) in zip(every, groups, strict=True) if measure == RATING]
+    limits = [end for axes in of_ratings for end in axes.get_ylim()]
+    for axes in of_ratings:
+        axes.set_ylim(min(limits), max(limits))
     entries: dict[str, Artist] = {PEOPLE: Line2D([], [], color="black", marker="o", ms=2.5, ls="")}
     entries |= {name: Line2D([], [], color=colour) for name, colour in _colours(data).items()}
     legend_below(figure, entries, "Trial of the stage")
@@ -144,7 +148,9 @@ def spread(data: xr.Dataset) -> Figure:
             (entries[name],) = axes.plot(rank, own[name], ".", color=colour, ms=1.5 if len(own) > 80 else 4, alpha=0.7)
         axes.set(ylim=(-0.03, 1.03) if kind.measure == CHOICE else None, xticks=[])
         axes.set_title(wrapped(f"{kind.title} (n\u00a0=\u00a0{len(own)})", 20), loc="left", fontsize="x-small")
-    figure.supylabel(", or ".join(dict.fromkeys(_axis_name(kind.measure) for kind in kinds)), fontsize="small")
+    figure.supylabel(
+        ", or ".join(dict.fromkeys(_axis_name(kind.measure) for kind in kinds)).capitalize(), fontsize="small"
+    )
     legend_below(figure, entries, "People, from the lowest to the highest")
     return figure
 
@@ -169,8 +175,9 @@ def parameters(data: xr.Dataset) -> Figure:
         axes.xaxis.set_major_locator(MaxNLocator(3))
         if is_wide(values):
             edges = np.geomspace(values.min(), values.max(), 21)
-            log_axis(axes, "x")
         axes.hist(values.clip(edges[0], edges[-1]), edges.tolist(), color=_colours(data)[learner])
+        if is_wide(values):
+            log_axis(axes, "x")
         axes.set_xlabel(wrapped(name, 20), fontsize="small")
         axes.yaxis.set_major_locator(MaxNLocator(3, integer=True))
         axes.set_title(wrapped(learner, 20), loc="left", fontsize="x-small")

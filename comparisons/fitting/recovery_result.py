@@ -131,7 +131,7 @@ def _parameters(data: xr.Dataset) -> Figure:
 
 
 def _confusion(shares: pd.DataFrame) -> Figure:
-    figure, (axes,) = column(1, 1, 1.3 + 0.4 * len(shares))
+    figure, (axes,) = column(1, 1, 1.7 + 0.4 * len(shares))
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     for (row, place), share in np.ndenumerate(shares):
         colour = "white" if share > 0.55 else "black"

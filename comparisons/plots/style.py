@@ -62,10 +62,12 @@ def column(count: int, columns: int, height: float, **options: Any) -> tuple[Fig
 
 
 def log_axis(axes: Axes, name: str) -> None:
-    """A logarithmic "x" or "y" axis, with few and plain labels."""
+    """Make the "x" or "y" axis of what has been drawn logarithmic, with few and plain labels."""
     axes.set(**{f"{name}scale": "log"})
     axis = axes.xaxis if name == "x" else axes.yaxis
-    axis.set(major_locator=LogLocator(numticks=4), minor_locator=NullLocator())
+    low, high = axis.get_view_interval()
+    steps = (1, 3) if high < 100 * low else (1,)
+    axis.set(major_locator=LogLocator(subs=steps, numticks=5), minor_locator=NullLocator())
     axis.set_major_formatter(StrMethodFormatter("{x:g}"))
 
 
