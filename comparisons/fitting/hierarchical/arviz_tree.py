@@ -23,9 +23,12 @@ def predictive(likelihood: Likelihood, free: Array, seed: int) -> Array:
     rng = stream(seed, "responses")
     draws = np.concatenate(free)
     drawn = []
-    for person, answered in enumerate(likelihood.responses >= 0):
-        logs = likelihood.choices(draws[:, person], np.full(len(draws), person))[0][:, answered]
-        drawn.append((logs + rng.gumbel(size=logs.shape)).argmax(-1).astype(np.int8))
+    for person, answered in enumerate(likelihood.observed.answered):
+        choice, rating = likelihood.report(draws[:, person], np.full(len(draws), person)).response
+        responses = choice.draw(rng).astype(np.int8)
+        if rating and (given := likelihood.observed.ratings):
+            responses = np.where(np.isnan(given.value[person]), responses, rating.draw(rng))
+        drawn.append(responses[:, answered])
     return np.concatenate(drawn, -1).reshape(*free.shape[:2], -1)
 
 
@@ -45,12 +48,16 @@ def as_tree(
         log_prior[f"spread_{name}"] = lognorm(LOG_SPREAD[1], scale=np.exp(LOG_SPREAD[0])).logpdf(spread)
 
     ids = np.array(people.ids, object)
-    person, trial = np.nonzero(people.responses >= 0)
+    observed = people.observed
+    person, trial = np.nonzero(observed.answered)
+    given = observed.choices
+    if observed.ratings:
+        given = np.where(np.isnan(observed.ratings.value), given, observed.ratings.value)
     groups = {
         "posterior": variables,
         "log_prior": log_prior,
         "sample_stats": {"diverging": posterior.diverging, "energy": posterior.energy},
-        "observed_data": {"response": people.responses[person, trial]},
+        "observed_data": {"response": given[person, trial]},
         "constant_data": {"answered_by": ids[person], "trial": trial + 1},
     }
     if left_out.pointwise is not None:

@@ -56,9 +56,13 @@ class HierarchicalDraws(NamedTuple):
         return bool(self.rhat.max() < MAX_RHAT and self.least_ess >= MIN_ESS and self.diverging.mean() <= MAX_DIVERGING)
 
     @property
+    def group_converged(self) -> bool:
+        return self.mixed and self.error <= MAX_ERROR
+
+    @property
     def converged(self) -> Array:
         """For each person."""
-        return (self.personal_error <= MAX_ERROR) & self.mixed & (self.error <= MAX_ERROR)
+        return (self.personal_error <= MAX_ERROR) & self.group_converged
 
     def diagnostics(self) -> dict[str, Any]:
         return {
