@@ -21,6 +21,7 @@ from cuewise.inference.quantities import PREDICTION, Quantity, size_of
 MAX_BELIEFS = 2e7  # rows of beliefs.csv
 MAX_PADDED = 2.5e8  # numbers in a result's arrays (2 GB), where every group is as long as the longest
 JUDGED_RUNS = Parameter("runs", 1, "how many orders to judge", "[1, 10000]")
+FEW_RUNS = 20  # so few may all come out alike by luck, and hide their spread
 FURTHER_RUNS = (10, 40)  # the fewest and the most other orders on which a verdict is tried
 FURTHER_WORK = 2e8  # bytes of the learner's state times trials, over those orders
 
@@ -74,13 +75,19 @@ def judged_orders(design: Design, order: str, seed: int, runs: int) -> Orders:
     return [first, *(design.schedules(order, seed, run) for run in range(2, runs + 1))]
 
 
-def further_orders(design: Design, learner: Learner, parameters: Values, first: list[Schedule], seed: int) -> Orders:
-    """Shuffled runs 2, 3, ..., on which to try the verdicts of run 1. Particles or a large state mean fewer."""
-    if not design.effects:
+def further_orders(
+    design: Design, learner: Learner, parameters: Values, judged: Orders, order: str, seed: int
+) -> Orders:
+    """The next runs, on which to try verdicts that rest on one run or few. Particles or a large state mean fewer.
+
+    After one run they are shuffled, even if it was not.
+    """
+    if not design.effects or len(judged) > FEW_RUNS:
         return []
-    work = sum(len(each) * streaming.state_bytes(learner, parameters, each.trials.sizes) for each in first)
+    work = sum(len(each) * streaming.state_bytes(learner, parameters, each.trials.sizes) for each in judged[0])
     count = FURTHER_RUNS[0] if learner.random else int(np.clip(FURTHER_WORK // max(work, 1), *FURTHER_RUNS))
-    return [design.schedules("shuffled", seed, run) for run in range(2, count + 2)]
+    order = order if len(judged) > 1 else "shuffled"
+    return [design.schedules(order, seed, len(judged) + run) for run in range(1, count + 1)]
 
 
 def learner_key(seed: int, group: int, run: int = 1) -> Array:

@@ -106,6 +106,21 @@ def log_notch(w):
     return stats.norm.logpdf(w, 0, 0.2) + np.log1p(3000 * np.exp(-(((w - 0.8) / 0.002) ** 2) / 2))
 
 
+def all_alike(shape):
+    """Either all weights are near .3, or all are free. The choice between the two is summed out by hand."""
+    weight = numpyro.sample("weight", dist.Normal().expand(shape))
+    numpyro.factor(
+        "alike", jnp.logaddexp(0, (dist.Normal(0.3, 0.02).log_prob(weight) - dist.Normal().log_prob(weight)).sum())
+    )
+    return weight
+
+
+def exact_all_alike(case):
+    means, variances = np.array([0, 0.3]), np.array([1, 0.02**2])
+    chances = special.softmax(6 * stats.norm.logpdf(1, means, np.sqrt(variances + 1 / 3)))
+    return choice(chances @ (means + variances / (variances + 1 / 3) * (1 - means)))
+
+
 def choice(prediction):
     return special.expit(5 * (2 * prediction - 1))
 
@@ -185,6 +200,12 @@ CASES = {
     "Three kinds of weight": mixture_case("three", [13, 41], [0.9, 0.099, 0.001], [0.0, 0.4, 1.0], [0.02] * 3),
     "A narrow mode, 1 in 10⁶": mixture_case("rare", [17, 41], [1 - 1e-6, 1e-6], [0.0, 0.8], [0.05, 1e-4], noise_sd=0.5),
     "A narrow mode, as a factor": Case(user_learner("notch", notch), on_a_line(log_notch), [13, 41]),
+    "Six weights in one mode, as a factor": Case(
+        user_learner("alike", all_alike),
+        exact_all_alike,
+        [19],
+        design(*(f"{cue}+" for cue in "ABCDEF"), repeat=3, tests=["A?"]),
+    ),
     "Horseshoe": Case(user_learner("horseshoe", horseshoe), on_a_line(log_horseshoe), [25, 41]),
     "Laplace": Case(
         user_learner("laplace", independent(lambda: dist.Laplace(0, 0.1))), on_a_line(lambda w: -10 * abs(w)), [25, 41]

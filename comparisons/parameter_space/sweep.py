@@ -98,7 +98,7 @@ def sweep(
 
     sets = values | {name: grid[name].to_numpy() for name in grid}
     first_run = across(learner, sets, orders[0], seed, name=OUTPUTS)
-    further = further_orders(design, learner, values, orders[0], seed) if len(orders) == 1 else []
+    further = further_orders(design, learner, values, orders, order, seed)
     measures = _measure(design, learner, sets, orders + further, seed)
     cells = [
         _Cell(
@@ -181,7 +181,7 @@ def _compare(cell: _Cell) -> dict[str, Any]:
     if any(map(verdict_cautions.is_limited, effects)):
         warnings.append("a claim's probabilities are at a floor or ceiling; see the column `limit`")
     for name in verdict_cautions.fragile(judgement, further) if further.size.size else ():
-        order = verdict_cautions.order_in_words(cell.order, cell.seed)
+        order = verdict_cautions.order_in_words(cell.order, cell.seed, cell.runs)
         warnings.append(f"the verdict on “{name}” holds for {order}, but not for others; use {argument('runs', 200)}")
     return {
         "max_gap": max_gap,

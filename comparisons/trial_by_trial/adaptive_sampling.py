@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
+from functools import cached_property
 from hashlib import sha256
 from math import ceil, log2
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.learner import Learner
 from cuewise.inference.quantities import PREDICTION, size_of
-from cuewise.inference.reference.declaration_checks import ignores_order
+from cuewise.inference.reference.declaration_checks import has_trial_sites, signature
 from cuewise.inference.reference.sampler_choice import choose
 from cuewise.inference.reference.summaries import Reference, TrialSummary
 
@@ -138,22 +139,40 @@ class References:
 
     def _find_sources(self) -> dict[Place, Place]:
         """For each trial that a claim rests on, the place where its posterior is drawn."""
-        unordered = len(self.claims) > 1 and (self.chosen.sampler.ignores_order or self._declared_without_order())
-        first_with: dict[Hashable, Place] = {}
+        places = [
+            Place(run, group, index)
+            for run, claims in enumerate(self.claims)
+            for group in range(len(claims.schedules))
+            for index in claims.tested(group)
+        ]
+        first_in_order: dict[Hashable, Place] = {}
+        first_in_any_order: dict[Hashable, Place] = {}
         sources = {}
-        for run, claims in enumerate(self.claims):
-            for group, schedule in enumerate(claims.schedules):
-                for index in claims.tested(group):
-                    place = Place(run, group, index)
-                    first = first_with.setdefault((group, _evidence(schedule.trials, index, unordered)), place)
-                    sources[place] = place if run == 0 else first
+        for place in places:
+            in_order, in_any_order = _evidence(self._trials(place), place.trial)
+            alike = first_in_any_order.setdefault((place.group, in_any_order), place)
+            source = alike if place.run > 0 and self._share_a_posterior(place, alike) else place
+            source = first_in_order.setdefault((place.group, in_order), source)
+            sources[place] = place if place.run == 0 else source
         return sources
 
-    def _declared_without_order(self) -> bool:
-        model = self.learner.model
-        rng = stream(self.seed, "checks", 1)
-        own = model.own(self.parameters)
-        return all(ignores_order(model, own, each.trials, rng) for each in self.claims[0].schedules)
+    def _share_a_posterior(self, one: Place, other: Place) -> bool:
+        """Whether two trials that follow the same trials, in different orders, have the same posterior."""
+        if self.chosen.sampler.ignores_order:
+            return True
+        if self._has_trial_sites:
+            return False
+        first, second = (
+            signature(self.learner.model, self.parameters, self._trials(at), at.trial) for at in (one, other)
+        )
+        return np.allclose(first, second, rtol=1e-10, atol=1e-10)
+
+    @cached_property
+    def _has_trial_sites(self) -> bool:
+        return has_trial_sites(self.learner.model, self.parameters, self.claims[0].schedules[0].trials)
+
+    def _trials(self, place: Place) -> Trials:
+        return self.claims[place.run].schedules[place.group].trials
 
     def _summary(self, place: Place) -> TrialSummary:
         return self.sequences[place.sequence].summaries[place.trial]
@@ -204,10 +223,9 @@ class References:
         return wanted
 
 
-def _evidence(trials: Trials, index: int, unordered: bool) -> Hashable:
-    """What decides the posterior at a trial: the trials themselves, or only how often each taught before it."""
+def _evidence(trials: Trials, index: int) -> tuple[Hashable, Hashable]:
+    """What decides the posterior at a trial: the trials in their order; or just how often each taught before it."""
     rows = np.hstack(trials.before(index))
-    if not unordered:
-        return index, sha256(rows.tobytes()).digest()
     taught = rows[:index][trials.feedback[:index].any(1)]
-    return rows[index].tobytes(), frozenset(Counter(map(bytes, taught)).items())
+    in_order = (index, sha256(rows.tobytes()).digest())
+    return in_order, (rows[index].tobytes(), frozenset(Counter(map(bytes, taught)).items()))

@@ -127,7 +127,7 @@ def compare(
     effects = judgement.rows()
     cautions = [
         *_reference_cautions(references, data),
-        *(_order_cautions(references, judgement, order) if len(orders) == 1 else ()),
+        *_order_cautions(references, judgement, order),
         *verdict_cautions.about_limits(effects),
         *verdict_cautions.about_learning(learner.name, schedules, [each["prediction"][0] for each in beliefs]),
         *streaming.cautions(learner, outputs),
@@ -160,18 +160,22 @@ def _indices(at: Iterable[int] | int, schedules: list[Schedule], has_effects: bo
 
 
 def _order_cautions(references: References, judgement: Judgement, order: str) -> list[str]:
-    """Try the verdicts of a single run on other orders, which costs little since only the learner is run."""
+    """Try the verdicts of one run, or a few, on other orders, which costs little since only the learner is run."""
     design = references.design
     learner = references.learner
     values = references.parameters
     seed = references.seed
-    orders = further_orders(design, learner, values, references.claims[0].schedules, seed)
+    judged = [each.schedules for each in references.claims]
+    orders = further_orders(design, learner, values, judged, order, seed)
     if not orders:
         return []
     try:
-        further, _ = measure_runs(learner, values, [Claims(design, each) for each in orders], seed, first_run=2)
+        further, _ = measure_runs(
+            learner, values, [Claims(design, each) for each in orders], seed, first_run=len(judged) + 1
+        )
     except InputError as error:
-        return [f"the verdicts hold only for {verdict_cautions.order_in_words(order, seed)}; in another, {error}"]
+        tried = verdict_cautions.order_in_words(order, seed, len(judged))
+        return [f"the verdicts hold only for {tried}; in another, {error}"]
     return list(verdict_cautions.about_order(judgement, further, order, seed))
 
 

@@ -164,7 +164,12 @@ class Comparison(Result):
             tests = figures.tested(self.data).drop(columns=["group"] * (self.data.sizes["group"] == 1))
             return [printed(tests, max_rows=40), sections.how_to_get_a_verdict(figures.tested(self.data))]
         spread = [printed(self.effects[["claim", *RUN_COLUMNS]], 3)] if self._runs > 1 else []
-        return [printed(self.effects[SHOWN]), *spread]
+        key = (
+            ""
+            if self.effects.empty
+            else "Sizes are P(left) − P(right): streaming is the learner's, and batch the posterior's."
+        )
+        return [printed(self.effects[SHOWN]), *spread, key]
 
     def _main_table(self, page: Page) -> None:
         if self.effects.empty:

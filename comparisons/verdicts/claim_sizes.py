@@ -103,6 +103,10 @@ class Judgement:
     margin: float
     trusted: bool
 
+    @property
+    def runs(self) -> int:
+        return self.streaming.size.shape[-1]
+
     def effect_verdicts(self, streaming: Sequence[ClaimSize] | None = None) -> dict[str, str]:
         """The verdict on each effect; with other sizes for the learner, if those are given."""
         streaming = mean_sizes(self.streaming) if streaming is None else streaming

@@ -17,16 +17,25 @@ LEARNED = 0.1  # the least share of the difference between outcomes that predict
 
 
 def fragile(judgement: Judgement, further: Measures) -> dict[str, float]:
-    """The effects whose verdict would change with the learner's mean over `further` runs, or with a fair share of
-    them; each with the share of those runs that give another verdict."""
+    """The effects whose verdict does not hold in `further` runs of the learner, with the share of those that differ.
+
+    A verdict must hold for their mean. If it is that of one run, it must also hold in nearly all of them.
+    """
     here = judgement.effect_verdicts()
     on_average = judgement.effect_verdicts([ClaimSize(size) for size in further.size.mean(-1)])
     by_run = [judgement.effect_verdicts([ClaimSize(size) for size in sizes]) for sizes in further.size.T]
-    shares = {name: float(np.mean([run[name] != here[name] for run in by_run])) for name in here}
-    return {name: share for name, share in shares.items() if share >= FAIR_SHARE or on_average[name] != here[name]}
+    found = {}
+    for name, verdict in here.items():
+        share = float(np.mean([run[name] != verdict for run in by_run]))
+        varies = judgement.runs == 1 and share >= FAIR_SHARE
+        if verdict != "undecided" and (varies or on_average[name] != verdict):
+            found[name] = share
+    return found
 
 
-def order_in_words(order: str, seed: int) -> str:
+def order_in_words(order: str, seed: int, runs: int) -> str:
+    if runs > 1:
+        return f"the {runs} runs of seed {seed}"
     return f"the listed order, with seed {seed}" if order == "listed" else f"the shuffled order of seed {seed}"
 
 
@@ -37,9 +46,9 @@ def about_order(judgement: Judgement, further: Measures, order: str, seed: int) 
         others = further.size[claims].mean(0)
         yield (
             f"the verdict on “{name}” depends on the order of trials, or on chance. The learner's size is {here:+z.3f} "
-            f"in {order_in_words(order, seed)}, but {others.mean():+z.3f} (sd {others.std(ddof=1):.3f}) over "
-            f"{len(others)} other shuffled orders, of which {share:.0%} would change the verdict. "
-            f"To judge the mean over orders, use {argument('runs', 200)}"
+            f"in {order_in_words(order, seed, judgement.runs)}, but {others.mean():+z.3f} "
+            f"(sd {others.std(ddof=1):.3f}) over {len(others)} other orders, of which {share:.0%} would change "
+            f"the verdict. To judge the mean over orders, use {argument('runs', 200)}"
         )
 
 

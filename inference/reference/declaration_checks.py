@@ -17,7 +17,7 @@ from scipy.special import softmax
 
 from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
-from cuewise.generative.trials import Array, Trials, take
+from cuewise.generative.trials import Array, Trials
 from cuewise.inference.jax_helpers import Static, float64, keys, split
 from cuewise.inference.model import Draws, Model, Point, Sampler, at_trial
 from cuewise.inference.quantities import PREDICTION
@@ -29,7 +29,7 @@ PRIOR_DRAWS = 4096
 LEAST_EFFECTIVE = 400  # of those draws, for a trial to be checked
 SAMPLER_DRAWS = 500  # a chain
 ERRORS = 6  # standard errors; there are many comparisons, and a false alarm would set a right sampler aside
-ORDER_DRAWS = 256
+SIGNED_DRAWS = 256
 ANY_KEY = np.zeros(2, np.uint32)
 
 
@@ -38,6 +38,7 @@ class Agreement(NamedTuple):
 
     agrees: bool
     words: str  # what was checked, if they agree; otherwise how they differ
+    saw_feedback: bool = True  # whether the check went beyond the prior
 
 
 @float64
@@ -103,7 +104,7 @@ def _by_importance_sampling(
             break
         weighted[index] = weights, records
     if not weighted:
-        return Agreement(True, "It states no density, and could not be checked against the declaration; see calibrate")
+        return Agreement(True, "It states no density, and could not be checked against the declaration", False)
 
     at = sorted({min(weighted), max(weighted)})
     for index, posterior in zip(at, sampler.sample(model, parameters, trials, at, SAMPLER_DRAWS, rng), strict=True):
@@ -115,6 +116,7 @@ def _by_importance_sampling(
         True,
         "It states no density, so it was checked only against importance sampling on the declaration, on trial "
         f"{' and '.join(str(index + 1) for index in at)}; calibrate tests it further",
+        saw_feedback=bool(trials.feedback[: at[-1]].any() or not trials.feedback[:last].any()),
     )
 
 
@@ -158,23 +160,25 @@ def _each_key(
 
 
 @float64
-def ignores_order(model: Model, parameters: Values, trials: Trials, rng: np.random.Generator) -> bool:
-    """Whether the declaration treats trials alike wherever they come: it has no latent site for each trial, and
-    shuffling them changes neither its density nor its predictions, at many draws from its prior."""
+def has_trial_sites(model: Model, parameters: Values, trials: Trials) -> bool:
+    """Whether the declaration has a latent site for each trial, as for a drift or a change point."""
 
     def latent_shapes(trials: Trials) -> Any:
         return jax.eval_shape(lambda: latent_values(checked_trace(model, model.own(parameters), trials, ANY_KEY)))
 
-    if latent_shapes(trials) != latent_shapes(trials.padded(trials.sizes.trials + 1)):
-        return False
-    fixed = (_in_order, model, *split(model.parameters, model.own(parameters)), trials)
-    listed = np.arange(trials.sizes.trials)
-    draw_keys = keys(rng, ORDER_DRAWS)
-    first, *others = (_each_key(*fixed, order, draw_keys) for order in (listed, listed[::-1], rng.permutation(listed)))
-    return all(np.allclose(first, each, rtol=1e-10, atol=1e-10) for each in others)
+    return latent_shapes(trials) != latent_shapes(trials.padded(trials.sizes.trials + 1))
 
 
-def _in_order(model: Model, parameters: Values, trials: Trials, order: Array, key: Array) -> Array:
-    """For one draw from the prior, with the trials in this order: the log density, then each trial's prediction."""
-    log, sites = log_density(handlers.seed(model.declaration, key), (take(trials, order),), parameters, {})
-    return jax.numpy.append(log, sites["prediction"]["value"][order.argsort()])
+@float64
+def signature(model: Model, parameters: Values, trials: Trials, index: int) -> Array:
+    """The log density before a trial, and the prediction for it, at many fixed draws from the prior.
+
+    Two trials with the same signature have the same posterior prediction, unless the model `has_trial_sites`.
+    """
+    fixed = (_signed, model, *split(model.parameters, model.own(parameters)))
+    return np.asarray(_each_key(*fixed, trials.before(index), index, keys(np.random.default_rng(0), SIGNED_DRAWS)))
+
+
+def _signed(model: Model, parameters: Values, trials: Trials, index: Array, key: Array) -> Array:
+    log, sites = log_density(handlers.seed(model.declaration, key), (trials,), parameters, {})
+    return jax.numpy.append(log, sites["prediction"]["value"][index])

@@ -7,8 +7,10 @@ import numpy as np
 from cuewise.generative.errors import InputError, argument, unknown
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Trials
+from cuewise.inference.jax_helpers import float64
 from cuewise.inference.model import Model, Sampler
 from cuewise.inference.reference.declaration_checks import Agreement, hold_to_declaration
+from cuewise.inference.reference.general.density import factors
 from cuewise.inference.reference.general.witnesses import GENERAL
 from cuewise.inference.reference.nuts import NUTS
 
@@ -64,7 +66,15 @@ def choose(
                 break
         if agreement.agrees:
             others = [each.name for each in candidates if each not in (sampler, NUTS) and each.name not in misfits]
-            return ChosenSampler(sampler, agreement.words, _cautions(model, sampler, misfits), others)
+            cautions = _cautions(model, sampler, misfits)
+            if sampler is GENERAL:
+                cautions += _about_factors(model, parameters, sequences[0])
+            if not agreement.saw_feedback:
+                cautions.append(
+                    f"the sampler {sampler.name!r} could not be held to the likelihood of the {model.name} model, "
+                    "since draws from the prior fit the feedback too seldom. Test it with cuewise.calibrate"
+                )
+            return ChosenSampler(sampler, agreement.words, cautions, others)
         misfits[sampler.name] = agreement.words
 
     if model.continuous and name != "auto":
@@ -86,6 +96,15 @@ def _cautions(model: Model, sampler: Sampler, misfits: dict[str, str]) -> list[s
             f"confirm the result with {argument('sampler', 'auto')}"
         )
     return cautions
+
+
+@float64
+def _about_factors(model: Model, parameters: Values, trials: Trials) -> list[str]:
+    return [
+        f"the {model.name} model has a factor, {name!r}, which cannot be drawn from, so a mode that it makes may be "
+        "missed. If it is a mixture, write it as a distribution, such as MixtureSameFamily"
+        for name in factors(model, model.own(parameters), trials)[:1]
+    ]
 
 
 def _misfit(model: Model, misfits: dict[str, str]) -> str:

@@ -28,6 +28,8 @@ MAX_DISAGREEMENT = 4  # standard errors between two witnesses
 WITNESSES_DISAGREE = (
     "a disagreement between the witness from the prior and the one from the data (one of them may have missed a mode)"
 )
+DOMINANT = 0.1  # one draw's share of the variance, beyond which the tail is heavy
+UNSEEN_TAIL = 8  # the error is then this many times what that draw adds to the mean
 BAND = (0.05, 0.95)
 
 
@@ -118,8 +120,11 @@ class Reference:
         }
         prediction = estimates["prediction"]
         scale = {name: value for name, value in self.parameters.items() if name == RESPONSE_SCALE.name}
+        error = prediction.mcse
+        if "witness" in posterior:  # nothing is known of this model's tails
+            error = np.maximum(error, _tail_error(posterior["prediction"].values))
         probability, slope, swing = jax.device_get(
-            _respond(self.rule, scale, prediction.mean, prediction.mcse, self.trials.possible[index])
+            _respond(self.rule, scale, prediction.mean, error, self.trials.possible[index])
         )
         # By the delta method, the error of a probability is that of this linear function of the draws.
         linear = np.tensordot(slope, posterior["prediction"].means, 1)
@@ -152,6 +157,14 @@ class Reference:
         sd, mcse = (np.where(order > 2, each, np.nan) for each in (sd, self._diagnostics.mcse(means)))
         mean = np.where(order > 1, mean, np.nan)
         return Estimate(mean, sd, low, high, mcse, rhat, ess, np.broadcast_to(identified, mean.shape))
+
+
+def _tail_error(draws: Array) -> Array:
+    """A floor for a mean's error where one draw holds much of the variance, since rarer ones may then hold the mean."""
+    deviations = abs(draws - draws.mean((-2, -1), keepdims=True)).reshape(*draws.shape[:-2], -1)
+    largest = deviations.max(-1)
+    dominates = largest**2 > DOMINANT * (deviations**2).sum(-1)
+    return dominates * UNSEEN_TAIL * largest / deviations.shape[-1]
 
 
 @partial(jax.jit, static_argnums=0)

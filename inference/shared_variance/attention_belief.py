@@ -13,7 +13,7 @@ from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.learner import Belief, Beliefs
 from cuewise.inference.regression.gaussian import Gaussian, Statistics
-from cuewise.inference.shared_variance.twin_cues import inverse_gamma, twins, unstable
+from cuewise.inference.shared_variance.twin_cues import evened, inverse_gamma, unstable
 
 
 class Attention(NamedTuple):
@@ -60,8 +60,8 @@ class Attention(NamedTuple):
         return Attention(weights, squares, seen, shape, rate, together, split)
 
     def even(self, values: Array) -> Array:
-        """`values` (cue,), averaged over cues with the same history, so that rounding cannot favour one."""
-        return twins(self.together) @ values
+        """`values` (cue,), averaged over cues with the same history where only rounding sets them apart."""
+        return evened(self.together, values)
 
     def beliefs(self, trial: Trials, weights: Gaussian | None = None) -> Beliefs:
         """Algorithm 5's beliefs, or those that follow from other `weights`."""

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.learner import Beliefs
-from cuewise.inference.shared_variance.twin_cues import tied, twins, unstable
+from cuewise.inference.shared_variance.twin_cues import evened, unstable
 
 VARIANCE = Parameter(
     "variance",
@@ -61,7 +61,7 @@ def _holding_twins(algorithm: Algorithm, parameters: Values, state: Any, trial: 
     """One update, after which cues with the same history get exactly the same belief; see `twin_cues.py`."""
     rule = parameters["variance"]
     new, beliefs = algorithm(parameters, state, trial, marginal if rule == "marginal" else conditional)
-    new = new._replace(rate=tied(twins(state.xx) @ new.rate))
+    new = new._replace(rate=evened(state.xx, new.rate))
     return new, beliefs | {"unstable": unstable(rule, state.xx, new.mean, new.variance, new.shape, new.rate)}
 
 

@@ -10,6 +10,9 @@ import jax.numpy as jnp
 from cuewise.generative.trials import Array
 from cuewise.inference.learner import Belief
 
+ROUNDING = 1e-11  # relative
+TWIN_ROUNDING = 1e-4  # twins make ψ1 nearly singular, so their rounding error can be far larger
+
 
 def inverse_gamma(shape: Array, rate: Array) -> Belief:
     """The mean and standard deviation of τ² ~ InverseGamma(shape, rate), where they exist."""
@@ -19,16 +22,30 @@ def inverse_gamma(shape: Array, rate: Array) -> Belief:
 
 def twins(xx: Array) -> Array:
     """The matrix (cue, cue) that averages over twins, from the statistics T1 (outcome, cue, cue)."""
+    return _averaging(_same_history(xx))
+
+
+def evened(xx: Array, values: Array) -> Array:
+    """`values` (cue,), averaged over cues that only rounding can have set apart.
+
+    Those are twins whose values are close, and any cues whose values all but coincide, as with mirrored histories.
+    Twins that really differ, as under a prior that favours one, are left alone.
+    """
+    return _averaging((_same_history(xx) & _close(values, TWIN_ROUNDING)) | _close(values, ROUNDING)) @ values
+
+
+def _same_history(xx: Array) -> Array:
     total = abs(xx.sum(0))
     own = jnp.diagonal(total)
-    same = (total == own[:, None]) & (total == own) & (total > 0) | jnp.eye(len(own), dtype=bool)
+    return (total == own[:, None]) & (total == own) & (total > 0) | jnp.eye(len(own), dtype=bool)
+
+
+def _close(values: Array, share: float) -> Array:
+    return (abs(values[:, None] - values) <= share * abs(values)) | jnp.eye(len(values), dtype=bool)
+
+
+def _averaging(same: Array) -> Array:
     return same / same.sum(1, keepdims=True).astype(float)
-
-
-def tied(rate: Array) -> Array:
-    """`rate` (cue,), with values that differ only by rounding made equal, as for cues with mirrored histories."""
-    same = abs(rate[:, None] - rate) <= 1e-11 * rate
-    return jnp.where(same, rate, jnp.inf).min(1)
 
 
 def unstable(rule: str, xx: Array, mean: Array, variance: Array, shape: Array, rate: Array) -> Array:
@@ -36,4 +53,5 @@ def unstable(rule: str, xx: Array, mean: Array, variance: Array, shape: Array, r
     precision = shape / rate
     # The derivative of an update along that difference is Σ_j (E[w]² + spread) / b.
     spread = variance - (variance > 0) / (2 * precision) if rule == "marginal" else precision * variance**2 / 2
-    return jnp.any((jnp.diagonal(twins(xx)) < 1) & ((mean**2 + spread).sum(0) > rate))
+    is_twin = (_same_history(xx) & _close(rate, TWIN_ROUNDING)).sum(1) > 1
+    return jnp.any(is_twin & ((mean**2 + spread).sum(0) > rate))

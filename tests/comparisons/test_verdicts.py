@@ -15,9 +15,12 @@ from numpyro.distributions import Normal
 
 import cuewise
 from cuewise.cli import main
+from cuewise.comparisons.runs import judged_orders
+from cuewise.comparisons.trial_by_trial.adaptive_sampling import References
+from cuewise.comparisons.trial_by_trial.draw_budget import Sampling
+from cuewise.comparisons.verdicts.claim_sizes import Claims
 from cuewise.comparisons.verdicts.rules import ClaimSize, effect_verdict, presence, together, verdict
 from cuewise.extending import observe
-from cuewise.inference.reference.declaration_checks import ignores_order
 from cuewise.inference.registry import LEARNERS
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(overshoot|do not identify)")
@@ -121,16 +124,33 @@ def test_each_run_has_its_own_posterior_and_equal_ones_are_drawn_once(design, le
     assert result.summary["results"]["reference"]["runs_drawn"] in drawn
 
 
-def test_a_declaration_is_read_for_whether_it_ignores_order():
-    def forgetting(trials, prior_variance, noise_variance):
+def test_runs_share_no_reference_where_order_matters_even_if_run_1_hides_that():
+    def recency(trials, prior_variance, noise_variance):
         weight = numpyro.sample("weight", Normal().expand(trials.sizes[:2]))
-        observe(trials, trials.cues @ weight * 0.99 ** jnp.arange(len(trials.cues))[:, None], noise_variance)
+        age = trials.feedback.sum(0) - jnp.cumsum(trials.feedback, 0)
+        observe(trials, trials.cues @ weight, noise_variance / 0.3**age)
 
-    plain, trials = LEARNERS["bayesian-regression"].model, STEADY.schedules()[0].trials
-    models = [plain, replace(plain, declaration=forgetting), LEARNERS["change-point-attention"].model]
-    defaults = [{each.name: each.default for each in model.parameters} for model in models]
-    rng = np.random.default_rng(0)
-    assert [ignores_order(*each, trials, rng) for each in zip(models, defaults, strict=True)] == [True, False, False]
+    design = cuewise.parse_design('[[stage]]\ntrials = ["3 A -> 0.7 I | 0.3 II"]' + TESTS.replace(', "B -> ?"', ""))
+    seed = next(seed for seed in range(99) if design.schedules(seed=seed)[0].trials.outcomes[:3, 0].all())
+    claims = [Claims(design, each) for each in judged_orders(design, "shuffled", seed, 60)]
+    plain = LEARNERS["bayesian-regression"]
+    distinct = []
+    for declaration in (plain.model.declaration, recency):
+        learner = replace(plain, model=replace(plain.model, declaration=declaration, samplers=()))
+        distinct.append(len(References(design, claims, learner, learner.values(), Sampling(), seed).sequences))
+    outcomes = {tuple(each.schedules[0].trials.outcomes[:3, 0]) for each in claims}
+    assert distinct == [len(set(map(sum, outcomes))), len(outcomes)] and distinct[0] < distinct[1]
+
+
+def test_a_few_runs_that_come_out_alike_by_luck_are_tried_on_others():
+    design = cuewise.parse_design('[[stage]]\ntrials = ["A -> 0.5 I | 0.5 II"]' + TESTS.replace(', "B -> ?"', ""))
+
+    def lucky(seed):
+        return all(design.schedules(seed=seed, run=run)[0].trials.outcomes[0, 0] for run in (1, 2, 3))
+
+    options = {"runs": 3, "seed": next(filter(lucky, range(99))), "draws": 10, "margin": 0.2}
+    result, warned = told(cuewise.compare, design, "bayesian-regression", **options)
+    assert result.verdicts == {"liking": "in-the-model"} and "in the 3 runs of seed" in warned
 
 
 def test_two_runs_are_too_few_to_judge_a_size_that_varies():

@@ -22,6 +22,8 @@ from cuewise.extending import observe
 from cuewise.inference import streaming
 from cuewise.inference.reference.declaration_checks import hold_to_declaration
 from cuewise.inference.registry import LEARNERS, MODELS
+from cuewise.inference.shared_variance import derived_attention_options
+from cuewise.inference.shared_variance.derived_attention import algorithm_5
 
 ROOT = Path(__file__).parents[2]
 SMALL = cuewise.parse_design('[[stage]]\nrepeat = 3\ntrials = ["A.X -> I", "B -> II"]\n[[stage]]\ntrials = ["A -> ?"]')
@@ -105,6 +107,26 @@ def test_a_sampler_that_states_no_density_is_checked_by_importance_sampling(vari
 
     found = held(replace(model, samplers=(model.samplers[0]._replace(sample=sample, assumes=None),)))
     assert found.agrees == agrees and ("importance sampling" in found.words) == agrees
+
+
+@pytest.mark.filterwarnings("ignore:.*never learned")
+def test_a_check_that_never_reached_the_feedback_says_so():
+    exact = LEARNERS["bayesian-regression"]
+    unstated = replace(exact.model, samplers=(exact.model.samplers[0]._replace(assumes=None),))
+    with pytest.warns(cuewise.CuewiseWarning, match="could not be held to the likelihood"):
+        cuewise.compare(SMALL, replace(exact, model=unstated), parameters={"noise_variance": 1e-3}, at=[7], draws=10)
+
+
+def test_a_prior_that_favours_one_of_two_twins_is_not_averaged_away():
+    def algorithm(parameters, *rest):
+        return algorithm_5(parameters | {"precision_rate": jnp.array([0.4, 0.1, 0.4])}, *rest)
+
+    guarded, bare = (
+        cuewise.simulate(SMALL, replace(ALGORITHM_5, step=step)).choices["prediction"]
+        for step in (partial(derived_attention_options.step, algorithm), algorithm)
+    )
+    np.testing.assert_allclose(guarded, bare, atol=1e-12)
+    assert abs(bare - cuewise.simulate(SMALL).choices["prediction"]).max() > 0.02
 
 
 @pytest.mark.filterwarnings("ignore:.*do not identify")

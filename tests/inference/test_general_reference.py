@@ -12,6 +12,7 @@ from numpyro.contrib.control_flow import scan
 import cuewise
 from cuewise.extending import Model, observe
 from cuewise.inference.reference.general import walk
+from cuewise.inference.reference.sampler_choice import choose
 
 INPUTS = Path(__file__).parents[1] / "inputs"
 SPIKE_AND_SLAB = {"design": INPUTS / "discrimination.toml", "learner": str(INPUTS / "spike_and_slab.py"), "at": []}
@@ -63,6 +64,20 @@ def test_a_model_with_a_scan_has_the_kalman_filter_s_posterior():
     learner = battery.with_model(Model(name="scanned", declaration=declaration, parameters=()))
     found, exact = (cuewise.compare(design, each, at=[9, 10]).choices for each in (learner, "kalman"))
     assert found["trusted"].all() and (abs(found["batch"] - exact["batch"]) < 4 * found["mcse"]).all()
+
+
+def test_a_mean_that_lies_in_an_unseen_tail_is_untrusted():
+    learner = battery.user_learner("lognormal", battery.independent(lambda: dist.LogNormal(-9.0, 4.0)))
+    for seed in range(3):  # the mean is .37, and nearly all of it comes from one draw in 30,000
+        with pytest.warns(cuewise.CuewiseWarning) as raised:
+            result = cuewise.compare(battery.TOGETHER, learner, at=[1], max_draws=2000, seed=seed)
+        assert not result.trusted and "Monte Carlo error" in str(raised[0].message)
+
+
+def test_a_prior_in_a_factor_carries_a_caveat():
+    learner = battery.CASES["A narrow mode, as a factor"].learner
+    chosen = choose(learner.model, "auto", {}, [battery.APART.schedules()[0].trials], np.random.default_rng(0))
+    assert "has a factor, 'notch'" in chosen.cautions[0]
 
 
 def test_feedback_that_the_model_rules_out_is_refused():

@@ -17,6 +17,7 @@ from numpyro.distributions import CategoricalLogits, CategoricalProbs
 from numpyro.infer.util import constrain_fn, potential_energy, unconstrain_fn
 from numpyro.primitives import Messenger
 
+from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.jax_helpers import Static, keys, split
 from cuewise.inference.model import Model, at_trial
@@ -37,7 +38,11 @@ class Density:
 
     def prior_draws(self, rng: np.random.Generator, even: bool = False) -> Array:
         """Positions from the prior. With `even`, the components of every mixture are equally likely."""
-        return self._each(_draw, keys(rng, WALKERS), float(even))
+        return self._each(_draw, keys(rng, WALKERS), float(even), 0.0)
+
+    def level_draws(self, rng: np.random.Generator) -> Array:
+        """Positions at which all the elements of each site share one value, drawn from the prior."""
+        return self._each(_draw, keys(rng, WALKERS), 1.0, 1.0)
 
     def log_likelihood(self, positions: Array) -> Array:
         return _finite(self._each(_logs, positions)[1])
@@ -60,6 +65,18 @@ class Density:
         fixed = (function, model, *split(model.parameters, parameters), trials, index, shared)
         parts = [_each_walker(*fixed, part) for part in np.split(rows, len(rows) // WALKERS)]
         return jax.tree.map(lambda *each: np.concatenate(each), *parts)
+
+
+def factors(model: Model, parameters: Values, trials: Trials) -> list[str]:
+    """The names of the declaration's `numpyro.factor` sites."""
+    found: list[str] = []
+
+    def look() -> None:
+        sites = checked_trace(model, parameters, trials, ANY_KEY)
+        found.extend(name for name, site in sites.items() if site.get("infer", {}).get("is_auxiliary"))
+
+    jax.eval_shape(look)
+    return found
 
 
 def _finite(logs: Array) -> Array:
@@ -109,9 +126,10 @@ def _unconstrained_draw(problem: Problem, key: Array, even: Array) -> dict[str, 
     return unconstrain_fn(model.declaration, (trials,), parameters, latent_values(sites))
 
 
-def _draw(problem: Problem, key: Array, even: Array) -> Array:
+def _draw(problem: Problem, key: Array, even: Array, level: Array) -> Array:
     checked_trace(problem.model, problem.parameters, problem.trials, key)
-    return ravel_pytree(_unconstrained_draw(problem, key, even))[0]
+    drawn = _unconstrained_draw(problem, key, even)
+    return ravel_pytree(jax.tree.map(lambda site: jnp.where(level, site.ravel()[:1], site), drawn))[0]
 
 
 def _by_site(problem: Problem, position: Array) -> dict[str, Array]:

@@ -29,6 +29,7 @@ class Walk:
         self.archive = positions  # what proposals are made from; fixed between calls of `adapt`
         self.stuck: list[int] = []
         self.blocks: list[tuple[int, ...]] = []
+        self.disputed: tuple[int, ...] = ()
         self.mixtures: dict[tuple[int, ...], Mixture] = {}
 
     def survey(self) -> None:
@@ -43,6 +44,8 @@ class Walk:
         self.stuck = self.rng.permutation(np.flatnonzero(persistence > STUCK))[:MAX_STUCK].tolist()
         self.archive = np.r_[self.positions, self.starts]
         self.blocks = _blocks(self.positions, self.stuck) if self.stuck else []
+        self.disputed = self.disputed or _disputed(self.positions)  # kept, since a settled dispute still has two modes
+        self.blocks += [self.disputed] if self.disputed else []
         self.mixtures = {}
 
     def sweep(self) -> None:
@@ -72,6 +75,14 @@ class Walk:
 
 def _standard(values: Array) -> Array:
     return (values - values.mean(0)) / (values.std(0) + 1e-300)
+
+
+def _disputed(positions: Array) -> tuple[int, ...]:
+    """The coordinates on which the two witnesses differ most, if they clearly do."""
+    first, second = np.split(_standard(positions), 2)
+    errors = abs(first.mean(0) - second.mean(0)) / np.sqrt(2 / len(first))
+    furthest = np.argsort(-errors)[:MAX_BLOCK]
+    return tuple(sorted(furthest[errors[furthest] > 1.5].tolist())) if errors.max() > 4 else ()
 
 
 def _blocks(positions: Array, stuck: list[int]) -> list[tuple[int, ...]]:

@@ -23,7 +23,7 @@ from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.model import CHAINS, Model, Posterior, Sampler
-from cuewise.inference.reference.general.density import WALKERS, Density
+from cuewise.inference.reference.general.density import WALKERS, Density, factors
 from cuewise.inference.reference.general.hamiltonian import Hamiltonian
 from cuewise.inference.reference.general.walk import Walk
 from cuewise.inference.reference.kernel import Problem, as_draws
@@ -71,12 +71,25 @@ def from_the_data(density: Density, positions: Array, hamiltonian: Hamiltonian, 
     return positions
 
 
+def from_level_ground(density: Density, hamiltonian: Hamiltonian, rng: np.random.Generator) -> Array:
+    """Start from the best points at which all the elements of a site are equal.
+
+    A mixture that is summed out by hand, in a `numpyro.factor`, has components that no draw from the prior reveals. One
+    that treats all cues alike is centred on such a point.
+    """
+    candidates = np.concatenate([density.level_draws(rng) for _ in range(4)])
+    positions = rng.choice(candidates, WALKERS, p=softmax(np.maximum(density.log(candidates), -1e300)))
+    for _ in RELEASE:
+        positions = hamiltonian.tune(density, positions)
+    return positions
+
+
 def _signs(gradient: Array) -> Array:
     """Of the slopes that are more than rounding error."""
     return np.where(abs(gradient) > 1e-8, np.sign(gradient), 0)
 
 
-def _positions(density: Density, sweeps: int, rng: np.random.Generator) -> Iterator[Array]:
+def _positions(density: Density, has_factor: bool, sweeps: int, rng: np.random.Generator) -> Iterator[Array]:
     """Both witnesses' walkers (walker, coordinate) after each sweep. A longer walk gets a longer warm-up."""
     prior = density.prior_draws(rng)
     prior = prior[np.resize(np.flatnonzero(np.isfinite(prior).all(1)), WALKERS)]  # a draw may round to an edge
@@ -88,6 +101,8 @@ def _positions(density: Density, sweeps: int, rng: np.random.Generator) -> Itera
             f"{density.problem.index + 1} no finite density, at any of {WALKERS} draws from its prior"
         )
     second = from_the_data(density, density.prior_draws(rng, even=True), Hamiltonian(prior, rng), rng)
+    if has_factor:
+        second[::3] = from_level_ground(density, Hamiltonian(prior, rng), rng)[::3]
     # A walker that has strayed beyond what can be computed takes the place of one of the first witness.
     second = np.where(np.isfinite(density.log(second))[:, None], second, first)
 
@@ -103,10 +118,11 @@ def _positions(density: Density, sweeps: int, rng: np.random.Generator) -> Itera
         yield walk.positions
 
 
-def _posterior(problem: Problem, draws: int, rng: np.random.Generator) -> Posterior:
+def _posterior(problem: Problem, has_factor: bool, draws: int, rng: np.random.Generator) -> Posterior:
     density = Density(problem)
+    sweeps = ceil(draws * CHAINS / (2 * WALKERS))
     with np.errstate(all="ignore"):  # a wild proposal overflows, and is refused
-        swept = [density.records(each) for each in _positions(density, ceil(draws * CHAINS / (2 * WALKERS)), rng)]
+        swept = [density.records(each) for each in _positions(density, has_factor, sweeps, rng)]
     records = {"witness": np.repeat([1.0, 1.0, 2.0, 2.0], draws).reshape(CHAINS, draws)}
     for name in swept[0]:
         walks = np.moveaxis(np.stack([each[name] for each in swept], -1, dtype=float), 0, -2)  # (..., walker, sweep)
@@ -117,8 +133,10 @@ def _posterior(problem: Problem, draws: int, rng: np.random.Generator) -> Poster
 def _sample(
     model: Model, parameters: Values, trials: Trials, at: Sequence[int], draws: int, rng: np.random.Generator
 ) -> Iterator[Posterior]:
+    own = model.own(parameters)
+    has_factor = bool(factors(model, own, trials))
     for index in at:
-        yield _posterior(Problem(model, model.own(parameters), trials.before(index), index), draws, rng)
+        yield _posterior(Problem(model, own, trials.before(index), index), has_factor, draws, rng)
 
 
 def _check(parameters: Values, trials: Trials) -> None:
@@ -129,6 +147,4 @@ def _check(parameters: Values, trials: Trials) -> None:
 
 
 # Like NUTS, it averages raw draws, with nothing integrated out.
-GENERAL = Sampler(
-    "general", "two witnesses, from the prior and from the data", _sample, _check, target_mcse=0.01, max_draws=32_000
-)
+GENERAL = Sampler("general", "the general sampler (two witnesses)", _sample, _check, target_mcse=0.01, max_draws=32_000)
