@@ -90,7 +90,9 @@ class Lane:
         learner = self.learner
         fixed, run_keys = shared
         parameters = {**dict(self.static), **fixed, **dict(zip(self.names, free, strict=True))}
-        beliefs = jax.vmap(partial(_scan, learner, parameters, trials, observed.restarts))(run_keys)
+        run = partial(_scan, learner, parameters, trials, observed.restarts)
+        # One run is quicker without an axis for runs inside its loop.
+        beliefs = jax.vmap(run)(run_keys) if learner.random else jax.tree.map(lambda each: each[None], run(run_keys[0]))
 
         logs = log_choices(learner.response, parameters, beliefs["prediction"], trials.possible)
         choice = Choice(logs[0])

@@ -81,7 +81,7 @@ def load_people(
 def _with_missing(layout: Layout, words: set[str]) -> Layout:
     """To call a word missing is to recode it as empty. A saved layout then says that too."""
     recode = dict(layout.recode)
-    for column in filter(None, [layout.response, layout.rating] if words else []):
+    for column in filter(None, [layout.response or "response", layout.rating] if words else []):
         column = next((name for name in recode if key(name) == key(column)), column)
         codes = {old: "" if new in words else new for old, new in recode.get(column, {}).items()}
         recode[column] = dict.fromkeys(sorted(words), "") | codes

@@ -18,11 +18,16 @@ def is_no_value(text: str) -> bool:
     return re.fullmatch(NO_VALUE, text) is not None
 
 
+def likeness(name: str) -> str:
+    """What `Rain`, `rain` and `rain.` have in common."""
+    return key(unicodedata.normalize("NFKC", name)).rstrip(".,;")
+
+
 def lookalikes(kind: str, names: Iterable[str]) -> list[str]:
     """`Rain`, `rain` and `rain.` are three names, which a typist seldom intends."""
     first: dict[str, str] = {}
     for name in names:
-        other = first.setdefault(key(unicodedata.normalize("NFKC", name)).rstrip(".,;"), name)
+        other = first.setdefault(likeness(name), name)
         if other != name:
             return [f"{other!r} and {name!r} are read as different {kind}s; if they are one, spell them alike"]
     return []

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from cuewise.generative.errors import InputError
+from cuewise.generative.errors import InputError, argument
 from cuewise.generative.readers.layout import Layout
+from cuewise.generative.readers.name_warnings import likeness
 from cuewise.generative.readers.table_file import Sheet, TextRow
 
 WHOLE = re.compile(r"([+-]?[0-9]+)[.,]00?")  # with three zeros it might be thousands
@@ -30,6 +31,16 @@ def values_found(sheet: Sheet, layout: Layout) -> Iterator[tuple[str, str]]:
         yield from ((name, value) for value in values if any(matches(sheet, name, [value])))
 
 
+def near_misses(sheet: Sheet, layout: Layout) -> Iterator[str]:
+    """A warning for each cell that `keep` or `drop` passes over only because of how it is spelt."""
+    for rule in ("keep", "drop"):
+        for name, values in getattr(layout, rule).items():
+            wanted = {likeness(value): value for value in values if value}
+            for cell in sorted(set(sheet.cells(sheet.column(name))) - set(values)):
+                if value := wanted.get(likeness(cell)):
+                    yield f"{cell!r} does not match {value!r}; if they are one, add {argument(rule, f'{name}={cell}')}"
+
+
 def selected(sheet: Sheet, layout: Layout) -> Sheet:
     """The rows that the layout keeps. Only these need to be well formed."""
     for is_kept, rules in ((True, layout.keep), (False, layout.drop)):
@@ -46,6 +57,8 @@ def recoded(sheet: Sheet, recode: Mapping[str, Mapping[str, str]], used: Iterabl
     """The sheet with its codes replaced, and with `2` for `2.0` in those `used` columns that hold whole numbers."""
     changes = {column: _whole_numbers(sheet.cells(column)) for column in used}
     for name, codes in recode.items():
+        if name == "response" and sheet.find(name) is None:  # a table of ratings or of trials need not have one
+            continue
         column = sheet.column(name)
         new = {plain(old): text for old, text in codes.items()}
         changes.setdefault(column, {})

@@ -47,14 +47,20 @@ def read_rows(source: Any, layout: Layout, design: Design | None) -> Rows:
     files: list[_File] = []
     parsed: list[ParsedRow] = []
     found: set[tuple[str, str]] = set()
+    doubts: list[str] = []
     counts: Counter[str] = Counter()
+    place = str(source)
     for path in paths:
+        if is_folder and path.name in layout.drop.get(table_folder.FILE, ()):  # unopened, as it may be broken
+            found.add((table_folder.FILE, path.name))
+            continue
         sheet = _read_sheet(path, layout, design, is_folder)
-        place = str(source) if is_folder else sheet.place
+        place = place if is_folder else sheet.place
         if is_folder:
             counts["unnamed"] += not layout.participant and sheet.find("participant") is None
             sheet = _with_file_name(sheet, path, layout)
         found.update(select_rows.values_found(sheet, layout))
+        doubts += select_rows.near_misses(sheet, layout)
         kept = select_rows.selected(sheet, layout)
         file = _parse(kept, layout, design, len(parsed))
         counts["left out"] += len(sheet.rows) - len(kept.rows)
@@ -63,7 +69,7 @@ def read_rows(source: Any, layout: Layout, design: Design | None) -> Rows:
         parsed += file.rows
         limits.check(len(parsed), limits.ROWS, "rows or more", place)
 
-    doubts = [
+    doubts += [
         f"no row has {value!r} in the column {name!r}; check the spelling in {argument(rule)}"
         for rule in ("keep", "drop")
         for name, values in getattr(layout, rule).items()
@@ -97,6 +103,8 @@ def _read_sheet(source: Any, layout: Layout, design: Design | None, in_folder: b
             fix += f", or a design that holds the outcomes with {argument('design')}"
         if role == "response" and not layout.rating:
             fix += f", or a column of ratings with {argument('rating')}"
+        if in_folder:
+            fix += f"; or leave this file out with {argument('drop', f'{table_folder.FILE}={source.name}')}"
         raise MissingColumnError(f"{error} ({fix})", error.column) from None
 
 

@@ -130,7 +130,7 @@ def test_a_clean_file_raises_nothing(name, tmp_path):
         ("button-index.csv", "--missing 0", "nobody chooses '2'.*--recode"),
         ("keys.csv", "", "error: .*--recode"),
         ("r-na.csv", "", r"--recode 'outcome:NA=\?'"),
-        ("clean.csv", "--drop cues=Lime", "no row has 'Lime'"),
+        ("clean.csv", "--drop cues=Lime", "add --drop cues=lime\n.*no row has 'Lime'"),
         ("clean.csv", "--keep cues=kiwi", "error: .*no row is left"),
         ("clean.csv", "--keep cue=lime", "error: .*did you mean 'cues'"),
         ("clean.csv", "--keep cues", "error: .*COLUMN=VALUE"),
@@ -243,6 +243,17 @@ def test_people_named_after_files_can_be_dropped(tmp_path):
     for name in ("007", "008"):
         CLEAN.to_csv(tmp_path / f"{name}.csv", index=False)
     assert load_people(tmp_path, layout=Layout(drop="participant=007")).ids == ("008",)
+    (tmp_path / "009.csv").write_text("welcome.keys\nescape\n")
+    assert "--drop file=009.csv" in read(tmp_path)[1]
+    assert read(tmp_path, "--drop file=009.csv")[0].ids == ("007", "008")
+
+
+def test_a_missed_response_is_marked_among_choices_and_ratings_alike():
+    rows = pd.DataFrame(
+        {"cues": list("ABA"), "outcome": list("+-?"), "response": ["+", "NA", "NA"], "vas": [3, "NA", 7]}
+    )
+    for table in rows, rows.drop(columns="response"):
+        assert read(table, "--rating vas --missing NA")[0].observed.answered.tolist() == [[True, False, True]]
 
 
 def test_json_lines_and_the_files_of_r_and_spss(tmp_path):
