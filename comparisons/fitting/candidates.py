@@ -13,6 +13,7 @@ import numpy as np
 
 from cuewise.comparisons.fitting.responses import rating_parameters
 from cuewise.comparisons.ranges import Ranges, in_words, ranged
+from cuewise.generative.arguments import by_name, several
 from cuewise.generative.errors import InputError, argument, unknown
 from cuewise.generative.parameters import Parameter, Values, resolve
 from cuewise.generative.people import MISSED, People
@@ -102,7 +103,7 @@ def candidates(
 
     The `people` decide which kinds of response need parameters; without them, it is choices.
     """
-    found = [find_learner(each) for each in ([learners] if isinstance(learners, str | Learner) else learners)]
+    found = [find_learner(each) for each in several("learner", learners)]
     names = [each.name for each in found]
     if not found:
         raise InputError("name at least one learner")
@@ -119,7 +120,7 @@ def candidates(
     declared = {each.name: (*each.parameters, *_added_by_fitting(each, of_ratings)) for each in found}
     is_asked_for = {LAPSE: lapse, MATCHING_SCALE: scale_responses} | dict.fromkeys(of_ratings, True)
     chosen = []
-    for learner, given in zip(found, by_learner(parameters, declared), strict=True):
+    for learner, given in zip(found, by_learner(by_name("parameters", parameters), declared), strict=True):
         added = (each for each in _added_by_fitting(learner, of_ratings) if is_asked_for.get(each))
         wanted = (each for each in (*learner.parameters, *added) if not each.static)
         free = {each.name: each for each in wanted if each.name not in (*given, *idle)}
@@ -135,7 +136,7 @@ def candidates(
 
 def with_ranges(chosen: list[Candidate], ranges: Ranges | None) -> list[Candidate]:
     """The candidates, with these (low, high) as the search ranges of free parameters, named as for fixing them."""
-    shares = by_learner(ranges, {each.name: each.free for each in chosen}, "fitted parameter")
+    shares = by_learner(by_name("search", ranges), {each.name: each.free for each in chosen}, "fitted parameter")
     changed = []
     for candidate, own_ranges in zip(chosen, shares, strict=True):
         new = {each.name: each for each in ranged(candidate.name, candidate.free, own_ranges)}

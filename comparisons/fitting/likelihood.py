@@ -197,9 +197,9 @@ class Likelihood:
         self.shared: Shared = (fixed, run_keys)
         self.width = self._widest()
 
-    def report(self, free: Array) -> Report:
-        """The report on everyone, each with their own parameters."""
-        return self._run(Lane.report, free, self.everyone, 1)
+    def report(self, free: Array, who: Array | None = None) -> Report:
+        """The report on each lane; by default, on everyone, each with their own parameters."""
+        return self._run(Lane.report, free, self.everyone if who is None else who, 1)
 
     def pointwise(self, free: Array, who: Array) -> Array:
         """The log-likelihood (lane, trial); −∞ once the learner has blown up."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from cuewise.comparisons.fitting import identifiability
 from cuewise.comparisons.fitting.candidates import Candidate
-from cuewise.comparisons.fitting.hierarchical import sampling
+from cuewise.comparisons.fitting.hierarchical import arviz_tree, sampling
 from cuewise.comparisons.fitting.hierarchical.loo import LeftOut, leave_out
 from cuewise.comparisons.fitting.likelihood import Likelihood
 from cuewise.comparisons.fitting.maximum_likelihood import Estimates, maximise
@@ -78,12 +78,13 @@ class PerPerson(NamedTuple):
 
 
 class Fitted(NamedTuple):
-    """One learner's fit. The last two parts belong to a hierarchical one."""
+    """One learner's fit. The last three parts belong to a hierarchical one."""
 
     people: PerPerson
     probe: Array  # Fisher's information at a few points, which shows what trades off
     posterior: sampling.HierarchicalDraws | None = None
     left_out: LeftOut | None = None
+    predicted: Array | None = None
 
 
 def fit_all(
@@ -101,7 +102,8 @@ def fit_all(
             [Task(candidate, method, take(people.trials, each), people.observed.of(each)) for each in shares]
         )
     tasks = [task for batch in batches for task in batch]
-    done = iter(spread(fit_task, tasks, scheduler=scheduler, resume=resume, label="fitting"))
+    advice = f"fit fewer learners, or fix a parameter with {argument('parameters')}"
+    done = iter(spread(fit_task, tasks, scheduler=scheduler, resume=resume, label="fitting", advice=advice))
     found = [_join([next(done) for _ in batch]) for batch in batches]
     for (candidate, people), fitted in zip(pairs, found, strict=True):
         not_finite = np.argwhere(~np.isfinite(fitted.people.pointwise))
@@ -109,7 +111,8 @@ def fit_all(
             person, trial = not_finite[0]
             raise InputError(
                 f"{candidate.name} blows up on trial {trial + 1} of participant {people.ids[person]!r}. "
-                "Lower the learning rate, or rescale the cues and outcomes to about 1"
+                f"Bring its parameters ({', '.join(candidate.defaults)}) nearer to their defaults, "
+                "or rescale the cues and outcomes to about 1"
             )
     return found
 
@@ -136,6 +139,7 @@ def fit_task(task: Task) -> Fitted:
     everyone = likelihood.everyone
     posterior = None
     left_out = None
+    predicted = None
     if not candidate.free:
         nothing = np.zeros((len(everyone), 0))
         estimates = Estimates(nothing, nothing, nothing, on_bound=nothing > 0, converged=np.ones(len(everyone), bool))
@@ -145,6 +149,8 @@ def fit_task(task: Task) -> Fitted:
         draws = posterior.people
         efficiency = np.clip(posterior.ess.mean() / draws[..., 0, 0].size, 0.05, 1)
         left_out = leave_out(likelihood, candidate.from_unit(draws), efficiency)
+        if left_out.pointwise is not None:
+            predicted = arviz_tree.predictive(likelihood, candidate.from_unit(draws), method.seed)
     else:
         parties = everyone[:, None] if method.name == "ml" else everyone[None]
         estimates = maximise(likelihood, parties, method.starts, method.seed)
@@ -163,4 +169,4 @@ def fit_task(task: Task) -> Fitted:
         report.raised,
         with_fresh_runs,
     )
-    return Fitted(people, identifiability.probe(likelihood), posterior, left_out)
+    return Fitted(people, identifiability.probe(likelihood), posterior, left_out, predicted)

@@ -18,6 +18,7 @@ from cuewise.comparisons.trial_by_trial.draw_budget import Sampling
 from cuewise.comparisons.verdicts import verdict_cautions
 from cuewise.comparisons.verdicts.claim_sizes import Claims, Judgement
 from cuewise.comparisons.verdicts.rules import MARGIN
+from cuewise.generative.arguments import names, several
 from cuewise.generative.errors import InputError, argument, unknown
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.readers.load_design import DesignSource, load_design
@@ -28,6 +29,7 @@ from cuewise.inference.learner import Learner
 from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
 
 KEPT = {"thinned": 4e6, "all": None}  # numbers in posterior.nc: 32 MB, or no limit
+STATISTICS = 12  # of each belief: the columns of numbers in beliefs.csv
 TOLERANCE = Parameter("tolerance", 0.05, "the largest gap that passes", "[0, 1]")
 
 
@@ -45,7 +47,7 @@ def compare(
     tolerance: float | None = None,
     target_mcse: float | None = None,
     max_draws: int | None = None,
-    at: Iterable[int] | None = None,
+    at: Iterable[int] | int | None = None,
     keep_draws: str = "thinned",
     plot_cues: Sequence[str] | None = None,
 ) -> Comparison:
@@ -81,12 +83,16 @@ def compare(
     learner = find_learner(learner)
     values = learner.values(parameters, with_model=True)
     sampling = Sampling(sampler, draws, margin, target_mcse, max_draws)
-    if keep_draws not in KEPT:
+    plot_cues = names("plot_cues", plot_cues)
+    if str(keep_draws) not in KEPT:
         raise unknown("value of keep_draws", keep_draws, KEPT)
     orders = judged_orders(design, order, seed, runs)
     schedules = orders[0]
     quantities = (*learner.quantities, *learner.model.quantities)
-    check_request(design, schedules, learner, values, quantities, reserved_names.COMPARE, plot_cues)
+    statistics = STATISTICS if at is None else 2  # the posterior's are held only for the trials that are compared
+    check_request(
+        design, schedules, learner, values, quantities, reserved_names.COMPARE, plot_cues, statistics=statistics
+    )
     picked = None if at is None else _indices(at, schedules, bool(design.effects))
     inputs = {
         **design_inputs(design),
@@ -139,10 +145,10 @@ def compare(
     return replace(result, companions=companions)
 
 
-def _indices(at: Iterable[int], schedules: list[Schedule], has_effects: bool) -> list[Array]:
+def _indices(at: Iterable[int] | int, schedules: list[Schedule], has_effects: bool) -> list[Array]:
     longest = max(map(len, schedules))
     numbers = set()
-    for number in at:
+    for number in several("at", at):
         if not isinstance(number, int | np.integer) or not 1 <= number <= longest:
             raise InputError(f"{argument('at')}: there is no trial {number!r}; trials count from 1 to {longest}")
         numbers.add(number)

@@ -1,6 +1,7 @@
 """What a notebook shows of a result, and the graphs of the models."""
 
-from html import escape
+import re
+from html import escape, unescape
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -51,7 +52,7 @@ def test_the_catalogue_is_shown_whole():
     found = cuewise.catalogue()
     html = found._repr_html_()
     for table in (found.designs, found.models, found.learners):
-        assert all(f"<td>{name}</td>" in html and escape(text, False) in html for name, *_, text in table.to_numpy())
+        assert all(f"<td>{name}</td>" in html and text in unescape(html) for name, *_, text in table.to_numpy())
 
 
 def test_a_graph_follows_computed_values():
@@ -71,3 +72,12 @@ def test_every_parameter_is_in_the_graph_and_no_nodes_overlap(name):
     assert {each.name for each in MODELS[name].parameters if isinstance(each.default, float)} <= labels
     boxes = [text.get_bbox_patch().get_window_extent() for text in nodes]
     assert [box.count_overlaps(boxes) for box in boxes] == [1] * len(boxes)
+
+
+@pytest.mark.parametrize("command", [cuewise.simulate, cuewise.compare])
+def test_a_design_without_effects_shows_its_tests_and_how_to_get_a_verdict(command):
+    text = '[[stage]]\ntrials = ["A+", "B-"]\n[[stage]]\nname = "test"\ntrials = ["A?", "B?"]\n'
+    html = unescape(command(cuewise.parse_design(text), "kalman")._repr_html_())
+    assert html.count("<td>test</td>") == 2
+    advised = re.search(r"such as (effects = .*\])", html)[1]
+    assert len(cuewise.parse_design(text + advised).effects) == 1
