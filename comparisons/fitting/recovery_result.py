@@ -121,7 +121,7 @@ def _parameters(data: xr.Dataset) -> Figure:
         axes.plot(np.sort(true), np.sort(true), color=GREY, linewidth=1)
         axes.plot(true, own["estimate"], ".", color=colours()[0], ms=2.5)
         axes.xaxis.set_major_locator(MaxNLocator(3))
-        if is_wide(true):
+        if is_wide(true) and not (own["estimate"] <= 0).any() and not (own["low"] <= 0).any():  # or it would hide some
             log_axis(axes, "x")
             log_axis(axes, "y")
         axes.set_xlabel(wrapped(f"True {name}", 20), fontsize="small")
