@@ -16,12 +16,13 @@ from cuewise.comparisons.verdicts.verdict_cautions import about_learning, is_lim
 from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import InputError
 from cuewise.generative.readers.load_design import load_design
+from cuewise.generative.trials import Trials
 from cuewise.inference import streaming
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import LEARNERS, MODELS
 
 RUNS = 1000  # orders; what costs more gets only the first of them:
-RANDOM_RUNS = 40  # a particle learner
+COSTLY_RUNS = 40  # a learner with particles, or a state of over a megabyte
 EXACT_RUNS = 100  # a posterior in closed form
 SAMPLED_RUNS = 12  # a posterior by MCMC
 CANNOT_RUN = "cannot-run"
@@ -60,7 +61,9 @@ def model_rows(name: str, model: str, seed: int) -> list[dict[str, Any]]:
     for learner in (each for each in LEARNERS.values() if each.model.name == model):
         values = learner.values(with_model=True)
         try:
-            measures, outputs = measure_runs(learner, values, claims[: RANDOM_RUNS if learner.random else RUNS], seed)
+            measures, outputs = measure_runs(
+                learner, values, claims[: _runs(learner, claims[0].schedules[0].trials)], seed
+            )
             references = references or _reference(design, claims, learner, seed)
         except InputError as refusal:
             results = {each.name: {"verdict": CANNOT_RUN, "note": str(refusal)} for each in design.effects}
@@ -73,6 +76,12 @@ def model_rows(name: str, model: str, seed: int) -> list[dict[str, Any]]:
             place = {"design": name, "effect": effect, "learner": learner.name, "model": model}
             found.append(place | result | {"people": published_results.RESULTS.get((name, effect), "")})
     return found
+
+
+def _runs(learner: Learner, trials: Trials) -> int:
+    values = learner.values()
+    learner.check(values, trials)
+    return COSTLY_RUNS if learner.random or streaming.state_bytes(learner, values, trials.sizes) > 2**20 else RUNS
 
 
 def _reference(design: Design, claims: list[Claims], learner: Learner, seed: int) -> References:

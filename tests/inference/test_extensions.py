@@ -16,6 +16,7 @@ from cuewise import extending
 from cuewise.generative.trials import Trials, stack
 from cuewise.inference import streaming
 from cuewise.inference.registry import LEARNERS
+from cuewise.inference.validation import RAISED
 
 LIMITS = {
     "drifting-attention": {"drift_variance": 0},
@@ -61,8 +62,9 @@ def test_the_extensions_use_only_the_public_interface():
 @pytest.mark.parametrize("name", LIMITS)
 def test_each_learner_is_algorithm_5_at_its_limit(name, prior):
     plain, found = run(PLAIN, BLOCKING, **prior), run(name, BLOCKING, **prior, **LIMITS[name])
-    for belief in ("prediction", "probability", "weight", "attention", "unstable"):
+    for belief in ("prediction", "probability", "weight", "attention"):
         np.testing.assert_allclose(found[belief], plain[belief], rtol=1e-7, atol=1e-9, err_msg=belief)
+    np.testing.assert_array_equal(found[RAISED]["unstable"], plain[RAISED]["unstable"])
     assert abs(run(name, BLOCKING, **prior)["probability"] - plain["probability"]).max() > 0.001
 
 
