@@ -53,4 +53,5 @@ def _same(one: Any, other: Any) -> bool:
     def close(a: Array, b: Array) -> bool:
         return a.shape == b.shape and np.allclose(a, b, rtol=1e-6, atol=1e-7, equal_nan=True)
 
-    return jax.tree.structure(one) == jax.tree.structure(other) and jax.tree.all(jax.tree.map(close, one, other))
+    structures = {jax.tree.structure(one), jax.tree.structure(other)}
+    return len(structures) == 1 and jax.tree.all(jax.tree.map(close, one, other))

@@ -16,13 +16,14 @@ from typing import Any
 from cuewise.generative import limits
 from cuewise.generative.designs.notation import refuse_repeats, tidy, unique
 from cuewise.generative.errors import InputError, argument, at, unknown
+from cuewise.generative.readers import toml_errors
 from cuewise.generative.readers.table_file import decode, read_bytes
 
 DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 LISTS = ("participant", "cues", "cue_names", "rating_stages")
 NAMES = ("stage", "response", "options", "sheet", "encoding", "options_by", "restart", "sort_by", "rating", "condition")
 
-type LayoutSource = Layout | str | os.PathLike | None
+type LayoutSource = Layout | Mapping[str, Any] | str | os.PathLike | None
 
 
 @dataclass(frozen=True)
@@ -134,22 +135,29 @@ class Layout:
 
 
 def as_layout(source: LayoutSource) -> Layout:
-    """The layout itself, or the one in a TOML file, whose keys are its fields."""
+    """The layout itself, or the one in a dict or a TOML file, whose keys are its fields."""
     if source is None or isinstance(source, Layout):
         return source or Layout()
+    if isinstance(source, Mapping):
+        return _from_keys(source)
     if not isinstance(source, str | os.PathLike):
-        raise InputError(f"a layout is a Layout or the path of a TOML file, not {type(source).__name__}")
+        raise InputError(f"a layout is a Layout, a dict or the path of a TOML file, not {type(source).__name__}")
     text, _ = decode(read_bytes(Path(source), limits.DESIGN_BYTES), str(source))
     with at(str(source)):
         try:
-            keys = {name.replace("-", "_"): value for name, value in tomllib.loads(text).items()}
+            keys = tomllib.loads(text)
         except (ValueError, RecursionError) as error:
-            raise InputError(f"this is not valid TOML: {error}") from None
-        valid = [each.name for each in fields(Layout)]
-        for name in keys:
-            if name not in valid:
-                raise unknown("key", name, valid)
-        return Layout(**keys)
+            raise InputError(toml_errors.explain(text, error)) from None
+        return _from_keys(keys)
+
+
+def _from_keys(given: Mapping[str, Any]) -> Layout:
+    keys = {str(name).replace("-", "_"): value for name, value in given.items()}
+    valid = [each.name for each in fields(Layout)]
+    for name in keys:
+        if name not in valid:
+            raise unknown("key", name, valid)
+    return Layout(**keys)
 
 
 def stated(layout: Layout) -> dict[str, Any]:

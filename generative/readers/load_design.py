@@ -54,7 +54,7 @@ def load_design(source: DesignSource, *, select: str | None = None, layout: Layo
         source: The name of a built-in design, a `.toml` file, or a table of trials (a file or a DataFrame).
             A `Design` is returned as it is.
         select: For a table that holds several participants: the one to read.
-        layout: For a table that does not use cuewise's own names: a `Layout`, or its TOML file.
+        layout: For a table that does not use cuewise's own names: a `Layout`, a dict or a TOML file.
 
     Returns:
         The design, checked. Its `notes` say what had to be inferred.

@@ -43,7 +43,7 @@ def load_people(
 
     Args:
         source: A file (CSV, TSV, xlsx, JSON, R or SPSS), a folder of them, or a DataFrame.
-        layout: How the table is laid out, if it does not use cuewise's own names: a `Layout`, or its TOML file.
+        layout: How the table is laid out, if it does not use cuewise's own names: a `Layout`, a dict or a TOML file.
         missing: The word, or words, that mark a missed response. An empty cell always does.
         design: For a table without outcomes: the design in which to look them up, by stage and cues.
 

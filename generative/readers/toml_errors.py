@@ -79,5 +79,7 @@ def _quoted(lines: list[str], number: int) -> str:
 
 def _advice(error: Exception) -> str:
     if str(error).startswith("Cannot"):  # overwrite a value, declare a table twice, and the like
-        return "This is given twice. Give each key once in a stage, and begin each stage with [[stage]]"
-    return 'A line is [[stage]] or KEY = VALUE, with text in quotes and commas in lists: trials = ["A -> I", "B -> II"]'
+        return (
+            "This is given twice. Give each key once under its heading; in a design, each stage begins with [[stage]]"
+        )
+    return 'A line is a heading or KEY = VALUE, with text in quotes and commas in lists, as in cues = ["A", "B"]'

@@ -66,21 +66,23 @@ def test_tail_ess_is_arvizs(fitted):
 
 @pytest.mark.filterwarnings("ignore::cuewise.CuewiseWarning")
 def test_on_one_trial_of_a_comparison(tmp_path):
-    design = cuewise.parse_design(
-        'groups = ["long", "short"]\n[[stage]]\ntrials.long = ["2 A.B+"]\ntrials.short = ["A+"]'
-    )
-    result = cuewise.compare(design, "bayesian-regression", sampler="nuts", draws=250, keep_draws="all")
-    result = cuewise.load(result.save(tmp_path / "out"))
+    design = cuewise.parse_design('[[stage]]\ntrials = ["2 A.B+"]')
+    result = cuewise.compare(design, "bayesian-regression", sampler="nuts", draws=250, at=2)
+    draws = result.posterior_at(2)
+    draws.to_netcdf(tmp_path / "draws.nc", engine="h5netcdf")
+    tree = az.from_netcdf(tmp_path / "draws.nc").load()
+    tree.close()
     assert result.posterior["sample_stats"]["diverging"].dtype == bool
-    tree = result.posterior_at(2, "long")
     assert tree["posterior"]["weight"].sizes == {"chain": 4, "draw": 250, "cue": 2, "outcome": 1}
     tree["sample_stats"]["diverging"][0, 3] = True
     run_what_applies(tree, ["weight"], "any", "nuts")
-    for place, message in [
-        ((2,), "name one of long, short"),
-        ((2, "short"), "not compared"),
-        ((9, "long"), "not comp"),
-    ]:
+
+
+def test_a_trial_of_one_group():
+    groups = 'groups = ["long", "short"]\n[[stage]]\ntrials.long = ["2 A.B+"]\ntrials.short = ["A+"]'
+    result = cuewise.compare(cuewise.parse_design(groups), "kalman")
+    assert result.posterior_at(2, "long")["posterior"]["weight"].dims == ("chain", "draw", "cue", "outcome")
+    for place, message in [((2,), "one of long, short"), ((2, "short"), "not compared"), ((9, "long"), "not compared")]:
         with pytest.raises(cuewise.InputError, match=message):
             result.posterior_at(*place)
 

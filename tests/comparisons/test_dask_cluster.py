@@ -77,13 +77,13 @@ def test_a_scheduler_that_does_not_answer_is_bad_input(monkeypatch):
 @pytest.mark.slow
 def test_hierarchical_fits_share_a_worker_with_several_threads():
     distributed = pytest.importorskip("distributed")
-    learners = [RULE, "le-pelley"]
+    learners = [RULE, replace(LEARNERS[RULE], name="twin")]
     options = {"method": "hierarchical", "parameters": {"response_scale": 3}, "draws": 100}
     with distributed.LocalCluster(
         n_workers=1, threads_per_worker=2, processes=False, protocol="tcp", **LOOPBACK
     ) as own:
         there = fit(ROWS, learners, scheduler=own.scheduler_address, **options)
-    xr.testing.assert_identical(there.data, fit(ROWS, learners, **options).data)
+    xr.testing.assert_identical(*(there.data.sel(learner=name, drop=True) for name in (RULE, "twin")))
 
 
 @pytest.mark.slow

@@ -38,9 +38,8 @@ def assert_is_the_quadrature(result, parameters, **options):
 
 
 def assert_is_sound(name, parameters):
-    few = {"particles": 100} if "particles" in LEARNERS[name].declared else {}
     try:
-        result = compare(name, parameters | few, at=[1, 2], max_draws=1000, target_mcse=0.02)
+        result = compare(name, parameters, at=[1, 2], max_draws=1000, target_mcse=0.02)
     except cuewise.InputError as refusal:
         assert any(each in str(refusal) for each in parameters), (parameters, refusal)
         return

@@ -34,6 +34,14 @@ def test_a_bare_name_is_one_name():
     assert result.plot("weight", cues="tone", outcomes="US").axes[0].get_title("left") == "outcome US"
 
 
+def test_a_dict_is_a_layout():
+    table = ROWS.rename(columns={"cues": "shown"})
+    assert cuewise.load_design(table, layout={"cues": "shown"}).cues == ("A", "B")
+    assert len(cuewise.load_people(table, layout={"cues": "shown"}).ids) == 1
+    with pytest.raises(cuewise.InputError, match="did you mean 'cues'"):
+        cuewise.load_design(table, layout={"cue": "shown"})
+
+
 def test_fits_take_a_series_of_parameters():
     values = {"rate": 0.5, "response_scale": 2}
     first, second = (cuewise.fit(ROWS, {"rescorla-wagner"}, parameters=each) for each in (pd.Series(values), values))

@@ -178,6 +178,9 @@ def test_a_hierarchical_fit_finds_the_people():
     table = result.comparison.set_index("learner")
     assert table["difference"]["guessing"] < -5 * table["difference_se"]["guessing"]
     assert table["elpd_loo"]["guessing"] < result.fits["guessing"].sum()  # it pays for its parameters too
+    predicted, observed = (result.posterior[group]["response"] for group in ("posterior_predictive", "observed_data"))
+    means = predicted.mean("answer")
+    assert abs(means.mean() - observed.mean()) < 3 * means.std()
 
 
 @pytest.mark.slow
