@@ -21,6 +21,7 @@ from cuewise.comparisons.plots.style import (
     GREY,
     MANY,
     Chosen,
+    colour_of,
     legend,
     literal,
     mark_trials,
@@ -127,7 +128,7 @@ def tests(data: xr.Dataset) -> Figure:
     key: dict[Any, Any] = {}
     for number, outcome in enumerate(outcomes):
         rows = table[table["outcome"] == outcome]
-        colour = COLOURS[number % len(COLOURS)]
+        colour = colour_of(data["outcome"], outcome)
         width = 0.7 / len(outcomes)
         places = rows["place"] + (number - (len(outcomes) - 1) / 2) * width
         key[outcome] = axes.bar(places, rows.get("streaming", rows.get("probability")), width * 0.92, color=colour)

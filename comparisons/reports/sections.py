@@ -1,5 +1,6 @@
 """The sections that the reports of `simulate` and `compare` share."""
 
+import json
 from collections.abc import Sequence
 
 import pandas as pd
@@ -32,7 +33,7 @@ def how_to_get_a_verdict(tests: pd.DataFrame) -> str:
         claim = f"{first['cues']}: {first['outcome']} > {second['outcome']}"
     elif len(others):
         claim = f"{first['outcome']}: {first['cues']} > {second['cues']}"
-    return f"{opening} add a claim to the test stage of its TOML text, such as effects = [{claim!r}]."
+    return f"{opening} add a claim to the test stage of its TOML text, such as effects = [{json.dumps(claim, ensure_ascii=False)}]."
 
 
 def choices(page: Page, data: xr.Dataset) -> None:
