@@ -13,7 +13,7 @@ import xarray as xr
 from cuewise.comparisons.fitting import guessing, identifiability, random_effects
 from cuewise.comparisons.fitting.candidates import GUESSING, Candidate
 from cuewise.comparisons.fitting.hierarchical import sampling
-from cuewise.comparisons.fitting.hierarchical.loo import LeftOut, largest_k
+from cuewise.comparisons.fitting.hierarchical.loo import MAX_K, LeftOut, largest_k
 from cuewise.comparisons.fitting.hierarchical.refine_grid import MAX_ERROR
 from cuewise.comparisons.fitting.tasks import Fitted
 from cuewise.generative.errors import InputError, argument
@@ -144,7 +144,8 @@ def _by_loo(table: pd.DataFrame, people: pd.DataFrame, data: xr.Dataset) -> pd.D
         table[name] = values.sum()
         table[error] = values.std() * np.sqrt(values.count())
     table["max_pareto_k"] = [np.nan, *data["pareto_k"].max((PARTICIPANT, "trial")).values]
-    table["high_k"] = [0, *data["unreliable"].sum((PARTICIPANT, "trial")).values]
+    unreliable = data.get("unreliable", data["pareto_k"] > MAX_K)  # a stored fit may have been judged by k alone
+    table["high_k"] = [0, *unreliable.sum((PARTICIPANT, "trial")).values]
     table["best_by_loo"] = winners("elpd_loo", people).value_counts().reindex(table.index, fill_value=0)
     return table.drop(columns="log_likelihood").sort_values("elpd_loo", ascending=False, kind="stable")
 

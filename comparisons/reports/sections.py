@@ -33,7 +33,8 @@ def how_to_get_a_verdict(tests: pd.DataFrame) -> str:
         claim = f"{first['cues']}: {first['outcome']} > {second['outcome']}"
     elif len(others):
         claim = f"{first['outcome']}: {first['cues']} > {second['cues']}"
-    return f"{opening} add a claim to the test stage of its TOML text, such as effects = [{json.dumps(claim, ensure_ascii=False)}]."
+    quoted = json.dumps(claim, ensure_ascii=False)
+    return f"{opening} add a claim to the test stage of its TOML text, such as effects = [{quoted}]."
 
 
 def choices(page: Page, data: xr.Dataset) -> None:
