@@ -160,7 +160,7 @@ def test_the_last_round_uses_the_whole_cap():
 
 def test_a_report_of_odd_names_and_a_trial_that_one_group_lacks(tmp_path):
     design = cuewise.parse_design(
-        'groups = ["short", "long"]\n[[stage]]\nrepeat.short = 2\nrepeat.long = 5\n'
+        'cues = ["n/a", "left/right"]\ngroups = ["short", "long"]\n[[stage]]\nrepeat.short = 2\nrepeat.long = 5\n'
         """trials = ['"n/a"."left/right" -> "go/stop"']"""
     )
     report = (cuewise.compare(design, at=[4]).save(tmp_path / "out") / "report.html").read_text("utf-8")
