@@ -144,7 +144,7 @@ def _by_loo(table: pd.DataFrame, people: pd.DataFrame, data: xr.Dataset) -> pd.D
         table[name] = values.sum()
         table[error] = values.std() * np.sqrt(values.count())
     table["max_pareto_k"] = [np.nan, *data["pareto_k"].max((PARTICIPANT, "trial")).values]
-    unreliable = data.get("unreliable", data["pareto_k"] > MAX_K)  # a stored result may have only k
+    unreliable = data.get("unreliable", data["pareto_k"] > MAX_K)  # a stored fit may have been judged by k alone
     table["high_k"] = [0, *unreliable.sum((PARTICIPANT, "trial")).values]
     table["best_by_loo"] = winners("elpd_loo", people).value_counts().reindex(table.index, fill_value=0)
     return table.drop(columns="log_likelihood").sort_values("elpd_loo", ascending=False, kind="stable")
