@@ -1,5 +1,14 @@
+"""Most of a test's time is compilation, so the tests share compiled code, and optimise it only where that pays."""
+
 import gc
 import os
+from pathlib import Path
+
+# Before JAX loads. Test processes would otherwise each start a thread for every core, and spin waiting for them.
+os.environ.setdefault("PJRT_NPROC", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parents[1] / ".pytest_cache" / "compiled"))
+os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.03")
 
 import jax
 import matplotlib
@@ -7,6 +16,8 @@ import matplotlib.pyplot as plt
 import pytest
 
 matplotlib.use("Agg")
+
+MAX_MAPS = 30_000  # of memory, in one process; Linux allows about twice as many
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -16,10 +27,20 @@ def private_cache(tmp_path_factory):
     os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data"))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """Slow tests are optimised and quick ones are not, unless they are marked otherwise."""
+    mark = item.get_closest_marker("optimised")
+    optimised = mark.args[0] if mark else item.get_closest_marker("slow") is not None
+    jax.config.update("jax_disable_most_optimizations", not optimised)
+
+
 @pytest.fixture(scope="module", autouse=True)
 def tidy_up():
     """Thousands of compiled programs in one process would run into the system's limit on memory maps."""
     yield
     plt.close("all")
-    jax.clear_caches()
-    gc.collect()
+    maps = Path("/proc/self/maps")
+    if not maps.exists() or maps.read_bytes().count(b"\n") > MAX_MAPS:
+        jax.clear_caches()
+        gc.collect()

@@ -11,6 +11,8 @@ import cuewise
 from cuewise.comparisons.plots.model_graph import diagram, graph
 from cuewise.inference.registry import MODELS
 
+pytestmark = pytest.mark.optimised(False)
+
 MARKUP = "<img src=x>"
 TEXT = f"""
 [[stage]]

@@ -25,6 +25,8 @@ from cuewise.inference.registry import LEARNERS, MODELS
 from cuewise.inference.shared_variance import derived_attention_options
 from cuewise.inference.shared_variance.derived_attention import algorithm_5
 
+pytestmark = pytest.mark.optimised(False)
+
 ROOT = Path(__file__).parents[2]
 SMALL = cuewise.parse_design('[[stage]]\nrepeat = 3\ntrials = ["A.X -> I", "B -> II"]\n[[stage]]\ntrials = ["A -> ?"]')
 TRIALS = SMALL.schedules("listed")[0].trials

@@ -18,6 +18,8 @@ from cuewise.inference import streaming
 from cuewise.inference.registry import LEARNERS
 from cuewise.inference.validation import RAISED
 
+pytestmark = pytest.mark.optimised(False)
+
 LIMITS = {
     "drifting-attention": {"drift_variance": 0},
     "change-point-attention": {"change_probability": 0},

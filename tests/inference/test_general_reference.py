@@ -14,6 +14,8 @@ from cuewise.extending import Model, observe
 from cuewise.inference.reference.general import walk
 from cuewise.inference.reference.sampler_choice import choose
 
+pytestmark = pytest.mark.optimised(True)
+
 INPUTS = Path(__file__).parents[1] / "inputs"
 SPIKE_AND_SLAB = {"design": INPUTS / "discrimination.toml", "learner": str(INPUTS / "spike_and_slab.py"), "at": []}
 

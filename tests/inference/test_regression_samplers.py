@@ -26,7 +26,10 @@ from cuewise.inference.shared_variance.samplers.cue_groups import groups_at
 from cuewise.inference.shared_variance.samplers.gibbs import JUMPING_GIBBS
 from cuewise.inference.shared_variance.samplers.marginal_likelihood import condition
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(unstable|do not identify|NUTS can miss|never learned)")
+pytestmark = [
+    pytest.mark.optimised(True),
+    pytest.mark.filterwarnings("ignore:.*(unstable|do not identify|NUTS can miss|never learned)"),
+]
 
 SMALL = cuewise.parse_design(
     """

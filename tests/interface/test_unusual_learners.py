@@ -27,6 +27,8 @@ from cuewise.extending import (
 )
 from cuewise.inference.registry import find_learner
 
+pytestmark = pytest.mark.optimised(False)
+
 EXAMPLE = Path(__file__).parents[2] / "docs" / "examples" / "my_learner.py"
 DESIGN = cuewise.parse_design(
     '[[stage]]\nrepeat = 3\ntrials = ["A -> I", "B -> II"]\n[[stage]]\ntrials = ["A -> ?"]\neffects = ["A: I > II"]'

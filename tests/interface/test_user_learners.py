@@ -11,6 +11,8 @@ import cuewise
 from cuewise.cli import main
 from cuewise.inference.registry import LEARNERS, find_learner
 
+pytestmark = pytest.mark.optimised(False)
+
 DOCS = Path(__file__).parents[2] / "docs"
 EXAMPLE = DOCS / "examples" / "my_learner.py"
 SOURCE = EXAMPLE.read_text("utf-8")

@@ -218,6 +218,7 @@ def test_people_and_learners_are_averaged_over_the_same_trials(fitted):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.optimised(False)
 def test_every_learner_can_be_fitted(name):
     """The fit is about as good as guessing, or better, and the likelihood is of the choices that `simulate` gives."""
     learner, rows = LEARNERS[name], crowd([(0.2, 3)], 12)
