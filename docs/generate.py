@@ -2,6 +2,7 @@
 
 import re
 import sys
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -58,7 +59,8 @@ def main(folder: str) -> None:
     fill(DOCS / "extensions.md", sizes[list(EXTENSIONS)].rename(columns=EXTENSIONS).fillna("refused"))
 
     sceptical = {"precision_shape": 9, "precision_rate": 0.015, "noise_variance": 0.25}
-    figure = cuewise.compare("value", parameters=sceptical, order="listed").plot("choices")
+    with warnings.catch_warnings(action="ignore", category=cuewise.CuewiseWarning):  # this learner learns little
+        figure = cuewise.compare("value", parameters=sceptical, order="listed").plot("choices")
     figure.savefig(DOCS / "sceptical-prior.png", dpi=100)
 
 

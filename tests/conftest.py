@@ -32,7 +32,9 @@ def pytest_runtest_setup(item):
     """Slow tests are optimised and quick ones are not, unless they are marked otherwise."""
     mark = item.get_closest_marker("optimised")
     optimised = mark.args[0] if mark else item.get_closest_marker("slow") is not None
-    jax.config.update("jax_disable_most_optimizations", not optimised)
+    if jax.config.read("jax_disable_most_optimizations") == optimised:
+        jax.config.update("jax_disable_most_optimizations", not optimised)
+        jax.clear_caches()  # the two round differently, and some tests compare with another process, bit for bit
 
 
 @pytest.fixture(scope="module", autouse=True)

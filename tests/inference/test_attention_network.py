@@ -339,7 +339,8 @@ def test_figures_show_the_numbers(compared):
     assert drawn.mask[:, 22:].all()
     last = compared.data["output_weight"].sel(group="all", trial=26, hidden="I", outcome="E")
     for axes, side in zip(weights.axes, ("streaming_mean", "batch_mean"), strict=False):
-        assert [text.get_text() for text in axes.texts] == [f"{each:.2f}" for each in last.sel(statistic=side).values]
+        shown = [float(text.get_text()) for text in axes.texts]
+        assert shown == last.sel(statistic=side).values.round(2).tolist()
     plt.close("all")
 
 

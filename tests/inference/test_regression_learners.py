@@ -194,6 +194,7 @@ def test_extreme_scales_are_refused_rather_than_wrong():
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*unstable")
+@pytest.mark.filterwarnings("ignore:.*never learned")
 def test_the_particle_filter_s_error_falls_with_its_particles():
     """On a case with several modes, where Algorithm 5 is off by .19."""
     hard = {"precision_shape": 9, "precision_rate": 0.015, "noise_variance": 0.25}

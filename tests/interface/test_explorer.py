@@ -18,7 +18,7 @@ from cuewise.explorer.server import Server
 from cuewise.explorer.settings import Settings, design_texts
 from cuewise.inference.registry import LEARNERS
 
-pytestmark = pytest.mark.optimised(False)
+pytestmark = pytest.mark.optimised(True)
 
 # Quotes, a dollar and backticks must all survive the shell.
 EDITED = """# it's $HOME and `this`
@@ -53,6 +53,7 @@ def compilations():
 )
 def test_moving_a_slider_compiles_nothing(name):
     request = {"design": design_texts()["highlighting"], "learner": name}
+    jax.clear_caches()  # another test may have compiled this learner
     with compilations() as first:
         before = answers.table(request | {"name": "choices"})
     assert first, "the counter must see a compilation when there is one"

@@ -1,0 +1,38 @@
+"""What a sound verdict costs: many orders, the general sampler, and holding a sampler to its declaration."""
+
+import time
+from pathlib import Path
+
+import numpy as np
+from timing import process
+
+import cuewise
+from cuewise.extending import BAYESIAN_DERIVED_ATTENTION as LEARNER
+from cuewise.inference.reference.declaration_checks import hold_to_declaration
+
+EXAMPLE = str(Path(__file__).parents[1] / "docs" / "examples" / "my_learner.py")
+
+
+def at_most(name: str, ours: float, baseline: float, target: float) -> None:
+    verdict = "met" if ours / baseline <= target else "MISSED"
+    print(f"{name}: {ours:.3g} s against {baseline:.3g} s, {ours / baseline:.2f} times (at most {target}: {verdict})")
+
+
+def checking() -> float:
+    """The seconds of the check in a default comparison, compilation included."""
+    trials = cuewise.load_design("learned-predictiveness").schedules()[0].trials
+    start = time.perf_counter()
+    hold_to_declaration(LEARNER.model, LEARNER.model.samplers[0], LEARNER.values(), trials, np.random.default_rng(0))
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    one, _ = process("compare", "learned-predictiveness")
+    at_most("the check of the sampler, within one run", checking(), one, 0.1)
+    at_most("200 runs against one", process("compare", "learned-predictiveness", "--runs", "200")[0], one, 2)
+    own = ("compare", "backward-blocking", "--learner", EXAMPLE)
+    at_most("the general sampler against NUTS", process(*own)[0], process(*own, "--sampler", "nuts")[0], 2)
+
+
+if __name__ == "__main__":
+    main()
