@@ -33,13 +33,13 @@ def scan(learner: Learner, parameters: Values, trials: Trials, key: Array) -> di
 def fastest(learner: Learner, parameters: Values, trials: Trials, varied: Values | None = None) -> Learner:
     """The form for a caller that runs the learner itself: the tuned one, if it agrees with the readable one.
 
-    They are compared on a few of the `trials`, which may be stacked, and of the sets of parameters in `varied`.
+    They are compared on the first and last of `trials`, if those are stacked, and a few sets of parameters in `varied`.
     """
     varied = varied or {}
     rows = probe_rows(max(map(len, varied.values()), default=1), varied)
     sets = {**parameters, **{name: values[rows] for name, values in varied.items()}}
     stacked = trials if trials.cues.ndim == 3 else stack([trials])
-    for sequence in np.unique(probe_rows(len(stacked.cues), {})):
+    for sequence in {0, len(stacked.cues) - 1}:
         if tuned := tuned_form(learner, parameters, trials):
             _sets(learner, tuned, sets, take(stacked, sequence), np.zeros(2, np.uint32), _declared(learner))
     return tuned_form(learner, parameters, trials) or learner
@@ -114,12 +114,14 @@ def _sets(learner: Learner, tuned: Learner | None, parameters: Values, trials: T
     traced = {each: np.broadcast_to(value, count) for each, value in traced.items()}
     first = dict(static) | {each: value[0] for each, value in traced.items()}
 
+    width = _width(tuned or learner, first, trials)
+
     def outputs(form: Learner, sets: Array) -> Any:
         def batch(rows: Array) -> Any:
             values = {each: value[sets[rows]] for each, value in traced.items()}
             return _run_sets(form, static, name, values, rows, trials, key)
 
-        return in_batches(batch, len(sets), min(1 << (len(sets) - 1).bit_length(), _width(form, first, trials)))
+        return in_batches(batch, len(sets), min(1 << (len(sets) - 1).bit_length(), width))
 
     return checked_outputs(learner, tuned, outputs, count, probe_rows(count, traced))
 

@@ -94,17 +94,17 @@ class Fit(Result):
 
     @property
     def group(self) -> pd.DataFrame:
-        """Each fitted parameter's typical value: the median over people, the pooled one, or the group's centre."""
+        """Each fitted parameter's typical value, as the median over people, the pooled one, or the group's centre."""
         return pd.DataFrame(self.summary["results"]["group"])
 
     @property
     def tests(self) -> pd.DataFrame:
-        """On trials without feedback, the share of each choice and the mean rating: people's, and each learner's."""
+        """On trials without feedback, the share of each choice and the mean rating, for people and each learner."""
         return averages.as_table(averages.over_people(averages.at_tests(self.data)), self.data)
 
     @property
     def curves(self) -> pd.DataFrame:
-        """Each point of the learning curves: people's, with their number, and each learner's."""
+        """Each point of the learning curves, for people (with their number) and for each learner."""
         return averages.as_table(averages.curves(self.data), self.data)
 
     @property
@@ -114,7 +114,7 @@ class Fit(Result):
 
     @property
     def selection(self) -> pd.DataFrame:
-        """Random-effects model selection: each learner's frequency, and its protected exceedance probability."""
+        """Each learner's frequency and protected exceedance probability, by random-effects model selection."""
         return model_comparison.selection(self.data, self._method)
 
     @property

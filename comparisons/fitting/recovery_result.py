@@ -28,7 +28,7 @@ class Recovery(Result):
 
     @property
     def recovery(self) -> pd.DataFrame:
-        """For each parameter: the rank correlation of estimate with truth, and how often 95% intervals cover it."""
+        """For each parameter, the rank correlation of estimate with truth, and how often 95% intervals cover it."""
         return recovery_table(self.data)
 
     @property

@@ -27,7 +27,7 @@ class Adequacy(Result):
 
     @property
     def verdicts(self) -> dict[str, str]:
-        """By effect: "always", "sometimes", "never" (only the opposite) or "no-effect"."""
+        """Each effect's verdict, "always", "sometimes", "never" (only the opposite) or "no-effect"."""
         return {row["effect"]: row["verdict"] for row in self.summary["results"]["effects"]}
 
     @property

@@ -27,7 +27,7 @@ class Sweep(Result):
 
     @property
     def cells(self) -> pd.DataFrame:
-        """One row a cell: its parameters, `max_gap`, `trusted`, `max_mcse`, and `verdict:NAME` for each effect."""
+        """One row a cell, with its parameters, `max_gap`, `trusted`, `max_mcse`, and each effect's verdict."""
         table = self.data[CELL_COLUMNS].to_dataframe(self._varied)
         for name, verdicts in self._verdicts().items():
             table[f"verdict:{name}"] = verdicts.to_series()

@@ -61,7 +61,7 @@ class Comparison(Result):
 
     @property
     def effects(self) -> pd.DataFrame:
-        """One row for each claim: its size on each side, and its verdict."""
+        """One row for each claim, with its size on each side, and its verdict."""
         columns = ["effect", "claim", *COLUMNS, *(RUN_COLUMNS if self._runs > 1 else ())]
         return pd.DataFrame(self.summary["results"]["effects"], columns=columns)
 

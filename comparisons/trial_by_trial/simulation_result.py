@@ -27,7 +27,7 @@ class Simulation(Result):
 
     @property
     def effects(self) -> pd.DataFrame:
-        """Each claim's size, P(left) − P(right): its mean and standard deviation over runs."""
+        """Each claim's size, P(left) − P(right), as its mean and standard deviation over runs."""
         return pd.DataFrame(self.summary["results"]["effects"], columns=["effect", "claim", "size", "sd"])
 
     def tables(self) -> dict[str, pd.DataFrame]:
