@@ -13,6 +13,7 @@ from cuewise.generative.trials import Array
 
 type Static = tuple[tuple[str, Any], ...]
 
+ANY_KEY = np.zeros(2, np.uint32)  # for a call whose random numbers do not matter
 _NUMPYRO = RLock()
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Sizes, Trials, stack, take
-from cuewise.inference.jax_helpers import Static, float64, in_batches, split
+from cuewise.inference.jax_helpers import ANY_KEY, Static, float64, in_batches, split
 from cuewise.inference.learner import Learner
 from cuewise.inference.response import choices
 from cuewise.inference.tuned_forms import checked_outputs, mistuned, probe_rows, tuned_form
@@ -41,7 +41,7 @@ def fastest(learner: Learner, parameters: Values, trials: Trials, varied: Values
     stacked = trials if trials.cues.ndim == 3 else stack([trials])
     for sequence in {0, len(stacked.cues) - 1}:
         if tuned := tuned_form(learner, parameters, trials):
-            _sets(learner, tuned, sets, take(stacked, sequence), np.zeros(2, np.uint32), _declared(learner))
+            _sets(learner, tuned, sets, take(stacked, sequence), ANY_KEY, _declared(learner))
     return tuned_form(learner, parameters, trials) or learner
 
 
@@ -140,7 +140,7 @@ def cautions(learner: Learner, groups: list[dict[str, Any]]) -> list[str]:
 
 @float64
 def state_bytes(learner: Learner, parameters: Values, sizes: Sizes) -> int:
-    state = jax.eval_shape(lambda: checked_init(learner, parameters, sizes, np.zeros(2, np.uint32)))
+    state = jax.eval_shape(lambda: checked_init(learner, parameters, sizes, ANY_KEY))
     return 8 * sum(leaf.size for leaf in jax.tree.leaves(state))
 
 

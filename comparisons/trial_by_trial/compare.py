@@ -116,10 +116,11 @@ def compare(
 
     sides = list(zip(schedules, beliefs, references.groups, strict=True))
     target = references.budget.target_mcse
-    data = join_groups({own.group: compared(own, learner, found, batch, target) for own, found, batch in sides})
+    groups = {own.group: compared(own, learner, found, batch, target) for own, found, batch in sides}
+    data = join_groups(groups)
     companions = {}
     if picked is not None:
-        whole = {own.group: every_trial(own, learner, found, batch, target) for own, found, batch in sides}
+        whole = {own.group: every_trial(own, learner, found, groups[own.group]) for own, found, _ in sides}
         companions["every_trial"] = join_groups(whole)
     if len(orders) > 1:
         companions["runs"] = sizes_by_run(judgement)

@@ -51,14 +51,11 @@ def compared(
     return data
 
 
-def every_trial(
-    schedule: Schedule, learner: Learner, beliefs: dict[str, Any], reference: Reference, target: float
-) -> xr.Dataset:
-    """For figures: the learner on all trials, thinned if they are very many, beside those that were "compared"."""
+def every_trial(schedule: Schedule, learner: Learner, beliefs: dict[str, Any], both: xr.Dataset) -> xr.Dataset:
+    """For figures: the learner on all trials, thinned if they are very many, beside what `compared` gave."""
     evenly = np.arange(0, len(schedule), -(-len(schedule) // DRAWN_TRIALS))
-    at = np.union1d(evenly, list(reference.summaries)).astype(int)
+    at = np.union1d(evenly, both["trial"].values - 1).astype(int)
     data = _learner_side(schedule, beliefs, at)
-    both = compared(schedule, learner, beliefs, reference, target)
     data["compared"] = data["trial"].isin(both["trial"])
     data["trusted"] = both["trusted"].reindex(trial=data["trial"], fill_value=True)
     data = data.assign(batch=both["batch"], mcse=both["mcse"])

@@ -12,7 +12,7 @@ from cuewise.comparisons.verdicts.rules import ERRORS, ClaimSize
 from cuewise.generative.designs.design import Design
 from cuewise.generative.trials import Array, Schedule
 
-FEW_RUNS = 0.999  # the quantile of Student's t that a mean must clear, where that is more than ERRORS
+STUDENT_QUANTILE = 0.999  # the quantile of Student's t that a mean must clear, where that is more than ERRORS
 CEILING = 0.9  # for both probabilities of a claim
 FLOOR = 0.2  # likewise, as a share of the chance level
 
@@ -167,6 +167,6 @@ def mean_sizes(measures: Measures, mcse: Array = 0.0) -> list[ClaimSize]:
     runs = measures.size.shape[-1]
     between = np.zeros(len(measures.size))
     if runs > 1:
-        widening = max(1, stdtrit(runs - 1, FEW_RUNS) / ERRORS)
+        widening = max(1, stdtrit(runs - 1, STUDENT_QUANTILE) / ERRORS)
         between = widening * measures.size.std(-1, ddof=1) / np.sqrt(runs)
     return list(map(ClaimSize, measures.size.mean(-1).tolist(), np.hypot(between, mcse).tolist()))

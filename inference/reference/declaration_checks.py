@@ -18,7 +18,7 @@ from scipy.special import softmax
 from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
-from cuewise.inference.jax_helpers import Static, float64, keys, split
+from cuewise.inference.jax_helpers import ANY_KEY, Static, float64, keys, split
 from cuewise.inference.model import Draws, Model, Point, Sampler, at_trial
 from cuewise.inference.quantities import PREDICTION
 from cuewise.inference.reference.diagnostics import Diagnostics
@@ -30,7 +30,6 @@ LEAST_EFFECTIVE = 400  # of those draws, for a trial to be checked
 SAMPLER_DRAWS = 500  # a chain
 ERRORS = 6  # standard errors; there are many comparisons, and a false alarm would set a right sampler aside
 SIGNED_DRAWS = 256
-ANY_KEY = np.zeros(2, np.uint32)
 
 
 class Agreement(NamedTuple):

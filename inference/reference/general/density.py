@@ -19,14 +19,13 @@ from numpyro.primitives import Messenger
 
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
-from cuewise.inference.jax_helpers import Static, keys, split
+from cuewise.inference.jax_helpers import ANY_KEY, Static, keys, split
 from cuewise.inference.model import Model, at_trial
 from cuewise.inference.reference.kernel import Problem
 from cuewise.inference.validation import checked_trace, latent_values
 
 WALKERS = 512  # of one witness; every compiled call takes this many
 CACHE_NUMBERS = 2**16  # outcomes of the walkers that are evaluated side by side
-ANY_KEY = np.zeros(2, np.uint32)
 
 
 @dataclass(frozen=True)
