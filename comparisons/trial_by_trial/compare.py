@@ -218,6 +218,7 @@ def _reference_summary(references: References, data: xr.Dataset) -> dict[str, An
         "max_mcse": np.fmax.reduce([each.mcse.max() for each in drawn]),
         "max_rhat": np.fmax.reduce([each.rhat for each in drawn]),
         "min_ess": np.fmin.reduce([each.ess for each in drawn]),
+        "min_tail_ess": np.fmin.reduce([each.tail_ess for each in drawn]),
         "most_draws": max(each.draws for each in drawn),
         "max_gap_at": {name: widest[name].item() for name in ("group", "trial", "stage", "cues", "outcome")},
     }

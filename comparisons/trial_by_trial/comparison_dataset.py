@@ -13,7 +13,8 @@ from cuewise.generative.errors import InputError, argument, unknown
 from cuewise.generative.trials import Array, Schedule
 from cuewise.inference.learner import Learner
 from cuewise.inference.quantities import PREDICTION, Quantity, shape_of
-from cuewise.inference.reference.summaries import Estimate, Reference
+from cuewise.inference.reference.estimates import Estimate
+from cuewise.inference.reference.summaries import Reference
 
 DRAWN_TRIALS = 2000  # more than a figure can tell apart
 SAMPLE_STATS = (

@@ -20,7 +20,7 @@ from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.jax_helpers import float64, keys
 from cuewise.inference.model import CHAINS, Draws, Model, Sampler, at_trial
-from cuewise.inference.reference.diagnostics import Diagnostics
+from cuewise.inference.reference.diagnostics import mcse
 from cuewise.inference.validation import checked_posterior
 
 LEVEL = 0.001  # how often a correct sampler fails, at most
@@ -101,7 +101,7 @@ def calibration(
 def _strays(draws: Draws) -> Array:
     """Whether each mean is too far from that of the draws. A state too rare to be drawn may leave a small gap."""
     gaps = draws.values - draws.means
-    return abs(gaps.mean((-2, -1))) > 4 * (Diagnostics().mcse(gaps) + 1 / gaps[0].size) + 1e-4
+    return abs(gaps.mean((-2, -1))) > 4 * (mcse(gaps) + 1 / gaps[0].size) + 1e-4
 
 
 def _rank(truth: Array, values: Array, rng: np.random.Generator) -> Array:

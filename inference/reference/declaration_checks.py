@@ -21,7 +21,7 @@ from cuewise.generative.trials import Array, Trials
 from cuewise.inference.jax_helpers import ANY_KEY, Static, float64, keys, split
 from cuewise.inference.model import Draws, Model, Point, Sampler, at_trial
 from cuewise.inference.quantities import PREDICTION
-from cuewise.inference.reference.diagnostics import Diagnostics
+from cuewise.inference.reference.diagnostics import mcse
 from cuewise.inference.validation import checked_posterior, checked_trace, latent_values, plain_errors
 
 POINTS = 2  # for each of three amounts of feedback: none, half and all
@@ -127,7 +127,7 @@ def _apart(draws: Draws, values: Array, weights: Array, with_mean: bool) -> bool
     pairs = [(1.0 * (draws.values < cuts[..., None]), 1.0 * (values < cuts))] + [(draws.means, values)] * with_mean
     for drawn, weighed in pairs:
         mean = weighed @ weights
-        error = np.hypot(Diagnostics().mcse(drawn), np.sqrt((weighed - mean[..., None]) ** 2 @ weights**2))
+        error = np.hypot(mcse(drawn), np.sqrt((weighed - mean[..., None]) ** 2 @ weights**2))
         if (abs(drawn.mean((-2, -1)) - mean) > ERRORS * error + 0.01).any():  # .01, for a state too rare to be drawn
             return True
     return False

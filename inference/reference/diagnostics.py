@@ -1,86 +1,167 @@
-"""R-hat, bulk ESS and Monte Carlo error, from ArviZ, for thousands of series.
+"""R-hat, effective sample sizes and Monte Carlo error, for thousands of series at once.
 
-ArviZ's rank-based diagnostics spend nearly all their time ranking, three times for each series. Here each
-ranking is done once and handed to ArviZ's plain estimators, which gives the same numbers several times faster.
+These are ArviZ's estimators (Vehtari, Gelman, Simpson, Carpenter & Bürkner, 2021), and a test holds the numbers equal
+to ArviZ's. ArviZ takes one series at a time, and sorts it several times. Here a block of series is sorted once.
 """
 
 from collections.abc import Callable
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
-from arviz_stats.base import array_stats
+from scipy import fft
 from scipy.special import ndtri
 
 from cuewise.generative.trials import Array
 
 MAX_RHAT = 1.01  # for any sampler to be trusted
-MIN_ESS = 400
+MIN_ESS = 400  # in the bulk, and in the tails
+TAILS = (0.05, 0.95)
+BLOCK = 2**16  # numbers that are worked on at a time, so that they stay in the processor's cache
+FIRST_LAGS = 12  # autocorrelations, which are enough for a chain that mixes well
 
 
-class Diagnostics:
-    """Diagnoses arrays (..., chain, draw). It remembers each series, since consecutive trials share many."""
+class Mixing(NamedTuple):
+    """How well some chains have mixed. All three are NaN for a constant."""
 
-    def __init__(self) -> None:
-        self._known: dict[tuple[Callable, int], tuple[float, ...]] = {}
-
-    def mixing(self, draws: Array) -> tuple[Array, Array]:
-        """Rank-normalised R-hat and bulk ESS; NaN for a constant."""
-        found = self._each(_mixing, draws, 2)
-        return found[..., 0], found[..., 1]
-
-    def mcse(self, draws: Array) -> Array:
-        """The Monte Carlo standard error of the mean."""
-        return self._each(_mcse, draws, 1)[..., 0]
-
-    def _each(self, diagnose: Callable[[Array], tuple[float, ...]], draws: Array, count: int) -> Array:
-        if len(self._known) > 100_000:
-            self._known.clear()
-        found = []
-        for series in draws.reshape(-1, *draws.shape[-2:]):
-            key = diagnose, hash(series.tobytes())
-            if key not in self._known:
-                self._known[key] = diagnose(series)
-            found.append(self._known[key])
-        return np.reshape(found, (*draws.shape[:-2], count))
+    rhat: Array  # rank-normalised and folded
+    ess: Array  # in the bulk
+    tail_ess: Array
 
 
-def _constant(series: Array) -> bool:
-    return bool(np.ptp(series) <= 1e-13 * abs(series.flat[0]))
+def mixing(draws: Array) -> Mixing:
+    """The diagnostics (...) of draws (..., chain, draw)."""
+    return Mixing(*_each_series(_mixing, draws, constant=[np.nan] * 3, broken=[np.inf, 0, 0]))
 
 
-def _mcse(series: Array) -> tuple[float]:
-    if not np.isfinite(series).all():
-        return (np.nan,)
-    if _constant(series):
-        return (0.0,)
-    scale = series.std()  # ArviZ takes any series with a tiny range for a constant
-    return (float(array_stats.mcse(series / scale) * scale) if scale > 0 else 0.0,)
+def mcse(draws: Array) -> Array:
+    """The Monte Carlo standard error (...) of the mean of draws (..., chain, draw)."""
+    return _each_series(_mcse, draws, constant=[0], broken=[np.nan])[0]
 
 
-def _mixing(series: Array) -> tuple[float, float]:
-    if not np.isfinite(series).all():
-        return np.inf, 0.0
-    if _constant(series):
-        return np.nan, np.nan
-    half = series.shape[1] // 2
-    series = np.concatenate([series[:, :half], series[:, -half:]], 1)
-    bulk = _normal_scores(series)
-    tails = _normal_scores(abs(series - np.median(series)))
+def _each_series(diagnose: Callable[[Array], list[Array]], draws: Array, constant: list, broken: list) -> Array:
+    """`diagnose` for the series that vary, with stated values for the `constant` ones and those that are not finite."""
+    series = np.asarray(draws, float).reshape(-1, *draws.shape[-2:])
+    lowest = series.min((1, 2))
+    highest = series.max((1, 2))
+    finite = np.isfinite(lowest) & np.isfinite(highest)
+    found = np.where(finite[:, None], constant, broken).astype(float)
+    step = max(1, BLOCK // (draws.shape[-2] * draws.shape[-1]))
     with np.errstate(divide="ignore", invalid="ignore"):
-        rhat = np.fmax(*array_stats.rhat(np.stack([bulk, tails]), method="split"))
-    return float(rhat), float(array_stats.ess(bulk, method="mean"))
+        varying = np.flatnonzero(finite & (highest - lowest > 1e-13 * abs(highest)))
+        for rows in (varying[start : start + step] for start in range(0, len(varying), step)):
+            found[rows] = np.transpose(diagnose(series[rows]))
+    return found.T.reshape(len(constant), *draws.shape[:-2])
 
 
-def _normal_scores(series: Array) -> Array:
-    order = np.argsort(series, axis=None)
-    ordered = series.ravel()[order]
-    edges = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1], True])
-    scores = np.empty(series.size)
-    scores[order] = np.repeat(_score_table(series.size)[edges[:-1] + edges[1:] - 1], np.diff(edges))
-    return scores.reshape(series.shape)
+def _mcse(series: Array) -> list[Array]:
+    scale = np.ptp(series, (1, 2))  # or the squares of a tiny or a huge series would leave the range of a float
+    scaled = series / scale[:, None, None]
+    return [scale * scaled.std((1, 2), ddof=1) / np.sqrt(_ess(_halves(scaled)))]
+
+
+def _mixing(series: Array) -> list[Array]:
+    halves = _halves(series)
+    flat = halves.reshape(len(halves), -1)
+    order = _flat_order(flat, "quicksort")
+    ordered = flat.take(order)
+    bulk = _normal_scores(ordered, order).reshape(halves.shape)
+
+    # Distances from the median fall and then rise, and a stable sort merely merges those two runs.
+    distances = abs(ordered - sorted_quantile(ordered, 0.5)[:, None])
+    merged = _flat_order(distances, "stable")
+    folded = _normal_scores(distances.take(merged), order.take(merged)).reshape(halves.shape)
+
+    every_draw = ordered if halves.size == series.size else np.sort(series.reshape(len(series), -1))
+    tails = [_ess(1.0 * (halves <= sorted_quantile(every_draw, each)[:, None, None])) for each in TAILS]
+    return [np.fmax(_rhat(bulk), _rhat(folded)), _ess(bulk), np.minimum(*tails)]
+
+
+def sorted_quantile(ordered: Array, probability: float) -> Array:
+    """A quantile, by linear interpolation, of values that are sorted along their last axis."""
+    below, share = divmod(probability * (ordered.shape[-1] - 1), 1)
+    low = ordered[..., int(below)]
+    high = ordered[..., int(below) + (share > 0)]
+    return (low + high) / 2 if share == 0.5 else low + share * (high - low)
+
+
+def _halves(series: Array) -> Array:
+    """Each chain as two, without the middle draw of an odd number."""
+    half = series.shape[2] // 2
+    return np.concatenate([series[..., :half], series[..., -half:]], 1)
+
+
+def _flat_order(rows: Array, kind: str) -> Array:
+    """What sorts each row, as indices into the flattened array."""
+    return rows.argsort(kind=kind) + rows.shape[1] * np.arange(len(rows))[:, None]
+
+
+def _normal_scores(ordered: Array, order: Array) -> Array:
+    """The normal score of each sorted value's rank, put back where `order` took it from. Ties share their mean rank."""
+    size = ordered.shape[1]
+    sorted_scores = np.tile(_score_table(size)[::2], len(ordered))
+    rows, places = np.nonzero(ordered[:, 1:] == ordered[:, :-1])
+    if len(rows):
+        tied = rows * size + places  # each equals the value after it
+        starts = np.r_[True, np.diff(tied) > 1]
+        first = places[starts]
+        last = places[np.r_[starts[1:], True]] + 1
+        sorted_scores[tied] = sorted_scores[tied + 1] = _score_table(size)[first + last][starts.cumsum() - 1]
+    scores = np.empty(ordered.size)
+    scores[order.ravel()] = sorted_scores
+    return scores
 
 
 @lru_cache(maxsize=8)
 def _score_table(size: int) -> Array:
-    """The normal score of each rank 1, 1.5, 2, ..., since ties take their mean rank."""
+    """The normal score of each rank 1, 1.5, 2, ..., `size`."""
     return ndtri((np.arange(2, 2 * size + 1) / 2 - 3 / 8) / (size + 1 / 4))
+
+
+def _variances(chains: Array) -> tuple[Array, Array, Array]:
+    """The draws about their chain's mean; the variance within chains; and the estimate of the whole variance."""
+    length = chains.shape[2]
+    means = chains.mean(2)
+    centred = chains - means[..., None]
+    spread = np.vecdot(centred, centred).mean(1) / length
+    return centred, spread * length / (length - 1), spread + means.var(1, ddof=1)
+
+
+def _rhat(chains: Array) -> Array:
+    _, within, whole = _variances(chains)
+    return np.sqrt(whole / within)
+
+
+def _ess(chains: Array, lags: int = FIRST_LAGS) -> Array:
+    """By Geyer's initial monotone sequence: sum pairs of autocorrelations for as long as they are positive."""
+    _, count, length = chains.shape
+    most_lags = max(2, length - 1 - (length - 1) % 2)
+    lags = min(lags, most_lags)
+    centred, within, whole = _variances(chains)
+    correlations = 1 - (within[:, None] - _autocovariances(centred, lags)) / whole[:, None]
+    correlations[:, 0] = 1
+
+    pairs = correlations[:, ::2] + correlations[:, 1::2]
+    positive = np.logical_and.accumulate(pairs > 0, 1)
+    used = np.minimum(positive.sum(1), pairs.shape[1] - 1)
+    summed = np.where(np.arange(pairs.shape[1]) < used[:, None], np.minimum.accumulate(pairs, 1), 0).sum(1)
+    rows = np.arange(len(chains))
+    following = correlations[rows, 2 * used]
+    following = np.where((following > 0) | (pairs[rows, used] >= 0), following, 0)
+    time = np.maximum(2 * summed - 1 + following, 1 / np.log10(count * length))
+    ess = count * length / np.where(whole > 0, time, 1)
+
+    if (unfinished := positive[:, -1]).any() and lags < most_lags:
+        ess[unfinished] = _ess(chains[unfinished], most_lags)
+    return ess
+
+
+def _autocovariances(centred: Array, lags: int) -> Array:
+    """The chains' mean autocovariances (series, lag): directly for a few lags, and otherwise by Fourier transform."""
+    length = centred.shape[2]
+    if lags <= FIRST_LAGS:
+        products = [np.vecdot(centred[..., lag:], centred[..., : length - lag]) for lag in range(lags)]
+        return np.stack(products, -1).mean(1) / length
+    padded = fft.next_fast_len(2 * length, real=True)
+    power = (abs(fft.rfft(centred, padded)) ** 2).mean(1)
+    return fft.irfft(power, padded)[:, :lags] / length

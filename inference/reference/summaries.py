@@ -14,9 +14,11 @@ import numpy as np
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.jax_helpers import float64
-from cuewise.inference.model import CHAINS, Draws, Model, Posterior, Sampler
-from cuewise.inference.quantities import PREDICTION, Quantity
-from cuewise.inference.reference.diagnostics import MAX_RHAT, MIN_ESS, Diagnostics
+from cuewise.inference.model import Model, Posterior, Sampler
+from cuewise.inference.quantities import PREDICTION
+from cuewise.inference.reference import diagnostics
+from cuewise.inference.reference.diagnostics import MAX_RHAT, MIN_ESS
+from cuewise.inference.reference.estimates import Estimate, Estimator
 from cuewise.inference.response import RESPONSE_SCALE, Rule, choices
 from cuewise.inference.validation import checked_posterior
 
@@ -30,20 +32,6 @@ WITNESSES_DISAGREE = (
 )
 DOMINANT = 0.1  # one draw's share of the variance, beyond which the tail is heavy
 UNSEEN_TAIL = 8  # the error is then this many times what that draw adds to the mean
-BAND = (0.05, 0.95)
-
-
-class Estimate(NamedTuple):
-    """One quantity's posterior at one trial. NaN marks what does not exist or does not apply."""
-
-    mean: Array
-    sd: Array
-    low: Array
-    high: Array
-    mcse: Array
-    rhat: Array
-    ess: Array
-    identified: Array
 
 
 class TrialSummary(NamedTuple):
@@ -54,6 +42,7 @@ class TrialSummary(NamedTuple):
     mcse: Array  # (outcome,) of `probability`
     rhat: float  # the worst of any quantity
     ess: float
+    tail_ess: float
     divergent: float  # the share of draws
     disagreement: float  # between two witnesses, in standard errors; 0 if there is one
     draws: int
@@ -65,6 +54,7 @@ class TrialSummary(NamedTuple):
             WITNESSES_DISAGREE: self.disagreement > MAX_DISAGREEMENT,
             f"R-hat above {MAX_RHAT}": self.rhat > MAX_RHAT,
             f"an effective sample size under {MIN_ESS}": self.ess < MIN_ESS,
+            f"an effective sample size in the tails under {MIN_ESS}": self.tail_ess < MIN_ESS,
             "divergent transitions": self.divergent > MAX_DIVERGENT,
             f"a Monte Carlo error above the target of {target_mcse:g}": self.mcse.max() > target_mcse,
             "values that are not finite": not np.isfinite(self.probability + self.mcse).all(),
@@ -75,7 +65,9 @@ class TrialSummary(NamedTuple):
         """How many times its draws this trial seems to need."""
         precision = (self.mcse.max() / (AIM * target_mcse)) ** 2
         unsettled = self.rhat > MAX_RHAT or self.disagreement > MAX_DISAGREEMENT - 1
-        return float(np.nanmax([precision, GOAL_ESS / max(self.ess, GOAL_ESS / 16), 4 * unsettled]))
+        bulk = GOAL_ESS / max(self.ess, GOAL_ESS / 16)
+        tails = MIN_ESS / max(self.tail_ess, MIN_ESS / 16)
+        return float(np.nanmax([precision, bulk, tails, 4 * unsettled]))
 
 
 @dataclass
@@ -92,7 +84,7 @@ class Reference:
 
     def __post_init__(self) -> None:
         self.summaries: dict[int, TrialSummary] = {}
-        self._diagnostics = Diagnostics()
+        self._estimators = {each.name: Estimator(each) for each in (PREDICTION, *self.model.quantities)}
 
     @float64
     def draw(self, wanted: Mapping[int, int], done: Callable[[], object] = lambda: None) -> None:
@@ -113,10 +105,8 @@ class Reference:
         orders = self.model.moments(self.parameters, self.trials.before(index))
         identified = self.model.identified(self.parameters, self.trials, index)
         estimates = {
-            each.name: self._estimate(
-                each, posterior[each.name], orders.get(each.name, np.inf), identified.get(each.name, True)
-            )
-            for each in (PREDICTION, *self.model.quantities)
+            name: estimator.estimate(posterior[name], orders.get(name, np.inf), identified.get(name, True))
+            for name, estimator in self._estimators.items()
         }
         prediction = estimates["prediction"]
         scale = {name: value for name, value in self.parameters.items() if name == RESPONSE_SCALE.name}
@@ -128,35 +118,21 @@ class Reference:
         )
         # By the delta method, the error of a probability is that of this linear function of the draws.
         linear = np.tensordot(slope, posterior["prediction"].means, 1)
-        mcse = np.maximum(self._diagnostics.mcse(linear), swing)
-        checks = [(each.rhat, each.ess) for each in estimates.values()]
-        checks.append(self._diagnostics.mixing(linear[mcse > 1e-9]))
-        worst_rhat = np.fmax.reduce(np.concatenate([np.ravel(rhat) for rhat, _ in checks]))
-        least_ess = np.fmin.reduce(np.concatenate([np.ravel(ess) for _, ess in checks]))
+        mcse = np.maximum(diagnostics.mcse(linear), swing)
+        checked = [*estimates.values(), diagnostics.mixing(linear[mcse > 1e-9])]
+        rhat, ess, tail_ess = np.hstack([np.reshape([each.rhat, each.ess, each.tail_ess], (3, -1)) for each in checked])
         divergent = posterior["diverging"].values.mean() if "diverging" in posterior else 0.0
         kept = {name: each.values[..., :: self.thinning(draws)].copy() for name, each in posterior.items()}
-        disagreement = self._disagreement(linear, posterior["prediction"].means) if "witness" in posterior else 0.0
-        return TrialSummary(estimates, probability, mcse, worst_rhat, least_ess, divergent, disagreement, draws, kept)
+        disagreement = _disagreement(linear, posterior["prediction"].means) if "witness" in posterior else 0.0
+        worst = np.fmax.reduce(rhat), np.fmin.reduce(ess), np.fmin.reduce(tail_ess)
+        return TrialSummary(estimates, probability, mcse, *worst, divergent, disagreement, draws, kept)
 
-    def _disagreement(self, *records: Array) -> float:
-        """The largest difference between the means of the first two chains and the last two, in standard errors."""
-        first, second = np.split(np.concatenate(records), 2, axis=-2)
-        error = np.hypot(self._diagnostics.mcse(first), self._diagnostics.mcse(second))
-        return float(np.max(abs(first.mean((-2, -1)) - second.mean((-2, -1))) / (error + 1e-9)))
 
-    def _estimate(self, quantity: Quantity, draws: Draws, order: Array, identified: Array) -> Estimate:
-        means = draws.means
-        variance = means.var((-2, -1)) + draws.variance if np.any(draws.variance) else draws.values.var((-2, -1))
-        mean = means.mean((-2, -1))
-        sd = np.sqrt(np.maximum(variance, 0))
-        sample = draws.values[..., :: max(1, draws.values.shape[-1] // 500)]
-        low, high = np.quantile(sample.reshape(*mean.shape, -1), BAND, axis=-1)
-        rhat = ess = np.full(mean.shape, np.nan)
-        if means.shape[-2] == CHAINS:  # an exact method has nothing to diagnose
-            rhat, ess = self._diagnostics.mixing(np.log(draws.values) if quantity.kind == "positive" else draws.values)
-        sd, mcse = (np.where(order > 2, each, np.nan) for each in (sd, self._diagnostics.mcse(means)))
-        mean = np.where(order > 1, mean, np.nan)
-        return Estimate(mean, sd, low, high, mcse, rhat, ess, np.broadcast_to(identified, mean.shape))
+def _disagreement(*records: Array) -> float:
+    """The largest difference between the means of the first two chains and the last two, in standard errors."""
+    first, second = np.split(np.concatenate(records), 2, axis=-2)
+    error = np.hypot(diagnostics.mcse(first), diagnostics.mcse(second))
+    return float(np.max(abs(first.mean((-2, -1)) - second.mean((-2, -1))) / (error + 1e-9)))
 
 
 def _tail_error(draws: Array) -> Array:

@@ -26,7 +26,7 @@ from cuewise.inference.clustering.draws import prediction_draws
 from cuewise.inference.clustering.exact_recursion import PARTITION_RECURSION, Recursion
 from cuewise.inference.clustering.posterior import CLUSTERING
 from cuewise.inference.jax_helpers import float64, keys
-from cuewise.inference.reference.diagnostics import Diagnostics
+from cuewise.inference.reference.diagnostics import mcse
 from cuewise.inference.reference.kernel import Kernel
 from cuewise.inference.reference.trial_types import trial_types
 from cuewise.inference.registry import LEARNERS
@@ -250,7 +250,7 @@ def test_splitting_and_merging_alone_reach_the_posterior():
     kernel = Kernel(partial(gibbs.start, 12), sweep)
     (found,) = kernel.sample(CLUSTERING, DEFAULTS, HIGHLIGHTING.trials, [11], 20_000, np.random.default_rng(0))
     clusters, truth = found["clusters"].values, exact(HIGHLIGHTING.trials, 11)["clusters"].mean.item()
-    assert abs(clusters.mean() - truth) < 4 * Diagnostics().mcse(clusters) < 0.1
+    assert abs(clusters.mean() - truth) < 4 * mcse(clusters) < 0.1
 
 
 @pytest.mark.slow

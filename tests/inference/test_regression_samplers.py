@@ -1,6 +1,7 @@
 """Each regression reference against the NumPyro declaration, an independent implementation, and each other."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import arviz_stats
@@ -19,9 +20,12 @@ from scipy import special, stats
 import cuewise
 from cuewise.generative.trials import Trials
 from cuewise.inference.model import Draws
-from cuewise.inference.reference.diagnostics import Diagnostics
+from cuewise.inference.quantities import WEIGHT
+from cuewise.inference.reference import diagnostics
+from cuewise.inference.reference.estimates import Estimator
 from cuewise.inference.reference.summaries import Reference
 from cuewise.inference.registry import LEARNERS, MODELS
+from cuewise.inference.shared_variance.samplers import gibbs, large_groups
 from cuewise.inference.shared_variance.samplers.cue_groups import groups_at
 from cuewise.inference.shared_variance.samplers.gibbs import JUMPING_GIBBS
 from cuewise.inference.shared_variance.samplers.marginal_likelihood import condition
@@ -176,14 +180,43 @@ def test_moments_that_do_not_exist_are_empty():
     assert beliefs.loc[(7, "attention"), ["batch_mean", "rhat"]].notna().all(axis=None)
 
 
-@pytest.mark.parametrize("draws", [400, 401])
+@pytest.mark.parametrize("draws", [10, 13, 400, 401])
 def test_diagnostics_equal_those_of_arviz(draws):
     rng = np.random.default_rng(0)
     walk = rng.standard_normal((4, draws)).cumsum(1)
-    series = np.array([rng.standard_normal((4, draws)), walk, walk.round(), rng.random((4, draws)) < 0.1])
-    (rhat, ess), mcse = Diagnostics().mixing(series), Diagnostics().mcse(series)
-    for ours, theirs in ((rhat, arviz_stats.rhat), (ess, arviz_stats.ess), (mcse, arviz_stats.mcse)):
+    alternating = np.diff(rng.standard_normal((4, draws + 1)))
+    rare = rng.random((4, draws)) < 0.1
+    series = np.array([walk, walk.round(), alternating, rare, *rng.standard_normal((60, 4, draws))])
+    tail_ess = partial(arviz_stats.ess, method="tail", prob=0.05)
+    found = [*diagnostics.mixing(series), diagnostics.mcse(series)]
+    for ours, theirs in zip(found, (arviz_stats.rhat, arviz_stats.ess, tail_ess, arviz_stats.mcse), strict=True):
         np.testing.assert_allclose(ours, theirs(series, chain_axis=1, draw_axis=2))
+
+
+def test_chains_that_stick_in_a_tail_are_not_trusted():
+    def sample(model, parameters, trials, at, draws, rng):
+        values = rng.standard_normal((1, 4, draws))
+        for chain in values[0]:  # each half of each chain makes all its lowest draws in one visit
+            for half in np.split(chain, 2):
+                half[:] = half[np.argsort(half > -1.65, kind="stable")]
+        yield {"prediction": Draws(values)}
+
+    trials = cuewise.load_design("extinction").schedules()[0].trials
+    bare = replace(MODELS["conjugate-regression"], quantities=())
+    sampler = JUMPING_GIBBS._replace(sample=sample)
+    reference = Reference(bare, sampler, "softmax", {"response_scale": 1}, trials, np.random.default_rng(0), int)
+    reference.draw({0: 2000})
+    assert "an effective sample size in the tails under 400" in reference.summaries[0].faults(1)
+
+
+def test_estimates_follow_the_series_that_change():
+    rng = np.random.default_rng(0)
+    first = rng.standard_normal((3, 2, 4, 100))
+    second = first.copy()
+    second[1, 0, 3, 99] = 9
+    estimator = Estimator(WEIGHT)
+    for draws in (Draws(first), Draws(second), Draws(second, first), Draws(second, first, 1.0), Draws(first[..., :50])):
+        np.testing.assert_array_equal(estimator.estimate(draws, 3, True), Estimator(WEIGHT).estimate(draws, 3, True))
 
 
 @pytest.mark.parametrize("case", HARD)
@@ -332,3 +365,16 @@ def test_the_extensions_find_that_mode_too(learner, limit):
         design, learner, parameters=named((12, 0.01, 0.01)) | dict([limit.split("=")]), order="listed", at=[19]
     )
     assert result.trusted and result.choices["batch"].item() == pytest.approx(expected, abs=0.01)
+
+
+def test_the_sweep_for_large_groups_finds_the_modes_that_quadrature_does(monkeypatch):
+    """Three cues count as large here. They have a mode each, and the outcomes have feedback on different trials."""
+    monkeypatch.setattr(large_groups, "FEW", 2)
+    monkeypatch.setattr(gibbs, "WIDTHS", {})
+    monkeypatch.setattr(gibbs, "_block", None)
+    design = cuewise.parse_design(
+        '[[stage]]\nrepeat = 10\ntrials = ["A.B.C -> I"]\noutcomes = ["I"]\n'
+        '[[stage]]\ntrials = ["A.B -> II", "B.C -> III", "A -> ?"]\noutcomes = ["II", "III"]'
+    )
+    options = {"parameters": named(HARD["twins"][1]), "order": "listed", "at": [11, 12, 13]}
+    agree(cuewise.compare(design, **options), cuewise.compare(design, sampler="exact", **options))

@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
-from arviz_stats.base import array_stats
 from numpyro.infer import MCMC, NUTS
 from scipy.special import ndtr
 
@@ -22,7 +21,7 @@ from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array
 from cuewise.inference.jax_helpers import float64, keys, one_at_a_time
 from cuewise.inference.model import CHAINS
-from cuewise.inference.reference.diagnostics import MAX_RHAT, MIN_ESS, Diagnostics
+from cuewise.inference.reference.diagnostics import MAX_RHAT, MIN_ESS, mixing
 
 WARM_UP = 400
 MAX_DIVERGING = 0.002
@@ -145,8 +144,7 @@ def sample(likelihood: Likelihood, draws: int, seed: int) -> HierarchicalDraws:
     rows = np.concatenate([ndtr(found["centre"])[:, :, None], found["spread"][:, :, None], people], 2)
 
     # Diagnostics. What NUTS followed, against the whole table, shows any error that reducing the grid added.
-    rhat, ess = Diagnostics().mixing(rows.transpose(2, 3, 0, 1))
-    tail_ess = array_stats.ess(rows, chain_axis=0, draw_axis=1, method="tail", prob=(0.05, 0.95))
+    rhat, ess, tail_ess = mixing(rows.transpose(2, 3, 0, 1))
     some = rng.choice(len(groups), 200, replace=False)
     errors = refine_grid.errors(grid, groups[some])
     reduction_error = (extra["potential_energy"].ravel()[some] + refine_grid.log_posterior(grid, groups[some])).std()

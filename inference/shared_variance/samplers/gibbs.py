@@ -4,7 +4,7 @@ One chain starts with every variance large, one with all small, and two at rando
 Random numbers come from NumPy, which is much faster at them than JAX is on a CPU.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from functools import partial
 from itertools import batched
@@ -17,14 +17,24 @@ from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.jax_helpers import float64
 from cuewise.inference.model import CHAINS, Draws, Model, Posterior, Sampler
-from cuewise.inference.shared_variance.samplers import assumptions
+from cuewise.inference.shared_variance.samplers import assumptions, large_groups
 from cuewise.inference.shared_variance.samplers.cue_groups import Group, Solved, attention_moments, posteriors
 from cuewise.inference.shared_variance.samplers.precision_moves import STRETCHING, Noise, Prior, sweep
 
 BLOCK = 100  # sweeps in one call of the compiled code
 SHUFFLED = 4  # about how many cues one shuffle moves; more would never be accepted
 SIZES = (2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256)  # groups are padded to these, to limit compilations
+PRIOR = ("precision_shape", "precision_rate")
+WIDTHS = {2: 16, 4: 8}  # how many groups of a size go side by side; a larger one fills the processor alone
 HELD = 2**23  # numbers in one array of draws that is held at a time
+
+
+_prior = jax.jit(Prior.of)
+
+
+@jax.jit
+def _large_block(prior: Prior, evidence: large_groups.Evidence, precision: Array, noise: tuple) -> tuple[Array, tuple]:
+    return jax.lax.scan(partial(large_groups.sweep, prior, evidence), precision, noise)
 
 
 @jax.jit
@@ -33,11 +43,16 @@ def _block(prior: Prior, xy: Array, xx: Array, met: Array, precision: Array, noi
 
 
 def _propose(prior: Prior, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-    flat = np.exp(rng.uniform(prior.low, prior.high, shape))
-    return np.where(rng.random(shape) < 0.5, flat, rng.gamma(prior.shape, 1 / prior.rate, shape))
+    """λ from the prior or, as often, flat in its logarithm."""
+    place = 2 * rng.random(shape) - 1
+    proposal = np.exp(prior.low + (prior.high - prior.low) * place)
+    from_prior = np.flatnonzero(place < 0)
+    proposal.put(from_prior, rng.standard_gamma(float(prior.shape), len(from_prior)) / prior.rate)
+    return proposal
 
 
 def _noise(prior: Prior, real: Array, met: Array, rng: np.random.Generator) -> Noise:
+    """A block's random numbers: to move the cues that are `real`, and then to draw all those of `met`."""
     count, lanes = real.shape
     shape = (BLOCK, count, lanes)
     stretching = rng.random((BLOCK, 1, lanes)) < STRETCHING
@@ -54,8 +69,24 @@ def _noise(prior: Prior, real: Array, met: Array, rng: np.random.Generator) -> N
         _propose(prior, shape, rng),
         rng.standard_exponential((BLOCK, count + 1, lanes)),
         rng.standard_normal((BLOCK, *met.shape)),
-        rng.standard_gamma(prior.shape + met.sum(1) / 2, shape),
+        rng.standard_gamma(prior.shape + met.sum(1) / 2, (BLOCK, len(met), lanes)),
     )
+
+
+def _sweeper(prior: Prior, xy: Array, xx: Array, real: Array, rng: np.random.Generator) -> Callable[[Array], tuple]:
+    """A function that makes a block of sweeps from a given λ, in the way that suits groups of this size."""
+    met = np.einsum("iijl->ijl", xx) > 0
+    if len(real) <= large_groups.FEW:
+        return lambda precision: _block(prior, xy, xx, met, precision, _noise(prior, real, met, rng))
+
+    evidence = large_groups.Evidence.of(xy[..., 0], xx[..., 0])
+    few = np.ones((large_groups.FEW, CHAINS), bool)
+
+    def block(precision: Array) -> tuple:
+        order = np.argsort(real + rng.random((BLOCK, *real.shape)), 1)  # padding first, and then the cues at random
+        return _large_block(prior, evidence, precision, (order, _noise(prior, few, met, rng)))
+
+    return block
 
 
 @float64
@@ -79,9 +110,9 @@ def _run(
         xx[:count, :count, :, lane] = group.xx
         real[:count, lane] = True
     xy, xx, real = (np.repeat(part, CHAINS, -1) for part in (xy, xx, real))
-    met = np.einsum("iijl->ijl", xx) > 0
     rates = np.resize([group.largest_rate(parameters) for group in groups], width).repeat(CHAINS)
-    prior = jax.device_get(Prior.of(parameters, rates))
+    prior = jax.device_get(_prior({name: parameters[name] for name in PRIOR}, rates))
+    sweeps = _sweeper(prior, xy, xx, real, rng)
 
     blocks = -(-draws // BLOCK)
     warmup = max(1, blocks // 10)
@@ -92,9 +123,9 @@ def _run(
     for block in range(-warmup, blocks):
         if stop.is_set():
             raise CancelledError
-        precision, records = _block(prior, xy, xx, met, precision, _noise(prior, real, met, rng))
-        for store, record in zip(kept, records, strict=True):
-            store[..., max(block, 0), :] = np.moveaxis(np.asarray(record), 0, -1)[..., : store.shape[-3], :]
+        precision, records = sweeps(precision)
+        for store, record in zip(kept, records, strict=True) if block >= 0 else ():
+            store[..., block, :] = np.moveaxis(np.asarray(record), 0, -1)[..., : store.shape[-3], :]
 
     chains = [store.reshape(*store.shape[:-3], len(groups), CHAINS, -1)[..., :draws] for store in kept]
     return {
@@ -125,7 +156,7 @@ def _sample(
         jobs = [
             (batch, size, width, rng.spawn(1)[0])
             for size, same in sorted(by_size.items(), reverse=True)
-            for width in [16 if size == 2 else 8 if size == 4 else 1]  # large groups fill the processor alone
+            for width in [WIDTHS.get(size, 1)]
             for batch in batched(same, width)
         ]
         # The earliest trials go first, so that their results show the pace.

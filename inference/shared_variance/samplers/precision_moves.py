@@ -64,11 +64,33 @@ def _log_importance(prior: Prior, precision: Array) -> Array:
 
 def sweep(prior: Prior, xy: Array, xx: Array, met: Array, precision: Array, noise: Noise) -> tuple[Array, tuple]:
     """The next λ, and a record: this λ, weights drawn given it, and their mean and variance."""
-    count = len(precision)
-    # A prior of small shape proposes λ of 1e-20 and less. For a cue with data, the posterior there is all but 0.
-    least = LEAST * jnp.einsum("iijl->ijl", xx).max(1)
-    precision = jnp.maximum(precision, least)
+    least = least_precision(jnp.einsum("iijl->ijl", xx))
+    precision, weights = move(prior, xy, xx, least, jnp.maximum(precision, least), noise)
 
+    def draw(cue: Array, given: Weights) -> Weights:
+        variance = given.covariance[cue, cue]
+        return given.pulled(cue, 1 / variance, given.mean[cue] + jnp.sqrt(abs(variance)) * noise.normal[cue])
+
+    drawn = jax.lax.fori_loop(0, len(precision), draw, weights).mean
+    return jnp.maximum(redraw(prior, met, drawn, noise), least), (precision, drawn, weights.mean, weights.variance)
+
+
+def least_precision(information: Array) -> Array:
+    """The least λ (cue, lane) that is allowed, from the diagonal (cue, outcome, lane) of T1.
+
+    A prior of small shape proposes λ of 1e-20 and less. For a cue with data, the posterior there is all but 0.
+    """
+    return LEAST * information.max(1)
+
+
+def redraw(prior: Prior, met: Array, weights: Array, noise: Noise) -> Array:
+    """λ given the weights that have data."""
+    return noise.gamma / (prior.rate + (met * weights**2).sum(1) / 2)
+
+
+def move(prior: Prior, xy: Array, xx: Array, least: Array, precision: Array, noise: Noise) -> tuple[Array, Weights]:
+    """The first two moves: λ after them, and the weights' posterior given it."""
+    count = len(precision)
     shuffled = jnp.take_along_axis(precision, noise.order, 0)
     moved = shuffled * jnp.exp(noise.stretch)
     prior_gain = (prior.shape * noise.stretch - prior.rate * (moved - shuffled)).sum(0)
@@ -94,12 +116,4 @@ def sweep(prior: Prior, xy: Array, xx: Array, met: Array, precision: Array, nois
         return accepted, weights.pulled(cue, jnp.where(accept, change * shrink, 0), 0)
 
     accepted, weights = jax.lax.fori_loop(0, count, jump, (jnp.zeros(precision.shape, bool), weights))
-    precision = jnp.where(accepted, noise.proposal, precision)
-
-    def draw(cue: Array, given: Weights) -> Weights:
-        variance = given.covariance[cue, cue]
-        return given.pulled(cue, 1 / variance, given.mean[cue] + jnp.sqrt(abs(variance)) * noise.normal[cue])
-
-    drawn = jax.lax.fori_loop(0, count, draw, weights).mean
-    following = noise.gamma / (prior.rate + (met * drawn**2).sum(1) / 2)
-    return jnp.maximum(following, least), (precision, drawn, weights.mean, weights.variance)
+    return jnp.where(accepted, noise.proposal, precision), weights

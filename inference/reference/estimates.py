@@ -1,0 +1,90 @@
+"""From one quantity's draws to its posterior mean, spread and diagnostics, trial after trial."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cuewise.generative.trials import Array
+from cuewise.inference.model import CHAINS, Draws
+from cuewise.inference.quantities import Quantity
+from cuewise.inference.reference import diagnostics
+
+BAND = (0.05, 0.95)
+BAND_DRAWS = 500  # about how many of a chain's draws the band is taken from
+
+
+class Estimate(NamedTuple):
+    """One quantity's posterior at one trial. NaN marks what does not exist or does not apply."""
+
+    mean: Array
+    sd: Array
+    low: Array
+    high: Array
+    mcse: Array
+    rhat: Array
+    ess: Array
+    tail_ess: Array
+    identified: Array
+
+
+class _Statistics(NamedTuple):
+    """What follows from the draws alone, for each series."""
+
+    mean: Array
+    variance_of_means: Array
+    variance_of_values: Array
+    low: Array
+    high: Array
+    mcse: Array
+    rhat: Array
+    ess: Array
+    tail_ess: Array
+
+
+class Estimator:
+    """Estimates one quantity. A trial often leaves most of its series as they were, and only the rest are redone."""
+
+    def __init__(self, quantity: Quantity) -> None:
+        self._is_positive = quantity.kind == "positive"
+        self._values = self._means = self._table = np.zeros(0)  # of the last trial
+
+    def estimate(self, draws: Draws, order: Array, identified: Array) -> Estimate:
+        """The estimate from `draws` of a posterior whose moments exist below this `order`."""
+        shape = draws.values.shape[:-2]
+        found = _Statistics(*self._statistics(draws).reshape(len(_Statistics._fields), *shape))
+        variance = found.variance_of_means + draws.variance if np.any(draws.variance) else found.variance_of_values
+        return Estimate(
+            mean=np.where(order > 1, found.mean, np.nan),
+            sd=np.where(order > 2, np.sqrt(np.maximum(variance, 0)), np.nan),
+            low=found.low,
+            high=found.high,
+            mcse=np.where(order > 2, found.mcse, np.nan),
+            rhat=found.rhat,
+            ess=found.ess,
+            tail_ess=found.tail_ess,
+            identified=np.broadcast_to(identified, shape),
+        )
+
+    def _statistics(self, draws: Draws) -> Array:
+        """A table (statistic, series)."""
+        values, means = (each.reshape(-1, *each.shape[-2:]) for each in (draws.values, draws.means))
+        if (values.shape, means.shape) != (self._values.shape, self._means.shape):
+            self._values = np.full(values.shape, np.nan)
+            self._means = np.full(means.shape, np.nan)
+            self._table = np.empty((len(_Statistics._fields), len(values)))
+        changed = (values != self._values).any((1, 2)) | (means != self._means).any((1, 2))
+        if changed.any():
+            values = self._values[changed] = values[changed].astype(float, copy=False)
+            means = self._means[changed] = means[changed].astype(float, copy=False)
+            self._table[:, changed] = self._compute(values, means)
+        return self._table.copy()
+
+    def _compute(self, values: Array, means: Array) -> _Statistics:
+        ordered = np.sort(values[..., :: max(1, values.shape[-1] // BAND_DRAWS)].reshape(len(values), -1))
+        low, high = (diagnostics.sorted_quantile(ordered, each) for each in BAND)
+        mixing = diagnostics.Mixing(*np.full((3, len(values)), np.nan))
+        if means.shape[1] == CHAINS:  # an exact method has nothing to diagnose
+            mixing = diagnostics.mixing(np.log(values) if self._is_positive else values)
+        return _Statistics(
+            means.mean((1, 2)), means.var((1, 2)), values.var((1, 2)), low, high, diagnostics.mcse(means), *mixing
+        )
