@@ -21,6 +21,7 @@ from cuewise.generative.trials import Array, Trials
 from cuewise.inference.learner import Learner
 from cuewise.inference.quantities import PREDICTION, size_of
 from cuewise.inference.reference.declaration_checks import has_trial_sites, signature
+from cuewise.inference.reference.resuming import resuming
 from cuewise.inference.reference.sampler_choice import choose
 from cuewise.inference.reference.summaries import Reference, TrialSummary
 
@@ -135,7 +136,8 @@ class References:
         thinning = self.budget.thinning if run == 0 else lambda draws: draws
         rng = stream(self.seed, "sampler", group) if run == 0 else stream(self.seed, "sampler", group, run + 1)
         learner = self.learner
-        return Reference(learner.model, self.chosen.sampler, learner.response, self.parameters, trials, rng, thinning)
+        sampler = resuming(self.chosen.sampler) if run == 0 else self.chosen.sampler  # there may be thousands of runs
+        return Reference(learner.model, sampler, learner.response, self.parameters, trials, rng, thinning)
 
     def _find_sources(self) -> dict[Place, Place]:
         """For each trial that a claim rests on, the place where its posterior is drawn."""

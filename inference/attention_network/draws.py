@@ -1,7 +1,8 @@
 """From draws of the attention network's weights to draws of its quantities."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import jax
 import numpy as np
@@ -14,20 +15,23 @@ from cuewise.inference.model import Draws
 AT_ONCE = 1000  # draws in one call, so that their number never changes what is compiled
 
 
-def network_draws(hidden_level: Array, output_level: Array, cues: Array, outcomes: int) -> Iterator[dict[str, Draws]]:
-    """The quantities on each row of `cues`, from levels (hidden, cue or node, chain, draw)."""
-    shape = hidden_level.shape[2:]
-    hidden, output = (part.reshape(*part.shape[:2], -1).transpose(2, 0, 1) for part in (hidden_level, output_level))
+def weight_draws(hidden_level: Array, output_level: Array, outcomes: int) -> dict[str, Draws]:
+    """Which value each weight has, from levels (chain, draw, hidden, cue or node)."""
+    shape = hidden_level.shape[:2]
+    levels = (part.reshape(-1, *part.shape[2:]) for part in (hidden_level, output_level))
+    found = for_each_draw(partial(_weights, outcomes), *levels)
+    return {name: Draws(each.astype(float).reshape(*each.shape[:-1], *shape)) for name, each in found.items()}
 
-    def draws(quantities: Callable[..., dict[str, Array]], *given: Array) -> dict[str, Draws]:
-        found = in_batches(lambda rows: quantities(outcomes, hidden[rows], output[rows], *given), len(hidden), AT_ONCE)
-        return {
-            name: Draws(np.moveaxis(each, 0, -1).astype(float, "C").reshape(*each.shape[1:], *shape))
-            for name, each in found.items()
-        }
 
-    weights = draws(_weights)
-    return (weights | draws(_on_trial, row) for row in cues)
+def on_trial(hidden_level: Array, output_level: Array, outcomes: int, cues: Sequence[float]) -> tuple[Array, Array]:
+    """The prediction (outcome, draw) and the attention (hidden, draw), from levels (draw, hidden, cue or node)."""
+    return for_each_draw(partial(_on_trial, outcomes, np.array(cues)), hidden_level, output_level)
+
+
+def for_each_draw(function: Callable[..., Any], *arrays: Array) -> Any:
+    """What a compiled function gives for arrays (draw, ...), with the draw moved to the last axis."""
+    found = in_batches(lambda rows: function(*(each[rows] for each in arrays)), len(arrays[0]), AT_ONCE)
+    return jax.tree.map(lambda each: np.moveaxis(each, 0, -1).copy(), found)
 
 
 @partial(jax.jit, static_argnums=0)
@@ -39,7 +43,7 @@ def _weights(outcomes: int, hidden_level: Array, output_level: Array) -> dict[st
 
 
 @partial(jax.jit, static_argnums=0)
-def _on_trial(outcomes: int, hidden_level: Array, output_level: Array, cues: Array) -> dict[str, Array]:
+def _on_trial(outcomes: int, cues: Array, hidden_level: Array, output_level: Array) -> tuple[Array, Array]:
     attention = network.activation(network.hidden_weights(hidden_level) @ cues)
     prediction = jax.vmap(network.predict)(attention, network.output_weights(output_level, outcomes))
-    return {"prediction": prediction, "attention": attention}
+    return prediction, attention

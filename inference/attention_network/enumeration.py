@@ -12,7 +12,7 @@ from cuewise.generative.models import attention_network as network
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.attention_network import assumptions
-from cuewise.inference.attention_network.draws import network_draws
+from cuewise.inference.attention_network.draws import on_trial, weight_draws
 from cuewise.inference.model import CHAINS, Draws, Model, Posterior, Sampler
 from cuewise.inference.reference.trial_types import same_evidence, trial_types
 
@@ -83,15 +83,21 @@ def sample(
     cues, outcomes, _ = trials.sizes
     nodes = network.output_nodes(outcomes, parameters["outcome_coding"])
     (types, counts) = trial_types(trials)
-    levels = jax.device_get(hypotheses(cues, nodes))
+    levels = [np.asarray(part, np.int8) for part in hypotheses(cues, nodes)]
     for run in same_evidence(trials, at):
         logs = np.asarray(log_joint(nodes, float(parameters["output_prior_mean"]), types, counts[run[0]]))
         posterior = np.exp(logs - logs.max())
         posterior /= posterior.sum()
         drawn = np.unravel_index(rng.choice(posterior.size, (CHAINS, draws), p=posterior.ravel()), posterior.shape)
-        hidden, output = (part[rows].transpose(2, 3, 0, 1) for part, rows in zip(levels, drawn, strict=True))
-        for index, found in zip(run, network_draws(hidden, output, trials.cues[run], outcomes), strict=True):
-            moments = jax.device_get(_moments(nodes, outcomes, posterior, trials.cues[index]))
+        hidden, output = (part[rows] for part, rows in zip(levels, drawn, strict=True))
+        weights = weight_draws(hidden, output, outcomes)
+        for row in trials.cues[run]:
+            prediction, attention = on_trial(np.concatenate(hidden), np.concatenate(output), outcomes, row)
+            found = weights | {
+                "prediction": Draws(prediction.reshape(-1, CHAINS, draws)),
+                "attention": Draws(attention.reshape(-1, CHAINS, draws)),
+            }
+            moments = jax.device_get(_moments(nodes, outcomes, posterior, row))
             yield {
                 name: Draws(found[name].values, mean[..., None, None], square - mean**2)
                 for name, (mean, square) in moments.items()

@@ -9,141 +9,130 @@ rarely passes from one to the other. Each update therefore draws v_j together wi
 present row and a few from the prior. It then draws W_j again, from all its values.
 """
 
-from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial, reduce
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from cuewise.generative.errors import InputError
 from cuewise.generative.models import attention_network as network
-from cuewise.generative.parameters import Values
-from cuewise.generative.trials import Array, Trials
-from cuewise.inference.attention_network import assumptions
-from cuewise.inference.attention_network.draws import network_draws
-from cuewise.inference.model import Model, Posterior, Sampler
-from cuewise.inference.reference.kernel import Kernel, Problem
-from cuewise.inference.reference.trial_types import pick, same_evidence, trial_types
+from cuewise.generative.trials import Array, Trials, take
+from cuewise.inference.jax_helpers import float64
+from cuewise.inference.model import CHAINS
+from cuewise.inference.reference.trial_types import pick
 
-SWEEPS = 3  # to a draw; successive sweeps are too alike to be worth diagnosing one by one
+WARMUP = 500  # sweeps
+BLOCK = 250  # sweeps in one call, so that their number never changes what is compiled
 FRESH_ROWS = 2
 OUTPUTS_AT_ONCE = 4
-MAX_CUES = 10
-MAX_TERMS = 2**15  # hidden patterns times types of trial
 
 
-class Evidence(NamedTuple):
+class Network(NamedTuple):
+    """What the chains need to know of the model and of the types of trial."""
+
     activation: Array  # (hidden, type, row) under each row of W
     signs: Array  # (type, node)
-    counts: Array  # (type,)
+    log_prior: Array  # (level,) of an output weight
 
 
 class State(NamedTuple):
+    """All the weights. Chains have the axes (chain, sweep) before these."""
+
     rows: Array  # (hidden,) each node's row of `combinations(2, cues)`
     levels: Array  # (hidden, node) of v
-    evidence: Evidence
 
 
-def start(types: int, problem: Problem, key: Array) -> State:
-    """A draw from the prior, beside the trials gathered into at most this many types."""
-    trials = problem.trials
-    (cues, outcomes, _) = problem.trials.sizes
-    nodes = network.output_nodes(outcomes, problem.parameters["outcome_coding"])
-    signs = network.node_signs(trials, nodes)
-    taught = trials.feedback.any(1)
-    rows = jnp.hstack([trials.cues, signs])
-
-    def next_type(left: Array, _: None) -> tuple[Array, tuple[Array, Array]]:
-        first = jnp.argmax(left)
-        same = left & (rows == rows[first]).all(1)
-        return left & ~same, (first, same.sum())
-
-    first, counts = jax.lax.scan(next_type, taught, length=types)[1]
-    weights = network.hidden_weights(network.combinations(2, cues)[:, None, :])  # (row, hidden, cue)
-    activation = network.activation(jnp.einsum("rji,ti->jtr", weights, trials.cues[first]))
-    uniform = jax.random.uniform(key, (cues, nodes + 1))
-    prior = jnp.exp(network.output_log_prior(problem.parameters["output_prior_mean"]))
-    levels = (prior.cumsum()[:-1] < uniform[:, 1:, None]).sum(-1)
-    return State((uniform[:, 0] * 2**cues).astype(int), levels, Evidence(activation, signs[first], 1.0 * counts))
+@partial(jax.jit, static_argnums=0)
+def describe(nodes: int, output_prior_mean: Array, types: Trials) -> Network:
+    """The network with this many output nodes, on these types of trial."""
+    weights = network.hidden_weights(network.combinations(2, types.sizes.cues)[:, None, :])  # (row, hidden, cue)
+    activation = network.activation(jnp.einsum("rji,ti->jtr", weights, types.cues))
+    return Network(activation, network.node_signs(types, nodes), network.output_log_prior(output_prior_mean))
 
 
-def update(log_prior: Array, state: State, node: Array, uniform: Array) -> State:
+def from_prior(net: Network, shape: tuple[int, ...], rng: np.random.Generator) -> State:
+    """Independent states, with these axes first."""
+    cues, _, rows = net.activation.shape
+    levels = rng.choice(3, (*shape, cues, net.signs.shape[1]), p=np.exp(net.log_prior))
+    return State(rng.integers(rows, size=(*shape, cues), dtype=np.int16), levels.astype(np.int8))
+
+
+def chains(net: Network, counts: Array, sweeps: int, rng: np.random.Generator, earlier: State | None = None) -> State:
+    """Independent chains of the posterior given these counts (type,).
+
+    They start from the prior and warm up, unless they go on from `earlier` chains of the same posterior.
+    """
+    if not counts.any():
+        return from_prior(net, (CHAINS, sweeps), rng)
+    warmup = WARMUP if earlier is None else 0
+    blocks = [from_prior(net, (CHAINS, 1), rng) if earlier is None else earlier]
+    with ThreadPoolExecutor(CHAINS) as pool:
+        for _ in range(blocks[0].rows.shape[1], warmup + sweeps, BLOCK):
+            last = [take(blocks[-1], (chain, -1)) for chain in range(CHAINS)]
+            uniform = rng.random((CHAINS, BLOCK, len(net.activation), 3 + FRESH_ROWS))
+            visited = pool.map(partial(_visit, net, 1.0 * counts), last, uniform)
+            blocks.append(jax.tree.map(lambda *each: np.stack(each), *visited))
+    return jax.tree.map(lambda *each: np.concatenate(each, 1)[:, warmup : warmup + sweeps], *blocks)
+
+
+@float64
+def _visit(net: Network, counts: Array, state: State, uniform: Array) -> State:
+    return jax.device_get(_sweeps(net, counts, state, uniform))
+
+
+@jax.jit
+def _sweeps(net: Network, counts: Array, state: State, uniform: Array) -> State:
+    def sweep(state: State, uniform: Array) -> tuple[State, State]:
+        state = jax.lax.fori_loop(0, len(uniform), lambda j, state: update(net, counts, state, j, uniform[j]), state)
+        return state, state
+
+    return jax.lax.scan(sweep, state, uniform)[1]
+
+
+def update(net: Network, counts: Array, state: State, node: Array, uniform: Array) -> State:
     """Redraw one hidden node's row of W, and its weights to at most OUTPUTS_AT_ONCE output nodes."""
-    (activation, signs, counts) = state.evidence
-    (cues, nodes) = state.levels.shape
+    cues, nodes = state.levels.shape
     others = (node + jnp.arange(1, cues)) % cues
-    patterns = network.pattern_probabilities(activation[others, :, state.rows[others]].T)  # (type, h) of the others
-    net_input = network.output_weights(state.levels[others], nodes).T @ network.combinations(2, cues - 1).T
+    patterns = network.pattern_probabilities(net.activation[others, :, state.rows[others]].T)  # (type, h) of the others
+    net_input = network.output_weights(1.0 * state.levels[others], nodes).T @ network.combinations(2, cues - 1).T
     fires = jax.nn.sigmoid(net_input[:, None] + network.OUTPUT_VALUES[:, None])  # (node, level of v_j, h)
-    sign = signs.T[..., None, None]
-    fit = jnp.where(sign == 0, 1, jnp.where(sign > 0, fires[:, None], 1 - fires[:, None]))  # (node, type, level, h)
+    sign = net.signs.T[..., None, None]
+    fit = (sign <= 0) + sign * fires[:, None]  # (node, type, level, h): fires, 1 − fires, or 1 without feedback
     off = (patterns * fit[:, :, 1].prod(0)).sum(-1)  # a node that is off acts as a weight of 0
 
     free = min(nodes, OUTPUTS_AT_ONCE)
     order = (np.arange(nodes) + (uniform[0] * nodes).astype(int)) % nodes if free < nodes else np.arange(nodes)
-    table = patterns[:, None]  # (type, choice of v_j, h), grown by one output at a time
-    for output in order[free:]:
-        table = table * fit[output, :, state.levels[node, output], None]
-    for output in order[:free]:
-        table = (table[:, :, None] * fit[output][:, None]).reshape(len(counts), -1, patterns.shape[1])
-    on = table.sum(-1)  # (type, choice of v_j)
+    fixed = [fit[output, :, state.levels[node, output], None] for output in order[free:]]
+    on = summed_over_patterns([patterns[:, None], *fixed, *(fit[output] for output in order[:free])])
     choices = network.combinations(3, free)
 
     def log_likelihood(active: Array, on: Array) -> Array:
-        return (counts * jnp.log((1 - active) * off + active * on)).sum(-1)
+        """From a_j (type, row) and P(y | h_j = 1) (type, choice), for each (row, choice)."""
+        logs = jnp.log((1 - active[..., None]) * off[:, None, None] + active[..., None] * on[:, None])
+        return sum(count * each for count, each in zip(counts, logs, strict=True))
 
+    activation = net.activation[node]
     rows = jnp.append(state.rows[node], (uniform[3:] * 2**cues).astype(int))
-    logs = log_likelihood(activation[node].T[rows, None], on.T) + log_prior[choices].sum(1)
-    choice = pick(jnp.exp(logs - logs.max()).sum(0), uniform[1])
-    logs = log_likelihood(activation[node].T, on[:, choice])
+    logs = log_likelihood(activation[:, rows], on) + net.log_prior[choices].sum(1)
+    choice = pick(sum(jnp.exp(logs - logs.max())), uniform[1])
+    logs = log_likelihood(activation, on[:, choice, None])[:, 0]
     row = pick(jnp.exp(logs - logs.max()), uniform[2])
-    levels = state.levels.at[node, order[:free]].set(choices[choice])
-    return state._replace(rows=state.rows.at[node].set(row), levels=levels)
+    levels = state.levels.at[node, order[:free]].set(choices[choice].astype(np.int8))
+    return State(state.rows.at[node].set(row.astype(np.int16)), levels)
 
 
-def sweep(problem: Problem, state: State, key: Array) -> tuple[State, dict[str, Array]]:
-    cues = len(state.rows)
-    log_prior = network.output_log_prior(problem.parameters["output_prior_mean"])
-    uniform = jax.random.uniform(key, (SWEEPS * cues, 3 + FRESH_ROWS))
-    state = jax.lax.fori_loop(0, len(uniform), lambda n, state: update(log_prior, state, n % cues, uniform[n]), state)
-    hidden = network.combinations(2, cues)[state.rows]
-    return state, {"hidden": hidden.astype(jnp.int8), "output": state.levels.astype(jnp.int8)}
+def summed_over_patterns(factors: Sequence[Array]) -> Array:
+    """Σ_h of the product of factors (type, level, h), for every choice of their levels (type, choice).
 
+    Each half of the factors is multiplied out, and a matrix product joins the two without a table over all choices.
+    """
 
-@cache
-def kernel(types: int) -> Kernel:
-    return Kernel(partial(start, types), sweep)
+    def outer(table: Array, factor: Array) -> Array:
+        return (table[:, :, None] * factor[:, None]).reshape(len(table), -1, table.shape[-1])
 
-
-def sample(
-    model: Model, parameters: Values, trials: Trials, at: Sequence[int], draws: int, rng: np.random.Generator
-) -> Iterator[Posterior]:
-    runs = same_evidence(trials, at)
-    types = max(trial_types(trials)[1].shape[1], 1)
-    chains = kernel(types).sample(model, parameters, trials, [run[0] for run in runs], draws, rng)
-    for run, levels in zip(runs, chains, strict=True):
-        hidden = levels["hidden"].values
-        output = levels["output"].values
-        yield from network_draws(hidden, output, trials.cues[run], trials.sizes.outcomes)
-
-
-def check(parameters: Values, trials: Trials) -> None:
-    cues = trials.sizes.cues
-    types = trial_types(trials)[1].shape[1]
-    if cues > MAX_CUES or 2**cues * types > MAX_TERMS:
-        raise InputError(
-            f"Gibbs sampling would sum over 2^{cues} hidden patterns for each of {types} type(s) of trial; it takes up "
-            f"to {MAX_CUES} cues and {MAX_TERMS:,} such terms. Use fewer cues, or simulate the learner alone"
-        )
-
-
-NODE_GIBBS = Sampler(
-    "mcmc",
-    "Gibbs sampling by hidden node",
-    sample,
-    check,
-    assumes=assumptions.attention_network,
-    ignores_order=True,
-)
+    half = max(1, len(factors) - OUTPUTS_AT_ONCE // 2)
+    sums = jnp.einsum("tah,tbh->tab", reduce(outer, factors[:half]), reduce(outer, factors[half:]))
+    return sums.reshape(len(sums), -1)

@@ -11,7 +11,7 @@ from cuewise.generative.models.outcome_coding import OUTCOME_CODING
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Trials
 from cuewise.inference.attention_network.enumeration import ENUMERATION
-from cuewise.inference.attention_network.gibbs import NODE_GIBBS
+from cuewise.inference.attention_network.mcmc import NODE_GIBBS
 from cuewise.inference.input_checks import check_binary
 from cuewise.inference.model import Model
 from cuewise.inference.quantities import CUE, OUTCOME, Axis, Quantity

@@ -61,6 +61,8 @@ def _mcse(series: Array) -> list[Array]:
 
 
 def _mixing(series: Array) -> list[Array]:
+    if ((series == 0) | (series == 1)).all():
+        return _mixing_of_indicators(series)
     halves = _halves(series)
     flat = halves.reshape(len(halves), -1)
     order = _flat_order(flat, "quicksort")
@@ -75,6 +77,16 @@ def _mixing(series: Array) -> list[Array]:
     every_draw = ordered if halves.size == series.size else np.sort(series.reshape(len(series), -1))
     tails = [_ess(1.0 * (halves <= sorted_quantile(every_draw, each)[:, None, None])) for each in TAILS]
     return [np.fmax(_rhat(bulk), _rhat(folded)), _ess(bulk), np.minimum(*tails)]
+
+
+def _mixing_of_indicators(series: Array) -> list[Array]:
+    """The same without sorting: with two values, ranks, distances and tails each rescale a series or are constant."""
+    halves = _halves(series)
+    ess = _ess(halves)
+    size = series[0].size
+    zeros = size - series.sum((1, 2))
+    tails = [np.where(zeros > each * (size - 1), ess, halves[0].size) for each in TAILS]
+    return [_rhat(halves), ess, np.minimum(*tails)]
 
 
 def sorted_quantile(ordered: Array, probability: float) -> Array:
