@@ -1,20 +1,19 @@
-"""ArviZ's view of the chains behind a comparison, at the trial that most needs a look."""
+"""The chains behind a comparison, at the trial that most needs a look."""
 
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
 from cuewise.comparisons.datasets import quantities
-from cuewise.comparisons.plots.style import COLOURS, WIDTH, literal
+from cuewise.comparisons.plots.style import COLOURS, legend, literal, panels
 from cuewise.generative.errors import InputError
+from cuewise.generative.trials import Array
 
 TRACES = 3
 
 
 def diagnostics(data: xr.Dataset, posterior: xr.DataTree | None) -> tuple[Figure, str]:
-    """ArviZ's densities and traces at the worst trial, for the quantities that mixed worst there, and a caption."""
-    import arviz_plots  # slow to import, and only this figure needs it
-
+    """Distributions and traces at the worst trial, for the quantities that mixed worst there, and a caption."""
     if posterior is None or data["rhat"].isnull().all():
         raise InputError("the reference is exact, so it has no chains to diagnose")
     doubtful = data["possible"].any("outcome") & ~data["trusted"]
@@ -30,24 +29,28 @@ def diagnostics(data: xr.Dataset, posterior: xr.DataTree | None) -> tuple[Figure
         for place in np.argwhere(rhat.notnull().values):
             series = draws[name][(..., *place)]
             label = " ".join([name, *(str(series[dim].item()) for dim in rhat.dims)])
-            label = label.replace("/", "∕")  # or it is a path
             logged = worst[name].attrs["kind"] == "positive"
-            series = series.copy(data=np.log(series.values) if logged else series.values).reset_coords(drop=True)
-            candidates.append((-rhat.values[tuple(place)], literal("log " * logged + label), series))
+            values = np.log(series.values) if logged else series.values
+            candidates.append((-rhat.values[tuple(place)], "log " * logged + label, values))
     first = int(worst["possible"].argmax("outcome"))
-    candidates.append((0, "prediction", draws["prediction"].isel(outcome=first, drop=True)))
+    candidates.append((0, "prediction", draws["prediction"].isel(outcome=first).values))
     shown = {label: series for _, label, series in sorted(candidates, key=lambda each: each[0])[:TRACES]}
-    grid = arviz_plots.plot_trace_dist(
-        xr.DataTree.from_dict({"posterior": xr.Dataset(shown)}),
-        backend="matplotlib",
-        compact=False,
-        kind="ecdf",
-        color=list(COLOURS[: draws.sizes["chain"]]),
-        visuals={"trace": {"linewidth": 0.6}},
-        figure_kwargs={"figsize": (WIDTH, 1.7 * len(shown) + 0.3), "layout": "constrained"},
-    )
     why = "the highest R-hat" if doubtful.any() else "the largest gap"
-    return grid.viz["figure"].item(), (
-        f"ArviZ at trial {worst['trial'].item()}, which has {why}: the distribution and the thinned trace of each "
+    return _chains(shown), (
+        f"Trial {worst['trial'].item()} has {why}. These are the distribution and the thinned trace of each "
         "chain, for the quantities that mixed worst there. Chains that have mixed lie on top of each other."
     )
+
+
+def _chains(shown: dict[str, Array]) -> Figure:
+    """A row for each of these draws (chain, draw)."""
+    figure, grid = panels(2 * len(shown), 2, 1.7)
+    for (label, chains), left, right in zip(shown.items(), grid[::2], grid[1::2], strict=True):
+        key = {}
+        for number, (chain, colour) in enumerate(zip(chains, COLOURS, strict=False)):
+            left.ecdf(chain[~np.isnan(chain)], color=colour, linewidth=1)
+            key[number] = right.plot(chain, color=colour, linewidth=0.6)[0]
+        left.set(xlabel=literal(label), ylabel="Share below", yticks=[0, 1])
+        right.set(xlabel="Draw")
+    legend(figure, key, "chain")
+    return figure

@@ -18,6 +18,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFor
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+FURTHER_COLOURS = [to_hex(colormaps["tab20b"](4 * hue + shade)) for shade in (0, 2, 1, 3) for hue in range(5)]
 GREY = "#555555"
 WIDTH = 9.0  # inches
 COLUMN = 3.4  # inches: one column of a journal's two
@@ -35,8 +36,7 @@ def literal(text: object) -> str:
 
 def colour_of(labels: xr.DataArray, label: str) -> str:
     """The colour of a cue, say. It follows the cue's place among all the `labels`, whichever of them are drawn."""
-    further = [to_hex(colormaps["tab20b"](4 * hue + shade)) for shade in (0, 2, 1, 3) for hue in range(5)]
-    palette = [*COLOURS, *further]
+    palette = (*COLOURS, *FURTHER_COLOURS)
     return palette[labels.values.tolist().index(label) % len(palette)]
 
 
@@ -123,7 +123,7 @@ def mark_stages(axes: Axes, trials: Sequence[int], stages: Sequence[str], shade:
     ]
     length, inches = trials[-1] - trials[0] + 1, axes.bbox.width / axes.figure.dpi
     axes.set(xlabel="Trial", xlim=(trials[0] - 0.5, trials[-1] + 0.5))
-    axes.xaxis.set_major_locator(MaxNLocator(max(3, int(1.5 * inches)), integer=True, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator(max(3, int(inches)), integer=True, steps=[1, 2, 5, 10]))
     if len(spans) > 12:
         return
     for number, (stage, span) in enumerate(spans):
@@ -146,7 +146,7 @@ def mark_stages(axes: Axes, trials: Sequence[int], stages: Sequence[str], shade:
 
 def name_panel(axes: Axes, *parts: object) -> None:
     if title := ", ".join(literal(part) for part in parts if part):
-        axes.set_title(title, loc="left", fontsize="medium", pad=16)
+        axes.set_title(title, loc="left", fontsize="medium", y=1, pad=16)
 
 
 def legend(figure: Figure, entries: dict[Any, Artist], title: str | None = None) -> None:

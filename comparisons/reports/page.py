@@ -120,9 +120,23 @@ def as_svg(figure: Figure) -> bytes:
     # Text stays text, so it can be edited, and the browser supplies any script that matplotlib's font lacks.
     with plt.rc_context({"svg.fonttype": "none", "svg.hashsalt": "cuewise"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", HARMLESS)
+        settle_layout(figure)
         figure.savefig(buffer, format="svg", dpi=200, metadata={"Date": None})
     plt.close(figure)
     return buffer.getvalue()
+
+
+def settle_layout(figure: Figure) -> None:
+    """Lay the figure out for good. While it has a layout engine, saving it draws it twice."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    drop_layout_engine(figure)
+
+
+def drop_layout_engine(figure: Figure) -> None:
+    """Leave the figure's parts where they are, whatever layout the user's settings ask for."""
+    with plt.rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)
 
 
 def _cell(value: Any, digits: int) -> str:

@@ -117,7 +117,7 @@ class Reference:
             _respond(self.rule, scale, prediction.mean, error, self.trials.possible[index])
         )
         # By the delta method, the error of a probability is that of this linear function of the draws.
-        linear = np.tensordot(slope, posterior["prediction"].means, 1)
+        linear = np.einsum("jk,k...->j...", slope, posterior["prediction"].means)
         mcse = np.maximum(diagnostics.mcse(linear), swing)
         checked = [*estimates.values(), diagnostics.mixing(linear[mcse > 1e-9])]
         rhat, ess, tail_ess = np.hstack([np.reshape([each.rhat, each.ess, each.tail_ess], (3, -1)) for each in checked])

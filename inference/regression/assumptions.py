@@ -5,13 +5,17 @@ to the data's, so that a change to the declaration shows wherever it applies.
 """
 
 import numpy as np
-from scipy import stats
 
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.model import Point
 
 REACH = np.log(30)  # beyond the prior's scale and the data's
+
+
+def log_normal(values: Array, variance: Array) -> Array:
+    """The log density of Normal(0, variance). SciPy's would add half a second of imports to every comparison."""
+    return -(values**2 / variance + np.log(2 * np.pi * variance)) / 2
 
 
 def scattered_variances(typical: float, trials: Trials, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
@@ -26,13 +30,13 @@ def normal_site(
 ) -> tuple[Array, float]:
     """Scattered values, and their log density under Normal(0, variance)."""
     values = rng.normal(0, np.sqrt(scattered_variances(np.median(variance), trials, shape, rng)))
-    return values, stats.norm.logpdf(values, 0, np.sqrt(variance)).sum()
+    return values, log_normal(values, variance).sum()
 
 
 def regression(parameters: Values, trials: Trials, weight: Array, log_prior: float, **sites: Array) -> Point:
     """The point with these weights, ([trial,] cue, outcome), where outcomes are Normal(x·w, σ²)."""
     prediction = (trials.cues[:, None] @ weight)[:, 0]
-    logs = stats.norm.logpdf(trials.outcomes, prediction, np.sqrt(parameters["noise_variance"]))
+    logs = log_normal(trials.outcomes - prediction, parameters["noise_variance"])
     return Point(sites | {"weight": weight, "prediction": prediction}, log_prior + logs[trials.feedback].sum())
 
 
@@ -46,7 +50,7 @@ def random_walk(parameters: Values, trials: Trials, variance: Array, rng: np.ran
     start, log_start = normal_site(variance, trials, trials.sizes[:2], rng)
     step = rng.normal(0, 2, (trials.sizes.trials, *start.shape))
     weight = start + np.sqrt(parameters["drift_variance"]) * step.cumsum(0)
-    return regression(parameters, trials, weight, log_start + stats.norm.logpdf(step).sum(), start=start, step=step)
+    return regression(parameters, trials, weight, log_start + log_normal(step, 1).sum(), start=start, step=step)
 
 
 def drifting_weights(parameters: Values, trials: Trials, rng: np.random.Generator) -> Point:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import cuewise
 from cuewise.cache import use_compilation_cache
-from cuewise.commands.saving import save_and_print
+from cuewise.commands.saving import print_and_save
 from cuewise.commands.table_flags import add_table_flags, layout_flags, table_options
 from cuewise.comparisons.reports.output_folder import check_folder, new_folder
 from cuewise.generative.errors import InputError
@@ -135,5 +135,5 @@ def compute(flags: Namespace, function: Callable[..., "Result"], *source: Any, *
 
     matplotlib.use("agg")  # reports need no windows, and a display that has gone must not end the run
     result = function(*source, **options(flags), **more)
-    save_and_print(result, folder)
+    print_and_save(result, folder)
     return 0 if result.passed else 1

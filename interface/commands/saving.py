@@ -15,20 +15,24 @@ if TYPE_CHECKING:
     from cuewise.comparisons.reports.result import Result
 
 
-def save_and_print(result: "Result", folder: str | Path) -> None:
-    """Save first, since a reader such as `head` may end the process at the first line."""
+def print_and_save(result: "Result", folder: str | Path) -> None:
+    """Print the answer at once, and then save. A reader such as `head` may leave early, which must not stop that."""
     try:
-        saved = result.save(folder)
+        print(result, flush=True)
+    finally:
+        saved = _save(result, folder)
+    print(f"\nResults are in {saved}; open {saved / 'report.html'}")
+
+
+def _save(result: "Result", folder: str | Path) -> Path:
+    try:
+        return result.save(folder)
     except (InputError, OSError) as error:
         kept = _rescue(result, with_report=True)
-        print(result, flush=True)
         raise InputError(f"the result could not be saved in {folder}: {error}. {kept}") from None
     except Exception:  # a fault of ours, whose traceback is wanted
         print(f"error: the report could not be made. {_rescue(result, with_report=False)}", file=sys.stderr)
-        with suppress(Exception):
-            print(result, flush=True)
         raise
-    print(f"{result}\n\nResults are in {saved}; open {saved / 'report.html'}")
 
 
 def _rescue(result: "Result", with_report: bool) -> str:

@@ -14,6 +14,7 @@ from cuewise.comparisons.reports.result import write_csv
 from cuewise.comparisons.trial_by_trial.compare import compare
 from cuewise.comparisons.trial_by_trial.comparison_result import Comparison
 from cuewise.comparisons.trial_by_trial.simulate import Simulation, simulate
+from cuewise.explorer.layouts import lay_out
 from cuewise.explorer.references import BACKGROUND
 from cuewise.explorer.settings import Settings, field, menu
 from cuewise.generative.designs.design import Design
@@ -71,6 +72,7 @@ def figure(request: Any) -> str:
     lines = [line for title in titles for line in textwrap.wrap(title, int(LETTERS_PER_INCH * width))]
     drawn.suptitle("\n".join(lines), x=0.01, ha="left", fontsize="medium")
     drawn.set_size_inches(width, HEIGHT * drawn.get_figheight() + LINE * len(lines))
+    lay_out(drawn)
     return as_svg(drawn).decode()
 
 

@@ -1,7 +1,7 @@
 """What the extensions' samplers were derived from, in NumPy, so that their declarations can be held to it."""
 
 import numpy as np
-from scipy import stats
+import scipy  # which loads scipy.stats only when it is used
 
 from cuewise.inference.extending import Array, Point, Trials, Values
 from cuewise.inference.regression.assumptions import normal_site, random_walk, regression
@@ -38,12 +38,14 @@ def probit_shared_variance(parameters: Values, trials: Trials, rng: np.random.Ge
         0, 2 / max(abs(trials.cues).sum(1).max(), 1e-9), trials.sizes[:2]
     )  # short of a probability of 1
     strength = trials.cues @ weight
-    log = stats.norm.logpdf(weight, 0, precision**-0.5).sum()
-    log += stats.norm.logcdf((2 * trials.outcomes - 1) * strength)[trials.feedback].sum()
-    return with_precision(Point({"weight": weight, "prediction": stats.norm.cdf(strength)}, log), precision, log_prior)
+    log = scipy.stats.norm.logpdf(weight, 0, precision**-0.5).sum()
+    log += scipy.stats.norm.logcdf((2 * trials.outcomes - 1) * strength)[trials.feedback].sum()
+    return with_precision(
+        Point({"weight": weight, "prediction": scipy.stats.norm.cdf(strength)}, log), precision, log_prior
+    )
 
 
 def _coin_site(chance: float, shape: tuple[int, ...], rng: np.random.Generator) -> tuple[Array, float]:
     """Values that show both faces, if both are possible, and their log probability."""
     values = rng.binomial(1, 0.5 if 0 < chance < 1 else chance, shape)
-    return values, stats.bernoulli.logpmf(values, chance).sum()
+    return values, scipy.stats.bernoulli.logpmf(values, chance).sum()

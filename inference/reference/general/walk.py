@@ -1,7 +1,7 @@
 """The Markov chain that both witnesses follow: a Hamiltonian move, and jumps where that move makes little headway."""
 
 import numpy as np
-from scipy.stats import rankdata
+import scipy  # which loads scipy.stats only when it is used
 
 from cuewise.generative.trials import Array
 from cuewise.inference.reference.general.density import Density
@@ -87,7 +87,7 @@ def _disputed(positions: Array) -> tuple[int, ...]:
 
 def _blocks(positions: Array, stuck: list[int]) -> list[tuple[int, ...]]:
     """Each stuck coordinate, with those whose values or sizes vary with its own."""
-    ranks = _standard(rankdata(positions, axis=0))
+    ranks = _standard(scipy.stats.rankdata(positions, axis=0))
     views = [_standard(positions), ranks, _standard(abs(ranks))]
     dependence = np.max([abs(one[:, stuck].T @ other) for one in views for other in views], 0) / len(positions)
     blocks = set()

@@ -1,7 +1,7 @@
 """What shared variance's samplers were derived from, in NumPy, so that its declaration can be held to it."""
 
 import numpy as np
-from scipy import stats
+from scipy.special import gammaln
 
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
@@ -14,7 +14,8 @@ def precision_site(parameters: Values, trials: Trials, rng: np.random.Generator)
     shape = parameters["precision_shape"]
     rate = parameters["precision_rate"]
     precision = 1 / scattered_variances(rate / shape, trials, (trials.sizes.cues, 1), rng)
-    return precision, stats.gamma.logpdf(rate * precision, shape).sum() + precision.size * np.log(rate)
+    logs = shape * np.log(rate) - gammaln(shape) + (shape - 1) * np.log(precision) - rate * precision
+    return precision, logs.sum()
 
 
 def with_precision(point: Point, precision: Array, log_prior: float) -> Point:
