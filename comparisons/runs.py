@@ -134,9 +134,10 @@ def across(
     seed: int,
     run: int = 1,
     name: streaming.Names = "probability",
+    turn: streaming.Turn = streaming.ONCE,
 ) -> list[Any]:
     """For each group, the named output (set, trial, ...) of the run that `simulate` would make, for every set."""
     return [
-        streaming.run_sets(learner, sets, each.trials, learner_key(seed, group, run), name)
+        streaming.run_sets(learner, sets, each.trials, learner_key(seed, group, run), name, turn)
         for group, each in enumerate(schedules)
     ]

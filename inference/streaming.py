@@ -1,7 +1,7 @@
 """Running a learner: over one sequence, over many orders, and over many sets of parameters."""
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -20,6 +20,16 @@ BATCH_BYTES = 2**27  # fewer, for a learner with a large state
 TUNED_STEPS = 50_000  # trials over a whole batch, under which a tuned form takes longer to compile than it saves
 
 type Names = str | tuple[str, ...]
+
+
+class Turn(NamedTuple):
+    """One of several calls that run the same sets of parameters, each on another order."""
+
+    number: int  # from 0
+    of: int
+
+
+ONCE = Turn(0, 1)
 
 
 def scan(learner: Learner, parameters: Values, trials: Trials, key: Array) -> dict[str, Any]:
@@ -97,15 +107,18 @@ def _finite(learner: Learner, parameters: Values, beliefs: dict[str, Any]) -> di
 
 
 @float64
-def run_sets(learner: Learner, parameters: Values, trials: Trials, key: Array, name: Names = "probability") -> Any:
+def run_sets(
+    learner: Learner, parameters: Values, trials: Trials, key: Array, name: Names = "probability", turn: Turn = ONCE
+) -> Any:
     """The learner's output (set, trial, ...) of this name, or a dict of those of several names, on one order.
 
-    Parameters that vary are arrays (set,).
-
-    Nothing is refused here: a set on which the learner blows up gives NaN.
+    Parameters that vary are arrays (set,). Nothing is refused here: a set on which the learner blows up gives NaN.
     """
-    is_large = max(map(np.size, parameters.values()), default=1) * trials.sizes.trials >= TUNED_STEPS
-    return _sets(learner, tuned_form(learner, parameters, trials) if is_large else None, parameters, trials, key, name)
+    steps = max(map(np.size, parameters.values()), default=1) * trials.sizes.trials * turn.of
+    tuned = tuned_form(learner, parameters, trials) if steps >= TUNED_STEPS else None
+    if tuned and turn.number > 0:  # it was checked on these sets, in the first order
+        return _sets(tuned, None, parameters, trials, key, name)
+    return _sets(learner, tuned, parameters, trials, key, name)
 
 
 def _sets(learner: Learner, tuned: Learner | None, parameters: Values, trials: Trials, key: Array, name: Names) -> Any:

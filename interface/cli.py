@@ -1,6 +1,8 @@
 """The command line. It exits with 0 when done, 1 when a requested check failed, and 2 on bad input."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import re
@@ -46,6 +48,17 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     return flags
 
 
+def _own_the_process(command: str) -> None:
+    """Settings for the whole process, which only the program may make, and not a caller of `main`."""
+    if command != "explore":  # for which Ctrl-C is the usual end
+        interrupts.watch()
+    # Our matrices are small and our own threads fill the cores, so that OpenBLAS's would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make millions of objects that live for good. Searching them for garbage would take a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a console without Greek should not stop the run
@@ -54,8 +67,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             warnings.simplefilter("default", CuewiseWarning)
             warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
             flags = parse(sys.argv[1:] if arguments is None else arguments)
-            if arguments is None and flags.command != "explore":  # for which Ctrl-C is the usual end
-                interrupts.watch()
+            if arguments is None:
+                _own_the_process(flags.command)
             return flags.run(flags)
     except BrokenPipeError:  # the reader, such as `head`, has what it wanted
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -69,12 +69,13 @@ class _Scorer:
         claims = [claim for effect in self.design.effects for claim in effect.claims]
         sizes = np.empty((len(runs), len(points), len(claims)))
         for run, row in zip(runs, sizes, strict=True):
+            turn = streaming.Turn(runs.index(run), len(runs))
             schedules = self.design.schedules(self.order, self.seed, run)
             contrasts = [claim.contrast(schedules) for claim in claims]
             moved = np.clip(points + jitter * stream(self.seed, "search", run).standard_normal(points.shape), 0, 1)
             for part in (slice(start, start + CHUNK) for start in range(0, len(points), CHUNK)):
                 sets = {**self.values, **self.sets(moved[part])}
-                found = across(self.learner, sets, schedules, self.seed, run)
+                found = across(self.learner, sets, schedules, self.seed, run, turn=turn)
                 row[part] = np.transpose([claim_size(each, found) for each in contrasts])
             self.after_each_run()
         return sizes
@@ -144,7 +145,7 @@ def adequacy(
         # A small, steady score may be real where a large, erratic one is not, so both kinds are run again.
         steadiness = by_order.mean(0) / (by_order.std(0) + threshold)
         picked = np.concatenate([global_search.most_extreme(each, CANDIDATES) for each in (scores, steadiness)])
-        picked = np.resize(picked, max(len(picked), min(samples, global_search.BATCH)))  # a width already compiled
+        picked = np.resize(picked, max(len(picked), min(len(points), global_search.BATCH)))  # a width already compiled
         # The jitter is far too small to matter, unless a score is only amplified rounding error.
         fresh_runs = range(orders + 1, orders + FRESH_ORDERS + 1)
         fresh = scorer.scores(scorer.sizes(points[picked], fresh_runs, jitter=1e-9))

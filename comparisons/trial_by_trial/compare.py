@@ -30,6 +30,9 @@ from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
 
 KEPT = {"thinned": 4e6, "all": None}  # numbers in posterior.nc: 32 MB, or no limit
 STATISTICS = 12  # of each belief: the columns of numbers in beliefs.csv
+MOST_TRIALS = 10_000  # in a sequence that is compared in full by default
+FIRST_TRIALS = 100  # of a longer one, all of which are compared, as beliefs change fastest there
+LATER_TRIALS = 500  # about how many of the rest are
 TOLERANCE = Parameter("tolerance", 0.05, "the largest gap that passes", "[0, 1]")
 
 
@@ -70,6 +73,7 @@ def compare(
         target_mcse: The Monte Carlo error to reach in every choice probability; by default, the sampler's own.
         max_draws: The cap on draws a chain; by default, the sampler's own.
         at: The trials to compare, counted from 1, besides those that the effects need; by default, all.
+            A sequence of over 10,000 trials is thinned by default, with a warning that says how.
         keep_draws: "thinned" or "all", for the result's `posterior`.
         plot_cues: The cues that the report draws.
 
@@ -88,6 +92,9 @@ def compare(
         raise unknown("value of keep_draws", keep_draws, KEPT)
     orders = judged_orders(design, order, seed, runs)
     schedules = orders[0]
+    thinned = []
+    if at is None and (longest := max(map(len, schedules))) > MOST_TRIALS:
+        at, thinned = _thinned(longest)
     quantities = (*learner.quantities, *learner.model.quantities)
     statistics = STATISTICS if at is None else 2  # the posterior's are held only for the trials that are compared
     check_request(
@@ -127,6 +134,7 @@ def compare(
 
     effects = judgement.rows()
     cautions = [
+        *thinned,
         *_reference_cautions(references, data),
         *_order_cautions(references, judgement, order),
         *verdict_cautions.about_limits(effects),
@@ -144,6 +152,16 @@ def compare(
         reference_trusted=judgement.trusted,
     )
     return replace(result, companions=companions)
+
+
+def _thinned(count: int) -> tuple[list[int], list[str]]:
+    """The trials to compare in a very long sequence, and the caution that names them."""
+    step = count // LATER_TRIALS
+    caution = (
+        f"of {count:,} trials, only the first {FIRST_TRIALS}, each multiple of {step}, the last "
+        f"and those of the effects were compared; name others, or all, with {argument('at')}"
+    )
+    return [*range(1, FIRST_TRIALS + 1), *range(step, count, step), count], [caution]
 
 
 def _indices(at: Iterable[int] | int, schedules: list[Schedule], has_effects: bool) -> list[Array]:

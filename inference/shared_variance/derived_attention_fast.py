@@ -1,7 +1,6 @@
 """Algorithm 5 again, tuned for large batches.
 
-Read `derived_attention.py` for the algorithm; the two
-are run side by side before this one is used.
+Read `derived_attention.py` for the algorithm; the two are run side by side before this one is used.
 
 Cues that never meet are independent, so ψ1 splits into small blocks, whose LDLᵀ factorisation is written out
 entry by entry. Under `vmap` each entry is then one array over the batch, and no tiny matrix goes to LAPACK.
@@ -11,6 +10,7 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
@@ -18,37 +18,37 @@ from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.learner import Belief, Beliefs, Learner
 from cuewise.inference.regression.gaussian import Statistics
+from cuewise.inference.shared_variance.derived_attention_by_groups import Groups, by_groups
 from cuewise.inference.shared_variance.samplers.cue_groups import connected
 from cuewise.inference.shared_variance.twin_cues import inverse_gamma, twins, unstable
 
-MAX_GROUP = 6  # beyond this many connected cues, the written-out code takes longer to compile than it saves
-MAX_ENTRIES = 64  # weights, for the same reason
-
-type Groups = tuple[tuple[int, ...], ...]
+MAX_GROUP = 8  # beyond this many connected cues, the written-out code takes longer to compile than it saves
+MAX_CUES = 32  # in all, for the same reason
 
 
 class State(NamedTuple):
     statistics: Statistics  # not yet divided by σ², so that parameter sets on one order share them
     seen: Array  # (outcome,)
-    mean: list[list[Array]]  # [outcome][cue]
-    variance: list[list[Array]]
+    mean: list[Array]  # [cue] (outcome,)
+    variance: list[Array]
     rate: list[Array]  # [cue]
 
 
 def tune(learner: Learner, parameters: Values, trials: Trials) -> Learner | None:
     present = trials.cues[trials.feedback.any(-1)] != 0
     groups = tuple(connected(present.T.astype(float) @ present))
-    too_large = max(map(len, groups)) > MAX_GROUP or trials.sizes.cues * trials.sizes.outcomes > MAX_ENTRIES
-    return None if too_large or parameters["updates"] != "once" else _tuned(learner, groups)
+    return _tuned(learner, groups) if parameters["updates"] == "once" else None
 
 
 @lru_cache(maxsize=64)  # the same object each time, so that it compiles once
-def _tuned(learner: Learner, groups: Groups) -> Learner:
-    return replace(learner, init=_init, step=partial(_step, groups))
+def _tuned(learner: Learner, groups: Groups) -> Learner | None:
+    if max(map(len, groups)) <= MAX_GROUP and sum(map(len, groups)) <= MAX_CUES:
+        return replace(learner, init=_init, step=partial(_step, groups))
+    return by_groups(learner, groups) if len(groups) > 1 else None
 
 
 def _init(parameters: Values, sizes: Sizes, key: Array) -> State:
-    zeros = [[jnp.zeros(())] * sizes.cues] * sizes.outcomes
+    zeros = [jnp.zeros(sizes.outcomes)] * sizes.cues
     rate = [jnp.float64(parameters["precision_rate"])] * sizes.cues
     return State(Statistics.empty(sizes), jnp.zeros(sizes.outcomes, bool), zeros, zeros, rate)
 
@@ -78,30 +78,38 @@ def _step(groups: Groups, parameters: Values, state: State, trial: Trials) -> tu
     noise = parameters["noise_variance"]
     prior_shape = parameters["precision_shape"]
     ridge = [noise * (prior_shape + state.seen.sum() / 2) / rate for rate in state.rate]
-    mean, variance = ([list(row) for row in part] for part in (state.mean, state.variance))
-    for j in range(len(mean)):
+
+    def update(xy: Array, xx: Array) -> tuple[list[Array], list[Array]]:
+        """One outcome's E[w] and V[w]."""
+        mean = {}
+        variance = {}
         for group in groups:
-            block = [[xx[j, i, k] + ridge[i] if i == k else xx[j, i, k] for k in group] for i in group]
+            block = [[xx[i, k] + ridge[i] if i == k else xx[i, k] for k in group] for i in group]
             conditional = [1 / block[i][i] for i in range(len(group))]
-            solved, marginal = _solve(block, [xy[j, i] for i in group])
-            diagonal = marginal if parameters["variance"] == "marginal" else conditional
-            for place, i in enumerate(group):
-                mean[j][i] = jnp.where(trial.possible[j], solved[place], mean[j][i])
-                variance[j][i] = jnp.where(trial.possible[j], noise * diagonal[place], variance[j][i])
+            solved, marginal = _solve(block, [xy[i] for i in group])
+            mean.update(zip(group, solved, strict=True))
+            variance.update(zip(group, marginal if parameters["variance"] == "marginal" else conditional, strict=True))
+        return [mean[i] for i in sorted(mean)], [noise * variance[i] for i in sorted(mean)]
+
+    def if_possible(outcome: tuple) -> tuple[list[Array], list[Array]]:
+        possible, statistics, before = outcome
+        return jax.lax.cond(possible, lambda: update(*statistics), lambda: before)
+
+    mean, variance = jax.lax.map(if_possible, (trial.possible, (xy, xx), (state.mean, state.variance)))
 
     seen = state.seen | trial.possible
     same = twins(xx)
-    squares = [sum(v[i] + m[i] ** 2 for m, v in zip(mean, variance, strict=True)) for i in range(len(ridge))]
+    squares = [sum(v + m**2) for m, v in zip(mean, variance, strict=True)]
     rate = list(state.rate)
     for group in groups:
         for i in group:
             rate[i] = parameters["precision_rate"] + sum(same[i, k] * squares[k] for k in group) / 2
 
     shape = prior_shape + seen.sum() / 2
-    means = jnp.array(mean)
-    variances = jnp.array(variance)
+    means = jnp.array(mean).T
+    variances = jnp.array(variance).T
     beliefs = {
-        "prediction": jnp.array([sum(each * trial.cues[i] for i, each in enumerate(row)) for row in mean]),
+        "prediction": sum(each * trial.cues[i] for i, each in enumerate(mean)),
         "weight": Belief(means.T, jnp.where(seen, jnp.sqrt(variances.T), np.nan)),
         "attention": inverse_gamma(shape, jnp.array(rate)),
         "unstable": unstable(parameters["variance"], xx, means, variances, shape, jnp.array(rate)),
