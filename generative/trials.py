@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cuewise.generative.designs.coding import PLAIN, Coding
+
 type Array = Any
 """A NumPy array, a JAX array or a tracer: the same code runs on all three."""
 
@@ -64,6 +66,7 @@ class Schedule:
     stages: tuple[str, ...]  # per trial
     labels: tuple[str, ...]  # per trial: its cues as written, such as `A(0.5).B`
     group: str = ""
+    coding: Coding = PLAIN  # how the stimuli, as written, became `cues`
 
     def __len__(self) -> int:
         return len(self.stages)

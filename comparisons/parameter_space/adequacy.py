@@ -70,12 +70,12 @@ class _Scorer:
         sizes = np.empty((len(runs), len(points), len(claims)))
         for run, row in zip(runs, sizes, strict=True):
             schedules = self.design.schedules(self.order, self.seed, run)
-            contrasts = [claim.contrast(schedules) for claim in claims]
+            contrasts = [(claim.contrast(schedules), claim.offset(schedules)) for claim in claims]
             moved = np.clip(points + jitter * stream(self.seed, "search", run).standard_normal(points.shape), 0, 1)
             for part in (slice(start, start + CHUNK) for start in range(0, len(points), CHUNK)):
                 sets = {**self.values, **self.sets(moved[part])}
                 found = across(self.learner, sets, schedules, self.seed, run)
-                row[part] = np.transpose([claim_size(each, found) for each in contrasts])
+                row[part] = np.transpose([claim_size(each, found, offset) for each, offset in contrasts])
             self.after_each_run()
         return sizes
 

@@ -169,7 +169,11 @@ def load(folder: str | os.PathLike) -> Result:
 def design_inputs(design: Design) -> dict[str, Any]:
     """What a summary records of its design."""
     inputs = {"design": design.name, "design_source": design.source, "design_notes": design.notes}
-    return inputs | {"layout": design.layout, MISREAD: design.warnings}
+    return inputs | {
+        "configural_cues": design.coding.configural_cues,
+        "layout": design.layout,
+        MISREAD: design.warnings,
+    }
 
 
 def _warning(text: str) -> str:

@@ -80,7 +80,8 @@ def simulate(
     for effect in design.effects:
         for claim in effect.claims:
             contrasts = [np.stack(each) for each in zip(*map(claim.contrast, orders), strict=True)]
-            sizes = claim_size(contrasts, [found["probability"] for found in beliefs])
+            offsets = np.array([claim.offset(each) for each in orders])
+            sizes = claim_size(contrasts, [found["probability"] for found in beliefs], offsets)
             spread = sizes.std(ddof=1) if runs > 1 else None
             effects.append({"effect": effect.name, "claim": claim.text, "size": sizes.mean(), "sd": spread})
 

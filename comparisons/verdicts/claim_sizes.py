@@ -10,6 +10,7 @@ from scipy.special import stdtrit
 from cuewise.comparisons.verdicts import rules
 from cuewise.comparisons.verdicts.rules import ERRORS, ClaimSize
 from cuewise.generative.designs.design import Design
+from cuewise.generative.designs.effects import terms_of
 from cuewise.generative.trials import Array, Schedule
 
 STUDENT_QUANTILE = 0.999  # the quantile of Student's t that a mean must clear, where that is more than ERRORS
@@ -35,7 +36,7 @@ RUN_COLUMNS = ["streaming_se", "batch_se", "streaming_sd", "batch_sd", "streamin
 class Measures(NamedTuple):
     """What one side gives for each claim in each run. All are (..., claim, run)."""
 
-    left: Array  # P(left)
+    left: Array  # a probability, or a weighted sum of them
     right: Array
     prediction: Array  # left − right, before the response rule
 
@@ -56,8 +57,11 @@ class Claims:
         self.schedules = schedules
         # For each group, (side, claim, trial, outcome).
         self.weights = [np.zeros((2, len(claims), *each.trials.possible.shape)) for each in schedules]
+        self.offsets = np.zeros((2, len(claims)))  # what each side has besides its weighted probabilities
+        self.totals = _total_weights(design)
         for number, claim in enumerate(claims):
             for place, side in enumerate((claim.left, claim.right)):
+                self.offsets[place, number] = side.offset(schedules)
                 for group, weights in enumerate(side.weights(schedules)):
                     self.weights[group][place, number] = weights
 
@@ -80,14 +84,15 @@ class Claims:
         """For each claim, the probability of a guess; the lower one, if its two sides differ."""
         options = [np.maximum(each.trials.possible.sum(1, keepdims=True), 2) for each in self.schedules]
         guesses = [each.trials.possible / count for each, count in zip(self.schedules, options, strict=True)]
-        return self._average(guesses).min(0)[:, 0]
+        return (self._average(guesses)[..., 0] / self.totals).min(0)
 
     def _average(self, values: Sequence[Array]) -> Array:
         total = 0.0
         for group, weights in enumerate(self.weights):
             tested = self.tested(group)  # other trials may hold NaN
             total += np.einsum("sctj,...tj->s...c", weights[:, :, tested], values[group][..., tested, :])
-        return np.asarray(total)[..., None]
+        offsets = np.expand_dims(self.offsets, tuple(range(1, np.ndim(total) - 1)))
+        return (total + offsets)[..., None]
 
 
 @dataclass(frozen=True)
@@ -149,11 +154,23 @@ class Judgement:
         return columns
 
     def _limit(self, claim: int) -> str:
-        """Whether, on either side, both probabilities are so extreme that a difference has no room to show."""
-        pairs = [(each.left[claim].mean(), each.right[claim].mean()) for each in (self.streaming, self.batch)]
+        """Whether, on either side, both probabilities are so extreme that a difference has no room to show.
+
+        A sum of probabilities counts by their mean.
+        """
+        left, right = _total_weights(self.design)[:, claim]
+        sides = (self.streaming, self.batch)
+        pairs = [(each.left[claim].mean() / left, each.right[claim].mean() / right) for each in sides]
         if any(min(pair) > CEILING for pair in pairs):
             return "ceiling"
         return "floor" if any(max(pair) < FLOOR * self.chance[claim] for pair in pairs) else "none"
+
+
+def _total_weights(design: Design) -> Array:
+    """How many probabilities each side (side, claim) adds up."""
+    claims = [claim for effect in design.effects for claim in effect.claims]
+    sides = [claim.left for claim in claims] + [claim.right for claim in claims]
+    return np.reshape([sum(weight for weight, _ in terms_of(side)) for side in sides], (2, len(claims)))
 
 
 def claims_of_effects(design: Design) -> dict[str, slice]:

@@ -9,13 +9,15 @@ A design is a recipe. `Design.schedules` follows it once, and gives each group a
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from cuewise.generative import limits
 from cuewise.generative.designs import display
+from cuewise.generative.designs.coding import PLAIN, Coding
 from cuewise.generative.designs.effects import Effect
 from cuewise.generative.designs.notation import Amounts, TrialType, label
 from cuewise.generative.designs.stages import Stage
@@ -39,11 +41,14 @@ class Design:
         cues: The names of the cues, in the order that arrays have them.
         outcomes: The names of the outcomes, likewise.
         stages: Each group's stages, by the group's name.
-        effects: The claims about its test trials.
+        effects: The claims about its trials.
         notes: What was inferred in reading it, for the user to check.
         source: Its TOML text; None for a table of trials.
         warnings: Signs that it was not read as it was meant. Every result that is made from it repeats them.
         layout: For a table of trials: the fields of its `Layout` that were set.
+        citation: Who reported its effects.
+        result: What they found, in words and numbers.
+        coding: Its dimensions and configural cues, which `cues` already reflects.
     """
 
     name: str
@@ -56,6 +61,9 @@ class Design:
     source: str | None = field(default=None, repr=False)
     warnings: tuple[str, ...] = field(default=(), repr=False)
     layout: Mapping[str, Any] | None = field(default=None, repr=False)
+    citation: str = field(default="", repr=False)
+    result: str = field(default="", repr=False)
+    coding: Coding = field(default=PLAIN, repr=False)
 
     @property
     def groups(self) -> tuple[str, ...]:
@@ -88,12 +96,12 @@ class Design:
                 plan.shuffle(rows, stream(seed, "order", index, run))
             trials = take(plan.rows, rows)
             labels = tuple(plan.labels[rows])
-            schedules.append(Schedule(trials, self.cues, self.outcomes, plan.stage_names, labels, group))
+            schedules.append(Schedule(trials, self.cues, self.outcomes, plan.stage_names, labels, group, self.coding))
         return schedules
 
     @cached_property
     def _plans(self) -> list["_Plan"]:
-        return [_Plan(stages, self.cues, self.outcomes) for stages in self.stages.values()]
+        return [_Plan(stages, self.cues, self.outcomes, self.coding) for stages in self.stages.values()]
 
     def table(self) -> str:
         """The design as a paper would print it.
@@ -110,6 +118,19 @@ class Design:
         return display.as_html(self)
 
 
+def with_configural_cues(design: Design, place: str) -> Design:
+    """The design, with a further cue for each pair that appears together anywhere in it, its tests included."""
+    if design.coding.pairs:
+        return design
+    every = [stage for stages in design.stages.values() for stage in stages]
+    stimuli = (trial.cues + stage.context for stage in every for trial in stage.trials)
+    coding = design.coding.with_pairs(stimuli, design.cues, place)
+    cues = design.cues + coding.configural_cues
+    lengths = [sum(stage.length for stage in stages) for stages in design.stages.values()]
+    limits.check_sizes(lengths, len(cues), len(design.outcomes), place)
+    return replace(design, cues=cues, coding=coding, notes=(*design.notes, coding.note()))
+
+
 class _Plan:
     """One group's stages as arrays, built once, so that a run only has to pick rows.
 
@@ -117,7 +138,9 @@ class _Plan:
     order, the row of its first result.
     """
 
-    def __init__(self, stages: tuple[Stage, ...], cues: tuple[str, ...], outcomes: tuple[str, ...]) -> None:
+    def __init__(
+        self, stages: tuple[Stage, ...], cues: tuple[str, ...], outcomes: tuple[str, ...], coding: Coding
+    ) -> None:
         rows: list[TrialType] = []
         possible: list[tuple[str, ...]] = []
         listed: list[int] = []
@@ -136,7 +159,7 @@ class _Plan:
                 self.blocks.append((slice(len(listed), len(listed) + stage.length), stage.repeat))
             listed += block * stage.repeat
 
-        self.rows = as_trials(rows, possible, cues, outcomes)
+        self.rows = as_trials(rows, possible, cues, outcomes, coding)
         self.labels = np.array([label(each.cues) for each in rows], dtype=object)
         self.stage_names = tuple(stage.name for stage in stages for _ in range(stage.length))
         self.listed = np.array(listed)
@@ -156,10 +179,14 @@ class _Plan:
 
 
 def as_trials(
-    rows: list[TrialType], possible: list[tuple[str, ...]], cues: tuple[str, ...], outcomes: tuple[str, ...]
+    rows: list[TrialType],
+    possible: list[tuple[str, ...]],
+    cues: tuple[str, ...],
+    outcomes: tuple[str, ...],
+    coding: Coding,
 ) -> Trials:
     """The arrays of trials that each have one result or none, and of their possible outcomes."""
-    shown = _matrix([row.cues for row in rows], cues)
+    shown = _matrix([coding.encode(row.cues) for row in rows], cues)
     given = _matrix([row.results[0].outcomes if row.results else () for row in rows], outcomes)
     is_possible = _matrix([tuple((name, 1.0) for name in names) for names in possible], outcomes) > 0
     has_feedback = [[bool(row.results)] for row in rows]

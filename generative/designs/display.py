@@ -7,6 +7,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 from unicodedata import combining, east_asian_width
 
+from cuewise.generative.designs.effects import Accuracy, terms_of
 from cuewise.generative.designs.notation import Amounts, TrialType, quote, unique, write
 from cuewise.generative.designs.stages import Stage
 
@@ -51,6 +52,7 @@ def as_text(design: "Design") -> str:
             pages.append([])
         pages[-1].append(column)
     blocks = [[_title(design)], *(_grid(margin + page) for page in pages), _summary(design), _effects(design)]
+    blocks.append(_published(design))
     return "\n\n".join("\n".join(lines) for lines in blocks if lines)
 
 
@@ -58,7 +60,7 @@ def as_html(design: "Design") -> str:
     groups, *stages = _columns(design)
     margin = [groups] if len(design.groups) > 1 else []
     heading, *rows = zip(*margin, *stages, strict=True)
-    paragraphs = [_summary(design), _effects(design), design.notes]
+    paragraphs = [_summary(design), _effects(design), _published(design), design.notes]
     return _template().render(title=_title(design), heading=heading, groups=rows, paragraphs=paragraphs)
 
 
@@ -125,6 +127,11 @@ def _summary(design: "Design") -> list[str]:
     named = len(lengths) > 1
     return [
         "Cues: " + ", ".join(map(quote, design.cues)),
+        *(
+            f"Dimension {name}: each level's cue falls off with distance, at a width of {each.width:g}"
+            for name, each in design.coding.dimensions.items()
+            if each.width
+        ),
         "Outcomes: " + ", ".join(map(quote, design.outcomes)),
         "Trials: " + ", ".join(f"{n:,} in {group}" if named else f"{n:,}" for group, n in lengths.items()),
     ]
@@ -136,11 +143,21 @@ def _effects(design: "Design") -> list[str]:
     for effect in design.effects:
         claims = []
         for claim in effect.claims:
-            stages = " against ".join(unique([claim.left.stage, claim.right.stage]))
-            claims.append(f"{claim.text} ({stages})" if several_tests else claim.text)
+            terms = [term for side in (claim.left, claim.right) for _, term in terms_of(side)]
+            stages = " against ".join(unique(term.stage for term in terms))
+            names_stages = several_tests or any(isinstance(term, Accuracy) for term in terms)
+            claims.append(f"{claim.text} ({stages})" if names_stages else claim.text)
         is_named = not effect.name.startswith(effect.claims[0].text)
-        lines.append((f"  {effect.name}:  " if is_named else "  ") + "  and  ".join(claims))
+        opening = f"  {effect.name}:  " if is_named else "  "
+        if len(line := opening + "  and  ".join(claims)) <= WIDTH:
+            lines.append(line)
+        else:
+            lines += [opening + claims[0], *(f"    and  {claim}" for claim in claims[1:])]
     return ["Effects:", *lines] if lines else []
+
+
+def _published(design: "Design") -> list[str]:
+    return [f"{title}: {text}" for title, text in (("Citation", design.citation), ("Result", design.result)) if text]
 
 
 def _grid(columns: list[Column]) -> list[str]:

@@ -1,7 +1,11 @@
-"""Effects: ordinal claims about test trials, such as `A.C: I > II`.
+"""Effects: ordinal claims about choices, such as `A.C: I > II`.
 
-Each side of a claim comes down to one outcome on one type of test trial, in one stage of one group.
-The claim's size is P(left) − P(right), each averaged over the times that its trial is shown.
+Each side of a claim is the probability of one outcome on one type of test trial, or the accuracy on training trials,
+in one stage of one group; or it is a weighted sum of those. The claim's size is left − right, each averaged over the
+times that its trials are shown.
+
+Any side is an offset plus weights × choice probabilities. The offset is 0, except for accuracy with a single outcome,
+where the right answer to "nothing happens" has the probability 1 − P(outcome).
 """
 
 from dataclasses import dataclass
@@ -24,37 +28,100 @@ class Side(NamedTuple):
 
     def weights(self, schedules: list[Schedule]) -> list[np.ndarray]:
         """Per schedule, the (trial, outcome) weights that average this probability."""
-        matches = [self._matches(schedule) for schedule in schedules]
-        count = sum(int(match.sum()) for match in matches)
-        if count == 0:
-            raise InputError(f"the schedules have no test trial {write(self.cues)} in group {self.group!r}")
-        return [match / count for match in matches]
+        shares = _shares(self, schedules, feedback=False)
+        return [
+            np.outer(share, np.array(schedule.outcomes) == self.outcome)
+            for share, schedule in zip(shares, schedules, strict=True)
+        ]
 
-    def _matches(self, schedule: Schedule) -> np.ndarray:
-        trials, values = schedule.trials, dict(self.cues)
-        rows = (np.asarray(trials.cues) == [values.get(cue, 0.0) for cue in schedule.cues]).all(axis=1)
-        rows &= ~np.asarray(trials.feedback).any(axis=1)
-        rows &= (np.array(schedule.stages) == self.stage) & (schedule.group == self.group)
-        return np.outer(rows, np.array(schedule.outcomes) == self.outcome)
+    def offset(self, schedules: list[Schedule]) -> float:
+        return 0.0
+
+
+class Accuracy(NamedTuple):
+    """The probability of choosing what then came, on the trials with feedback: all, or those that show `cues`."""
+
+    group: str
+    stage: str
+    cues: Amounts | None
+
+    def weights(self, schedules: list[Schedule]) -> list[np.ndarray]:
+        """Per schedule, the (trial, outcome) weights that average this probability, but for its offset."""
+        found = []
+        for share, schedule in zip(_shares(self, schedules, feedback=True), schedules, strict=True):
+            came = schedule.trials.outcomes != 0
+            found.append(share[:, None] * np.where(came.any(1, keepdims=True), came, -1))
+        return found
+
+    def offset(self, schedules: list[Schedule]) -> float:
+        """The share of the trials on which nothing came."""
+        return -float(sum(np.minimum(weights, 0).sum() for weights in self.weights(schedules)))
+
+
+type Term = Side | Accuracy
+
+
+class Sum(NamedTuple):
+    """Terms, each with a positive weight. What a claim subtracts on one side is added to the other."""
+
+    terms: tuple[tuple[float, Term], ...]
+
+    def weights(self, schedules: list[Schedule]) -> list[np.ndarray]:
+        """Per schedule, the (trial, outcome) weights that give this sum, but for its offset."""
+        parts = [[weight * each for each in term.weights(schedules)] for weight, term in self.terms]
+        return [np.sum(each, 0) for each in zip(*parts, strict=True)]
+
+    def offset(self, schedules: list[Schedule]) -> float:
+        return sum(weight * term.offset(schedules) for weight, term in self.terms)
+
+
+def terms_of(side: Term | Sum) -> tuple[tuple[float, Term], ...]:
+    """Any side of a claim, as terms with their weights."""
+    return side.terms if isinstance(side, Sum) else ((1.0, side),)
+
+
+def _shares(term: Term, schedules: list[Schedule], feedback: bool) -> list[np.ndarray]:
+    """Per schedule, each trial's share in the mean over the term's trials."""
+    matches = [_matches(term, schedule, feedback) for schedule in schedules]
+    count = sum(int(match.sum()) for match in matches)
+    if count == 0:
+        kind = "training" if feedback else "test"
+        raise InputError(f"the schedules have no {kind} trial {write(term.cues or ())} in group {term.group!r}")
+    return [match / count for match in matches]
+
+
+def _matches(term: Term, schedule: Schedule, feedback: bool) -> np.ndarray:
+    if schedule.group != term.group:
+        return np.zeros(len(schedule), bool)
+    trials = schedule.trials
+    rows = (np.array(schedule.stages) == term.stage) & (np.asarray(trials.feedback).any(axis=1) == feedback)
+    if term.cues is not None:
+        values = dict(schedule.coding.encode(term.cues))
+        rows &= (np.asarray(trials.cues) == [values.get(cue, 0.0) for cue in schedule.cues]).all(axis=1)
+    return rows
 
 
 @dataclass(frozen=True)
 class Claim:
-    """That the `left` probability is greater than the `right`."""
+    """That the `left` side is greater than the `right`."""
 
     text: str
-    left: Side
-    right: Side
+    left: Term | Sum
+    right: Term | Sum
 
     def contrast(self, schedules: list[Schedule]) -> list[np.ndarray]:
-        """Per schedule, (trial, outcome) weights: the sum of weights × probabilities is the claim's size."""
+        """Per schedule, (trial, outcome) weights: the claim's size is its offset + weights × probabilities."""
         pairs = zip(self.left.weights(schedules), self.right.weights(schedules), strict=True)
         return [left - right for left, right in pairs]
 
+    def offset(self, schedules: list[Schedule]) -> float:
+        """The part of the claim's size that `contrast` leaves out."""
+        return self.left.offset(schedules) - self.right.offset(schedules)
 
-def claim_size(contrast: list[Array], probabilities: list[Array]) -> Array:
-    """P(left) − P(right), from each group's choice probabilities (..., trial, outcome)."""
-    return sum((weights * each).sum((-2, -1)) for weights, each in zip(contrast, probabilities, strict=True))
+
+def claim_size(contrast: list[Array], probabilities: list[Array], offset: Array) -> Array:
+    """left − right, from each group's choice probabilities (..., trial, outcome)."""
+    return offset + sum((weights * each).sum((-2, -1)) for weights, each in zip(contrast, probabilities, strict=True))
 
 
 @dataclass(frozen=True)

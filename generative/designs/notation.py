@@ -36,6 +36,10 @@ type Amounts = tuple[tuple[str, float], ...]
 """Cues with their values, or outcomes with their sizes, in the order written."""
 
 
+class Position(float):
+    """A place on a dimension. Unlike a cue's value, it is written even when it is 1."""
+
+
 class Ending(NamedTuple):
     """One way for a trial to end. With no outcomes, it is feedback that nothing happened."""
 
@@ -228,8 +232,11 @@ def quote(name: str) -> str:
 
 def write(amounts: Amounts, name: Callable[[str], str] = quote) -> str:
     """The inverse of `parse_amounts`."""
-    parts = (name(n) + ("" if v == 1 else f"({repr(v).removesuffix('.0')})") for n, v in amounts)
-    return ".".join(parts) or NOTHING[0]
+    return ".".join(name(each) + _in_parentheses(value) for each, value in amounts) or NOTHING[0]
+
+
+def _in_parentheses(value: float) -> str:
+    return "" if value == 1 and not isinstance(value, Position) else f"({repr(value).removesuffix('.0')})"
 
 
 def label(cues: Amounts) -> str:

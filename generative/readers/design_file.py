@@ -15,7 +15,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from cuewise.generative import limits
-from cuewise.generative.designs.design import EVERYONE, Design
+from cuewise.generative.designs.coding import Coding
+from cuewise.generative.designs.design import EVERYONE, Design, with_configural_cues
 from cuewise.generative.designs.notation import (
     US,
     Amounts,
@@ -34,6 +35,7 @@ from cuewise.generative.readers.design_keys import (
     STAGE_KEYS,
     Keys,
     check_keys,
+    dimensions_of,
     for_group,
     names_of,
     read_toml,
@@ -52,11 +54,14 @@ def read_design(text: str, name: str, place: str) -> Design:
     with at(place):
         top = read_toml(text)
         written = _written_stages(top)
-        stages = _read_stages(top, written)
-        cues = _cues(top, stages)
+        coding = Coding(dimensions_of(top))
+        stages = _read_stages(top, written, coding)
+        cues = _cues(top, stages, coding)
+        coded = coding.cues(cues)
+        is_configural = value_of(top, "configural", bool, False)
         outcomes = _outcomes(top, stages)
     lengths = [sum(stage.length for stage in each) for each in stages.values()]
-    limits.check_sizes(lengths, len(cues), len(outcomes), place)
+    limits.check_sizes(lengths, len(coded), len(outcomes), place)
     with at(place):
         stages = _with_possible(stages, names_of(top, "outcomes"), outcomes)
         doubts = [] if "cues" in top else [*_doubts(stages, cues), *_odd_cues(stages, cues)]
@@ -64,13 +69,18 @@ def read_design(text: str, name: str, place: str) -> Design:
         design = Design(
             name=name,
             description=value_of(top, "description", str, "").strip(),
-            cues=cues,
+            cues=coded,
             outcomes=outcomes,
             stages=stages,
-            effects=read_effects(top, written, ClaimReader(stages, cues, outcomes)),
+            effects=read_effects(top, written, ClaimReader(stages, cues, outcomes, coding)),
             notes=_notes(stages, cues),
             source=text,
+            citation=value_of(top, "citation", str, "").strip(),
+            result=value_of(top, "result", str, "").strip(),
+            coding=coding,
         )
+    if is_configural:
+        design = with_configural_cues(design, place)
     return replace(design, warnings=warn_about(place, doubts))
 
 
@@ -92,17 +102,17 @@ def _written_stages(top: Keys) -> dict[str, Keys]:
     return dict(zip(names, tables, strict=True))
 
 
-def _read_stages(top: Keys, written: dict[str, Keys]) -> Stages:
+def _read_stages(top: Keys, written: dict[str, Keys], coding: Coding) -> Stages:
     """Each group's stages. Their possible outcomes are, so far, only those that they state."""
     groups = names_of(top, "groups")
     limits.check(len(groups), limits.GROUPS, "groups", "groups")
     stages: Stages = {}
     for group in groups or [EVERYONE]:
-        context = _context(for_group(top, group, groups), ())
+        context = _context(for_group(top, group, groups), (), coding)
         own = []
         for position, (name, keys) in enumerate(written.items()):
             with at(f"stage {name!r}"):
-                own.append(_read_stage(name, position, for_group(keys, group, groups), context))
+                own.append(_read_stage(name, position, for_group(keys, group, groups), context, coding))
         stages[group] = tuple(stage for stage in own if stage.trials)
     for name in written:
         if all(stage.name != name for stage in _in_file_order(stages)):
@@ -113,14 +123,14 @@ def _read_stages(top: Keys, written: dict[str, Keys]) -> Stages:
     return stages
 
 
-def _read_stage(name: str, position: int, keys: Keys, context: Amounts) -> Stage:
-    context = _context(keys, context)
+def _read_stage(name: str, position: int, keys: Keys, context: Amounts, coding: Coding) -> Stage:
+    context = _context(keys, context, coding)
     trials = []
     for text in texts_of(keys, "trials"):
         with at(f"trial {text!r}"):
             for trial in parse_trials(text):
                 refuse_repeats((cue for cue, _ in trial.cues + context), "the context cue")
-                trials.append(trial)
+                trials.append(replace(trial, cues=coding.placed(trial.cues)))
     repeat = value_of(keys, "repeat", int, 1)
     if repeat < 1:
         raise InputError(f"repeat must be 1 or more, not {repeat}")
@@ -130,12 +140,12 @@ def _read_stage(name: str, position: int, keys: Keys, context: Amounts) -> Stage
     return stage
 
 
-def _context(keys: Keys, default: Amounts) -> Amounts:
+def _context(keys: Keys, default: Amounts, coding: Coding) -> Amounts:
     if "context" not in keys:
         return default
     text = tidy(value_of(keys, "context", str, ""))
     with at("context"):
-        return parse_amounts(text, "cue")
+        return coding.placed(parse_amounts(text, "cue"))
 
 
 def _in_file_order(stages: Stages) -> list[Stage]:
@@ -154,7 +164,8 @@ def _place(stage: Stage, trial: TrialType) -> str:
 # Cues and outcomes
 
 
-def _cues(top: Keys, stages: Stages) -> tuple[str, ...]:
+def _cues(top: Keys, stages: Stages, coding: Coding) -> tuple[str, ...]:
+    """The names in which the trials are written. A dimension is one of them."""
     declared = dict.fromkeys(names_of(top, "cues"))
     used = []
     for stage, trial in _trials(stages):
@@ -164,6 +175,9 @@ def _cues(top: Keys, stages: Stages) -> tuple[str, ...]:
             used.append(cue)
     if not declared and not used:
         raise InputError("no trial has a cue")
+    for name in coding.dimensions:
+        if name not in used:
+            raise InputError(f"no trial has a position on the dimension {name!r}: {unknown('cue', name, unique(used))}")
     return unique(declared or used)
 
 

@@ -3,12 +3,27 @@
 import tomllib
 from typing import Any
 
+from cuewise.generative import limits
+from cuewise.generative.designs.coding import Dimension
 from cuewise.generative.designs.notation import free_name, refuse_repeats, tidy
 from cuewise.generative.errors import InputError, at, unknown
 from cuewise.generative.readers import toml_errors
 
 FORMAT = 1
-DESIGN_KEYS = ("format", "description", "cues", "outcomes", "groups", "context", "stage", "effects")
+DESIGN_KEYS = (
+    "format",
+    "description",
+    "citation",
+    "result",
+    "cues",
+    "dimensions",
+    "configural",
+    "outcomes",
+    "groups",
+    "context",
+    "stage",
+    "effects",
+)
 STAGE_KEYS = ("name", "repeat", "trials", "outcomes", "context", "shuffle", "effects")
 KINDS = {str: "text in quotes", int: "a whole number", bool: "true or false"}
 
@@ -58,6 +73,37 @@ def names_of(keys: Keys, key: str) -> tuple[str, ...]:
         names = tuple(map(free_name, texts))
         refuse_repeats(names, "the name")
     return names
+
+
+def dimensions_of(top: Keys) -> dict[str, Dimension]:
+    """`dimensions.NAME = [LEVEL, ...]`, or `dimensions.NAME = { levels = [...], width = ... }`."""
+    written = top.get("dimensions", {})
+    if not isinstance(written, dict):
+        raise InputError(f"give each dimension its levels, as in dimensions.size = [1, 2]; not {written!r}")
+    found = {}
+    for name, keys in written.items():
+        with at(f"dimension {name!r}"):
+            found[free_name(name)] = _dimension(keys if isinstance(keys, dict) else {"levels": keys})
+    return found
+
+
+def _dimension(keys: Keys) -> Dimension:
+    for key in keys:
+        if key not in Dimension._fields:
+            raise unknown("key", key, Dimension._fields)
+    levels = keys.get("levels")
+    if not isinstance(levels, list) or len(levels) < 2 or not all(map(_is_number, levels)):
+        raise InputError(f"its levels must be a list of two or more numbers, such as [1, 2, 3], not {levels!r}")
+    limits.check(len(levels), limits.CUES, "cues", "levels")
+    refuse_repeats((f"{level:.12g}" for level in levels), "the level")
+    width = keys.get("width")
+    if width is not None and not (_is_number(width) and width >= 1 / limits.MAGNITUDE):
+        raise InputError(f"its width must be a positive number, not {width!r}")
+    return Dimension(tuple(map(float, levels)), width)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) <= limits.MAGNITUDE
 
 
 def for_group(keys: Keys, group: str, groups: tuple[str, ...]) -> Keys:

@@ -6,12 +6,13 @@
 
 import os
 import sys
+from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cuewise.generative import limits
-from cuewise.generative.designs.design import Design
+from cuewise.generative.designs.design import Design, with_configural_cues
 from cuewise.generative.errors import InputError, argument, unknown
 from cuewise.generative.readers.design_file import read_design
 from cuewise.generative.readers.layout import Layout, LayoutSource, as_layout
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 type DesignSource = str | os.PathLike | Design | pd.DataFrame
 
+WITH_PAIRS = " with configural cues"  # ends the name, which titles show, of what was not written so
 _BUILT_IN = resources.files("cuewise.generative.designs") / "builtin"
 
 
@@ -47,7 +49,9 @@ def parse_design(text: str, name: str = "design") -> Design:
     return read_design(text, name, place=name)
 
 
-def load_design(source: DesignSource, *, select: str | None = None, layout: LayoutSource = None) -> Design:
+def load_design(
+    source: DesignSource, *, select: str | None = None, layout: LayoutSource = None, configural: bool = False
+) -> Design:
     """Read a design, or one person's sequence from a table of trials.
 
     Args:
@@ -55,6 +59,7 @@ def load_design(source: DesignSource, *, select: str | None = None, layout: Layo
             A `Design` is returned as it is.
         select: For a table that holds several participants: the one to read.
         layout: For a table that does not use cuewise's own names: a `Layout`, a dict or a TOML file.
+        configural: Whether to add a cue for each pair of cues that appear together.
 
     Returns:
         The design, checked. Its `notes` say what had to be inferred.
@@ -62,7 +67,13 @@ def load_design(source: DesignSource, *, select: str | None = None, layout: Layo
     Raises:
         InputError: If the source cannot be found or read. The message names the place and the cause.
     """
-    layout = as_layout(layout)
+    design = _read(source, select, as_layout(layout))
+    if not configural or design.coding.pairs:
+        return design
+    return replace(with_configural_cues(design, design.name), name=f"{design.name}{WITH_PAIRS}")
+
+
+def _read(source: DesignSource, select: str | None, layout: Layout) -> Design:
     if is_table(source) and (select is not None or not _is_folder(source)):
         return read_table(source, layout).design(select)
     design = source if isinstance(source, Design) else _named_design(source)

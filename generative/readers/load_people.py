@@ -23,7 +23,7 @@ from cuewise.generative.people import MISSED, Origin, People, Ratings
 from cuewise.generative.readers import parse_cells, response_warnings
 from cuewise.generative.readers.columns import NO_STAGE, ParsedRow
 from cuewise.generative.readers.layout import Layout, LayoutSource, as_layout, stated
-from cuewise.generative.readers.load_design import load_design
+from cuewise.generative.readers.load_design import WITH_PAIRS, load_design
 from cuewise.generative.readers.table_file import key
 from cuewise.generative.readers.trial_table import Table, read_table
 from cuewise.generative.trials import Array, Schedule
@@ -38,6 +38,7 @@ def load_people(
     layout: LayoutSource = None,
     missing: str | Sequence[str] = (),
     design: str | os.PathLike | Design | None = None,
+    configural: bool = False,
 ) -> People:
     """Read people's responses from a table of trials.
 
@@ -45,7 +46,9 @@ def load_people(
         source: A file (CSV, TSV, xlsx, JSON, R or SPSS), a folder of them, or a DataFrame.
         layout: How the table is laid out, if it does not use cuewise's own names: a `Layout`, a dict or a TOML file.
         missing: The word, or words, that mark a missed response. An empty cell always does.
-        design: For a table without outcomes: the design in which to look them up, by stage and cues.
+        design: For a table without outcomes: the design in which to look them up, by stage and cues. Its
+            dimensions and configural cues then apply.
+        configural: Whether to add a cue for each pair of cues that appear together.
 
     Returns:
         Each person's trials and responses, for `fit`. Print it to see what was read.
@@ -53,7 +56,7 @@ def load_people(
     Raises:
         InputError: If the table cannot be read. The message names the row and the cause.
     """
-    if isinstance(source, People) and not (layout or missing or design):
+    if isinstance(source, People) and not (layout or missing or design or configural):
         return source
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "columns"):
         raise InputError(f"people are read from a file, a folder or a DataFrame, not {type(source).__name__}")
@@ -68,6 +71,8 @@ def load_people(
     words = {tidy(str(word)) for word in (missing if isinstance(missing, list | tuple | set) else [missing])}
     design = None if design is None else load_design(design)
     table = read_table(source, _with_missing(layout, words), design)
+    if configural and not table.coding.pairs:
+        table = replace(table.with_configural_cues(), name=table.name + WITH_PAIRS)
 
     if clash := words & {*table.outcomes, *(NOTHING if len(table.outcomes) == 1 else ())}:
         raise InputError(f"{table.place}: {clash.pop()!r} is a possible response, so it cannot also mark a missed one")
@@ -192,13 +197,12 @@ def _ratings(table: Table) -> Ratings:
 def _schedule(table: Table, participant: str) -> Schedule:
     rows = table.sequences[participant]
     trials = [row.trial for row in rows]
-    arrays = as_trials(trials, [row.possible for row in rows], table.cues, table.outcomes)
+    arrays = as_trials(trials, [row.possible for row in rows], table.cues, table.outcomes, table.coding)
     # In the table's order of cues, so that `A.B` and `B.A` are counted as one kind of trial.
-    order = {name: place for place, name in enumerate(table.cues)}
+    order = {name: place for place, name in enumerate([*table.cues, *table.coding.dimensions])}
     labels = {
         cues: label(tuple(sorted(cues, key=lambda cue: order[cue[0]]))) for cues in {each.cues for each in trials}
     }
     stages = tuple(row.stage for row in rows)
-    return Schedule(
-        arrays, table.cues, table.outcomes, stages, tuple(labels[each.cues] for each in trials), participant
-    )
+    labelled = tuple(labels[each.cues] for each in trials)
+    return Schedule(arrays, table.cues, table.outcomes, stages, labelled, participant, table.coding)

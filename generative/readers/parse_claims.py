@@ -1,112 +1,164 @@
-"""Reading a design's effects, and finding the test trials that each claim is about.
+"""Reading a design's effects, and finding the trials that each claim is about.
 
-A claim takes one of these forms:
-
-    A.C: I > II                     on the test trial A.C, outcome I is chosen more than II
-    US: A > B                       the outcome US is expected more on A than on B
-    US: A in paired > A in control  `in` names a group or a stage
+A.C: I > II                     on the test trial A.C, outcome I is chosen more than II
+US: A > B                       the outcome US is expected more on A than on B
+US: A in paired > A in control  `in` names a group or a stage
+US: AB > A + B                  either side may be a sum, a difference or a mean(...)
+P(I | A) > P(II | B)            without a head, each term has its own outcome and cues
+accuracy in easy > accuracy in hard      on the trials with feedback; accuracy(AB) is on those of one type
 """
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from cuewise.generative.designs.effects import Claim, Effect, Side
+from cuewise.generative.designs.coding import PLAIN, Coding
+from cuewise.generative.designs.effects import Accuracy, Claim, Effect, Side, Sum, Term
 from cuewise.generative.designs.notation import (
     Amounts,
+    TrialType,
     free_name,
-    masked,
     parse_amounts,
     parse_name,
     quote,
     refuse_repeats,
-    split,
     tidy,
     unique,
     write,
 )
 from cuewise.generative.designs.stages import Stage
 from cuewise.generative.errors import InputError, at, unknown
+from cuewise.generative.readers import claim_syntax
+from cuewise.generative.readers.claim_syntax import FORMS, Phrase, Written
 from cuewise.generative.readers.design_keys import Keys, texts_of
 
-FORMS = "write a claim as CUES: OUTCOME > OUTCOME (A.C: I > II) or as OUTCOME: CUES > CUES (US: A > B)"
 
+class _Match(NamedTuple):
+    """A type of trial, and where it is found."""
 
-class _Term(NamedTuple):
-    """One of a claim's three parts: cues or an outcome, and the groups or stages named after `in`."""
-
-    text: str
-    places: tuple[str, ...]
+    group: str
+    stage: Stage
+    trial: TrialType
 
 
 @dataclass(frozen=True)
 class ClaimReader:
-    """Reads claims against the test trials of a design."""
+    """Reads claims against the trials of a design."""
 
     stages: Mapping[str, tuple[Stage, ...]]  # per group
-    cues: tuple[str, ...]
+    cues: tuple[str, ...]  # as the trials are written
     outcomes: tuple[str, ...]
+    coding: Coding = PLAIN
 
     def read(self, text: str, home: str | None = None) -> Claim:
         """The claim `text`, written in the stage `home`."""
         text = tidy(text)
-        head, left, right = _terms(text)
+        with suppress(InputError):  # a stage may be called "tone + shock", so a sign need not be arithmetic
+            return self._claim(text, claim_syntax.parse(text, arithmetic=False), home)
+        return self._claim(text, claim_syntax.parse(text), home)
+
+    def _claim(self, text: str, written: Written, home: str | None) -> Claim:
+        head = written.head
+        weights, phrases = zip(*written.terms, strict=True)
+        if head is None:
+            return _gathered(text, weights, [self._whole_term(each, home) for each in phrases])
+
         # A name may be both a cue and an outcome (I often is), so try the claim both ways.
-        readings = [[(head, left), (head, right)], [(left, head), (right, head)]]
+        readings = [[(head, each) for each in phrases], [(each, head) for each in phrases]]
         readings.sort(key=lambda pairs: -sum(self._is_outcome(outcome) for _, outcome in pairs))
-        claims = []
+        found = []
         errors = []
         for pairs in readings:
             try:
-                claims.append(Claim(text, *(self._side(cues, outcome, home) for cues, outcome in pairs)))
+                found.append([self._side(cues, outcome, home) for cues, outcome in pairs])
             except InputError as error:
                 errors.append(error)
-        if not claims:
+        if not found:
             raise errors[0]
-        if claims[0].left == claims[0].right:
-            raise InputError("its two sides are the same")
-        if len(claims) > 1:
+        claim = _gathered(text, weights, found[0])
+        if len(found) > 1:
             raise InputError(f"{head.text} could be the cue or the outcome; rename one of them")
-        return claims[0]
+        return claim
 
-    def _is_outcome(self, term: _Term) -> bool:
-        return term.text.strip('"') in self.outcomes
+    def _is_outcome(self, phrase: Phrase) -> bool:
+        return phrase.text.strip('"') in self.outcomes
 
-    def _side(self, cues: _Term, outcome: _Term, home: str | None) -> Side:
+    def _whole_term(self, term: Phrase, home: str | None) -> Term:
+        """`P(OUTCOME | CUES)`, `accuracy` or `accuracy(CUES)`."""
+        if term.text == "accuracy":
+            return self._accuracy(None, term.places, home)
+        if inner := claim_syntax.inside(term.text, "accuracy"):
+            cues = claim_syntax.phrase(inner)
+            return self._accuracy(self._cues(cues.text), cues.places + term.places, home)
+        parts = claim_syntax.split(claim_syntax.inside(term.text, "P") or "", r"\|")
+        if len(parts) != 2:
+            raise InputError(FORMS)
+        outcome, cues = map(claim_syntax.phrase, parts)
+        return self._side(Phrase(cues.text, cues.places + term.places), outcome, home)
+
+    def _side(self, cues: Phrase, outcome: Phrase, home: str | None) -> Side:
         name = parse_name(outcome.text)
         if name not in self.outcomes:
             raise unknown("outcome", name, self.outcomes)
         shown = self._cues(cues.text)
-        found = list(self._tests(shown))
-        for place in cues.places + outcome.places:
-            self._check_place(place)
-            found = [(group, stage, full) for group, stage, full in found if place in (group, stage.name)]
-        if not found:
-            tests = unique(write(t.cues) for _, stage in self._all() for t in stage.trials if not t.results)
-            wanted = " in ".join([write(shown), *cues.places, *outcome.places])
-            raise InputError(f"it matches no test trial (-> ?): {unknown('test trial', wanted, tests)}")
-        found = [(group, stage, full) for group, stage, full in found if stage.name == home] or found
-        groups = unique(group for group, _, _ in found)
-        stages = unique(stage.name for _, stage, _ in found)
-        for kind, names in (("groups", groups), ("stages", stages)):
-            if len(names) > 1:
-                raise InputError(
-                    f"{write(shown)} is tested in several {kind} ({', '.join(names)}); "
-                    f"say which, as in {write(shown)} in {quote(names[0])}"
-                )
-        group, stage, full = found[0]
+        group, stage, trial = self._find(shown, cues.places + outcome.places, home, feedback=False)[0]
         if name not in stage.possible:
             raise InputError(
                 f"outcome {name!r} is not possible in stage {stage.name!r} "
                 f"(possible: {', '.join(stage.possible)}); set that stage's outcomes"
             )
-        return Side(group, stage.name, full, name)
+        return Side(group, stage.name, self.coding.canonical(trial.cues + stage.context), name)
+
+    def _accuracy(self, shown: Amounts | None, places: tuple[str, ...], home: str | None) -> Accuracy:
+        found = self._find(shown, places, home, feedback=True)
+        for _, _, trial in found:
+            for ending in trial.results:
+                sizes = [size for _, size in ending.outcomes]
+                if not (len(sizes) == 1 and sizes[0] > 0) and (sizes or len(self.outcomes) > 1):
+                    raise InputError(
+                        f"accuracy needs one right answer on each trial, and {trial} has not; "
+                        "name the trials that have, as in accuracy(A), or use test trials"
+                    )
+        group, stage, trial = found[0]
+        return Accuracy(group, stage.name, None if shown is None else self.coding.canonical(trial.cues + stage.context))
+
+    def _find(self, shown: Amounts | None, places: tuple[str, ...], home: str | None, feedback: bool) -> list[_Match]:
+        """The trials with these cues, or with any, in the one stage of one group that is meant."""
+        of_kind = [each for each in self._trials() if bool(each.trial.results) == feedback]
+        found = [each for each in of_kind if shown is None or self._shows(each, shown)]
+        for place in places:
+            self._check_place(place)
+            found = [each for each in found if place in (each.group, each.stage.name)]
+        what = write(shown or ())
+        if feedback:
+            what = "accuracy" if shown is None else f"accuracy({what})"
+        if not found:
+            kind = "training trial" if feedback else "test trial"
+            wanted = " in ".join(["any" if shown is None else write(shown), *places])
+            valid = unique(write(each.trial.cues) for each in of_kind)
+            raise InputError(f"it matches no {kind}{'' if feedback else ' (-> ?)'}: {unknown(kind, wanted, valid)}")
+        found = [each for each in found if each.stage.name == home] or found
+        groups = unique(each.group for each in found)
+        stages = unique(each.stage.name for each in found)
+        for kind, names in (("groups", groups), ("stages", stages)):
+            if len(names) > 1:
+                raise InputError(
+                    f"{what} is {'measured' if feedback else 'tested'} in several {kind} ({', '.join(names)}); "
+                    f"say which, as in {what} in {quote(names[0])}"
+                )
+        return found
+
+    def _shows(self, match: _Match, cues: Amounts) -> bool:
+        """A claim may leave the context out."""
+        canonical = self.coding.canonical
+        return canonical(cues) in (canonical(match.trial.cues), canonical(match.trial.cues + match.stage.context))
 
     def _cues(self, text: str) -> Amounts:
         """The cues that `text` names. Where the trials use shorthand, a claim may too."""
-        uses_shorthand = any(trial.shorthand for _, stage in self._all() for trial in stage.trials)
+        uses_shorthand = any(each.trial.shorthand for each in self._trials())
         is_one_cue = re.sub(r"\([^()]*\)$", "", text) in self.cues
         amounts = parse_amounts(text, "cue", shorthand=uses_shorthand and not is_one_cue)
         for name, _ in amounts:
@@ -114,43 +166,30 @@ class ClaimReader:
                 raise unknown("cue", name, self.cues)
         return amounts
 
-    def _all(self) -> Iterator[tuple[str, Stage]]:
-        return ((group, stage) for group, stages in self.stages.items() for stage in stages)
-
-    def _tests(self, cues: Amounts) -> Iterator[tuple[str, Stage, Amounts]]:
-        """Where `cues` are tested. A claim may leave the context out."""
-        for group, stage in self._all():
-            for trial in stage.trials:
-                full = _canonical(trial.cues + stage.context)
-                if not trial.results and _canonical(cues) in (_canonical(trial.cues), full):
-                    yield group, stage, full
+    def _trials(self) -> Iterator[_Match]:
+        for group, stages in self.stages.items():
+            yield from (_Match(group, stage, trial) for stage in stages for trial in stage.trials)
 
     def _check_place(self, place: str) -> None:
-        stages = unique(stage.name for _, stage in self._all())
+        stages = unique(stage.name for stages in self.stages.values() for stage in stages)
         if place in stages and place in self.stages:
             raise InputError(f"{place!r} is both a group and a stage; rename one of them")
         if place not in stages and place not in self.stages:
             raise unknown("group or stage", place, [*self.stages, *stages])
 
 
-def _canonical(cues: Amounts) -> Amounts:
-    """`A.X` is `X.A`, and a cue of value 0 is absent."""
-    return tuple(sorted((name, value) for name, value in cues if value))
-
-
-def _terms(text: str) -> tuple[_Term, _Term, _Term]:
-    """A claim's head, its greater side and its lesser side."""
-    head, *comparison = split(text, ":")
-    sides = split(comparison[0], "[<>]") if len(comparison) == 1 else []
-    if len(sides) != 2 or not all([head, *sides]) or any(side[0].isdigit() for side in sides):
-        raise InputError(FORMS)
-    greater, lesser = sides if ">" in masked(comparison[0]) else reversed(sides)
-    return _term(head), _term(greater), _term(lesser)
-
-
-def _term(text: str) -> _Term:
-    subject, *places = split(text, r"\s+in\s+")
-    return _Term(subject, tuple(place.strip('"') for place in places))
+def _gathered(text: str, weights: Sequence[float], terms: Sequence[Term]) -> Claim:
+    """The claim that this weighted sum is positive, with what it adds on the left and the rest on the right."""
+    net: dict[Term, float] = defaultdict(float)
+    for weight, term in zip(weights, terms, strict=True):
+        net[term] += weight
+    left, right = ([(sign * weight, term) for term, weight in net.items() if sign * weight > 1e-12] for sign in (1, -1))
+    if not left and not right:
+        raise InputError("its two sides are the same")
+    if not left or not right:
+        raise InputError("its terms all count the same way, so it could only be true, or only false")
+    sides = [side[0][1] if len(side) == 1 and side[0][0] == 1 else Sum(tuple(side)) for side in (left, right)]
+    return Claim(text, *sides)
 
 
 def read_effects(top: Keys, written: dict[str, Keys], reader: ClaimReader) -> tuple[Effect, ...]:

@@ -10,12 +10,13 @@ The cues and outcomes are those of the whole table, so they are the same for eve
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
 
 from cuewise.generative import limits
+from cuewise.generative.designs.coding import PLAIN, Coding
 from cuewise.generative.designs.design import EVERYONE, Design
 from cuewise.generative.designs.notation import refuse_repeats, tidy, unique
 from cuewise.generative.designs.stages import Stage
@@ -41,6 +42,7 @@ class Table:
     warnings: tuple[str, ...]
     layout: Layout
     rows: Rows
+    coding: Coding = PLAIN
 
     @property
     def place(self) -> str:
@@ -64,6 +66,12 @@ class Table:
             warnings=self.warnings,
             layout=stated(self.layout),
         )
+
+    def with_configural_cues(self) -> "Table":
+        """The table, with a further cue for each pair that anyone saw together."""
+        stimuli = (row.trial.cues for rows in self.sequences.values() for row in rows)
+        coding = self.coding.with_pairs(stimuli, self.cues, self.place)
+        return replace(self, cues=self.cues + coding.configural_cues, coding=coding, notes=(*self.notes, coding.note()))
 
     def _chosen(self, select: str | None) -> str:
         names = list(self.sequences)
@@ -122,7 +130,9 @@ def read_table(source: Any, layout: Layout, design: Design | None = None) -> Tab
             f"Columns that were not read: {listed(rows.unread[:MAX_UNREAD])}{f', and {more} more' * (more > 0)}."
         )
     name = "table" if hasattr(source, "columns") else Path(source).stem
-    return Table(name, cues, outcomes, sequences, tuple(notes), warnings, layout, rows)
+    return Table(
+        name, cues, outcomes, sequences, tuple(notes), warnings, layout, rows, design.coding if design else PLAIN
+    )
 
 
 def _sequences(rows: Rows, layout: Layout) -> dict[str, list[ParsedRow]]:

@@ -115,7 +115,7 @@ def add_output(parser: ArgumentParser) -> None:
 
 def options(flags: Namespace) -> dict[str, Any]:
     """The flags that were given, but for those that say where to read and write."""
-    others = ("command", "run", "data", "design", "select", "missing", *layout_flags(), "out")
+    others = ("command", "run", "data", "design", "select", "missing", "configural", *layout_flags(), "out")
     return {name: value for name, value in vars(flags).items() if value is not None and name not in others}
 
 

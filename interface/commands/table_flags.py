@@ -35,8 +35,13 @@ def several(metavar: str) -> dict[str, Any]:
     return {"metavar": metavar, "type": _columns, "action": "extend"}
 
 
+def add_configural(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--configural", action="store_true", help="add a cue for each pair that appear together")
+
+
 def add_table_flags(parser: argparse.ArgumentParser, *, select: bool = True) -> None:
     """The flags that say which rows are trials, and what they showed; with `select`, for one person's sequence."""
+    add_configural(parser)
     flags = parser.add_argument_group("for a table of trials (CSV, TSV, xlsx, JSON, R or SPSS)")
     if select:
         flags.add_argument("--select", metavar="ID", help="the participant to run, if the table holds several")
@@ -65,18 +70,20 @@ def layout_flags() -> list[str]:
 
 
 def table_options(namespace: argparse.Namespace) -> dict[str, Any]:
-    """The `select` and `layout` arguments of `load_design`; each is None if no flag sets it."""
+    """The arguments of `load_design`, but for its source."""
     from cuewise.generative.readers.layout import amended, as_layout  # `--help` should not wait for NumPy
 
     flags = vars(namespace)
     given = {name: flags[name] for name in LAYOUT_FIELDS if flags.get(name) not in (None, False)}
     layout = amended(as_layout(flags.get("layout")), given) if given or flags.get("layout") else None
-    return {"select": flags.get("select"), "layout": layout}
+    return {"select": flags.get("select"), "layout": layout, "configural": flags.get("configural", False)}
 
 
 def read_people(source: str, flags: argparse.Namespace) -> "People":
     layout = table_options(flags)["layout"]
-    return cuewise.load_people(source, layout=layout, missing=flags.missing or (), design=flags.design)
+    return cuewise.load_people(
+        source, layout=layout, missing=flags.missing or (), design=flags.design, configural=flags.configural
+    )
 
 
 def _columns(text: str) -> list[str]:

@@ -197,7 +197,7 @@ def flags(*words):
 
 
 def test_no_flags_set_nothing():
-    assert flags() == {"select": None, "layout": None}
+    assert flags() == {"select": None, "layout": None, "configural": False}
 
 
 def test_a_column_for_each_cue_and_a_key_of_two_columns(saved):
