@@ -18,7 +18,6 @@ from cuewise.comparisons.replication.findings import EXPLAINED, FAILED, REPRODUC
 from cuewise.comparisons.reports.page import Page
 from cuewise.comparisons.reports.result import Result
 from cuewise.generative.errors import CuewiseWarning, unknown
-from cuewise.generative.readers.load_design import builtin_designs, load_design
 from cuewise.generative.seeds import DEFAULT_SEED, stream
 from cuewise.inference.jax_helpers import one_at_a_time
 from cuewise.inference.registry import MODELS
@@ -28,7 +27,24 @@ PAPERS = {
     "paskewitz-jones": (paskewitz_jones, "Figure 1", ["linear-regression", "conjugate-regression", "shared-variance"]),
     "kruschke": (kruschke, "Figure 3", ["attention-network"]),
 }
-FIRST_DESIGNS = [*paskewitz_jones.SIMULATIONS, "inverse-base-rate", "inverse-base-rate-3", "highlighting"]
+# The table of effects has the designs that the two papers run or discuss. The other built-in ones are `benchmark`'s.
+TABLE_DESIGNS = [
+    *paskewitz_jones.SIMULATIONS,
+    "inverse-base-rate",
+    "inverse-base-rate-3",
+    "highlighting",
+    "backward-conditioned-inhibition",
+    "conditioned-inhibition",
+    "extinction",
+    "latent-inhibition",
+    "learned-helplessness",
+    "overshadowing",
+    "renewal",
+    "spontaneous-recovery",
+    "two-cue-backward-blocking",
+    "two-cue-forward-blocking",
+    "unovershadowing",
+]
 
 
 class Replication(Result):
@@ -42,7 +58,7 @@ class Replication(Result):
 
     @property
     def effects(self) -> pd.DataFrame:
-        """Every learner against every built-in effect; empty if the table was left out."""
+        """Every learner against the papers' effects; empty if the table was left out."""
         return self.data.to_dataframe().reindex(columns=effect_table.COLUMNS).reset_index(drop=True)
 
     @property
@@ -154,8 +170,7 @@ def replicate(
     found += work("adequacy tests", [partial(adequacy_claims.test, claim, seed) for claim in adequacy_claims.CLAIMS])
     rows = []
     if table:
-        designs = [name for name in dict.fromkeys([*FIRST_DESIGNS, *builtin_designs()]) if load_design(name).effects]
-        parts = work("table of effects", [partial(effect_table.rows, design, seed) for design in designs])
+        parts = work("table of effects", [partial(effect_table.rows, design, seed) for design in TABLE_DESIGNS])
         rows = [row for part in parts for row in part]
 
     data = xr.Dataset.from_dataframe(pd.DataFrame(rows, columns=effect_table.COLUMNS).rename_axis("row"))

@@ -8,7 +8,6 @@ import cuewise
 from cuewise.cli import main
 from cuewise.comparisons.replication import adequacy_claims, effect_table, kruschke, paskewitz_jones, replicate
 from cuewise.comparisons.replication.findings import EXPLAINED, FAILED, REPRODUCED
-from cuewise.generative.readers.load_design import builtin_designs
 from cuewise.inference.registry import LEARNERS
 
 pytestmark = pytest.mark.filterwarnings("ignore::cuewise.CuewiseWarning")
@@ -58,15 +57,15 @@ def test_a_row_of_the_table_is_the_comparison_or_a_refusal(monkeypatch):
 @pytest.mark.slow
 def test_both_papers_reproduce_and_the_manual_s_table_is_current(tmp_path, monkeypatch):
     """The whole table takes too long, so every learner is rerun on three designs."""
-    monkeypatch.setattr(replicate, "FIRST_DESIGNS", ["value", "highlighting"])
-    monkeypatch.setattr(replicate, "builtin_designs", lambda: ["renewal"])
+    designs = set(replicate.TABLE_DESIGNS)
+    monkeypatch.setattr(replicate, "TABLE_DESIGNS", ["value", "highlighting", "renewal"])
     result = cuewise.replicate()
     assert result.passed and FAILED not in set(result.claims["status"]), result
     drawn = {each.stem for each in result.save(tmp_path / "out").glob("*.svg")}
     assert drawn >= {f"paskewitz-jones-figure-{n}" for n in range(1, 7)} | {f"kruschke-figure-{n}" for n in range(3, 7)}
 
     ours, documented = result.effects, pd.read_csv(Path(__file__).parents[2] / "docs" / "effects.csv")
-    assert set(documented["learner"]) == set(LEARNERS) and set(documented["design"]) == set(builtin_designs())
+    assert set(documented["learner"]) == set(LEARNERS) and set(documented["design"]) == designs
     documented = documented[documented["design"].isin(ours["design"])].reset_index()
     keys = ["design", "effect", "learner"]
     assert ours[keys].values.tolist() == documented[keys].values.tolist()

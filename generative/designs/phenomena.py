@@ -1,0 +1,68 @@
+"""The built-in designs that make up the benchmark, by topic. A learner shows a phenomenon if all its claims hold."""
+
+TOPICS = {
+    "acquisition": (
+        "partial-reinforcement",
+        "extinction",
+        "partial-reinforcement-extinction",
+        "renewal",
+        "renewal-new-context",
+        "renewal-matched-contexts",
+        "spontaneous-recovery",
+        "reinstatement",
+        "rapid-reacquisition",
+        "gradual-extinction",
+    ),
+    "competition": (
+        "overshadowing",
+        "two-cue-forward-blocking",
+        "unblocking",
+        "relative-validity",
+        "redundancy",
+        "overexpectation",
+        "superconditioning",
+        "unequal-change",
+        "external-inhibition",
+    ),
+    "absent-cues": (
+        "two-cue-backward-blocking",
+        "blocking-asymmetry",
+        "unovershadowing",
+        "recovery-from-blocking",
+        "backward-conditioned-inhibition",
+        "sensory-preconditioning",
+        "second-order-conditioning",
+    ),
+    "configurations": (
+        "negative-patterning",
+        "positive-patterning",
+        "patterning-common-cue",
+        "similarity-in-discrimination",
+        "biconditional",
+        "generalisation-decrement",
+        "six-types",
+    ),
+    "attention": (
+        "latent-inhibition",
+        "latent-inhibition-context",
+        "outcome-preexposure",
+        "learned-irrelevance",
+        "negative-transfer",
+        "prediction-shift",
+        "learned-predictiveness",
+        "blocking-inattention",
+        "value",
+        "contextual-attention",
+    ),
+    "base-rates": (
+        "inverse-base-rate",
+        "highlighting",
+        "inverse-base-rate-shared-cue",
+        "inverse-base-rate-new-cue",
+        "inverse-base-rate-balanced",
+        "inverse-base-rate-equal-trials",
+        "inverse-base-rate-transfer",
+    ),
+}
+PHENOMENA = {name: topic for topic, names in TOPICS.items() for name in names}
+"""Each phenomenon's topic."""
