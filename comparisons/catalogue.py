@@ -24,7 +24,7 @@ class Catalogue:
         lines = ["Designs", *_aligned(self.designs), "", "Models", *_aligned(self.models), "", "Learners"]
         for name, model, summary in self.learners.itertuples(index=False):
             own = self.parameters[self.parameters["learner"] == name]
-            lines += [f"  {name} (approximates {model})", f"    {summary}"]
+            lines += [f"  {name} ({f'approximates {model}' if model else 'no model'})", f"    {summary}"]
             for row in own.itertuples():
                 search = f"; searched over {row.search}" if row.search else ""
                 lines.append(f"      {row.parameter} = {row.default}: {row.meaning}. Valid: {row.valid}{search}")
@@ -59,7 +59,8 @@ def catalogue() -> Catalogue:
         pd.DataFrame({"design": name, "description": load_design(name).description} for name in builtin_designs()),
         pd.DataFrame({"model": each.name, "summary": each.summary} for each in MODELS.values()),
         pd.DataFrame(
-            {"learner": each.name, "model": each.model.name, "summary": each.summary} for each in LEARNERS.values()
+            {"learner": each.name, "model": each.model.name if each.model else "", "summary": each.summary}
+            for each in LEARNERS.values()
         ),
         pd.DataFrame(parameters),
     )

@@ -29,7 +29,7 @@ def _untuned(parameters: Values, trials: Trials) -> None:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Learner:
-    """A streaming algorithm that approximates `model`.
+    """A streaming algorithm that approximates `model`, or that is only a mechanism, if `model` is None.
 
     `init(parameters, sizes, key)` gives the state before trial 1, and `step(parameters, state, trial)` gives
     the next state and the beliefs that preceded this trial's feedback.
@@ -37,7 +37,7 @@ class Learner:
 
     name: str
     summary: str = ""
-    model: Model
+    model: Model | None = None
     parameters: tuple[Parameter, ...]
     init: Callable[[Values, Sizes, Array], Any]
     step: Callable[[Values, Any, Trials], tuple[Any, Beliefs]]
@@ -54,9 +54,9 @@ class Learner:
 
     def __post_init__(self) -> None:
         check_listed(self, parameters=Parameter, quantities=Quantity)
-        if not isinstance(self.model, Model):
+        if not isinstance(self.model, Model | None):
             raise InputError(
-                f"{self.name}: model must be a Model, as in Model(name=..., declaration=..., parameters=...)"
+                f"{self.name}: model must be a Model, as in Model(name=..., declaration=..., parameters=...), or None"
             )
         if not isinstance(self.cautions, Mapping):
             raise InputError(f'{self.name}: cautions must be a dict, as in {{"name": "the text of the warning"}}')
@@ -69,10 +69,21 @@ class Learner:
         object.__setattr__(self, "_tuned_for", (self.tuned, *behaviour[1:]))
 
     @property
+    def required_model(self) -> Model:
+        """The model, for work that needs its posterior. A learner without one is refused."""
+        if self.model is None:
+            raise InputError(
+                f"{self.name} approximates no generative model, so there is no posterior to set beside it, and its "
+                "effects are neither in a model nor in an approximation. Use simulate, adequacy or fit"
+            )
+        return self.model
+
+    @property
     def declared(self) -> dict[str, Parameter]:
         """The learner's parameters, then those that only its model has."""
         own = {each.name: each for each in self.parameters}
-        return own | {each.name: each for each in self.model.parameters if each.name not in own}
+        of_model = self.model.parameters if self.model else ()
+        return own | {each.name: each for each in of_model if each.name not in own}
 
     def values(self, given: Values | None = None, *, with_model: bool = False) -> dict[str, Any]:
         """A checked value for each parameter; `with_model` admits those that only its model has."""

@@ -15,7 +15,16 @@ from cuewise.inference.extensions.sparse import SPARSE_ATTENTION
 from cuewise.inference.learner import Learner
 from cuewise.inference.regression.bayesian_regression import BAYESIAN_REGRESSION
 from cuewise.inference.regression.delta_rule import LE_PELLEY, RESCORLA_WAGNER
+from cuewise.inference.regression.diagonal_kalman import DIAGONAL_KALMAN
 from cuewise.inference.regression.kalman import KALMAN
+from cuewise.inference.rivals.alcove import ALCOVE
+from cuewise.inference.rivals.associability import ASSOCIABILITY
+from cuewise.inference.rivals.compact import COMPACT
+from cuewise.inference.rivals.exit import EXIT
+from cuewise.inference.rivals.le_pelley_hybrid import LE_PELLEY_HYBRID
+from cuewise.inference.rivals.mackintosh import MACKINTOSH
+from cuewise.inference.rivals.pearce import PEARCE
+from cuewise.inference.rivals.pearce_hall import PEARCE_HALL
 from cuewise.inference.shared_variance.derived_attention import BAYESIAN_DERIVED_ATTENTION
 from cuewise.inference.shared_variance.particle_filter import DERIVED_ATTENTION_PARTICLES
 from cuewise.inference.user_files import load_learner, names_file
@@ -27,6 +36,7 @@ LEARNERS = {
         LE_PELLEY,
         BAYESIAN_REGRESSION,
         KALMAN,
+        DIAGONAL_KALMAN,
         BAYESIAN_DERIVED_ATTENTION,
         LOCALLY_BAYESIAN,
         GLOBALLY_BAYESIAN,
@@ -37,9 +47,17 @@ LEARNERS = {
         CHANGE_POINT_ATTENTION,
         SPARSE_ATTENTION,
         PROBIT_ATTENTION,
+        EXIT,
+        COMPACT,
+        MACKINTOSH,
+        PEARCE_HALL,
+        ASSOCIABILITY,
+        LE_PELLEY_HYBRID,
+        PEARCE,
+        ALCOVE,
     )
 }
-MODELS = {learner.model.name: learner.model for learner in LEARNERS.values()}
+MODELS = {learner.model.name: learner.model for learner in LEARNERS.values() if learner.model}
 DEFAULT_LEARNER = BAYESIAN_DERIVED_ATTENTION.name
 
 

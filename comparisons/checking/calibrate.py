@@ -42,10 +42,11 @@ def calibrate(
         The outcome, as `passed` and `p_value`, and the tables behind it, `ranks` and `tests`.
     """
     learner = find_learner(learner)
+    model = learner.required_model
     trials = load_design(design).schedules("listed", seed)[0].trials
     values = learner.values(parameters, with_model=True)
     simulations = int(SIMULATIONS.read(simulations))
-    chosen = applicable(learner.model, sampler, values, [trials])[0]
+    chosen = applicable(model, sampler, values, [trials])[0]
     rng = stream(seed, "sampler")
     with progress("calibration", simulations, "simulation", f"give fewer {argument('simulations')}") as step:
-        return calibration(learner.model, chosen, values, trials, simulations, int(DRAWS.read(draws)), rng, step)
+        return calibration(model, chosen, values, trials, simulations, int(DRAWS.read(draws)), rng, step)

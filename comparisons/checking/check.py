@@ -67,8 +67,8 @@ def check(
     values = learner.values(parameters, with_model=True)
     schedule = design.schedules("listed")[0]
     with plain_errors(f"{learner.name}: check"):
-        for accept in (learner.check, learner.model.check):
-            accept(values, schedule.trials)
+        for owner in learner_checks.owners(learner):
+            owner.check(values, schedule.trials)
     found = CheckResult(learner.name, notes=list(learner_checks.surprises(learner)))
     with _noting(found):
         learner_checks.check_declarations(learner, schedule)
@@ -76,7 +76,7 @@ def check(
         with _noting(found):
             for problem in search(learner, values, schedule):
                 found.problems.append(problem)
-    if found.passed:
+    if found.passed and learner.model:
         with _noting(found):
             _compare(found, learner, values, design, len(schedule))
     return found
@@ -93,7 +93,7 @@ def _noting(found: CheckResult) -> Iterator[None]:
 
 def _compare(found: CheckResult, learner: Learner, values: Values, design: Design, last: int) -> None:
     with warnings.catch_warnings(action="ignore", category=CuewiseWarning):
-        with plain_errors(f"{learner.model.name}: the reference"):
+        with plain_errors(f"{learner.required_model.name}: the reference"):
             result = compare(design, learner, parameters=values, order="listed", at=[last], draws=500)
         with plain_errors("its result cannot be saved"), TemporaryDirectory() as scratch:
             result.save(scratch)

@@ -16,6 +16,7 @@ from cuewise.generative.trials import Array, Schedule, Trials
 from cuewise.inference import streaming
 from cuewise.inference.jax_helpers import split
 from cuewise.inference.learner import Learner
+from cuewise.inference.model import Model
 from cuewise.inference.quantities import size_of
 from cuewise.inference.response import RESPONSE_SCALE
 from cuewise.inference.validation import RAISED, UNMASKED, checked_trace, plain_errors
@@ -23,24 +24,32 @@ from cuewise.inference.validation import RAISED, UNMASKED, checked_trace, plain_
 KEY = np.zeros(2, np.uint32)
 
 
+def owners(learner: Learner) -> tuple[Learner | Model, ...]:
+    """The learner, and its model if it has one."""
+    return (learner, learner.model) if learner.model else (learner,)
+
+
 def surprises(learner: Learner) -> Iterator[str]:
     """What is allowed, but seldom meant."""
     if learner.response == "softmax" and RESPONSE_SCALE.name not in learner.declared:
         yield "it has no response_scale, so its softmax has a sharpness of 1; add RESPONSE_SCALE to its parameters"
+    if learner.model is None:
+        yield "it has no model, so compare, map and calibrate will refuse it"
+        return
     for each in learner.model.parameters:
         if (used := learner.declared[each.name].default) != each.default:
             yield f"{each.name} is {each.default} in the model, but both sides will use the learner's default, {used}"
 
 
 def check_declarations(learner: Learner, schedule: Schedule) -> None:
-    for owner in (learner, learner.model):
+    for owner in owners(learner):
         with at(owner.name):
             refuse_repeats((each.name for each in owner.parameters), "the parameter")
     for each in learner.declared.values():
         for position in () if each.static else (1e-9, 1 - 1e-9):
             with at(f"the search range of {each.name} goes beyond its valid values"):
                 each.read(f"{each.from_unit(position):.12g}")
-    quantities = (*learner.quantities, *learner.model.quantities)
+    quantities = [each for owner in owners(learner) for each in owner.quantities]
     reserved_names.check_quantities(
         learner.name, quantities, schedule, (*reserved_names.SIMULATE, *reserved_names.COMPARE)
     )
@@ -106,6 +115,8 @@ def learner_problems(learner: Learner, values: Values, schedule: Schedule) -> It
 
 def model_problems(learner: Learner, values: Values, schedule: Schedule) -> Iterator[str]:
     model = learner.model
+    if model is None:
+        return
     trials = schedule.trials
     static, traced = split(model.parameters, model.own(values))
     observed: set[str] = set()

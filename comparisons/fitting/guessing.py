@@ -13,7 +13,6 @@ from cuewise.generative.parameters import Values
 from cuewise.generative.people import People
 from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.learner import Beliefs, Learner
-from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
 from cuewise.inference.response import options
 
 
@@ -25,8 +24,7 @@ def _step(parameters: Values, state: Array, trial: Trials) -> tuple[Array, Belie
     return state, {"prediction": jnp.full(trial.possible.shape, 0.5)}  # with one outcome too, that is an even chance
 
 
-# Every learner names a model, though fitting never uses it.
-GUESSER = Learner(name=GUESSING, model=find_learner(DEFAULT_LEARNER).model, parameters=(), init=_init, step=_step)
+GUESSER = Learner(name=GUESSING, parameters=(), init=_init, step=_step)
 
 
 def at_random(people: People) -> Array:

@@ -86,7 +86,7 @@ def _pack(work: Any, parcels: dict[Learner, bytes]) -> bytes:
 
 def _parcel(learner: Learner) -> bytes:
     """The learner, with the code of the user's own files, which a worker does not have."""
-    functions = (learner.init, learner.step, learner.model.declaration)
+    functions = (learner.init, learner.step, learner.model and learner.model.declaration)
     names = {getattr(getattr(each, "func", each), "__module__", "") for each in functions}
     with pickling_by_value(names):
         return cloudpickle.dumps(learner)

@@ -74,10 +74,11 @@ def sweep(
         The largest gap, and the verdict on each effect, in every cell.
 
     Raises:
-        InputError: If an argument is not valid, or the learner or the sampler refuses any cell.
+        InputError: If an argument is not valid, the learner has no model, or it or the sampler refuses any cell.
     """
     design = load_design(design)
     learner = find_learner(learner)
+    model = learner.required_model
     sampling = Sampling(sampler, draws, margin, target_mcse, max_draws)
     vary = by_name("vary", vary)
     axes = ranges.ranged(learner.name, learner.declared.values(), vary, parameters)
@@ -91,7 +92,7 @@ def sweep(
     orders = judged_orders(design, order, seed, runs)
     settings = [values | row for row in grid.to_dict("records")]
     for setting in settings:  # so that no cell is refused after an hour's work
-        applicable(learner.model, sampler, setting, [each.trials for each in orders[0]])
+        applicable(model, sampler, setting, [each.trials for each in orders[0]])
         for schedules in orders:
             for schedule in schedules:
                 learner.check(setting, schedule.trials)
@@ -125,7 +126,7 @@ def sweep(
     inputs = {
         **design_inputs(design),
         "learner": learner.name,
-        "model": learner.model.name,
+        "model": model.name,
         "order": order,
         "runs": len(orders),
         "parameters": {name: value for name, value in values.items() if name not in coords},

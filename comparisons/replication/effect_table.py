@@ -1,4 +1,4 @@
-"""Every learner against every built-in effect, beside the posterior of its model, at the default parameters."""
+"""Every learner with a model against every built-in effect, beside its posterior, at the default parameters."""
 
 from typing import Any
 
@@ -58,7 +58,7 @@ def model_rows(name: str, model: str, seed: int) -> list[dict[str, Any]]:
     claims = [Claims(design, each) for each in judged_orders(design, "shuffled", seed, RUNS)]
     references = None
     found = []
-    for learner in (each for each in LEARNERS.values() if each.model.name == model):
+    for learner in (each for each in LEARNERS.values() if each.model and each.model.name == model):
         values = learner.values(with_model=True)
         try:
             measures, outputs = measure_runs(
@@ -85,7 +85,7 @@ def _runs(learner: Learner, trials: Trials) -> int:
 
 
 def _reference(design: Design, claims: list[Claims], learner: Learner, seed: int) -> References:
-    runs = EXACT_RUNS if learner.model.samplers[0].name == "exact" else SAMPLED_RUNS
+    runs = EXACT_RUNS if learner.required_model.samplers[0].name == "exact" else SAMPLED_RUNS
     only_tests = [np.zeros(0, int)] * len(design.groups)
     values = learner.values(with_model=True)
     return References(design, claims[:runs], learner, values, Sampling(), seed, only_tests).draw(shown=False)

@@ -65,10 +65,10 @@ class References:
 
         schedules = claims[0].schedules
         sequences = [each.trials for each in schedules]
-        self.chosen = choose(learner.model, sampling.sampler, parameters, sequences, stream(seed, "checks"))
+        self.chosen = choose(learner.required_model, sampling.sampler, parameters, sequences, stream(seed, "checks"))
         picked = [np.arange(len(each)) for each in schedules] if at is None else at
         self.at = [np.union1d(own, claims[0].tested(group)).astype(int) for group, own in enumerate(picked)]
-        values = size_of((PREDICTION, *learner.model.quantities), schedules[0])
+        values = size_of((PREDICTION, *learner.required_model.quantities), schedules[0])
         kept_trials = len(schedules) * len(np.unique(np.concatenate(self.at)))
         self.budget = Budget.plan(sampling, self.chosen.sampler, values, kept_trials, keep)
 
@@ -135,7 +135,9 @@ class References:
         thinning = self.budget.thinning if run == 0 else lambda draws: draws
         rng = stream(self.seed, "sampler", group) if run == 0 else stream(self.seed, "sampler", group, run + 1)
         learner = self.learner
-        return Reference(learner.model, self.chosen.sampler, learner.response, self.parameters, trials, rng, thinning)
+        return Reference(
+            learner.required_model, self.chosen.sampler, learner.response, self.parameters, trials, rng, thinning
+        )
 
     def _find_sources(self) -> dict[Place, Place]:
         """For each trial that a claim rests on, the place where its posterior is drawn."""
@@ -163,13 +165,13 @@ class References:
         if self._has_trial_sites:
             return False
         first, second = (
-            signature(self.learner.model, self.parameters, self._trials(at), at.trial) for at in (one, other)
+            signature(self.learner.required_model, self.parameters, self._trials(at), at.trial) for at in (one, other)
         )
         return np.allclose(first, second, rtol=1e-10, atol=1e-10)
 
     @cached_property
     def _has_trial_sites(self) -> bool:
-        return has_trial_sites(self.learner.model, self.parameters, self.claims[0].schedules[0].trials)
+        return has_trial_sites(self.learner.required_model, self.parameters, self.claims[0].schedules[0].trials)
 
     def _trials(self, place: Place) -> Trials:
         return self.claims[place.run].schedules[place.group].trials

@@ -77,10 +77,12 @@ def compare(
         Both sides at each trial, and a verdict on each effect.
 
     Raises:
-        InputError: If an argument is not valid, or no sampler can take the design or fits the model's declaration.
+        InputError: If an argument is not valid, the learner has no model, or no sampler can take the design or fits
+            the model's declaration.
     """
     design = load_design(design)
     learner = find_learner(learner)
+    model = learner.required_model
     values = learner.values(parameters, with_model=True)
     sampling = Sampling(sampler, draws, margin, target_mcse, max_draws)
     plot_cues = names("plot_cues", plot_cues)
@@ -88,7 +90,7 @@ def compare(
         raise unknown("value of keep_draws", keep_draws, KEPT)
     orders = judged_orders(design, order, seed, runs)
     schedules = orders[0]
-    quantities = (*learner.quantities, *learner.model.quantities)
+    quantities = (*learner.quantities, *model.quantities)
     statistics = STATISTICS if at is None else 2  # the posterior's are held only for the trials that are compared
     check_request(
         design, schedules, learner, values, quantities, reserved_names.COMPARE, plot_cues, statistics=statistics
@@ -97,7 +99,7 @@ def compare(
     inputs = {
         **design_inputs(design),
         "learner": learner.name,
-        "model": learner.model.name,
+        "model": model.name,
         "parameters": values,
         "order": order,
         "runs": len(orders),

@@ -45,7 +45,7 @@ def compared(
         data[name] = ("trial", [getattr(each, name) for each in summaries])
 
     for quantity in _quantities(learner):
-        in_model = quantity.name in [each.name for each in learner.model.quantities]
+        in_model = quantity.name in [each.name for each in learner.required_model.quantities]
         estimates = [each.estimates[quantity.name] for each in summaries] if in_model else []
         data[quantity.name] = _beside(quantity, schedule, beliefs, at, estimates)
     return data
@@ -77,7 +77,7 @@ def sizes_by_run(judgement: Judgement) -> xr.Dataset:
 
 def _quantities(learner: Learner) -> list[Quantity]:
     """Those of either side. The learner's title and view prevail."""
-    return list({each.name: each for each in (*learner.model.quantities, *learner.quantities)}.values())
+    return list({each.name: each for each in (*learner.required_model.quantities, *learner.quantities)}.values())
 
 
 def _learner_side(schedule: Schedule, beliefs: dict[str, Any], at: Array) -> xr.Dataset:

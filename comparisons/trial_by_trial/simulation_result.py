@@ -62,7 +62,8 @@ class Simulation(Result):
             sections.without_effects(page, self.data)
         else:
             page.text(
-                "A claim's size is P(left) − P(right). To learn whether the model shares it, run cuewise compare."
+                "A claim's size is P(left) − P(right). If the learner has a model, cuewise compare says whether "
+                "that shares it."
             )
             page.table(self.effects.dropna(axis=1, how="all"))
 

@@ -10,7 +10,7 @@ from cuewise.inference.extending import (
     Parameter,
 )
 
-SHARED_VARIANCE = BAYESIAN_DERIVED_ATTENTION.model
+SHARED_VARIANCE = BAYESIAN_DERIVED_ATTENTION.required_model
 
 
 def learner_of(model: Model, own: Parameter = RESPONSE_SCALE, **fields: Any) -> Learner:

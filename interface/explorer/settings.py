@@ -88,7 +88,7 @@ class Settings:
 
     @property
     def model(self) -> str:
-        return LEARNERS[self.learner].model.name
+        return LEARNERS[self.learner].required_model.name
 
     @property
     def file_stem(self) -> str:

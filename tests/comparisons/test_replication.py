@@ -66,7 +66,8 @@ def test_both_papers_reproduce_and_the_manual_s_table_is_current(tmp_path, monke
     assert drawn >= {f"paskewitz-jones-figure-{n}" for n in range(1, 7)} | {f"kruschke-figure-{n}" for n in range(3, 7)}
 
     ours, documented = result.effects, pd.read_csv(Path(__file__).parents[2] / "docs" / "effects.csv")
-    assert set(documented["learner"]) == set(LEARNERS) and set(documented["design"]) == set(builtin_designs())
+    assert set(documented["learner"]) == {name for name, each in LEARNERS.items() if each.model}
+    assert set(documented["design"]) == set(builtin_designs())
     documented = documented[documented["design"].isin(ours["design"])].reset_index()
     keys = ["design", "effect", "learner"]
     assert ours[keys].values.tolist() == documented[keys].values.tolist()

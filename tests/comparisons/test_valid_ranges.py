@@ -57,7 +57,7 @@ def assert_is_sound(name, parameters):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", [name for name, each in LEARNERS.items() if each.model])
 def test_valid_parameters_never_crash_or_mislead(name):
     rng = np.random.default_rng(0)
     varied = [each for each in LEARNERS[name].declared.values() if not each.static]

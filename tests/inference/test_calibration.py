@@ -9,7 +9,7 @@ from cuewise.inference.registry import LEARNERS
 DESIGN = cuewise.parse_design(
     '[[stage]]\nrepeat = 3\ntrials = ["A.X -> I", "A -> I", "B -> II"]\n[[stage]]\ntrials = ["X -> ?"]'
 )
-ONE_PER_MODEL = {learner.model.name: learner for learner in LEARNERS.values()}
+ONE_PER_MODEL = {learner.model.name: learner for learner in LEARNERS.values() if learner.model}
 REFERENCES = [(name, each.name) for name, learner in ONE_PER_MODEL.items() for each in learner.model.samplers]
 
 

@@ -1,0 +1,53 @@
+"""The diagonal Kalman filter: after each exact update, it forgets how the weights covary.
+
+This is assumed-density filtering with a factorised belief. Each weight keeps a mean w and a variance v:
+
+    v_i ← v_i + q        D = σ² + Σ_i v_i·x_i²
+    w_i ← w_i + v_i·x_i·(y − x·w) / D        v_i ← v_i − v_i²·x_i² / D
+
+An absent cue can no longer be revalued, so backward blocking is lost; and order now matters, so highlighting is gained.
+"""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+
+from cuewise.generative.parameters import Values
+from cuewise.generative.trials import Array, Sizes, Trials
+from cuewise.inference.learner import Belief, Beliefs, Learner
+from cuewise.inference.regression.kalman import KALMAN
+
+
+class State(NamedTuple):
+    weight: Array  # (cue, outcome)
+    variance: Array  # (cue, outcome)
+
+
+def init(parameters: Values, sizes: Sizes, key: Array) -> State:
+    shape = (sizes.cues, sizes.outcomes)
+    return State(jnp.zeros(shape), jnp.full(shape, parameters["prior_variance"], float))
+
+
+def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Beliefs]:
+    # The weights drift on every trial, with or without feedback.
+    variance = state.variance + parameters["drift_variance"]
+    prediction = trial.cues @ state.weight
+
+    # Uncertain cues take the larger share of the error.
+    spread = variance * trial.cues[:, None]
+    rate = trial.feedback * spread / (trial.cues @ spread + parameters["noise_variance"])
+    learned = State(state.weight + rate * (trial.outcomes - prediction), variance - rate * spread)
+
+    return learned, {"prediction": prediction, "weight": Belief(state.weight, jnp.sqrt(variance))}
+
+
+DIAGONAL_KALMAN = Learner(
+    name="diagonal-kalman",
+    summary="A Kalman filter that forgets how the weights covary",
+    model=KALMAN.model,
+    parameters=KALMAN.parameters,
+    init=init,
+    step=step,
+    quantities=KALMAN.quantities,
+    check=KALMAN.check,
+)
