@@ -13,6 +13,7 @@ from cuewise.inference.extensions.drifting import DRIFTING_ATTENTION
 from cuewise.inference.extensions.probit import PROBIT_ATTENTION
 from cuewise.inference.extensions.sparse import SPARSE_ATTENTION
 from cuewise.inference.learner import Learner
+from cuewise.inference.noisy_or.noisy_or import NOISY_OR
 from cuewise.inference.regression.bayesian_regression import BAYESIAN_REGRESSION
 from cuewise.inference.regression.delta_rule import LE_PELLEY, RESCORLA_WAGNER
 from cuewise.inference.regression.diagonal_kalman import DIAGONAL_KALMAN
@@ -28,6 +29,7 @@ from cuewise.inference.rivals.pearce_hall import PEARCE_HALL
 from cuewise.inference.shared_variance.derived_attention import BAYESIAN_DERIVED_ATTENTION
 from cuewise.inference.shared_variance.particle_filter import DERIVED_ATTENTION_PARTICLES
 from cuewise.inference.user_files import load_learner, names_file
+from cuewise.inference.volatility.volatile_kalman import VOLATILE_KALMAN
 
 LEARNERS = {
     learner.name: learner
@@ -47,6 +49,8 @@ LEARNERS = {
         CHANGE_POINT_ATTENTION,
         SPARSE_ATTENTION,
         PROBIT_ATTENTION,
+        VOLATILE_KALMAN,
+        NOISY_OR,
         EXIT,
         COMPACT,
         MACKINTOSH,

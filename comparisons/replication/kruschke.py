@@ -18,6 +18,7 @@ BARS = {
 }
 STATED_ORDER = "EE EEEL EEEL LLLE LLLE LLLE"
 PLOTTED_ORDER = "EE EE EE EL LE EL"
+ORDERS = 20
 NOTES = [
     "The paper plots its choice probabilities without printing them. The values that we compare with are those of "
     "an independent implementation, which agrees with the bars to .001.",
@@ -47,8 +48,23 @@ def statements(seed: int) -> Findings:
         (_clusters if learner == "rational" else _network)(found, learner, run.data.isel(group=0, run=0))
     _speed(found, runs["locally-bayesian"], runs["globally-bayesian"])
     _kalman(found)
+    _noisy_or(found, seed)
     _second_phase(found)
     return found
+
+
+def _noisy_or(found: Findings, seed: int) -> None:
+    place = "Other Bayesian models"
+    note = "The paper gives no equations for it. This is our reading of the model, at its default parameters."
+    ours = _tests(simulate("highlighting", "noisy-or", order="listed"), "E")[["I", "PE.PL"]]
+    found.claim(place, "The noisy-OR model shows no highlighting", listed(ours), np.allclose(ours, 0.5), note)
+
+    # The design's own shuffling stays within its stages, so here all the training trials are one stage.
+    text = '[[stage]]\ntrials = ["11 I.PE -> E", "11 I.PL -> L"]\n[[stage]]\ntrials = ["PE -> ?"]'
+    runs = simulate(parse_design(text), "noisy-or", runs=ORDERS, seed=seed)
+    spread = np.ptp(runs.data["cause"].sel(statistic="mean").isel(group=0, trial=-1).values, axis=0).max()
+    ours_in_words = f"over {ORDERS} orders, its final beliefs differ by at most {spread:.9f}"
+    found.claim(place, "Only the frequencies of the trials matter to it, not their order", ours_in_words, spread < 1e-9)
 
 
 def _second_phase(found: Findings) -> None:

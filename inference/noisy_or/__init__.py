@@ -1,0 +1,1 @@
+"""The noisy-OR model: its exact learner, and its posterior by enumeration."""

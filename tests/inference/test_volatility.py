@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+from scipy.special import softmax
+from sequences import listed, run, written
+
+import cuewise
+from cuewise.inference.reference.diagnostics import Diagnostics
+from cuewise.inference.registry import LEARNERS
+from cuewise.inference.volatility import sampler
+
+LEARNER = LEARNERS["volatile-kalman"]
+# The first outcomes of a series in Piray & Daw's (2020) comparison of the filter with its posterior.
+OUTCOMES = [-1.7507, -0.8577, -1.1303, -2.3482, -0.8705, -3.1159]
+SERIES = [*(f"A -> US({each})" for each in OUTCOMES), "A -> ?"]
+
+
+def predictions(trials, at, draws, **parameters):
+    """The posterior prediction's draws (trial, outcome, chain, draw), with the weights integrated out."""
+    found = sampler.sample(LEARNER.model, LEARNER.values(parameters), trials, at, draws, np.random.default_rng(0))
+    return np.array([each["prediction"].means for each in found])
+
+
+def test_the_learner_is_as_a_second_program_computed():
+    expected = [-1.1671333, -0.9654791, -1.0716357, -1.8847921, -1.2324564, -2.4483135]
+    assert_allclose(run("volatile-kalman", written(SERIES))["prediction"][1:, 0], expected, rtol=0, atol=5e-8)
+
+
+def test_the_posterior_is_the_one_that_its_authors_stored():
+    stored = [-1.1732, -0.9717, -1.0706, -1.8622, -1.2422, -2.4065]
+    assert_allclose(predictions(written(SERIES), range(1, 7), 4000).mean((1, 2, 3)), stored, rtol=0, atol=0.01)
+
+
+def test_cues_that_come_alone_do_not_touch_each_other():
+    mixed = run("volatile-kalman", written(trial for each in SERIES for trial in (each, "B -> US(3)")))
+    assert_allclose(mixed["prediction"][::2], run("volatile-kalman", written(SERIES))["prediction"], atol=1e-12)
+
+
+def test_surprise_raises_volatility_and_calm_lowers_it():
+    volatility = run("volatile-kalman", written(["20 A+", "A -> US(5)", "A?"]))["volatility"][:, 0, 0]
+    assert volatility[20] < volatility[0] and volatility[21] > 1.2 * volatility[20]
+
+
+def by_importance_sampling(trials, values, rng, count=100_000):
+    """The last trial's prediction and its error. Given the volatilities, all the outcomes are jointly normal."""
+    rate = values["volatility_rate"]
+    moves = trials.cues != 0
+    shock = stats.beta.rvs((1 - rate) / (2 * rate), 0.5, size=(count, *moves.shape), random_state=rng)
+    volatility = values["first_volatility"] * np.where(moves, (1 - rate) / shock, 1).cumprod(1)
+    variance = values["prior_variance"] + (moves * volatility).cumsum(1)
+    earlier = np.minimum.outer(*[np.arange(len(moves))] * 2)
+    joint = np.einsum("si,ti,nsti->nst", trials.cues, trials.cues, variance[:, earlier])
+    seen = np.flatnonzero(trials.feedback)
+    covariance = joint[:, seen][:, :, seen] + values["noise_variance"] * np.eye(len(seen))
+    solved = np.linalg.solve(covariance, trials.outcomes[seen])[..., 0]
+    weights = softmax(-(solved @ trials.outcomes[seen, 0] + np.linalg.slogdet(covariance)[1]) / 2)
+    each = np.vecdot(joint[:, -1, seen], solved)
+    return weights @ each, np.sqrt(weights**2 @ (each - weights @ each) ** 2)
+
+
+@pytest.mark.parametrize("steps_per_particle", [100, 2])
+def test_the_posterior_of_compounds_is_right_with_any_number_of_particles(steps_per_particle, monkeypatch):
+    monkeypatch.setattr(sampler, "STEPS_PER_PARTICLE", steps_per_particle)
+    trials = written(["2 A.B -> US", "B -> ?", "A -> -", "A(0.5).B -> US(3)", "A -> US(2)", "B -> ?"])
+    values = LEARNER.values({"volatility_rate": 0.3, "first_volatility": 0.1, "noise_variance": 0.2})
+    expected, error = by_importance_sampling(trials, values, np.random.default_rng(1))
+    found = predictions(trials, [6], 4000, **values)
+    assert abs(found.mean() - expected) < 4 * np.hypot(error, Diagnostics().mcse(found).item()) < 0.05
+
+
+def test_a_prediction_without_a_mean_is_refused_but_the_learner_runs():
+    assert np.isfinite(run("volatile-kalman", written(SERIES), volatility_rate=0.8)["prediction"]).all()
+    with pytest.raises(cuewise.InputError, match="has no mean"):
+        LEARNER.model.check(LEARNER.values({"volatility_rate": 0.5}), listed("extinction"))
