@@ -8,6 +8,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from cuewise.comparisons.benchmark.benchmark import benchmark as benchmark
+    from cuewise.comparisons.benchmark.benchmark_result import Benchmark as Benchmark
     from cuewise.comparisons.catalogue import catalogue as catalogue
     from cuewise.comparisons.catalogue import show as show
     from cuewise.comparisons.checking.calibrate import calibrate as calibrate
@@ -38,6 +40,8 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "comparisons.parameter_space.adequacy_result": ["Adequacy"],
+    "comparisons.benchmark.benchmark": ["benchmark"],
+    "comparisons.benchmark.benchmark_result": ["Benchmark"],
     "comparisons.checking.calibrate": ["calibrate"],
     "comparisons.trial_by_trial.compare": ["compare"],
     "comparisons.trial_by_trial.comparison_result": ["Comparison"],

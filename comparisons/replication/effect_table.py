@@ -15,6 +15,7 @@ from cuewise.comparisons.verdicts.rules import together
 from cuewise.comparisons.verdicts.verdict_cautions import about_learning, is_limited
 from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import InputError
+from cuewise.generative.parameters import Values
 from cuewise.generative.readers.load_design import load_design
 from cuewise.generative.trials import Trials
 from cuewise.inference import streaming
@@ -64,7 +65,7 @@ def model_rows(name: str, model: str, seed: int) -> list[dict[str, Any]]:
             measures, outputs = measure_runs(
                 learner, values, claims[: _runs(learner, claims[0].schedules[0].trials)], seed
             )
-            references = references or _reference(design, claims, learner, seed)
+            references = references or reference(design, claims, learner, values, seed)
         except InputError as refusal:
             results = {each.name: {"verdict": CANNOT_RUN, "note": str(refusal)} for each in design.effects}
         else:
@@ -81,13 +82,18 @@ def model_rows(name: str, model: str, seed: int) -> list[dict[str, Any]]:
 def _runs(learner: Learner, trials: Trials) -> int:
     values = learner.values()
     learner.check(values, trials)
-    return COSTLY_RUNS if learner.random or streaming.state_bytes(learner, values, trials.sizes) > 2**20 else RUNS
+    return COSTLY_RUNS if is_costly(learner, values, trials) else RUNS
 
 
-def _reference(design: Design, claims: list[Claims], learner: Learner, seed: int) -> References:
-    runs = EXACT_RUNS if learner.required_model.samplers[0].name == "exact" else SAMPLED_RUNS
+def is_costly(learner: Learner, values: Values, trials: Trials) -> bool:
+    return learner.random or streaming.state_bytes(learner, values, trials.sizes) > 2**20
+
+
+def reference(design: Design, claims: list[Claims], learner: Learner, values: Values, seed: int) -> References:
+    """The posterior at the trials that the claims rest on, in as many of their runs as its cost allows."""
+    is_exact = [each.name for each in learner.required_model.samplers[:1]] == ["exact"]
+    runs = EXACT_RUNS if is_exact else SAMPLED_RUNS
     only_tests = [np.zeros(0, int)] * len(design.groups)
-    values = learner.values(with_model=True)
     return References(design, claims[:runs], learner, values, Sampling(), seed, only_tests).draw(shown=False)
 
 

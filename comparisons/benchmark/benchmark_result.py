@@ -1,0 +1,138 @@
+"""The result of a benchmark, in tables, words and one figure."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from cuewise.comparisons.benchmark import scoreboard_figure
+from cuewise.comparisons.reports.page import Page
+from cuewise.comparisons.reports.result import Result, printed
+from cuewise.comparisons.verdicts.rules import ERRORS, MARGIN
+
+COLUMNS = ["learner", "topic", "phenomenon", "defaults", "size", "anywhere", "together", "verdict"]
+COLUMNS += ["posterior", "posterior_size", "note", "found_at", "found_size", "found_cautions"]
+FOUND = "found"
+NOT_FOUND = "not-found"
+# In place of a verdict: the learner has no model, references were not asked for, or no sampler took the design.
+NO_MODEL = "no-model"
+NOT_DRAWN = "not-drawn"
+NO_REFERENCE = "no-reference"
+COUNTED_VERDICTS = {
+    "in_the_model": "in-the-model",
+    "only_in_approximation": "only-in-approximation",
+    "only_in_model": "only-in-model",
+}
+KEY = (
+    "Counts are of phenomena: those that the learner ran; those that it shows at its defaults, and anywhere in its "
+    "ranges; and the most that one set of parameters shows together. Searches give lower bounds."
+)
+
+
+class Benchmark(Result):
+    """Which learners show which phenomena, as `benchmark` returns it."""
+
+    command = "benchmark"
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """A row for each learner and phenomenon."""
+        return self.data.to_dataframe()[COLUMNS].reset_index(drop=True)
+
+    @property
+    def scoreboard(self) -> pd.DataFrame:
+        """A row for each learner, with its counts and the parameters that show the most together."""
+        rows = []
+        for learner, own in self.scores.groupby("learner", sort=False):
+            about = self.summary["results"]["together"][learner]
+            counts = {"ran": (own["defaults"] != "cannot-run").sum(), "defaults": (own["defaults"] == "present").sum()}
+            if about["samples"]:
+                counts |= {"anywhere": (own["anywhere"] == FOUND).sum(), "together": own["together"].sum()}
+            if (own["posterior"] != "").any():
+                counts |= {name: (own["verdict"] == verdict).sum() for name, verdict in COUNTED_VERDICTS.items()}
+            rows.append({"learner": learner} | counts | about)
+        counted = ["ran", "defaults", "anywhere", "together", *COUNTED_VERDICTS]
+        table = pd.DataFrame(rows, columns=["learner", *counted, "parameters", "cautions", "runs", "samples"])
+        return table.astype(dict.fromkeys(counted, "Int64"))
+
+    @property
+    def claims(self) -> pd.DataFrame:
+        """Each claim's size at the defaults, in the learner (streaming) and in the posterior (batch)."""
+        return self.companions["claims"].to_dataframe().reset_index(drop=True)
+
+    @property
+    def phenomena(self) -> pd.DataFrame:
+        """Each phenomenon's citation, and what people or animals did."""
+        return pd.DataFrame(self.summary["results"]["phenomena"]).drop(columns="source")
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {
+            "scoreboard": self.scoreboard,
+            "scores": self.scores,
+            "claims": self.claims,
+            "phenomena": self.phenomena,
+        }
+
+    def plot(self) -> Figure:
+        """Draw every learner against every phenomenon.
+
+        Returns:
+            A matplotlib figure, to restyle or save.
+        """
+        return scoreboard_figure.draw(self.scores, self.scoreboard)
+
+    def _title(self) -> str:
+        learners = self.summary["inputs"]["learners"]
+        who = learners[0] if len(learners) == 1 else f"{len(learners)} learners"
+        count = len(self.phenomena)
+        pairs = ", with configural cues" * self.summary["inputs"]["configural"]
+        return f"{who} on {count} {'phenomenon' if count == 1 else 'phenomena'}{pairs}"
+
+    def _answer(self) -> list[str]:
+        board = self.scoreboard
+        measure = "together" if board["together"].notna().all() else "defaults"
+        leaders = board[board[measure] == board[measure].max()]
+        how = "with one set of parameters" if measure == "together" else "at its defaults"
+        most = f"{leaders[measure].iloc[0]} of {len(self.phenomena)}"
+        lines = [f"The most that a learner shows {how} is {most}: {', '.join(leaders['learner'])}."]
+        if len(board) == 1:
+            lines = [f"{board['learner'].iloc[0]} shows {most} {how}."]
+        if changed := self.summary["inputs"]["fixed"]:
+            lines.append(f"Here the defaults have {', '.join(f'{name} = {value}' for name, value in changed.items())}.")
+        owed = self.scores.query("verdict == 'only-in-approximation'").groupby("learner", sort=False)["phenomenon"]
+        return lines + [f"{learner} owes these to its approximation: {', '.join(names)}." for learner, names in owed]
+
+    def _counts(self) -> pd.DataFrame:
+        board = self.scoreboard.drop(columns=["parameters", "cautions", "runs", "samples"])
+        return board.dropna(axis=1, how="all").astype("string").fillna("")
+
+    def _printed(self) -> list[str]:
+        parts = [printed(self._counts()), KEY]
+        if len(self.summary["inputs"]["learners"]) == 1:
+            scores = self.scores
+            columns = ["phenomenon", "defaults", "size"]
+            if self.scoreboard["together"].notna().all():
+                scores["anywhere"] += scores["found_cautions"].map(lambda raised: raised and f" ({raised})")
+                columns += ["anywhere", "together"]
+            if (scores["posterior"] != "").any():
+                columns.append("verdict")
+            parts.append(printed(scores[columns], 3))
+        return parts
+
+    def _main_table(self, page: Page) -> None:
+        page.table(self._counts())
+        page.text(KEY)
+
+    def _sections(self, page: Page) -> None:
+        caption = (
+            f"A phenomenon is shown if each of its claims exceeds {MARGIN:g} by {ERRORS} standard errors, over "
+            "shuffled orders. Verdicts on the model are at the defaults. What a search did not find may still exist."
+        )
+        page.figure("scoreboard", self.plot(), caption)
+        if self.scoreboard["together"].notna().any():
+            page.heading("The parameters that show the most together")
+            page.table(self.scoreboard[["learner", "together", "parameters", "cautions", "runs", "samples"]])
+        scores = self.scores.drop(columns="topic")
+        for about in self.phenomena.itertuples():
+            page.heading(about.phenomenon)
+            page.text(" ".join(f"{each}." for each in (about.description, about.result, about.citation) if each))
+            own = scores[scores["phenomenon"] == about.phenomenon].drop(columns="phenomenon")
+            page.table(own.loc[:, (own.notna() & (own != "")).any()])

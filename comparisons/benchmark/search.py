@@ -1,0 +1,121 @@
+"""Searching a learner's ranges for parameters that show one phenomenon, or as many as possible at once.
+
+A search is guided by a few orders, which flatter whatever it picks. So a set counts only if every claim then passes
+the margin on fresh orders, by the rule that `compare` uses. What is not found may still exist.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuewise.comparisons.benchmark.pairing import Entrant, Pairing
+from cuewise.comparisons.parameter_space.global_search import sobol_points
+from cuewise.comparisons.verdicts import rules
+from cuewise.comparisons.verdicts.claim_sizes import mean_sizes
+from cuewise.generative.seeds import stream
+from cuewise.generative.trials import Array, take
+
+GUIDING = range(1, 5)  # the runs by which sets are picked
+FRESH = range(5, 45)  # the runs on which they are confirmed
+STEPS = (0.2, 0.1, 0.05)  # of the rounds that close in, as shares of each range
+CENTRES = 4  # the best points, around which a round looks
+CHUNK = 256  # sets whose choices are held at once
+JITTER = 1e-9  # far too small to matter, unless a size is only amplified rounding error
+
+type Score = Callable[[Array], Array]
+"""From points (point, axis) to their scores (point, ...)."""
+
+
+class Witness(NamedTuple):
+    """A set of parameters, as it did on fresh orders."""
+
+    point: Array
+    shows: bool
+    size: float  # of its weakest claim
+    cautions: tuple[str, ...]
+
+
+def first_points(entrant: Entrant, seed: int) -> Array:
+    """Points that fill the ranges evenly. They are the same for every phenomenon."""
+    return sobol_points(len(entrant.axes), entrant.samples, stream(seed, "search"))
+
+
+def promise(pairing: Pairing, points: Array) -> Array:
+    """What each point's weakest claim can be expected to clear on fresh orders: its mean, less four of their errors."""
+    claims = pairing.claims(GUIDING)
+    found = []
+    for start in range(0, len(points), CHUNK):
+        sets = pairing.entrant.at(points[start : start + CHUNK, None])
+        with np.errstate(invalid="ignore", over="ignore"):
+            sizes = pairing.measure(sets, claims, GUIDING).measures.size
+        found.append((sizes.mean(-1) - rules.ERRORS * sizes.std(-1, ddof=1) / np.sqrt(len(FRESH))).min(-1))
+    return np.nan_to_num(np.concatenate(found), nan=-np.inf)
+
+
+def confirm(pairing: Pairing, points: Array) -> list[Witness]:
+    """Try each point on fresh orders."""
+    entrant = pairing.entrant
+    claims = pairing.claims(FRESH)
+    noise = stream(pairing.seed, "search", 1).standard_normal((len(FRESH), points.shape[1]))
+    with np.errstate(invalid="ignore", over="ignore"):
+        measured = pairing.measure(entrant.at(np.clip(points[:, None] + JITTER * noise, 0, 1)), claims, FRESH)
+    witnesses = []
+    for number, point in enumerate(points):
+        sizes = mean_sizes(take(measured.measures, number))
+        shows = all(rules.presence(size) == "present" for size in sizes)
+        shows = shows and not pairing.refusal(entrant.at(point), claims)
+        cautions = tuple(name for name, raised in measured.raised.items() if raised[number])
+        witnesses.append(Witness(point, shows, min(size.mean for size in sizes), cautions))
+    return witnesses
+
+
+def best(witnesses: list[Witness]) -> Witness | None:
+    """Of those that show the phenomenon, the strongest; but one that raises no caution comes first."""
+    return max(
+        (each for each in witnesses if each.shows), key=lambda each: (not each.cautions, each.size), default=None
+    )
+
+
+def search_one(pairing: Pairing, points: Array, scores: Array) -> Witness | None:
+    """A set that shows this phenomenon, if one is found. `scores` are the `promise` of the first `points`."""
+    score = partial(promise, pairing)
+    return best(confirm(pairing, _close_in(pairing.entrant, score, lambda each: each, points, scores, pairing.seed)))
+
+
+def search_all(
+    pairings: list[Pairing], points: Array, scores: Array, run: Callable[[list[partial]], list[Any]]
+) -> list[tuple[Witness, ...]]:
+    """The sets that promise to show the most, each with a witness for every phenomenon.
+
+    `scores` (point, phenomenon) are the `promise` of the first `points`, and `run` does a list of tasks.
+    """
+
+    def score(nearby: Array) -> Array:
+        return np.transpose(run([partial(promise, each, nearby) for each in pairings]))
+
+    def count(promises: Array) -> Array:
+        """Ties go to the set that is nearest to showing more."""
+        nearness = np.clip(promises / rules.MARGIN, 0, 1).mean(1)
+        return (promises > rules.MARGIN).sum(1) + nearness
+
+    picked = _close_in(pairings[0].entrant, score, count, points, scores, pairings[0].seed)
+    return list(zip(*run([partial(confirm, each, picked) for each in pairings]), strict=True))
+
+
+def _close_in(
+    entrant: Entrant, score: Score, merit: Callable[[Array], Array], points: Array, scores: Array, seed: int
+) -> Array:
+    """The points of greatest merit, after rounds of ever closer ones around the best so far."""
+    rng = stream(seed, "search", 2)
+
+    def leaders(count: int) -> Array:
+        return points[np.argsort(-merit(scores), kind="stable")[:count]]
+
+    for step in STEPS:
+        centres = np.resize(leaders(CENTRES), (max(CENTRES, entrant.samples // 8), points.shape[1]))
+        nearby = np.clip(centres + step * rng.standard_normal(centres.shape), 0, 1)
+        points = np.concatenate([points, nearby])
+        scores = np.concatenate([scores, score(nearby)])
+    return leaders(int(np.clip(entrant.samples // 64, 1, 8)))
