@@ -1,9 +1,10 @@
-"""Many small particle filters over the volatilities of a few weights, and Markov chains that run through them.
+"""Particle filters over the volatilities of a few weights. Each "chain" of the reference is one independent filter.
 
 Given its volatilities, a particle's weights are normal, so it carries a Kalman filter in place of draws of them.
-One small filter is biased. But take independent filters as proposals, and accept each by the ratio of its estimated
-likelihood to the last one's: that chain has the exact posterior, with any number of particles. This is particle
-independent Metropolis–Hastings (Andrieu, Doucet & Holenstein, 2010). One pass over the trials serves them all.
+Resampling keeps the particles in order, so that relatives lie side by side. Their likeness then shows as
+autocorrelation along the chain, which the usual effective sample size and Monte Carlo error allow for.
+
+A shock is drawn as 1/ε = 1 + t²/ν, with t from Student's distribution on ν = (1 − λ)/λ degrees of freedom.
 """
 
 import numpy as np
@@ -12,108 +13,117 @@ from scipy.special import softmax
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array
 from cuewise.inference.model import CHAINS, Draws
-from cuewise.inference.volatility.assumptions import shock_shapes
 
-RESAMPLE_EVERY = 4  # trials with feedback
+PARTICLES_PER_DRAW = 6
+SURPRISING = 3  # standard deviations
 
 
 class Filters:
-    """One filter for each draw of each chain, over the weights from one group of cues to one outcome."""
+    """The filters for the weights from one group of cues to one outcome. Arrays end in (chain, particle)."""
 
-    def __init__(self, parameters: Values, cues: int, draws: int, particles: int, rng: np.random.Generator) -> None:
-        self.parameters = parameters
+    def __init__(self, parameters: Values, cues: int, draws: int, rng: np.random.Generator) -> None:
+        self.rate = parameters["volatility_rate"]
+        self.freedom = (1 - self.rate) / self.rate
+        self.noise = parameters["noise_variance"]
+        self.draws = draws
         self.rng = rng
-        shape = (CHAINS * draws, particles)
+        shape = (CHAINS, PARTICLES_PER_DRAW * draws)
         self.volatility = np.full((cues, *shape), float(parameters["first_volatility"]))
         self.mean = np.zeros((cues, *shape))
         self.covariance = np.multiply.outer(parameters["prior_variance"] * np.eye(cues), np.ones(shape))
-        self.log_weight = np.zeros(shape)  # a filter's likelihood is the mean of its weights
-        self.taught = 0
-        self._drawn: tuple[Draws, Draws] | None = None
+        self.log_weight = np.zeros(shape)
+        self._at_rest: tuple[Draws, Draws] | None = None
 
-    def drift(self, cues: Array) -> None:
-        """The weights of the present cues take a step."""
-        for cue in np.flatnonzero(cues):
-            shock = self.rng.beta(*shock_shapes(self.parameters), self.log_weight.shape)
-            self.volatility[cue] *= (1 - self.parameters["volatility_rate"]) / shock
-            self.covariance[cue, cue] += self.volatility[cue]
-            self._drawn = None
-
-    def learn(self, cues: Array, outcome: float) -> None:
-        """Weight each particle by how well it predicted the outcome, and update its Kalman filter."""
-        present = np.flatnonzero(cues)
-        if not len(present):
+    def advance(self, cues: Array, outcome: float | None) -> None:
+        """Go through one trial. `outcome` is None if there is no feedback."""
+        if not cues.any():
             return
-        spread = sum(cues[cue] * self.covariance[cue] for cue in present)
-        variance = sum(cues[cue] * spread[cue] for cue in present) + self.parameters["noise_variance"]
-        error = outcome - sum(cues[cue] * self.mean[cue] for cue in present)
-        self.log_weight -= (np.log(variance) + error**2 / variance) / 2
+        self._at_rest = None
+        if outcome is None:
+            self._drift(cues, np.zeros(self.log_weight.shape))
+            return
+        error = outcome - np.tensordot(cues, self.mean, 1)
+        expected = self._spread(cues)[1] + np.tensordot(cues**2, self.volatility, 1)
+        self._drift(cues, np.maximum(error**2 - SURPRISING**2 * expected, 0))
+        self._learn(cues, error)
+        shares = softmax(self.log_weight, 1)
+        if (shares**2).sum(1).max() > 2 / shares.shape[1]:  # fewer than half of the particles count
+            self._resample(shares)
 
+    def posterior(self, cues: Array) -> tuple[Draws, Draws]:
+        """The weights and their volatilities (cue, chain, draw) on a coming trial with these cues."""
+        if cues.any():
+            return self._draw(cues != 0)
+        self._at_rest = self._at_rest or self._draw(cues != 0)  # the same draws need diagnosing only once
+        return self._at_rest
+
+    def _growth(self, shock: Array) -> Array:
+        return (1 - self.rate) * (1 + shock**2 / self.freedom)
+
+    def _drift(self, cues: Array, unexplained: Array) -> None:
+        """The weights of the present cues take a step.
+
+        After a great surprise no ordinary shock would be large enough. So half are then stretched to cover the
+        `unexplained` squared error, and importance weights make up for that.
+        """
+        for cue in np.flatnonzero(cues):
+            shock = self.rng.standard_t(self.freedom, unexplained.shape)
+            far = unexplained > 0
+            stretch = np.sqrt(1 + unexplained[far] / (cues[cue] ** 2 * self.volatility[cue][far]))
+            shock[far] *= np.where(self.rng.random(len(stretch)) < 0.5, stretch, 1)
+            stretched_odds = self._log_density(shock[far] / stretch) - np.log(stretch) - self._log_density(shock[far])
+            self.log_weight[far] -= np.logaddexp(0, stretched_odds) - np.log(2)
+
+            self.volatility[cue] *= self._growth(shock)
+            self.covariance[cue, cue] += self.volatility[cue]
+
+    def _log_density(self, shock: Array) -> Array:
+        return -(self.freedom + 1) / 2 * np.log1p(shock**2 / self.freedom)
+
+    def _spread(self, cues: Array) -> tuple[Array, Array]:
+        """Each weight's covariance with the outcome, and the outcome's variance."""
+        spread = np.tensordot(cues, self.covariance, 1)
+        return spread, np.tensordot(cues, spread, 1) + self.noise
+
+    def _learn(self, cues: Array, error: Array) -> None:
+        """Weight each particle by how well it predicted the outcome, and update its Kalman filter."""
+        spread, variance = self._spread(cues)
+        self.log_weight -= (np.log(variance) + error**2 / variance) / 2
         gain = spread / variance
         self.mean += gain * error
         for row, own in zip(self.covariance, gain, strict=True):
             row -= own * spread
-        self._drawn = None
-        self.taught += 1
-        if self.taught % RESAMPLE_EVERY == 0:
-            self._resample()
 
-    def posterior(self) -> tuple[Draws, Draws]:
-        """The weights and their volatilities (cue, chain, draw). They are drawn again only after a change."""
-        self._drawn = self._drawn or self._draw()
-        return self._drawn
+    def _resample(self, shares: Array) -> None:
+        kept = systematic(shares, shares.shape[1], self.rng)
+        self.volatility = pick(self.volatility, kept)
+        self.mean = pick(self.mean, kept)
+        self.covariance = pick(self.covariance, kept)
+        self.log_weight[:] = 0
 
-    def _draw(self) -> tuple[Draws, Draws]:
-        shares, log_likelihood = self._shares()
-        visited = metropolis(log_likelihood.reshape(CHAINS, -1), self.rng)
-        particle = systematic(shares[visited.ravel()], 1, self.rng).reshape(visited.shape)
-
-        covariance = np.moveaxis(self.covariance[:, :, visited, particle], (0, 1), (-2, -1))
+    def _draw(self, moves: Array) -> tuple[Draws, Draws]:
+        kept = systematic(softmax(self.log_weight, 1), self.draws, self.rng)
+        mean = pick(self.mean, kept)
+        covariance = np.moveaxis(pick(self.covariance, kept), (0, 1), (-2, -1))
         noise = square_root(covariance) @ self.rng.standard_normal((*covariance.shape[:-1], 1))
-        weight = self.mean[:, visited, particle] + np.moveaxis(noise[..., 0], -1, 0)
-        return (
-            Draws(weight, np.vecdot(self.mean, shares)[:, visited]),
-            Draws(self.volatility[:, visited, particle], np.vecdot(self.volatility, shares)[:, visited]),
-        )
+        weight = mean + np.moveaxis(noise[..., 0], -1, 0)
 
-    def _shares(self) -> tuple[Array, Array]:
-        """Each particle's share of its filter, and each filter's log likelihood."""
-        top = self.log_weight.max(1)
-        weight = np.exp(self.log_weight - top[:, None])
-        return weight / weight.sum(1, keepdims=True), top + np.log(weight.mean(1))
-
-    def _resample(self) -> None:
-        shares, log_likelihood = self._shares()
-        count, particles = shares.shape
-        kept = systematic(shares, particles, self.rng) + particles * np.arange(count)[:, None]
-        for part in (self.volatility, self.mean, self.covariance):
-            for row in part.reshape(-1, count, particles):
-                row[:] = row.take(kept)
-        self.log_weight[:] = log_likelihood[:, None]
+        # The coming trial's own step, of which nothing is known yet.
+        volatility = pick(self.volatility, kept)
+        volatility[moves] *= self._growth(self.rng.standard_t(self.freedom, volatility[moves].shape))
+        weight[moves] += self.rng.normal(0, np.sqrt(volatility[moves]))
+        return Draws(weight, mean), Draws(volatility)
 
 
 def systematic(shares: Array, count: int, rng: np.random.Generator) -> Array:
-    """For each row of `shares`, this many evenly spaced picks of a column."""
-    rows, columns = shares.shape
-    row = np.arange(rows)[:, None]
-    places = row + (rng.random((rows, 1)) + np.arange(count)) / count
-    edges = row + np.minimum(shares.cumsum(1), 1)
-    return np.clip(np.searchsorted(edges.ravel(), places) - columns * row, 0, columns - 1)
+    """Evenly spaced picks (chain, count), in order, as places among the particles of all the chains."""
+    places = (rng.random((len(shares), 1)) + np.arange(count)) / count
+    picks = [np.searchsorted(own.cumsum()[:-1], at) for own, at in zip(shares, places, strict=True)]
+    return np.array(picks) + shares.shape[1] * np.arange(len(shares))[:, None]
 
 
-def metropolis(log_likelihood: Array, rng: np.random.Generator) -> Array:
-    """The filter (chain, draw) at which each chain is, after each of its own has been proposed in turn."""
-    visited = []
-    for logs in log_likelihood:
-        # A start in proportion to likelihood needs no warm-up.
-        current = int(rng.choice(len(logs), p=softmax(logs)))
-        heights = logs.tolist()
-        for proposed, reach in enumerate((logs + rng.exponential(size=len(logs))).tolist()):
-            if reach > heights[current]:
-                current = proposed
-            visited.append(current)
-    chains, draws = log_likelihood.shape
-    return np.reshape(visited, (chains, draws)) + draws * np.arange(chains)[:, None]
+def pick(values: Array, places: Array) -> Array:
+    return values.reshape(*values.shape[:-2], -1).take(places, -1)
 
 
 def square_root(covariance: Array) -> Array:

@@ -8,7 +8,7 @@ from cuewise.generative.trials import Array, Trials
 from cuewise.inference.input_checks import check_conditioning
 from cuewise.inference.model import Model
 from cuewise.inference.quantities import CUE, OUTCOME, WEIGHT, Quantity
-from cuewise.inference.volatility.sampler import PARTICLE_MCMC
+from cuewise.inference.volatility.sampler import PARTICLE_FILTERS
 
 VOLATILITY = Quantity("volatility", (CUE, OUTCOME), "Volatility", "positive")
 
@@ -39,7 +39,7 @@ VOLATILE_REGRESSION = Model(
     declaration=volatile_regression,
     parameters=(START_VARIANCE, NOISE_VARIANCE, FIRST_VOLATILITY, VOLATILITY_RATE),
     quantities=(WEIGHT, VOLATILITY),
-    samplers=(PARTICLE_MCMC,),
+    samplers=(PARTICLE_FILTERS,),
     check=check,
     moments=moments,
 )

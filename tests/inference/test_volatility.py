@@ -59,14 +59,34 @@ def by_importance_sampling(trials, values, rng, count=100_000):
     return weights @ each, np.sqrt(weights**2 @ (each - weights @ each) ** 2)
 
 
-@pytest.mark.parametrize("steps_per_particle", [100, 2])
-def test_the_posterior_of_compounds_is_right_with_any_number_of_particles(steps_per_particle, monkeypatch):
-    monkeypatch.setattr(sampler, "STEPS_PER_PARTICLE", steps_per_particle)
+def test_the_posterior_of_compounds_is_what_importance_sampling_gives():
     trials = written(["2 A.B -> US", "B -> ?", "A -> -", "A(0.5).B -> US(3)", "A -> US(2)", "B -> ?"])
     values = LEARNER.values({"volatility_rate": 0.3, "first_volatility": 0.1, "noise_variance": 0.2})
     expected, error = by_importance_sampling(trials, values, np.random.default_rng(1))
     found = predictions(trials, [6], 4000, **values)
     assert abs(found.mean() - expected) < 4 * np.hypot(error, Diagnostics().mcse(found).item()) < 0.05
+
+
+def test_an_outcome_far_beyond_any_ordinary_step_is_followed():
+    """One trial leaves one shock to integrate over. From the prior, under one draw in 10⁸ would be large enough."""
+    log_shock = np.linspace(-25, 0, 5000, endpoint=False)
+    variance = 1 + 0.85 / np.exp(log_shock)
+    logs = log_shock + stats.beta.logpdf(np.exp(log_shock), 0.85 / 0.3, 0.5)
+    weights = softmax(logs + stats.norm.logpdf(100, 0, np.sqrt(variance + 1)))
+    found = predictions(written(["A -> US(100)", "A -> ?"]), [1], 1000)
+    assert abs(found.mean() - weights @ (100 * variance / (variance + 1))) < 4 * Diagnostics().mcse(found).item() < 0.01
+
+
+@pytest.mark.slow
+def test_the_stated_error_allows_for_the_particles_common_ancestors():
+    """After a long training in compounds, a lone cue's weight rests on early trials, of which few histories survive."""
+    trials = written(["A.B -> US", "A.B -> US", "A.C -> -"] * 15 + ["B -> ?"])
+    values = LEARNER.values()
+    rng = np.random.default_rng(0)
+    runs = [next(sampler.sample(LEARNER.model, values, trials, [45], 1000, rng))["prediction"].means for _ in range(30)]
+    stated = np.sqrt(np.mean(Diagnostics().mcse(np.array(runs)) ** 2))
+    low, high = np.sqrt(stats.chi2.interval(0.999, 29)) / np.sqrt(29)
+    assert low < np.mean(runs, (1, 2, 3)).std(ddof=1) / stated < high
 
 
 def test_a_prediction_without_a_mean_is_refused_but_the_learner_runs():
