@@ -38,11 +38,13 @@ def init(parameters: Values, sizes: Sizes, key: Array) -> State:
     return State(weight, Exemplars.empty(sizes), jnp.zeros((sizes.trials, sizes.cues + 1)))
 
 
-def compete(gain: Array, metric: Array) -> tuple[Array, Array]:
-    """Each cue's attention a, and the norm N of the gains."""
+def compete(gain: Array, metric: Array) -> tuple[Array, Array, Array]:
+    """Each cue's attention a; the norm N of the gains; and a^(P−1), which is how fast N grows with each gain."""
     largest = jax.lax.stop_gradient(gain.max())  # taken out and put back, so that no power overflows
-    norm = largest * power(gain / largest, metric).sum() ** (1 / metric)
-    return gain / norm, norm
+    lowered = power(gain / largest, metric - 1)
+    total = (lowered * gain / largest).sum()
+    root = total ** (1 / metric)
+    return gain / (largest * root), largest * root, lowered * root / total
 
 
 def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Beliefs]:
@@ -55,20 +57,20 @@ def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Belief
     distance = abs(exemplars.cues - trial.cues).sum(1)
     activation = exemplars.used * jnp.exp(-parameters["specificity"] * distance)
     first_gain = salient * jnp.exp(jnp.clip(activation @ state.to_gain, -MAX_LOG_GAIN, MAX_LOG_GAIN))
-    first_attention, _ = compete(first_gain, metric)
+    first_attention, *_ = compete(first_gain, metric)
 
     # After feedback, the gains descend the error.
     def shift(_: int, gain: Array) -> Array:
-        attention, norm = compete(gain, metric)
+        attention, norm, growth = compete(gain, metric)
         output = attention @ weight
         error = trial.feedback * (trial.outcomes - output)
-        slope = (weight @ error - power(attention, metric - 1) * (output @ error)) / norm
+        slope = (weight @ error - growth * (output @ error)) / norm
         return jnp.where(salient > 0, jnp.maximum(gain + parameters["shift_rate"] * slope, 0), 0)
 
     gain = jax.lax.fori_loop(0, SHIFTS, shift, first_gain)
 
     # The weights learn with the shifted attention, and the exemplars learn the shift.
-    attention, _ = compete(gain, metric)
+    attention, *_ = compete(gain, metric)
     error = trial.feedback * (trial.outcomes - attention @ weight)
     with_bias = jnp.pad(exemplars.cues, ((0, 0), (0, 1)), constant_values=1)
     lesson = jnp.outer(activation, (gain - first_gain) * first_gain) * with_bias

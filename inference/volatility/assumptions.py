@@ -1,12 +1,12 @@
 """What the sampler of volatile regression was derived from, in NumPy, so that the declaration can be held to it."""
 
 import numpy as np
-from scipy import stats
+from scipy.special import betaln
 
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Trials
 from cuewise.inference.model import Point
-from cuewise.inference.regression.assumptions import normal_site, regression
+from cuewise.inference.regression.assumptions import log_normal, normal_site, regression
 
 
 def volatile_weights(parameters: Values, trials: Trials, rng: np.random.Generator) -> Point:
@@ -18,5 +18,7 @@ def volatile_weights(parameters: Values, trials: Trials, rng: np.random.Generato
     moves = (trials.cues != 0)[:, :, None] & trials.possible[:, None, :]
     volatility = parameters["first_volatility"] * np.where(moves, (1 - rate) / shock, 1).cumprod(0)
     weight = start + (moves * np.sqrt(volatility) * step).cumsum(0)
-    log_prior = log_start + stats.norm.logpdf(step).sum() + stats.beta.logpdf(shock, (1 - rate) / (2 * rate), 0.5).sum()
+    shape = (1 - rate) / (2 * rate)
+    log_shock = (shape - 1) * np.log(shock) - np.log1p(-shock) / 2 - betaln(shape, 0.5)
+    log_prior = log_start + log_normal(step, 1).sum() + log_shock.sum()
     return regression(parameters, trials, weight, log_prior, start=start, step=step, shock=shock, volatility=volatility)
