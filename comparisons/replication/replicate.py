@@ -42,7 +42,7 @@ class Replication(Result):
 
     @property
     def effects(self) -> pd.DataFrame:
-        """Every learner against every built-in effect; empty if the table was left out."""
+        """Every learner with a model against every built-in effect; empty if the table was left out."""
         return self.data.to_dataframe().reindex(columns=effect_table.COLUMNS).reset_index(drop=True)
 
     @property

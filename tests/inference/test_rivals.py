@@ -14,7 +14,6 @@ from sequences import listed, resume, run, run_orders, written
 
 import cuewise
 from cuewise.generative.trials import Trials, stack, take
-from cuewise.inference import streaming
 from cuewise.inference.jax_helpers import ANY_KEY, float64
 from cuewise.inference.registry import LEARNERS
 from cuewise.inference.rivals import alcove, pearce
@@ -272,9 +271,10 @@ def test_a_rule_for_one_outcome_is_unchanged_by_outcomes_that_repeat_it(name):
 
 @pytest.mark.parametrize("name", ["pearce", "alcove"])
 def test_a_tuned_memory_has_just_enough_room(name):
+    """That it changes no belief is among the things that `check` tests."""
     learner = LEARNERS[name]
     trials = stack([written(["A+", "AB-", "A+", "B?"]), written(["A+", "AB-", "B+", "B?"])])
-    tuned = streaming.fastest(learner, learner.values(), trials)
+    tuned = learner.tuned(learner.values(), trials)
     assert len(tuned.init(learner.values(), trials.sizes, ANY_KEY)[0].used) == 3
 
 
