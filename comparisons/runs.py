@@ -1,11 +1,13 @@
 """Running a learner through the groups of a design: in one order or many, and at one set of parameters or many."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 
 from cuewise.comparisons import reserved_names
+from cuewise.comparisons.progress import progress
 from cuewise.comparisons.verdicts.claim_sizes import Claims, Measures
 from cuewise.generative import limits
 from cuewise.generative.designs.design import Design
@@ -96,30 +98,31 @@ def learner_key(seed: int, group: int, run: int = 1) -> Array:
 
 def run_groups(learner: Learner, parameters: Values, orders: Orders, seed: int) -> list[dict[str, Any]]:
     """For each group, the learner's beliefs (run, trial, ...)."""
-    return [
-        streaming.run(
-            learner,
-            parameters,
-            stack([each.trials for each in schedules]),
-            np.stack([learner_key(seed, group, run) for run in range(1, len(orders) + 1)]),
-        )
-        for group, schedules in enumerate(zip(*orders, strict=True))
-    ]
+    found = []
+    with _progress(learner, orders) as done:
+        for group, schedules in enumerate(zip(*orders, strict=True)):
+            run_keys = np.stack([learner_key(seed, group, run) for run in range(1, len(orders) + 1)])
+            found.append(streaming.run(learner, parameters, stack([each.trials for each in schedules]), run_keys, done))
+    return found
+
+
+def _progress(learner: Learner, orders: Orders) -> AbstractContextManager[streaming.Done]:
+    advice = f"give fewer {argument('runs')}" if len(orders) > 1 else "use fewer trials"
+    return progress(learner.name, len(orders) * sum(map(len, orders[0])), "trial", advice)
 
 
 def measure_runs(
     learner: Learner, parameters: Values, claims: list[Claims], seed: int, first_run: int = 1
 ) -> tuple[Measures, list[dict[str, Any]]]:
     """The learner's measures (claim, run) in consecutive runs; and for each group, what `run_singly` gave."""
-    groups = [
-        streaming.run_singly(
-            learner,
-            parameters,
-            [each.schedules[group].trials for each in claims],
-            np.stack([learner_key(seed, group, first_run + run) for run in range(len(claims))]),
-        )
-        for group in range(len(claims[0].schedules))
-    ]
+    orders = [each.schedules for each in claims]
+    groups = []
+    with _progress(learner, orders) as done:
+        for group, schedules in enumerate(zip(*orders, strict=True)):
+            run_keys = np.stack([learner_key(seed, group, first_run + run) for run in range(len(claims))])
+            groups.append(
+                streaming.run_singly(learner, parameters, [each.trials for each in schedules], run_keys, done)
+            )
     measures = [
         each.measure([own["probability"][run] for own in groups], [own["prediction"][run] for own in groups])
         for run, each in enumerate(claims)

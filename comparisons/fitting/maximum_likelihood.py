@@ -5,6 +5,7 @@ the log-likelihood within 1.92 of its maximum. Intervals from the curvature at t
 for someone who is nearly guessing.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +14,14 @@ from scipy.stats.qmc import Halton
 
 from cuewise.comparisons.fitting.likelihood import Likelihood, Local
 from cuewise.comparisons.fitting.optimisers import ROUGH, THOROUGH, Effort, Maximum, compass_search, damped_newton
+from cuewise.comparisons.progress import progress
+from cuewise.generative.errors import argument
 from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array
 
 SCOUTS = 16  # each start is the best of this many points in its own part of the search ranges
+STEPS_TO_A_TOP = 30  # of a search, as a rule; these two only serve to say how long a fit will take
+STEPS_TO_AN_END = 15  # of an interval
 LEVEL = 0.95
 EDGE = ndtri((1 + LEVEL) / 2)  # of an interval, where √(2 · the fall in the log-likelihood) reaches this
 
@@ -36,6 +41,7 @@ class Surface(NamedTuple):
 
     likelihood: Likelihood
     parties: Array
+    done: Callable[[int], None] = lambda count: None  # is told of the steps that searches take
 
     def total(self, position: Array, party: Array) -> Array:
         free = self._to_free(self._for_each_member(position))
@@ -51,12 +57,17 @@ class Surface(NamedTuple):
         def local(position: Array, lanes: Array) -> Local:
             value, gradient, information = self.local(position, party[lanes])
             on = movable[lanes]
+            self.done(len(lanes))
             return Local(value, gradient * on, information * on[:, None] * on[:, :, None])
+
+        def total(position: Array, lanes: Array) -> Array:
+            self.done(len(np.unique(lanes)))
+            return self.total(position, party[lanes])
 
         with np.errstate(invalid="ignore", over="ignore"):  # a learner that blows up gives −∞
             if self.likelihood.candidate.smooth:
                 return damped_newton(local, start, effort)
-            return compass_search(lambda position, lanes: self.total(position, party[lanes]), start, movable, effort)
+            return compass_search(total, start, movable, effort)
 
     def _to_free(self, position: Array) -> Array:
         candidate = self.likelihood.candidate  # a secant could reach past a bound, to a value that is not valid
@@ -73,7 +84,16 @@ class Surface(NamedTuple):
 def maximise(likelihood: Likelihood, parties: Array, starts: int, seed: int) -> Estimates:
     """Each person's estimates. `parties` (party, member) says which people share their parameters."""
     candidate = likelihood.candidate
-    surface = Surface(likelihood, parties)
+    ends = 0 if candidate.learner.random else 2 * len(candidate.free)
+    expected = len(parties) * (starts * STEPS_TO_A_TOP + ends * STEPS_TO_AN_END)
+    advice = f"give fewer {argument('starts')}, or fix a parameter with {argument('parameters')}"
+    with progress(f"fitting {candidate.name}", expected, "expected step", advice) as done:
+        return _maximise(Surface(likelihood, parties, done), starts, seed)
+
+
+def _maximise(surface: Surface, starts: int, seed: int) -> Estimates:
+    candidate = surface.likelihood.candidate
+    parties = surface.parties
     every_party = np.arange(len(parties))
 
     # Everyone gets the same scouts, so a person's fit does not depend on their place in the file.

@@ -58,7 +58,7 @@ class Replication(Result):
 
     @property
     def effects(self) -> pd.DataFrame:
-        """Every learner against the papers' effects; empty if the table was left out."""
+        """Every learner that has a model, against the papers' effects; empty if the table was left out."""
         return self.data.to_dataframe().reindex(columns=effect_table.COLUMNS).reset_index(drop=True)
 
     @property
@@ -113,7 +113,7 @@ class Replication(Result):
         if not effects.empty:
             page.heading("Which effects belong to which model")
             runs = self.summary["inputs"].get("runs")
-            orders = f"over up to {runs:,} shuffled orders" if runs else "in the listed order"
+            orders = "over shuffled orders" if runs else "in the listed order"
             page.figure("effects", self.plot(), f"At default parameters, {orders}. {effect_table.KEY}")
         for prefix, (module, *_) in PAPERS.items():
             claims = self.claims.query("paper == @module.PAPER").drop(columns="paper")

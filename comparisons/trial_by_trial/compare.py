@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,13 @@ from cuewise.comparisons.datasets import join_groups
 from cuewise.comparisons.reports.result import design_inputs
 from cuewise.comparisons.runs import check_request, further_orders, judged_orders, measure_runs, run_groups
 from cuewise.comparisons.trial_by_trial.adaptive_sampling import References
-from cuewise.comparisons.trial_by_trial.comparison_dataset import compared, draws_tree, every_trial, sizes_by_run
+from cuewise.comparisons.trial_by_trial.comparison_dataset import (
+    DRAWN_TRIALS,
+    compared,
+    draws_tree,
+    every_trial,
+    sizes_by_run,
+)
 from cuewise.comparisons.trial_by_trial.comparison_result import Comparison
 from cuewise.comparisons.trial_by_trial.draw_budget import Sampling
 from cuewise.comparisons.verdicts import verdict_cautions
@@ -95,14 +102,17 @@ def compare(
     orders = judged_orders(design, order, seed, runs)
     schedules = orders[0]
     thinned = []
-    if at is None and (longest := max(map(len, schedules))) > MOST_TRIALS:
+    longest = max(map(len, schedules))
+    if at is None and longest > MOST_TRIALS:
         at, thinned = _thinned(longest)
     quantities = (*learner.quantities, *model.quantities)
-    statistics = STATISTICS if at is None else 2  # the posterior's are held only for the trials that are compared
+    picked = None if at is None else _indices(at, schedules, bool(design.effects))
+    # The learner's mean and sd are held for every trial, and all statistics for those that are compared or drawn.
+    share = 1 if picked is None else min(1, (max(map(len, picked)) + DRAWN_TRIALS) / longest)
+    statistics = ceil(max(2, share * STATISTICS))
     check_request(
         design, schedules, learner, values, quantities, reserved_names.COMPARE, plot_cues, statistics=statistics
     )
-    picked = None if at is None else _indices(at, schedules, bool(design.effects))
     inputs = {
         **design_inputs(design),
         "learner": learner.name,

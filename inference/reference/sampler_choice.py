@@ -59,11 +59,7 @@ def choose(
     candidates = applicable(model, name, parameters, sequences)
     misfits: dict[str, str] = {}
     for sampler in candidates:
-        agreement = READS_THE_DECLARATION
-        for trials in sequences if sampler not in (GENERAL, NUTS) else ():
-            agreement = hold_to_declaration(model, sampler, parameters, trials, rng)
-            if not agreement.agrees:
-                break
+        agreement = _weakest_agreement(model, sampler, parameters, sequences, rng)
         if agreement.agrees:
             others = [each.name for each in candidates if each not in (sampler, NUTS) and each.name not in misfits]
             cautions = _cautions(model, sampler, misfits)
@@ -84,6 +80,16 @@ def choose(
     else:
         advice = "The general sampler cannot take discrete sites, so the changed model needs a sampler of its own"
     raise InputError(f"{_misfit(model, misfits)}. {advice}")
+
+
+def _weakest_agreement(
+    model: Model, sampler: Sampler, parameters: Values, sequences: list[Trials], rng: np.random.Generator
+) -> Agreement:
+    """A disagreement on any sequence; or else a check that saw no feedback; or else the first check."""
+    if sampler in (GENERAL, NUTS):
+        return READS_THE_DECLARATION
+    found = [hold_to_declaration(model, sampler, parameters, trials, rng) for trials in sequences]
+    return min(found, key=lambda each: (each.agrees, each.saw_feedback))
 
 
 def _cautions(model: Model, sampler: Sampler, misfits: dict[str, str]) -> list[str]:
