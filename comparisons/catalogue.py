@@ -1,11 +1,16 @@
 """`catalogue` and `show`: what cuewise has, and what it makes of a design."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from textwrap import TextWrapper
 from typing import overload
 
 import pandas as pd
 
 from cuewise.generative.designs.design import Design
+from cuewise.generative.designs.display import WIDTH
+from cuewise.generative.designs.phenomena import PHENOMENA, TOPICS
+from cuewise.generative.errors import InputError, is_naming_flags, unknown
 from cuewise.generative.parameters import Parameter
 from cuewise.generative.people import People
 from cuewise.generative.readers.load_design import DesignSource, builtin_designs, load_design
@@ -21,13 +26,50 @@ class Catalogue:
     parameters: pd.DataFrame
 
     def __repr__(self) -> str:
-        lines = ["Designs", *_aligned(self.designs), "", "Models", *_aligned(self.models), "", "Learners"]
-        for name, model, summary in self.learners.itertuples(index=False):
-            own = self.parameters[self.parameters["learner"] == name]
-            lines += [f"  {name} ({f'approximates {model}' if model else 'no model'})", f"    {summary}"]
-            for row in own.itertuples():
-                search = f"; searched over {row.search}" if row.search else ""
-                lines.append(f"      {row.parameter} = {row.default}: {row.meaning}. Valid: {row.valid}{search}")
+        """Names only, since there are many. `describe` says more."""
+        others = [name for name in self.designs["design"] if name not in PHENOMENA]
+        by_model = self.learners.groupby(self.learners["model"].replace("", "none"), sort=False)["learner"].agg(list)
+        more = "cuewise list NAME" if is_naming_flags() else "describe(NAME)"
+        return "\n".join(
+            [
+                "Designs, by topic",
+                *_listed({**TOPICS, "other": others}),
+                "",
+                "Learners, by the model that they approximate",
+                *_listed(by_model.to_dict()),
+                "",
+                f"For more, use {more} with designs, learners, models, a topic, or a learner for its parameters.",
+            ]
+        )
+
+    def describe(self, name: str) -> str:
+        """More about one part of the catalogue.
+
+        Args:
+            name: "designs", "learners" or "models"; a topic of the benchmark; or a learner.
+
+        Returns:
+            A line for each design, learner or model; or, for a learner, for each of its parameters.
+
+        Raises:
+            InputError: If there is no such part.
+        """
+        tables = {"designs": self.designs, "learners": self.learners.drop(columns="model"), "models": self.models}
+        tables |= {
+            topic: self.designs.set_index("design").loc[list(own)].reset_index() for topic, own in TOPICS.items()
+        }
+        if name in tables:
+            return "\n".join(_aligned(tables[name]))
+        learners = self.learners.set_index("learner")
+        if name in self.designs["design"].to_numpy():
+            raise InputError(f"{name} is a design; to see it, use show")
+        if name not in learners.index:
+            raise unknown("name", name, [*tables, *learners.index])
+        model, summary = learners.loc[name]
+        lines = [f"{name} ({f'approximates {model}' if model else 'no model'})", f"  {summary}"]
+        for row in self.parameters[self.parameters["learner"] == name].itertuples():
+            search = f"; searched over {row.search}" if row.search else ""
+            lines.append(f"    {row.parameter} = {row.default}: {row.meaning}. Valid: {row.valid}{search}")
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
@@ -45,8 +87,8 @@ def catalogue() -> Catalogue:
     """List everything that is built in.
 
     Returns:
-        An object with four tables: `designs`, `models`, `learners` and the learners' `parameters`. Print it to
-        read them.
+        An object with four tables: `designs`, `models`, `learners` and the learners' `parameters`. Print it for
+        the names, and `describe(name)` for more.
     """
     from cuewise.inference.registry import LEARNERS, MODELS  # `show` should not wait for JAX
 
@@ -99,3 +141,10 @@ def _described(parameter: Parameter, own: bool) -> dict[str, str]:
 def _aligned(table: pd.DataFrame) -> list[str]:
     width = table.iloc[:, 0].str.len().max()
     return [f"  {name:<{width}}  {text}" for name, text in table.itertuples(index=False)]
+
+
+def _listed(names: Mapping[str, Sequence[str]]) -> list[str]:
+    """Each heading, with its names wrapped beside it."""
+    indent = " " * (max(map(len, names)) + 4)
+    wrapper = TextWrapper(WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False)
+    return [f"  {heading}" + wrapper.fill(", ".join(own))[len(heading) + 2 :] for heading, own in names.items()]

@@ -2,6 +2,7 @@
 
 import operator
 import os
+import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -26,9 +27,9 @@ from cuewise.generative.designs.design import Design
 from cuewise.generative.designs.effects import Effect
 from cuewise.generative.designs.notation import refuse_repeats
 from cuewise.generative.designs.phenomena import PHENOMENA, TOPICS
-from cuewise.generative.errors import InputError, argument
+from cuewise.generative.errors import InputError, argument, unknown
 from cuewise.generative.parameters import Parameter, Values
-from cuewise.generative.readers.load_design import DesignSource, load_design
+from cuewise.generative.readers.load_design import DesignSource, builtin_designs, load_design
 from cuewise.generative.seeds import DEFAULT_SEED, stream
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import LEARNERS, find_learner
@@ -122,6 +123,8 @@ def _phenomena(given: Any, configural: bool) -> list[tuple[str, Design]]:
     sources = [each for one in listed for each in (TOPICS.get(one, [one]) if isinstance(one, str) else [one])]
     found = []
     for source in sources:
+        if isinstance(source, str) and re.fullmatch(r"[\w-]+", source) and source not in builtin_designs():
+            raise unknown("topic or design", source, [*TOPICS, *builtin_designs()])
         written = load_design(source)
         claims = tuple(claim for effect in written.effects for claim in effect.claims)
         if not claims:

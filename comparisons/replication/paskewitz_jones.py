@@ -10,6 +10,7 @@ from cuewise.comparisons.replication.findings import Findings, listed
 from cuewise.comparisons.replication.published_results import BASE_RATES
 from cuewise.comparisons.trial_by_trial.compare import compare
 from cuewise.comparisons.trial_by_trial.simulate import simulate
+from cuewise.comparisons.verdicts.rules import ClaimSize, presence
 from cuewise.generative.readers.load_design import load_design
 
 PAPER = "Paskewitz & Jones (2023)"
@@ -29,6 +30,7 @@ ATTENDED = {
     "value": ("value", "AB", "CD"),
     "backward-blocking-inattention": ("single", "EG", "XY"),
 }
+FULL_DESIGNS = ("learned-predictiveness", "blocking-inattention")  # whose published experiments are built in too
 NOTES = [
     "The paper does not say how often each stage repeats. Ten times, and five for backward blocking, give its numbers.",
     "Its numbers come from a weight variance of 1/diag(ψ1), which the authors' package uses, where Algorithm 5 prints "
@@ -76,6 +78,22 @@ def simulation(design: str, seed: int) -> Findings:
 
     data = as_run.data.isel(group=0)
     (_transfer if design in ATTENDED else _backward_blocking)(found, figure, design, data)
+    return found
+
+
+def full_design(design: str, seed: int) -> Findings:
+    """The statement that the published experiment gives results like those of the paper's small design."""
+    found = Findings(PAPER)
+    for variance in ("conditional", "marginal"):
+        small, full = (
+            simulate(name, parameters={"variance": variance}, runs=RUNS, seed=seed).effects
+            for name in (design, f"{design}-full")
+        )
+        is_shown = [presence(ClaimSize(each.size, each.sd / RUNS**0.5)) == "present" for each in full.itertuples()]
+        statement = f"The actual experiment gives similar results to {design} ({variance} variance)"
+        ours = f"size {full['size'].mean():.3f}, against {small['size'].mean():.3f} in the small design"
+        note = f"We take similar to mean that every claim is present, over {RUNS} orders at the paper's parameters."
+        found.claim("Section 3.1", statement, ours, all(is_shown), note)
     return found
 
 

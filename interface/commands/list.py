@@ -1,4 +1,4 @@
-"""List the designs, models and learners, with their parameters."""
+"""List the designs, models and learners, or one learner's parameters."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -6,9 +6,10 @@ import cuewise
 
 
 def add_flags(parser: ArgumentParser) -> None:
-    """It has none."""
+    parser.add_argument("name", nargs="?", metavar="NAME", help="designs, learners, models, a topic, or a learner")
 
 
 def run(flags: Namespace) -> int:
-    print(cuewise.catalogue())
+    found = cuewise.catalogue()
+    print(found if flags.name is None else found.describe(flags.name))
     return 0

@@ -122,3 +122,14 @@ def test_an_interrupted_command_resumes_and_tidies_up(tmp_path, monkeypatch, cap
     assert len(begun) == 4  # of three tasks, only the interrupted one was begun twice
     assert not list((user_cache_path("cuewise") / "unfinished").rglob("*.pickle"))
     pd.testing.assert_frame_equal(cuewise.load(tmp_path / "out").fits, fit(ROWS, RULE).fits)
+
+
+@pytest.mark.slow
+def test_a_benchmark_is_the_same_on_a_cluster(cluster):
+    mine = replace(LEARNERS[RULE], name="mine", model=None)
+    options = {"phenomenon": ["extinction", "renewal"], "runs": 5, "samples": 16}
+    here, there = (
+        quietly(cuewise.benchmark, [mine, "kalman"], scheduler=scheduler, **options)
+        for scheduler in (None, cluster.scheduler_address)
+    )
+    xr.testing.assert_identical(here.data, there.data)

@@ -27,6 +27,7 @@ def test_a_number_that_does_not_reproduce_exits_1(monkeypatch, tmp_path, capsys)
     monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", "")
     monkeypatch.setitem(kruschke.BARS, "rational", ("Figure 5", (0.91, 0.096, 0.5, 0.5)))
     monkeypatch.setattr(paskewitz_jones, "SIMULATIONS", {})
+    monkeypatch.setattr(paskewitz_jones, "FULL_DESIGNS", ())
     monkeypatch.setattr(paskewitz_jones, "other_statements", kruschke.statements)
     monkeypatch.setattr(adequacy_claims, "CLAIMS", [])
     assert main(["replicate", "--no-table", "--out", str(tmp_path / "out")]) == 1

@@ -100,11 +100,8 @@ def test_inverse_base_rate_has_both_copies_of_every_test_item():
     assert [effect.name for effect in design.effects] == ["inverse-base-rate", "base-rate"]
 
 
-@pytest.mark.parametrize("name", builtin_designs())
-def test_every_built_in_design_is_described_and_has_an_effect(name):
-    design = load_design(name)
-    assert design.description
-    assert design.effects
+def test_every_built_in_design_is_described_and_has_an_effect():
+    assert [each.name for each in map(load_design, builtin_designs()) if not (each.description and each.effects)] == []
 
 
 def test_showing_a_design_imports_nothing_heavy():

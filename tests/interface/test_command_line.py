@@ -170,7 +170,7 @@ def test_a_later_format_is_refused(tmp_path):
 
 
 def test_list_and_show(capsys):
-    assert main(["list"]) == main(["show", "value"]) == 0
+    assert main(["list"]) == main(["list", "le-pelley"]) == main(["show", "value"]) == 0
     out = capsys.readouterr().out
     assert all(each in out for each in ("inverse-base-rate", "shared-variance", "min_rate = 0.1", "A.C: III > IV"))
 

@@ -1,0 +1,222 @@
+"""The benchmark, and the new kinds of claim and cue in the commands that read them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cuewise
+from cuewise.cli import main
+from cuewise.comparisons.benchmark import pairing, search
+from cuewise.comparisons.replication import paskewitz_jones, replicate
+from cuewise.comparisons.replication.findings import REPRODUCED
+from cuewise.extending import Learner, Parameter
+from cuewise.generative.designs.phenomena import PHENOMENA
+from cuewise.inference.registry import LEARNERS
+
+pytestmark = pytest.mark.filterwarnings("ignore::cuewise.CuewiseWarning")
+
+# The groups' shares of trials without the outcome differ, and vary by run, so accuracy's offset does not cancel.
+MIXED = cuewise.parse_design(
+    """
+    groups = ["x", "y"]
+    [[stage]]
+    name = "training"
+    repeat = 2
+    trials.x = ["A+", "2 AB-"]
+    trials.y = ["2 A+", "B -> 0.5 US | 0.5 -"]
+    [[stage]]
+    name = "test"
+    trials = ["A?", "B?"]
+    effects.mixed = ["accuracy in x > accuracy in y", "US: (A - B) in y > mean(A, B) in x"]
+    """,
+    "mixed",
+)
+
+
+def by_hand(simulation):
+    """MIXED's sizes (claim, run), from the simulation's own choices."""
+    data = simulation.data.sel(outcome="US")
+    p = data["probability"]
+    accuracy = (p * data["feedback"] + (1 - p) * (1 - data["feedback"])).mean("trial")
+    a, b = (p.where((data["stage"] == "test") & (data["cues"] == cue)).mean("trial") for cue in "AB")
+    x, y = {"group": "x"}, {"group": "y"}
+    return np.array([accuracy.sel(x) - accuracy.sel(y), (a - b).sel(y) - (a + b).sel(x) / 2])
+
+
+def test_every_command_gives_a_claim_the_same_size():
+    simulated = cuewise.simulate(MIXED, "kalman", runs=3)
+    expected = by_hand(simulated).mean(1)
+    compared = cuewise.compare(MIXED, "kalman", runs=3, at=[]).effects
+    mapped = cuewise.sweep(MIXED, "kalman", vary={"response_scale": (1, 5)}, points=2, runs=3).effects[-2:]
+    scored = cuewise.benchmark("kalman", phenomenon=MIXED, runs=3, samples=0).claims
+    np.testing.assert_allclose(simulated.effects["size"], expected)
+    for table in (compared, mapped, scored):  # this learner is exact, so its posterior must agree too
+        np.testing.assert_allclose(table[["streaming", "batch"]].T, [expected, expected], atol=1e-9)
+    searched = cuewise.adequacy(MIXED, "kalman", parameters=LEARNERS["kalman"].values(), samples=16, orders=3)
+    assert searched.effects["maximum"].item() == pytest.approx(expected.sum())
+
+
+def test_a_difference_is_not_taken_for_a_floor_nor_a_sum_for_a_ceiling():
+    text = MIXED.source.replace('"accuracy in x > accuracy in y", ', "").replace("(A - B) in y > mean(A, B) in x", "{}")
+    for claim in ("(A - B) in y > (A - B) in x", "(A + B) in y > (A + B) in x"):  # every probability is near .5
+        design = cuewise.parse_design(text.format(claim))
+        found = cuewise.compare(design, "kalman", parameters={"response_scale": 0.01}, at=[])
+        assert found.effects["limit"].item() == "none"
+
+
+@pytest.mark.slow
+def test_the_error_of_a_claim_about_accuracy_covers_its_distance_from_quadrature():
+    sampled, exact = (cuewise.compare(MIXED, sampler=name, at=[]).effects for name in ("mcmc", "exact"))
+    assert (sampled["mcse"] > 0).all() and (abs(sampled["batch"] - exact["batch"]) < 4 * sampled["mcse"]).all()
+
+
+def test_compact_with_configural_cues_gives_statsrat_s_stored_values():
+    """From statsrat's tests. Its N leaves out the absent cues' floor in one place, which moves them by 6e-7."""
+    order = (
+        "cacdcaabcbacadacccdbaacacbcaacdaabacdaccbccaadacaccadbacacaa"
+        "dcbcacbdccaaacbaccadcaacbacddccabaaccbacdacadccaabcabdccaaac"
+    )
+    kinds = {"a": "I1.PC1 -> C1", "b": "I1.PR1 -> R1", "c": "I2.PC2 -> C2", "d": "I2.PR2 -> R2"}
+    trials = [kinds[letter] for letter in order] + ["PC1 -> ?", "PC1.PR1 -> ?", "PC2.PR2 -> ?"]
+    design = cuewise.parse_design(f"configural = true\n[[stage]]\ntrials = {trials}")
+    values = {"rate": 0.2, "attention_rate": 0.2, "metric": 2, "response_scale": 1}
+    data = cuewise.simulate(design, "compact", parameters=values, order="listed").data
+    found = data["probability"].sel(trial=[121, 122], outcome=["C1", "R1"]).squeeze()
+    assert len(design.cues) == 12
+    np.testing.assert_allclose(found, [[0.398107, 0.178270], [0.282958, 0.281550]], atol=2e-6)
+
+
+def test_there_are_fifty_phenomena_with_citations_and_the_table_of_effects_has_not_grown():
+    designs = list(map(cuewise.load_design, PHENOMENA))
+    assert len(designs) == 50 and all(each.citation and each.result for each in designs)
+    assert len(set(replicate.TABLE_DESIGNS)) == 19
+
+
+# A learner whose answer is known: it never learns, and predicts a fixed value for each of three cues.
+
+
+def prefer(parameters, state, trial):
+    x = parameters["x"]
+    values = [0.5, 0.8 - x, x - 0.2]
+    return state, {"prediction": sum(value * cue for value, cue in zip(values, trial.cues, strict=True))[None]}
+
+
+FIXED = Learner(
+    name="fixed",
+    parameters=(Parameter("x", 0.5, "moves two predictions", "[0, 1]", (0, 1)),),
+    init=lambda parameters, sizes, key: 0.0,
+    step=prefer,
+)
+# B passes A where x < .3, C passes B where x > .5 and A where x > .7, and the mean of B and C never passes A.
+CLAIMS = {"usual": "B < A", "low": "B > A", "high": "C > A", "also-high": "C > B", "never": "mean(B, C) > A"}
+
+
+def known(name):
+    return cuewise.parse_design(f'[[stage]]\ntrials = ["A+", "A?", "B?", "C?"]\neffects = ["US: {CLAIMS[name]}"]', name)
+
+
+@pytest.fixture(scope="module")
+def scored():
+    return cuewise.benchmark(FIXED, phenomenon=list(map(known, CLAIMS)), runs=2, samples=64)
+
+
+def test_the_scoreboard_of_a_learner_whose_answer_is_known(scored):
+    scores = scored.scores.set_index("phenomenon")
+    assert scores["defaults"].tolist() == ["present", "opposite", "opposite", "absent", "opposite"]
+    assert scores["anywhere"].tolist() == ["found"] * 4 + ["not-found"]
+    assert scores["together"].tolist() == [True, False, True, True, False]
+    assert set(scores["verdict"]) == {"no-model"}
+    (board,) = scored.scoreboard.itertuples()
+    assert (board.ran, board.defaults, board.anywhere, board.together) == (5, 1, 4, 3)
+    assert float(board.parameters.removeprefix("x=")) > 0.7
+
+
+def test_what_a_search_found_reruns_in_simulate(scored):
+    row = scored.scores.set_index("phenomenon").loc["low"]
+    again = cuewise.simulate(known("low"), FIXED, parameters=dict([row["found_at"].split("=")]))
+    assert again.effects["size"].item() == pytest.approx(row["found_size"], abs=1e-6)
+
+
+def test_a_set_that_was_only_lucky_on_the_guiding_orders_is_not_found(monkeypatch):
+    """The two cues have the same chances, so a size that is positive on a few orders is luck."""
+    design = cuewise.parse_design(
+        '[[stage]]\nrepeat = 3\ntrials = ["A -> 0.5 US | 0.5 -", "B -> 0.5 US | 0.5 -"]\n'
+        '[[stage]]\ntrials = ["A?", "B?"]\neffects = ["US: A > B"]'
+    )
+    monkeypatch.setattr(search, "promise", lambda pairing, points: np.ones(len(points)))
+    found = cuewise.benchmark("kalman", phenomenon=design, samples=64, runs=20, references=False)
+    assert found.scores["anywhere"].item() == "not-found" and found.scoreboard["together"].item() == 0
+
+
+def test_a_random_learner_makes_the_runs_that_simulate_makes():
+    given = {"learner": "rational-particles", "parameters": {"particles": 3}, "runs": 3}
+    found = cuewise.benchmark(phenomenon=MIXED, samples=0, references=False, **given)
+    np.testing.assert_allclose(found.claims["streaming"], cuewise.simulate(MIXED, **given).effects["size"])
+
+
+def test_refusals_and_blow_ups_are_rows_and_a_broken_learner_is_an_error():
+    found = cuewise.benchmark("rational", phenomenon="value").scores.iloc[0]
+    assert (
+        found[["defaults", "anywhere", "verdict"]].tolist() == ["cannot-run"] * 3
+        and "present or absent" in found["note"]
+    )
+    wild = replace(FIXED, step=lambda given, state, trial: (state, {"prediction": trial.cues[:1] / (given["x"] - 0.5)}))
+    found = cuewise.benchmark(wild, phenomenon=known("usual"), runs=2, samples=16).scores.iloc[0]
+    assert found[["defaults", "anywhere", "note"]].tolist() == ["cannot-run", "found", "its predictions are not finite"]
+    with pytest.raises(cuewise.InputError, match="must return two things"):
+        cuewise.benchmark(replace(FIXED, step=lambda *given: 0), phenomenon=known("usual"))
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"phenomenon": "atention"}, "did you mean 'attention'"),
+        ({"phenomenon": ["value", "attention"]}, "'value' appears twice"),
+        ({"phenomenon": cuewise.parse_design('[[stage]]\ntrials = ["A+"]')}, "no effects to score"),
+        ({"learner": ["exit", "exit"]}, "'exit' appears twice"),
+        ({"parameters": {"rat": 1}}, "unknown parameter 'rat'"),
+        ({"runs": 1}, "runs = 1 is out of range"),
+    ],
+)
+def test_bad_requests_name_the_cause(given, message):
+    with pytest.raises(cuewise.InputError, match=message):
+        cuewise.benchmark(**{"learner": "kalman", "phenomenon": "value"} | given)
+
+
+def test_it_resumes_without_running_anything_again(scored, tmp_path, monkeypatch):
+    given = {"phenomenon": list(map(known, CLAIMS)), "runs": 2, "samples": 64, "resume": tmp_path / "kept"}
+    cuewise.benchmark(FIXED, **given)
+    monkeypatch.setattr(pairing, "_run", None)
+    pd.testing.assert_frame_equal(cuewise.benchmark(FIXED, **given).scores, scored.scores)
+
+
+def test_the_command_saves_a_result_that_opens_again(tmp_path, capsys):
+    words = ["--learner", "kalman", "--learner", "diagonal-kalman", "--samples", "0", "--runs", "13"]
+    words += ["--phenomenon", "two-cue-backward-blocking", "--phenomenon", "blocking-asymmetry"]
+    assert main(["benchmark", *words, "--out", str(tmp_path / "out")]) == 0
+    assert "diagonal-kalman owes these to its approximation: blocking-asymmetry." in capsys.readouterr().out
+    opened = cuewise.load(tmp_path / "out")
+    verdicts = opened.scores.query("phenomenon == 'two-cue-backward-blocking'")["verdict"]
+    assert verdicts.tolist() == ["in-the-model", "only-in-model"]
+    assert opened.claims["claim"].tolist() == pd.read_csv(tmp_path / "out" / "claims.csv")["claim"].tolist()
+    assert "Miller &amp; Matute" in (tmp_path / "out" / "report.html").read_text("utf-8")
+
+
+def test_list_is_short_and_says_more_on_request(capsys):
+    assert main(["list"]) == 0
+    out = capsys.readouterr().out
+    assert len(out.splitlines()) < 50 and all(name in out for name in (*PHENOMENA, *LEARNERS))
+    assert main(["list", "base-rates"]) == 0 and len(capsys.readouterr().out.splitlines()) == 7
+    assert main(["list", "kalmann"]) == 2 and "did you mean 'kalman'" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("design", paskewitz_jones.FULL_DESIGNS)
+def test_the_published_experiments_behave_like_the_paper_s_small_designs(design):
+    assert [each["status"] for each in paskewitz_jones.full_design(design, 0).claims] == [REPRODUCED] * 2
+    # The paper's other learners agree between the two as well: Algorithm 2 shows the effect, and Algorithm 3 does not.
+    both = [design, f"{design}-full"]
+    found = cuewise.benchmark(["le-pelley", "bayesian-regression"], phenomenon=both, samples=0, references=False)
+    assert (found.scores["defaults"] == "present").tolist() == [True, True, False, False]
