@@ -7,7 +7,7 @@ from itertools import count
 import jax
 import numpy as np
 import pytest
-from simulated_people import RULE, crowd, load
+from simulated_people import RULE, crowd
 
 import cuewise
 from cuewise.comparisons import progress
@@ -57,7 +57,7 @@ def test_work_that_slows_down_is_announced_again(clock, capsys):
         ("rescorla-wagner", lambda: cuewise.simulate(LONG, RULE)),
         ("rescorla-wagner", lambda: cuewise.simulate("extinction", RULE, runs=600)),
         ("check", lambda: cuewise.check(replace(LEARNERS[RULE], model=None))),
-        ("fitting rescorla-wagner", lambda: cuewise.fit(load(crowd([(0.3, 3)] * 2)), RULE, method="pooled")),
+        ("fitting rescorla-wagner", lambda: cuewise.fit(crowd([(0.3, 3)] * 2), RULE, method="pooled")),
     ],
     ids=["one long run", "many runs", "check", "a pooled fit"],
 )

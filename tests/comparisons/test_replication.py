@@ -27,6 +27,7 @@ def test_a_number_that_does_not_reproduce_exits_1(monkeypatch, tmp_path, capsys)
     monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", "")
     monkeypatch.setitem(kruschke.BARS, "rational", ("Figure 5", (0.91, 0.096, 0.5, 0.5)))
     monkeypatch.setattr(paskewitz_jones, "SIMULATIONS", {})
+    monkeypatch.setattr(paskewitz_jones, "FULL_DESIGNS", ())
     monkeypatch.setattr(paskewitz_jones, "other_statements", kruschke.statements)
     monkeypatch.setattr(adequacy_claims, "CLAIMS", [])
     assert main(["replicate", "--no-table", "--out", str(tmp_path / "out")]) == 1
@@ -58,9 +59,9 @@ def test_a_row_of_the_table_is_the_comparison_or_a_refusal(monkeypatch):
 def test_a_side_that_is_undecided_gets_more_orders(monkeypatch):
     monkeypatch.setattr(effect_table, "RUNS", 2)
     monkeypatch.setattr(effect_table, "EXACT_RUNS", 2)
-    steady, erratic = effect_table.model_rows("learned-predictiveness", "linear-regression", 0)
-    assert erratic["streaming_runs"] > 2 == erratic["batch_runs"]
-    assert "undecided" not in (steady["verdict"], erratic["verdict"])
+    rare, common = effect_table.model_rows("inverse-base-rate-3", "linear-regression", 0)[-2:]
+    assert common["streaming_runs"] > 2 == common["batch_runs"]  # the order matters only to the learner
+    assert "undecided" not in (rare["verdict"], common["verdict"])
 
 
 @pytest.mark.slow
