@@ -6,7 +6,7 @@ from scipy.special import softmax
 from sequences import listed, run, written
 
 import cuewise
-from cuewise.inference.reference.diagnostics import Diagnostics
+from cuewise.inference.reference.diagnostics import mcse
 from cuewise.inference.registry import LEARNERS
 from cuewise.inference.volatility import sampler
 
@@ -64,7 +64,7 @@ def test_the_posterior_of_compounds_is_what_importance_sampling_gives():
     values = LEARNER.values({"volatility_rate": 0.3, "first_volatility": 0.1, "noise_variance": 0.2})
     expected, error = by_importance_sampling(trials, values, np.random.default_rng(1))
     found = predictions(trials, [6], 4000, **values)
-    assert abs(found.mean() - expected) < 4 * np.hypot(error, Diagnostics().mcse(found).item()) < 0.05
+    assert abs(found.mean() - expected) < 4 * np.hypot(error, mcse(found).item()) < 0.05
 
 
 def test_an_outcome_far_beyond_any_ordinary_step_is_followed():
@@ -74,7 +74,7 @@ def test_an_outcome_far_beyond_any_ordinary_step_is_followed():
     logs = log_shock + stats.beta.logpdf(np.exp(log_shock), 0.85 / 0.3, 0.5)
     weights = softmax(logs + stats.norm.logpdf(100, 0, np.sqrt(variance + 1)))
     found = predictions(written(["A -> US(100)", "A -> ?"]), [1], 1000)
-    assert abs(found.mean() - weights @ (100 * variance / (variance + 1))) < 4 * Diagnostics().mcse(found).item() < 0.01
+    assert abs(found.mean() - weights @ (100 * variance / (variance + 1))) < 4 * mcse(found).item() < 0.01
 
 
 @pytest.mark.slow
@@ -84,7 +84,7 @@ def test_the_stated_error_allows_for_the_particles_common_ancestors():
     values = LEARNER.values()
     rng = np.random.default_rng(0)
     runs = [next(sampler.sample(LEARNER.model, values, trials, [45], 1000, rng))["prediction"].means for _ in range(30)]
-    stated = np.sqrt(np.mean(Diagnostics().mcse(np.array(runs)) ** 2))
+    stated = np.sqrt(np.mean(mcse(np.array(runs)) ** 2))
     low, high = np.sqrt(stats.chi2.interval(0.999, 29)) / np.sqrt(29)
     assert low < np.mean(runs, (1, 2, 3)).std(ddof=1) / stated < high
 
