@@ -20,12 +20,12 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
     return median(times)
 
 
-def process(*arguments: str, cache: str | None = None) -> tuple[float, float]:
+def process(*arguments: str, cache: str | None = None, python: str = sys.executable) -> tuple[float, float]:
     """The seconds and peak gigabytes of one whole cuewise command, with an empty cache unless one is given."""
     with tempfile.TemporaryDirectory() as scratch:
         environment = os.environ | {"XDG_CACHE_HOME": cache or scratch}
         environment.pop("JAX_COMPILATION_CACHE_DIR", None)
-        command = [sys.executable, "-m", "cuewise", *arguments, "--out", f"{scratch}/out"]
+        command = [python, "-m", "cuewise", *arguments, "--out", f"{scratch}/out"]
         start = time.perf_counter()
         child = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(child.pid, 0)
@@ -37,4 +37,9 @@ def process(*arguments: str, cache: str | None = None) -> tuple[float, float]:
 
 def report(name: str, ours: float, baseline: float, target: float) -> None:
     verdict = "met" if baseline / ours >= target else "MISSED"
-    print(f"{name}: {ours:.3g} s against {baseline:.3g} s, {baseline / ours:,.0f} times (target {target}: {verdict})")
+    print(f"{name}: {ours:.3g} s against {baseline:.3g} s, {baseline / ours:,.1f} times (target {target}: {verdict})")
+
+
+def at_most(name: str, ours: float, baseline: float, target: float) -> None:
+    verdict = "met" if ours / baseline <= target else "MISSED"
+    print(f"{name}: {ours:.3g} s against {baseline:.3g} s, {ours / baseline:.2f} times (at most {target}: {verdict})")

@@ -4,18 +4,13 @@ import time
 from pathlib import Path
 
 import numpy as np
-from timing import process
+from timing import at_most, process
 
 import cuewise
 from cuewise.extending import BAYESIAN_DERIVED_ATTENTION as LEARNER
 from cuewise.inference.reference.declaration_checks import hold_to_declaration
 
 EXAMPLE = str(Path(__file__).parents[1] / "docs" / "examples" / "my_learner.py")
-
-
-def at_most(name: str, ours: float, baseline: float, target: float) -> None:
-    verdict = "met" if ours / baseline <= target else "MISSED"
-    print(f"{name}: {ours:.3g} s against {baseline:.3g} s, {ours / baseline:.2f} times (at most {target}: {verdict})")
 
 
 def checking() -> float:

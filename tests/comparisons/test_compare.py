@@ -174,3 +174,13 @@ def test_more_draws_are_not_advised_where_they_would_not_fit(monkeypatch):
     monkeypatch.setattr("cuewise.comparisons.trial_by_trial.draw_budget.HELD_DRAWS", 20_000)
     with pytest.warns(cuewise.CuewiseWarning, match="would not fit in memory"):
         cuewise.compare("overshadowing", **options)
+
+
+def test_a_very_long_sequence_is_thinned_unless_its_trials_are_named(monkeypatch):
+    for name, count in {"MOST_TRIALS": 20, "FIRST_TRIALS": 3, "LATER_TRIALS": 3}.items():
+        monkeypatch.setattr(f"cuewise.comparisons.trial_by_trial.compare.{name}", count)
+    design = cuewise.parse_design('[[stage]]\nrepeat = 16\ntrials = ["A.B -> I", "B -> II"]')
+    with pytest.warns(cuewise.CuewiseWarning, match="of 32 trials, only the first 3, each multiple of 10, the last"):
+        thinned = cuewise.compare(design, "bayesian-regression")
+    assert thinned.data["trial"].values.tolist() == [1, 2, 3, 10, 20, 30, 32]
+    assert cuewise.compare(design, "bayesian-regression", at=range(1, 33)).data.sizes["trial"] == 32

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import jax
@@ -11,6 +12,7 @@ import cuewise
 from cuewise.generative.trials import Trials, stack
 from cuewise.inference import streaming
 from cuewise.inference.registry import LEARNERS
+from cuewise.inference.shared_variance import derived_attention_fast
 from cuewise.inference.validation import RAISED
 
 ALGORITHM_5 = LEARNERS["bayesian-derived-attention"]
@@ -208,3 +210,16 @@ def test_the_particle_filter_s_error_falls_with_its_particles():
     print("errors at 10, 100 and 1,000 particles:", np.round(errors, 4))
     # Tenfold particles should give about a third of the error.
     assert errors[2] < errors[1] / 2 < errors[0] / 4
+
+
+@pytest.mark.parametrize(("most", "form"), [(8, "_step"), (2, "by_groups")])
+def test_algorithm_5_on_sixteen_cues_equals_its_tuned_forms(most, form, monkeypatch):
+    monkeypatch.setattr(derived_attention_fast, "MAX_GROUP", most)
+    design = cuewise.load_design(Path(__file__).parents[1] / "inputs" / "sixteen-cues.toml")
+    orders = stack([design.schedules()[0].trials])
+    values = ALGORITHM_5.values({"precision_rate": 0.05, "noise_variance": 0.01})
+    tuned = derived_attention_fast.tune(replace(ALGORITHM_5), values, orders)
+    assert form in f"{tuned.step.func.__module__}.{tuned.step.func.__name__}"
+    fast, readable = (streaming.run(each, values, orders, KEY) for each in (tuned, ALGORITHM_5))
+    assert readable[RAISED]["unstable"].any()
+    jax.tree.map(lambda one, other: np.testing.assert_allclose(one, other, rtol=1e-7, atol=1e-9), fast, readable)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ import jax
 import pytest
 
 import cuewise
-from cuewise.explorer import answers
+from cuewise.explorer import answers, layouts
 from cuewise.explorer.server import Server
 from cuewise.explorer.settings import Settings, design_texts
 from cuewise.inference.registry import LEARNERS
@@ -173,3 +174,16 @@ def test_a_port_that_cannot_be_had_is_bad_input(server):
         cuewise.explore(server.server_port, browser=False)
     with pytest.raises(cuewise.InputError, match="out of range"):
         cuewise.explore(70000, browser=False)
+
+
+@pytest.mark.parametrize("name", ["weight", "tests"])
+def test_a_figure_with_a_remembered_layout_is_the_same_figure(name, monkeypatch):
+    def numbers(svg):
+        return [
+            float(each) for each in re.findall(r"(?<![\w#.])\d+\.?\d*", re.sub(r'(id|href|clip-path)="[^"]*"', "", svg))
+        ]
+
+    monkeypatch.setattr(layouts, "_known", {})
+    measured = answers.figure(REQUEST | {"name": name})
+    monkeypatch.setattr(layouts, "settle_layout", None)
+    assert numbers(answers.figure(REQUEST | {"name": name})) == pytest.approx(numbers(measured), abs=1.5)
