@@ -1,5 +1,6 @@
-"""Every learner against every built-in effect, beside the posterior of its model, at the default parameters."""
+"""Every learner with a model against every built-in effect, beside its posterior, at the default parameters."""
 
+from functools import lru_cache
 from typing import Any
 
 import jax
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cuewise.comparisons.replication import published_results
-from cuewise.comparisons.runs import judged_orders, measure_runs
+from cuewise.comparisons.runs import measure_runs
 from cuewise.comparisons.trial_by_trial.adaptive_sampling import References
 from cuewise.comparisons.trial_by_trial.draw_budget import Sampling
 from cuewise.comparisons.verdicts.claim_sizes import Claims, Judgement, claims_of_effects
@@ -15,6 +16,7 @@ from cuewise.comparisons.verdicts.rules import together
 from cuewise.comparisons.verdicts.verdict_cautions import about_learning, is_limited
 from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import InputError
+from cuewise.generative.parameters import Values
 from cuewise.generative.readers.load_design import load_design
 from cuewise.generative.trials import Trials
 from cuewise.inference import streaming
@@ -25,6 +27,7 @@ RUNS = 1000  # orders; what costs more gets only the first of them:
 COSTLY_RUNS = 40  # a learner with particles, or a state of over a megabyte
 EXACT_RUNS = 100  # a posterior in closed form
 SAMPLED_RUNS = 12  # a posterior by MCMC
+MOST_EFFORT = 16  # times those numbers, for a side that is undecided
 CANNOT_RUN = "cannot-run"
 SHORT = {
     "in-the-model": "both",
@@ -42,8 +45,11 @@ KEY = (
     "↓L, ↓M: the learner, or the model, shows the opposite. ?: undecided. n/a: the learner cannot take the design."
 )
 COLUMNS = ["design", "effect", "learner", "model", "streaming", "batch", "mcse", "verdict", "people", "note"]
-COLUMNS += ["streaming_sd", "batch_sd", "streaming_side", "batch_side"]
+COLUMNS += ["streaming_sd", "batch_sd", "streaming_side", "batch_side", "streaming_runs", "batch_runs"]
 SHOWN = ["learner", "streaming", "streaming_sd", "batch", "batch_sd", "mcse", "verdict", "note"]
+
+type Results = dict[str, dict[str, Any]]
+"""The columns of one learner's rows, by effect."""
 
 
 def rows(name: str, seed: int) -> list[dict[str, Any]]:
@@ -54,44 +60,68 @@ def rows(name: str, seed: int) -> list[dict[str, Any]]:
 
 def model_rows(name: str, model: str, seed: int) -> list[dict[str, Any]]:
     """Those for the learners of one model, which share a reference."""
-    design = load_design(name)
-    claims = [Claims(design, each) for each in judged_orders(design, "shuffled", seed, RUNS)]
-    references = None
+    references: dict[int, References] = {}
     found = []
-    for learner in (each for each in LEARNERS.values() if each.model.name == model):
-        values = learner.values(with_model=True)
+    for learner in (each for each in LEARNERS.values() if each.model and each.model.name == model):
         try:
-            measures, outputs = measure_runs(
-                learner, values, claims[: _runs(learner, claims[0].schedules[0].trials)], seed
-            )
-            references = references or _reference(design, claims, learner, seed)
+            results = _until_decided(name, learner, references, seed)
         except InputError as refusal:
-            results = {each.name: {"verdict": CANNOT_RUN, "note": str(refusal)} for each in design.effects}
-        else:
-            notes = [*streaming.raised(learner, outputs), *references.faults()]
-            if any(about_learning(learner.name, claims[0].schedules, [each["prediction"][0] for each in outputs])):
-                notes.append("training not learned")
-            results = _effects(references.judge(measures), notes)
+            results = {each.name: {"verdict": CANNOT_RUN, "note": str(refusal)} for each in load_design(name).effects}
         for effect, result in results.items():
             place = {"design": name, "effect": effect, "learner": learner.name, "model": model}
             found.append(place | result | {"people": published_results.RESULTS.get((name, effect), "")})
     return found
 
 
-def _runs(learner: Learner, trials: Trials) -> int:
-    values = learner.values()
-    learner.check(values, trials)
-    return COSTLY_RUNS if learner.random or streaming.state_bytes(learner, values, trials.sizes) > 2**20 else RUNS
+def _until_decided(name: str, learner: Learner, references: dict[int, References], seed: int) -> Results:
+    """The learner's results, with more orders for a side that leaves an effect undecided.
 
-
-def _reference(design: Design, claims: list[Claims], learner: Learner, seed: int) -> References:
-    runs = EXACT_RUNS if learner.model.samplers[0].name == "exact" else SAMPLED_RUNS
-    only_tests = [np.zeros(0, int)] * len(design.groups)
+    `references` holds those that have been drawn for its model, by their effort.
+    """
     values = learner.values(with_model=True)
+    (first,) = _claims(name, seed, 1)
+    learner.check(values, first.schedules[0].trials)
+    runs = COSTLY_RUNS if is_costly(learner, values, first.schedules[0].trials) else RUNS
+    effort = {"streaming": 1, "batch": 1}
+    while True:
+        measures, outputs = measure_runs(learner, values, _claims(name, seed, runs * effort["streaming"]), seed)
+        if (more := effort["batch"]) not in references:
+            claims = _claims(name, seed, EXACT_RUNS * more)
+            references[more] = reference(load_design(name), claims, learner, values, seed, more)
+        notes = [*streaming.raised(learner, outputs), *references[more].faults()]
+        if any(about_learning(learner.name, first.schedules, [each["prediction"][0] for each in outputs])):
+            notes.append("training not learned")
+        results = _effects(references[more].judge(measures), notes)
+
+        undecided = [each for each in results.values() if each["verdict"] == "undecided"]
+        sides = [side for side in effort if any(each[f"{side}_side"] == "undecided" for each in undecided)]
+        raised = {side: 4 * effort[side] for side in sides if effort[side] < MOST_EFFORT}
+        if not raised:
+            return results
+        effort |= raised
+
+
+@lru_cache(maxsize=4)  # a design's learners share them
+def _claims(name: str, seed: int, runs: int) -> list[Claims]:
+    design = load_design(name)
+    return [Claims(design, design.schedules("shuffled", seed, run)) for run in range(1, runs + 1)]
+
+
+def is_costly(learner: Learner, values: Values, trials: Trials) -> bool:
+    return learner.random or streaming.state_bytes(learner, values, trials.sizes) > 2**20
+
+
+def reference(
+    design: Design, claims: list[Claims], learner: Learner, values: Values, seed: int, effort: int = 1
+) -> References:
+    """The posterior at the trials that the claims rest on, in as many of their runs as its cost and `effort` allow."""
+    is_exact = [each.name for each in learner.required_model.samplers[:1]] == ["exact"]
+    runs = effort * (EXACT_RUNS if is_exact else SAMPLED_RUNS)
+    only_tests = [np.zeros(0, int)] * len(design.groups)
     return References(design, claims[:runs], learner, values, Sampling(), seed, only_tests).draw(shown=False)
 
 
-def _effects(judgement: Judgement, notes: list[str]) -> dict[str, dict[str, Any]]:
+def _effects(judgement: Judgement, notes: list[str]) -> Results:
     found = {}
     rows = pd.DataFrame(judgement.rows())
     for effect, claims in claims_of_effects(judgement.design).items():
@@ -101,6 +131,7 @@ def _effects(judgement: Judgement, notes: list[str]) -> dict[str, dict[str, Any]
         }
         for side, measures in {"streaming": judgement.streaming, "batch": judgement.batch}.items():
             found[effect][f"{side}_sd"] = measures.size[claims].mean(0).std(ddof=1)
+            found[effect][f"{side}_runs"] = measures.size.shape[-1]
             found[effect][f"{side}_side"] = together(own[f"{side}_side"])
         limits = dict.fromkeys(row["limit"] for row in own.to_dict("records") if is_limited(row))
         found[effect]["note"] = "; ".join([*notes, *limits, *["unidentified"] * (not own["identified"].all())])

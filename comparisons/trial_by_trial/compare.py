@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,13 @@ from cuewise.comparisons.datasets import join_groups
 from cuewise.comparisons.reports.result import design_inputs
 from cuewise.comparisons.runs import check_request, further_orders, judged_orders, measure_runs, run_groups
 from cuewise.comparisons.trial_by_trial.adaptive_sampling import References
-from cuewise.comparisons.trial_by_trial.comparison_dataset import compared, draws_tree, every_trial, sizes_by_run
+from cuewise.comparisons.trial_by_trial.comparison_dataset import (
+    DRAWN_TRIALS,
+    compared,
+    draws_tree,
+    every_trial,
+    sizes_by_run,
+)
 from cuewise.comparisons.trial_by_trial.comparison_result import Comparison
 from cuewise.comparisons.trial_by_trial.draw_budget import Sampling
 from cuewise.comparisons.verdicts import verdict_cautions
@@ -30,6 +37,9 @@ from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
 
 KEPT = {"thinned": 4e6, "all": None}  # numbers in posterior.nc: 32 MB, or no limit
 STATISTICS = 12  # of each belief: the columns of numbers in beliefs.csv
+MOST_TRIALS = 10_000  # in a sequence that is compared in full by default
+FIRST_TRIALS = 100  # of a longer one, all of which are compared, as beliefs change fastest there
+LATER_TRIALS = 500  # about how many of the rest are
 TOLERANCE = Parameter("tolerance", 0.05, "the largest gap that passes", "[0, 1]")
 
 
@@ -70,6 +80,7 @@ def compare(
         target_mcse: The Monte Carlo error to reach in every choice probability; by default, the sampler's own.
         max_draws: The cap on draws a chain; by default, the sampler's own.
         at: The trials to compare, counted from 1, besides those that the effects need; by default, all.
+            A sequence of over 10,000 trials is thinned by default, with a warning that says how.
         keep_draws: "thinned" or "all", for the result's `posterior`.
         plot_cues: The cues that the report draws.
 
@@ -77,10 +88,12 @@ def compare(
         Both sides at each trial, and a verdict on each effect.
 
     Raises:
-        InputError: If an argument is not valid, or no sampler can take the design or fits the model's declaration.
+        InputError: If an argument is not valid, the learner has no model, or no sampler can take the design or fits
+            the model's declaration.
     """
     design = load_design(design)
     learner = find_learner(learner)
+    model = learner.required_model
     values = learner.values(parameters, with_model=True)
     sampling = Sampling(sampler, draws, margin, target_mcse, max_draws)
     plot_cues = names("plot_cues", plot_cues)
@@ -88,16 +101,22 @@ def compare(
         raise unknown("value of keep_draws", keep_draws, KEPT)
     orders = judged_orders(design, order, seed, runs)
     schedules = orders[0]
-    quantities = (*learner.quantities, *learner.model.quantities)
-    statistics = STATISTICS if at is None else 2  # the posterior's are held only for the trials that are compared
+    thinned = []
+    longest = max(map(len, schedules))
+    if at is None and longest > MOST_TRIALS:
+        at, thinned = _thinned(longest)
+    quantities = (*learner.quantities, *model.quantities)
+    picked = None if at is None else _indices(at, schedules, bool(design.effects))
+    # The learner's mean and sd are held for every trial, and all statistics for those that are compared or drawn.
+    share = 1 if picked is None else min(1, (max(map(len, picked)) + DRAWN_TRIALS) / longest)
+    statistics = ceil(max(2, share * STATISTICS))
     check_request(
         design, schedules, learner, values, quantities, reserved_names.COMPARE, plot_cues, statistics=statistics
     )
-    picked = None if at is None else _indices(at, schedules, bool(design.effects))
     inputs = {
         **design_inputs(design),
         "learner": learner.name,
-        "model": learner.model.name,
+        "model": model.name,
         "parameters": values,
         "order": order,
         "runs": len(orders),
@@ -127,6 +146,7 @@ def compare(
 
     effects = judgement.rows()
     cautions = [
+        *thinned,
         *_reference_cautions(references, data),
         *_order_cautions(references, judgement, order),
         *verdict_cautions.about_limits(effects),
@@ -144,6 +164,16 @@ def compare(
         reference_trusted=judgement.trusted,
     )
     return replace(result, companions=companions)
+
+
+def _thinned(count: int) -> tuple[list[int], list[str]]:
+    """The trials to compare in a very long sequence, and the caution that names them."""
+    step = count // LATER_TRIALS
+    caution = (
+        f"of {count:,} trials, only the first {FIRST_TRIALS}, each multiple of {step}, the last "
+        f"and those of the effects were compared; name others, or all, with {argument('at')}"
+    )
+    return [*range(1, FIRST_TRIALS + 1), *range(step, count, step), count], [caution]
 
 
 def _indices(at: Iterable[int] | int, schedules: list[Schedule], has_effects: bool) -> list[Array]:

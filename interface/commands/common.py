@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import cuewise
 from cuewise.cache import use_compilation_cache
-from cuewise.commands.saving import save_and_print
+from cuewise.commands.saving import print_and_save
 from cuewise.commands.table_flags import add_table_flags, layout_flags, table_options
 from cuewise.comparisons.reports.output_folder import check_folder, new_folder
 from cuewise.generative.errors import InputError
@@ -115,7 +115,7 @@ def add_output(parser: ArgumentParser) -> None:
 
 def options(flags: Namespace) -> dict[str, Any]:
     """The flags that were given, but for those that say where to read and write."""
-    others = ("command", "run", "data", "design", "select", "missing", *layout_flags(), "out")
+    others = ("command", "run", "data", "design", "select", "missing", "configural", *layout_flags(), "out")
     return {name: value for name, value in vars(flags).items() if value is not None and name not in others}
 
 
@@ -135,5 +135,5 @@ def compute(flags: Namespace, function: Callable[..., "Result"], *source: Any, *
 
     matplotlib.use("agg")  # reports need no windows, and a display that has gone must not end the run
     result = function(*source, **options(flags), **more)
-    save_and_print(result, folder)
+    print_and_save(result, folder)
     return 0 if result.passed else 1

@@ -1,9 +1,22 @@
 """Long work says how long it will take, and how to shorten it, even where there is no terminal."""
 
-import pytest
+from dataclasses import replace
+from functools import partial
+from itertools import count
 
+import jax
+import numpy as np
+import pytest
+from simulated_people import RULE, crowd
+
+import cuewise
 from cuewise.comparisons import progress
 from cuewise.comparisons.parallel.tasks import spread
+from cuewise.inference import streaming
+from cuewise.inference.jax_helpers import ANY_KEY
+from cuewise.inference.registry import LEARNERS
+
+LONG = cuewise.parse_design('[[stage]]\nrepeat = 1250\ntrials = ["A.B -> I", "B -> II"]')
 
 
 @pytest.fixture
@@ -35,3 +48,27 @@ def test_compiling_is_not_taken_for_the_pace(clock, capsys):
 
 def test_work_that_slows_down_is_announced_again(clock, capsys):
     assert len(notes([3] * 50 + [30] * 50, clock, capsys)) > 1
+
+
+@pytest.mark.filterwarnings("ignore::cuewise.CuewiseWarning")
+@pytest.mark.parametrize(
+    ("label", "command"),
+    [
+        ("rescorla-wagner", lambda: cuewise.simulate(LONG, RULE)),
+        ("rescorla-wagner", lambda: cuewise.simulate("extinction", RULE, runs=600)),
+        ("check", lambda: cuewise.check(replace(LEARNERS[RULE], model=None))),
+        ("fitting rescorla-wagner", lambda: cuewise.fit(crowd([(0.3, 3)] * 2), RULE, method="pooled")),
+    ],
+    ids=["one long run", "many runs", "check", "a pooled fit"],
+)
+def test_work_that_is_one_task_is_announced_too(label, command, monkeypatch, capsys):
+    monkeypatch.setattr(progress, "monotonic", partial(next, count(step=1000)))
+    command()
+    assert f"note: {label}: " in capsys.readouterr().err
+
+
+def test_a_long_run_in_stretches_equals_one_scan():
+    learner = LEARNERS[RULE]
+    with jax.enable_x64(True):
+        whole = streaming.scan(learner, learner.values(), LONG.schedules()[0].trials, ANY_KEY)
+    np.testing.assert_allclose(cuewise.simulate(LONG, RULE).data["prediction"][0, 0], whole["prediction"], atol=1e-12)

@@ -8,7 +8,6 @@ import cuewise
 from cuewise.cli import main
 from cuewise.comparisons.replication import adequacy_claims, effect_table, kruschke, paskewitz_jones, replicate
 from cuewise.comparisons.replication.findings import EXPLAINED, FAILED, REPRODUCED
-from cuewise.generative.readers.load_design import builtin_designs
 from cuewise.inference.registry import LEARNERS
 
 pytestmark = pytest.mark.filterwarnings("ignore::cuewise.CuewiseWarning")
@@ -28,6 +27,7 @@ def test_a_number_that_does_not_reproduce_exits_1(monkeypatch, tmp_path, capsys)
     monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", "")
     monkeypatch.setitem(kruschke.BARS, "rational", ("Figure 5", (0.91, 0.096, 0.5, 0.5)))
     monkeypatch.setattr(paskewitz_jones, "SIMULATIONS", {})
+    monkeypatch.setattr(paskewitz_jones, "FULL_DESIGNS", ())
     monkeypatch.setattr(paskewitz_jones, "other_statements", kruschke.statements)
     monkeypatch.setattr(adequacy_claims, "CLAIMS", [])
     assert main(["replicate", "--no-table", "--out", str(tmp_path / "out")]) == 1
@@ -47,6 +47,7 @@ def test_a_claim_that_is_too_strong_gets_a_counterexample_that_reruns(monkeypatc
 def test_a_row_of_the_table_is_the_comparison_or_a_refusal(monkeypatch):
     for name in ("RUNS", "SAMPLED_RUNS"):
         monkeypatch.setattr(effect_table, name, 3)
+    monkeypatch.setattr(effect_table, "MOST_EFFORT", 1)
     rows = effect_table.model_rows("extinction", "shared-variance", 0)
     single = cuewise.compare("extinction", runs=3, at=[]).effects.iloc[0]
     assert [rows[0][name] for name in ("streaming", "batch", "verdict")] == single[
@@ -55,18 +56,27 @@ def test_a_row_of_the_table_is_the_comparison_or_a_refusal(monkeypatch):
     assert {row["verdict"] for row in effect_table.model_rows("value", "clustering", 0)} == {effect_table.CANNOT_RUN}
 
 
+def test_a_side_that_is_undecided_gets_more_orders(monkeypatch):
+    monkeypatch.setattr(effect_table, "RUNS", 2)
+    monkeypatch.setattr(effect_table, "EXACT_RUNS", 2)
+    rare, common = effect_table.model_rows("inverse-base-rate-3", "linear-regression", 0)[-2:]
+    assert common["streaming_runs"] > 2 == common["batch_runs"]  # the order matters only to the learner
+    assert "undecided" not in (rare["verdict"], common["verdict"])
+
+
 @pytest.mark.slow
 def test_both_papers_reproduce_and_the_manual_s_table_is_current(tmp_path, monkeypatch):
     """The whole table takes too long, so every learner is rerun on three designs."""
-    monkeypatch.setattr(replicate, "FIRST_DESIGNS", ["value", "highlighting"])
-    monkeypatch.setattr(replicate, "builtin_designs", lambda: ["renewal"])
+    designs = set(replicate.TABLE_DESIGNS)
+    monkeypatch.setattr(replicate, "TABLE_DESIGNS", ["value", "highlighting", "renewal"])
     result = cuewise.replicate()
     assert result.passed and FAILED not in set(result.claims["status"]), result
     drawn = {each.stem for each in result.save(tmp_path / "out").glob("*.svg")}
     assert drawn >= {f"paskewitz-jones-figure-{n}" for n in range(1, 7)} | {f"kruschke-figure-{n}" for n in range(3, 7)}
 
     ours, documented = result.effects, pd.read_csv(Path(__file__).parents[2] / "docs" / "effects.csv")
-    assert set(documented["learner"]) == set(LEARNERS) and set(documented["design"]) == set(builtin_designs())
+    assert set(documented["learner"]) == {name for name, each in LEARNERS.items() if each.model}
+    assert set(documented["design"]) == designs
     documented = documented[documented["design"].isin(ours["design"])].reset_index()
     keys = ["design", "effect", "learner"]
     assert ours[keys].values.tolist() == documented[keys].values.tolist()
