@@ -35,6 +35,7 @@ class Network(NamedTuple):
 
     activation: Array  # (hidden, type, row) under each row of W
     signs: Array  # (type, node)
+    taught: Array  # (type, slot) the output nodes whose feedback counts, padded with others
     log_prior: Array  # (level,) of an output weight
 
 
@@ -45,12 +46,19 @@ class State(NamedTuple):
     levels: Array  # (hidden, node) of v
 
 
-@partial(jax.jit, static_argnums=0)
-def describe(nodes: int, output_prior_mean: Array, types: Trials) -> Network:
+def describe(nodes: int, output_prior_mean: float, types: Trials) -> Network:
     """The network with this many output nodes, on these types of trial."""
+    activation, signs, log_prior = _tables(nodes, output_prior_mean, types)
+    untaught = np.asarray(signs) == 0
+    taught = np.argsort(untaught, 1, kind="stable")[:, : (~untaught).sum(1).max(initial=0)]
+    return Network(activation, signs, jnp.asarray(taught), log_prior)
+
+
+@partial(jax.jit, static_argnums=0)
+def _tables(nodes: int, output_prior_mean: Array, types: Trials) -> tuple[Array, Array, Array]:
     weights = network.hidden_weights(network.combinations(2, types.sizes.cues)[:, None, :])  # (row, hidden, cue)
     activation = network.activation(jnp.einsum("rji,ti->jtr", weights, types.cues))
-    return Network(activation, network.node_signs(types, nodes), network.output_log_prior(output_prior_mean))
+    return activation, network.node_signs(types, nodes), network.output_log_prior(output_prior_mean)
 
 
 def from_prior(net: Network, shape: tuple[int, ...], rng: np.random.Generator) -> State:
@@ -95,19 +103,10 @@ def _sweeps(net: Network, counts: Array, state: State, uniform: Array) -> State:
 def update(net: Network, counts: Array, state: State, node: Array, uniform: Array) -> State:
     """Redraw one hidden node's row of W, and its weights to at most OUTPUTS_AT_ONCE output nodes."""
     cues, nodes = state.levels.shape
-    others = (node + jnp.arange(1, cues)) % cues
-    patterns = network.pattern_probabilities(net.activation[others, :, state.rows[others]].T)  # (type, h) of the others
-    net_input = network.output_weights(1.0 * state.levels[others], nodes).T @ network.combinations(2, cues - 1).T
-    fires = jax.nn.sigmoid(net_input[:, None] + network.OUTPUT_VALUES[:, None])  # (node, level of v_j, h)
-    sign = net.signs.T[..., None, None]
-    fit = (sign <= 0) + sign * fires[:, None]  # (node, type, level, h): fires, 1 − fires, or 1 without feedback
-    off = (patterns * fit[:, :, 1].prod(0)).sum(-1)  # a node that is off acts as a weight of 0
-
     free = min(nodes, OUTPUTS_AT_ONCE)
     order = (np.arange(nodes) + (uniform[0] * nodes).astype(int)) % nodes if free < nodes else np.arange(nodes)
-    fixed = [fit[output, :, state.levels[node, output], None] for output in order[free:]]
-    on = summed_over_patterns([patterns[:, None], *fixed, *(fit[output] for output in order[:free])])
     choices = network.combinations(3, free)
+    off, on = outcome_probabilities(net, state, node, order[:free], order[free:])
 
     def log_likelihood(active: Array, on: Array) -> Array:
         """From a_j (type, row) and P(y | h_j = 1) (type, choice), for each (row, choice)."""
@@ -122,6 +121,34 @@ def update(net: Network, counts: Array, state: State, node: Array, uniform: Arra
     row = pick(jnp.exp(logs - logs.max()), uniform[2])
     levels = state.levels.at[node, order[:free]].set(choices[choice].astype(np.int8))
     return State(state.rows.at[node].set(row.astype(np.int16)), levels)
+
+
+def outcome_probabilities(net: Network, state: State, node: Array, free: Array, fixed: Array) -> tuple[Array, Array]:
+    """P(y | h_j = 0) (type,), and P(y | h_j = 1) (type, choice) for each choice of v_j to the `free` output nodes."""
+    cues, nodes = state.levels.shape
+    others = (node + jnp.arange(1, cues)) % cues
+    patterns = network.pattern_probabilities(net.activation[others, :, state.rows[others]].T)  # (type, h) of the others
+    net_input = network.output_weights(1.0 * state.levels[others], nodes).T @ network.combinations(2, cues - 1).T
+    fires = jax.nn.sigmoid(net_input[:, None] + network.OUTPUT_VALUES[:, None])  # (node, level of v_j, h)
+
+    slots = net.taught.shape[1]
+    if slots < len(free):  # each type teaches few nodes, so the choices that agree on those share one sum
+        fit = _fit(jnp.take_along_axis(net.signs, net.taught, 1), fires[net.taught.T])
+        levels = jnp.tile(state.levels[node].astype(int), (3 ** len(free), 1))
+        levels = levels.at[:, free].set(network.combinations(3, len(free)))  # (choice, node)
+        shared = levels[:, net.taught] @ 3 ** np.arange(slots)[::-1]  # (choice, type)
+        on = jnp.take_along_axis(summed_over_patterns([patterns[:, None], *fit]), shared.T, 1)
+    else:
+        fit = _fit(net.signs, fires[:, None])
+        kept = [fit[output, :, state.levels[node, output], None] for output in fixed]
+        on = summed_over_patterns([patterns[:, None], *kept, *(fit[output] for output in free)])
+    return (patterns * fit[:, :, 1].prod(0)).sum(-1), on  # a node that is off acts as a weight of 0
+
+
+def _fit(signs: Array, fires: Array) -> Array:
+    """The probability (node, type, level, h) of what each node is taught (type, node); 1 without feedback."""
+    sign = signs.T[..., None, None]
+    return (sign <= 0) + sign * fires
 
 
 def summed_over_patterns(factors: Sequence[Array]) -> Array:

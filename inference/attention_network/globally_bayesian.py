@@ -37,13 +37,13 @@ def step(parameters: Values, log_likelihood: Array, trial: Trials) -> tuple[Arra
 
     likelihood = jnp.exp(log_likelihood - log_likelihood.max())
     prior = jnp.exp(network.output_log_prior(parameters["output_prior_mean"])[output_level].sum((1, 2)))
-    by_pattern = likelihood.T @ patterns  # (v, h)
+    by_pattern = (patterns.T @ likelihood).T  # (v, h)
     scale = prior / (prior @ by_pattern.sum(1))
     hidden = likelihood @ scale  # p(W)
     output = by_pattern.sum(1) * scale  # p(v)
     attention = hidden @ activation
     beliefs = {
-        "prediction": scale @ (by_pattern[..., None] * jax.nn.sigmoid(net_input)).sum(1),
+        "prediction": jnp.tensordot(scale[:, None] * by_pattern, jax.nn.sigmoid(net_input), 2),
         "attention": Belief(attention, jnp.sqrt(hidden @ (activation - attention) ** 2 + 1e-300)),
         "hidden_weight": jnp.tensordot(hidden, hidden_weight[..., None] == network.HIDDEN_VALUES, 1),
         "output_weight": jnp.tensordot(output, output_weight[..., None] == network.OUTPUT_VALUES, 1),

@@ -23,9 +23,10 @@ from cuewise.inference.clustering import assumptions
 from cuewise.inference.clustering.draws import prediction_draws
 from cuewise.inference.model import Draws, Model, Posterior, Sampler
 from cuewise.inference.reference.kernel import Kernel, Problem
-from cuewise.inference.reference.trial_types import pick
+from cuewise.inference.reference.trial_types import pick, same_evidence
 
 FIRST_ROOM = 16
+REMEMBERED = 6  # posteriors of tests that may come again
 MAX_TRIALS = 2000
 MAX_CUES = 32
 
@@ -130,13 +131,19 @@ def sample(
     model: Model, parameters: Values, trials: Trials, at: Sequence[int], draws: int, rng: np.random.Generator
 ) -> Iterator[Posterior]:
     room = min(FIRST_ROOM, trials.sizes.trials)  # no trial has as many trials before it as there are in all
-    for index in at:
-        while True:
-            (posterior,) = kernel(room).sample(model, parameters, trials, [index], draws, rng)
-            if posterior["clusters"].values.max() < room:
-                break
-            room = min(2 * room, trials.sizes.trials)
-        yield posterior
+    for run in same_evidence(trials, at):
+        by_cues: dict[bytes, Posterior] = {}  # a repeated test has the same posterior
+        for index in run:
+            cues = trials.cues[index].tobytes()
+            while cues not in by_cues:
+                (posterior,) = kernel(room).sample(model, parameters, trials, [index], draws, rng)
+                if posterior["clusters"].values.max() < room:
+                    by_cues[cues] = posterior
+                else:
+                    room = min(2 * room, trials.sizes.trials)
+            yield by_cues[cues]
+            if len(by_cues) > REMEMBERED:
+                del by_cues[cues]
 
 
 def check(parameters: Values, trials: Trials) -> None:

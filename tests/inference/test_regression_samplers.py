@@ -193,6 +193,13 @@ def test_diagnostics_equal_those_of_arviz(draws):
         np.testing.assert_allclose(ours, theirs(series, chain_axis=1, draw_axis=2))
 
 
+@pytest.mark.parametrize("draws", [10, 13, 400])
+def test_indicators_are_diagnosed_as_any_series_of_two_values(draws):
+    chance = np.linspace(0.005, 0.995, 200)[:, None, None]
+    indicators = np.random.default_rng(0).random((200, 4, draws // 2 + 1)).repeat(2, 2)[..., :draws] < chance
+    np.testing.assert_allclose(diagnostics.mixing(indicators), diagnostics.mixing(2 + indicators))
+
+
 def test_chains_that_stick_in_a_tail_are_not_trusted():
     def sample(model, parameters, trials, at, draws, rng):
         values = rng.standard_normal((1, 4, draws))
