@@ -14,6 +14,7 @@ from cuewise.comparisons.plots.style import COLOURS, GREY, literal, panels
 SHADES = {
     "Shown at the defaults": COLOURS[0],
     "Shown with other parameters": "#a9d3ee",
+    "Only where the learner warns": "#f6d9a8",
     "Not found": "#e6e6e6",
     "Not shown at the defaults; no search": "#d5d5d5",
     "Cannot be run (×)": "white",
@@ -37,11 +38,11 @@ def draw(scores: pd.DataFrame, scoreboard: pd.DataFrame) -> Figure:
     phenomena = scores[scores["learner"] == learners[0]]
     totals = scoreboard[list(TOTALS)].dropna(axis=1, how="all")
     cells = [list(own.itertuples()) for _, own in scores.groupby("learner", sort=False)]
-    shades = [[_shade(cell.defaults, cell.anywhere) for cell in column] for column in cells]
+    shades = [[_shade(cell.defaults, cell.anywhere, cell.found_cautions) for cell in column] for column in cells]
 
     figure, (axes,) = panels(1)
     rows = len(phenomena) + totals.shape[1]
-    figure.set_size_inches(6.2 + COLUMN * len(learners), max(3.2, 1.6 + ROW * rows))
+    figure.set_size_inches(5.6 + COLUMN * len(learners), max(3.2, 1.6 + ROW * rows))
     axes.imshow([[to_rgb(SHADES[each]) for each in row] for row in zip(*shades, strict=True)], aspect="auto")
     for column, own in enumerate(cells):
         for row, cell in enumerate(own):
@@ -71,14 +72,16 @@ def draw(scores: pd.DataFrame, scoreboard: pd.DataFrame) -> Figure:
         handles.append(Line2D([], [], ls="", marker="o", color="black", ms=2.5, label="In the best single set"))
     for letter, meaning in (LETTERS[name] for name in LETTERS if name in verdicts):
         handles.append(Line2D([], [], ls="", marker=rf"$\mathrm{{{letter}}}$", color="black", mew=0, label=meaning))
-    figure.legend(handles=handles, loc="outside right center", frameon=False, fontsize="small")
+    figure.legend(handles=handles, loc="outside right center", frameon=False, fontsize="small", borderaxespad=1)
     return figure
 
 
-def _shade(defaults: str, anywhere: str) -> str:
-    shown, elsewhere, not_found, not_searched, cannot_run = SHADES
+def _shade(defaults: str, anywhere: str, cautions: str) -> str:
+    shown, elsewhere, doubtful, not_found, not_searched, cannot_run = SHADES
     if defaults == "present":
         return shown
+    if cautions:
+        return doubtful
     return {"found": elsewhere, "not-found": not_found, "cannot-run": cannot_run}.get(anywhere, not_searched)
 
 

@@ -93,7 +93,7 @@ class Coding:
     def with_pairs(self, stimuli: Iterable[Amounts], cues: tuple[str, ...], place: str) -> "Coding":
         """This coding, with a configural cue for each pair of `cues` that are present together in some stimulus."""
         position = {name: index for index, name in enumerate(cues)}
-        found = set()
+        found: set[tuple[int, int]] = set()
         for shown in set(stimuli):
             values = dict(self.encode(shown))
             present = sorted(position[name] for name, value in values.items() if value)
