@@ -10,6 +10,7 @@ from typing import NamedTuple
 from tqdm.auto import tqdm
 
 LONG = 120  # seconds still to come that deserve a note
+DELAY = 0.5  # seconds before a bar appears, so that quick work shows none
 SETTLING = 5  # seconds of steps, before which their pace means little
 
 
@@ -36,7 +37,7 @@ def watching(watcher: Callable[[Status], None]) -> Iterator[None]:
 
 
 @contextmanager
-def progress(label: str, total: int, unit: str, advice: str, shown: bool = True) -> Iterator[Callable[[], None]]:
+def progress(label: str, total: int, unit: str, advice: str, shown: bool = True) -> Iterator[Callable[..., None]]:
     """Follow work of `total` like steps.
 
     Args:
@@ -47,19 +48,19 @@ def progress(label: str, total: int, unit: str, advice: str, shown: bool = True)
         shown: False for work that is only a step of something larger.
 
     Yields:
-        A function to call after each step.
+        A function to call after each step, or with the number of steps after several.
     """
     watcher = _watcher.get()
-    ended: list[float] = []  # the time at which each step did
+    marks: list[tuple[float, int]] = []  # the time of each call, and the steps done by then
     announced = 0.0  # seconds in all
 
-    def step() -> None:
+    def step(count: int = 1) -> None:
         nonlocal announced
-        ended.append(monotonic())
-        bar.update()
-        done = len(ended)
-        elapsed = ended[-1] - ended[0]  # the first step's time went mostly on compiling
-        left = _pace(ended) * (total - done) if elapsed >= SETTLING else None
+        done = count + (marks[-1][1] if marks else 0)
+        marks.append((monotonic(), done))
+        bar.update(count)
+        elapsed = marks[-1][0] - marks[0][0]  # the first step's time went mostly on compiling
+        left = _pace(marks) * (total - done) if elapsed >= SETTLING else None
         if shown and watcher:
             watcher(Status(label, done, total, left))
         elif shown and left and left > LONG and elapsed + left > 2 * announced:
@@ -67,14 +68,16 @@ def progress(label: str, total: int, unit: str, advice: str, shown: bool = True)
             pace = f"{done:,} of {total:,} {unit}s are done, and at this pace the rest will take {in_words(left)}"
             tqdm.write(f"note: {label}: {pace}. To shorten it, {advice}", file=sys.stderr)
 
-    with tqdm(desc=label, total=total, unit=unit, disable=None if shown and not watcher else True, leave=False) as bar:
+    hidden = None if shown and not watcher else True  # None hides it where there is no terminal
+    with tqdm(desc=label, total=total, unit=unit, disable=hidden, leave=False, delay=DELAY) as bar:
         yield step
 
 
-def _pace(ended: list[float]) -> float:
+def _pace(marks: list[tuple[float, int]]) -> float:
     """Seconds a step: over all of them, or over the latest quarter if those are slower, as later trials often are."""
-    latest = max(1, len(ended) // 4)
-    return max((ended[-1] - ended[0]) / (len(ended) - 1), (ended[-1] - ended[-1 - latest]) / latest)
+    now, done = marks[-1]
+    starts = marks[0], marks[-1 - max(1, len(marks) // 4)]
+    return max((now - then) / max(done - earlier, 1) for then, earlier in starts)
 
 
 def in_words(seconds: float) -> str:

@@ -1,7 +1,8 @@
 """Running a learner: over one sequence, over many orders, and over many sets of parameters."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -18,15 +19,37 @@ from cuewise.inference.validation import RAISED, checked_init, checked_step
 BATCH = 256  # sequences run at once, so that their states stay in the processor's cache
 BATCH_BYTES = 2**27  # fewer, for a learner with a large state
 TUNED_STEPS = 50_000  # trials over a whole batch, under which a tuned form takes longer to compile than it saves
+STRETCH = 1000  # trials in one call of compiled code
+CHOICES = ("prediction", "probability", RAISED)
 
 type Names = str | tuple[str, ...]
+type Done = Callable[[int], object]
+"""Is told how many trials have just been run."""
+
+
+def ignore(count: int) -> None:
+    """For a caller that does not follow progress."""
+
+
+class Turn(NamedTuple):
+    """One of several calls that run the same sets of parameters, each on another order."""
+
+    number: int  # from 0
+    of: int
+
+
+ONCE = Turn(0, 1)
 
 
 def scan(learner: Learner, parameters: Values, trials: Trials, key: Array) -> dict[str, Any]:
     """The learner's beliefs on every trial, and its choice "probability". It suits `jit`, `vmap` and `grad`."""
-    state = checked_init(learner, parameters, trials.sizes, key)
-    beliefs = jax.lax.scan(partial(checked_step, learner, parameters), state, trials)[1]
-    return beliefs | {"probability": choices(learner.response, parameters, beliefs["prediction"], trials.possible)}
+    return _scan_from(learner, parameters, checked_init(learner, parameters, trials.sizes, key), trials)[1]
+
+
+def _scan_from(learner: Learner, parameters: Values, state: Any, trials: Trials) -> tuple[Any, dict[str, Any]]:
+    state, beliefs = jax.lax.scan(partial(checked_step, learner, parameters), state, trials)
+    probability = choices(learner.response, parameters, beliefs["prediction"], trials.possible)
+    return state, beliefs | {"probability": probability}
 
 
 @float64
@@ -46,7 +69,7 @@ def fastest(learner: Learner, parameters: Values, trials: Trials, varied: Values
 
 
 @float64
-def run(learner: Learner, parameters: Values, orders: Trials, keys: Array) -> dict[str, Any]:
+def run(learner: Learner, parameters: Values, orders: Trials, keys: Array, done: Done = ignore) -> dict[str, Any]:
     """Beliefs (run, trial, ...) for stacked `orders`, each with its own random key."""
     for index in range(len(keys)):  # chance outcomes make one run unlike another
         learner.check(parameters, take(orders, index))
@@ -54,8 +77,7 @@ def run(learner: Learner, parameters: Values, orders: Trials, keys: Array) -> di
 
     def outputs(form: Learner, runs: Array) -> dict[str, Any]:
         def batch(rows: Array) -> dict[str, Any]:
-            beliefs = _run(form, static, traced, take(orders, runs[rows]), keys[runs[rows]])
-            return {name: beliefs[name] for name in _declared(learner)}
+            return _run(form, static, traced, take(orders, runs[rows]), keys[runs[rows]], _declared(learner), done)
 
         return in_batches(batch, len(runs), min(len(runs), _width(form, parameters, orders)))
 
@@ -65,11 +87,13 @@ def run(learner: Learner, parameters: Values, orders: Trials, keys: Array) -> di
 
 
 def _declared(learner: Learner) -> tuple[str, ...]:
-    return "prediction", "probability", RAISED, *(each.name for each in learner.quantities)
+    return *CHOICES, *(each.name for each in learner.quantities)
 
 
 @float64
-def run_singly(learner: Learner, parameters: Values, orders: list[Trials], keys: Array) -> dict[str, Any]:
+def run_singly(
+    learner: Learner, parameters: Values, orders: list[Trials], keys: Array, done: Done = ignore
+) -> dict[str, Any]:
     """The prediction, probability and cautions (run, trial, ...) of runs that are made one at a time.
 
     This compiles nothing beyond what one run needs, and holds no beliefs, so it suits up to some thousands of runs.
@@ -78,8 +102,7 @@ def run_singly(learner: Learner, parameters: Values, orders: list[Trials], keys:
     found = []
     for trials, key in zip(orders, keys, strict=True):
         learner.check(parameters, trials)
-        beliefs = _run(learner, static, traced, take(trials, None), key[None])
-        found.append(jax.device_get({name: beliefs[name] for name in ("prediction", "probability", RAISED)}))
+        found.append(_run(learner, static, traced, take(trials, None), key[None], CHOICES, done))
     return _finite(learner, parameters, jax.tree.map(lambda *each: np.concatenate(each), *found))
 
 
@@ -97,15 +120,18 @@ def _finite(learner: Learner, parameters: Values, beliefs: dict[str, Any]) -> di
 
 
 @float64
-def run_sets(learner: Learner, parameters: Values, trials: Trials, key: Array, name: Names = "probability") -> Any:
+def run_sets(
+    learner: Learner, parameters: Values, trials: Trials, key: Array, name: Names = "probability", turn: Turn = ONCE
+) -> Any:
     """The learner's output (set, trial, ...) of this name, or a dict of those of several names, on one order.
 
-    Parameters that vary are arrays (set,).
-
-    Nothing is refused here: a set on which the learner blows up gives NaN.
+    Parameters that vary are arrays (set,). Nothing is refused here: a set on which the learner blows up gives NaN.
     """
-    is_large = max(map(np.size, parameters.values()), default=1) * trials.sizes.trials >= TUNED_STEPS
-    return _sets(learner, tuned_form(learner, parameters, trials) if is_large else None, parameters, trials, key, name)
+    steps = max(map(np.size, parameters.values()), default=1) * trials.sizes.trials * turn.of
+    tuned = tuned_form(learner, parameters, trials) if steps >= TUNED_STEPS else None
+    if tuned and turn.number > 0:  # it was checked on these sets, in the first order
+        return _sets(tuned, None, parameters, trials, key, name)
+    return _sets(learner, tuned, parameters, trials, key, name)
 
 
 def _sets(learner: Learner, tuned: Learner | None, parameters: Values, trials: Trials, key: Array, name: Names) -> Any:
@@ -149,9 +175,28 @@ def _width(learner: Learner, parameters: Values, trials: Trials) -> int:
     return int(np.clip(BATCH_BYTES // (8 * size), 1, BATCH))
 
 
+def _run(
+    learner: Learner, static: Static, traced: Values, orders: Trials, keys: Array, names: tuple[str, ...], done: Done
+) -> dict[str, Any]:
+    """The named beliefs. A long sequence is run in stretches, between which progress is told and Ctrl-C is heard."""
+    states = _start(learner, static, orders.sizes, traced, keys)
+    parts = []
+    for start in range(0, orders.sizes.trials, STRETCH):
+        stretch = take(orders, np.s_[:, start : start + STRETCH])
+        states, beliefs = _go_on(learner, static, traced, states, stretch)
+        parts.append(jax.device_get({name: beliefs[name] for name in names}))
+        done(len(keys) * stretch.sizes.trials)
+    return parts[0] if len(parts) == 1 else jax.tree.map(lambda *each: np.concatenate(each, 1), *parts)
+
+
+@partial(jax.jit, static_argnums=(0, 1, 2))
+def _start(learner: Learner, static: Static, sizes: Sizes, traced: Values, keys: Array) -> Any:
+    return jax.vmap(partial(checked_init, learner, {**dict(static), **traced}, sizes))(keys)
+
+
 @partial(jax.jit, static_argnums=(0, 1))
-def _run(learner: Learner, static: Static, traced: Values, orders: Trials, keys: Array) -> dict[str, Any]:
-    return jax.vmap(partial(scan, learner, {**dict(static), **traced}))(orders, keys)
+def _go_on(learner: Learner, static: Static, traced: Values, states: Any, orders: Trials) -> tuple[Any, dict[str, Any]]:
+    return jax.vmap(partial(_scan_from, learner, {**dict(static), **traced}))(states, orders)
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2))

@@ -9,8 +9,9 @@ import jax
 import numpy as np
 
 from cuewise.comparisons import reserved_names
+from cuewise.comparisons.progress import progress
 from cuewise.generative.designs.notation import refuse_repeats
-from cuewise.generative.errors import InputError, at
+from cuewise.generative.errors import InputError, argument, at
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Array, Schedule, Trials
 from cuewise.inference import streaming
@@ -81,11 +82,15 @@ def learner_problems(learner: Learner, values: Values, schedule: Schedule) -> It
         others = trials._replace(outcomes=flipped), trials.before(index)
         return [name for each in others for name in _differing(usual, run(traced, each), index + 1)]
 
-    if peeked := next(((index, seen[0]) for index in range(len(schedule)) if (seen := peeking(index))), None):
-        yield (
-            f"it uses the future: the belief {peeked[1]!r} on trial {peeked[0] + 1} depends on that trial's own "
-            "feedback. Return the beliefs from before the update"
-        )
+    with progress("check", len(schedule), "trial", f"give a shorter {argument('design')}") as step:
+        for index in range(len(schedule)):
+            if peeked := peeking(index):
+                yield (
+                    f"it uses the future: the belief {peeked[0]!r} on trial {index + 1} depends on that trial's own "
+                    "feedback. Return the beliefs from before the update"
+                )
+                break
+            step()
     told = trials._replace(feedback=trials.possible)
     with suppress(InputError):  # a learner may require that something happens
         learner.check(values, told)

@@ -1,11 +1,15 @@
 """What the enumeration of noisy-OR was derived from, written out in NumPy so that the declaration can be held to it."""
 
 import numpy as np
-from scipy import stats
 
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.model import Point
+
+
+def log_prior(parameters: Values, cause: Array) -> Array:
+    """Of each cue's being a cause (1) or not (0)."""
+    return np.where(cause == 1, np.log(parameters["cause_probability"]), np.log1p(-parameters["cause_probability"]))
 
 
 def log_absence(parameters: Values, causes: Array) -> Array:
@@ -21,6 +25,5 @@ def log_likelihood(absence: Array, outcomes: Array) -> Array:
 def noisy_or(parameters: Values, trials: Trials, rng: np.random.Generator) -> Point:
     cause = rng.integers(2, size=trials.sizes[:2])
     absence = log_absence(parameters, trials.cues @ cause)
-    log_prior = stats.bernoulli.logpmf(cause, parameters["cause_probability"]).sum()
-    log_density = log_prior + log_likelihood(absence, trials.outcomes)[trials.feedback].sum()
+    log_density = log_prior(parameters, cause).sum() + log_likelihood(absence, trials.outcomes)[trials.feedback].sum()
     return Point({"cause": cause, "prediction": -np.expm1(absence)}, log_density)

@@ -6,14 +6,13 @@ It is computed in batch, from how often each type of trial has come, and shares 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy import stats
 from scipy.special import softmax
 
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Trials
 from cuewise.inference.model import CHAINS, Draws, Model, Posterior, Sampler
 from cuewise.inference.noisy_or import assumptions
-from cuewise.inference.noisy_or.assumptions import log_absence, log_likelihood
+from cuewise.inference.noisy_or.assumptions import log_absence, log_likelihood, log_prior
 from cuewise.inference.reference.trial_types import same_evidence, trial_types
 
 
@@ -22,10 +21,9 @@ def sample(
 ) -> Iterator[Posterior]:
     cues, outcomes, _ = trials.sizes
     causes = 1.0 * np.indices((2,) * cues).reshape(cues, -1)  # (cue, hypothesis)
-    log_prior = stats.bernoulli.logpmf(causes, parameters["cause_probability"]).sum(0)
     types, counts = trial_types(trials)
     for run in same_evidence(trials, at):
-        logs = np.tile(log_prior, (outcomes, 1))
+        logs = np.tile(log_prior(parameters, causes).sum(0), (outcomes, 1))
         for shown, came, times in zip(
             types.cues, types.outcomes, counts[run[0], :, None] * types.feedback, strict=True
         ):

@@ -17,7 +17,7 @@ from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.quantities import ATTENTION, WEIGHT
 from cuewise.inference.response import RESPONSE_SCALE
 from cuewise.inference.rivals.exit import compete
-from cuewise.inference.rivals.parts import power, refuse_negative_cues
+from cuewise.inference.rivals.parts import refuse_negative_cues
 
 FLOOR = 0.01
 
@@ -33,16 +33,15 @@ def init(parameters: Values, sizes: Sizes, key: Array) -> State:
 
 def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Beliefs]:
     weight, salience = state
-    metric = parameters["metric"]
 
     # The cues compete for attention, which scales both prediction and learning.
-    attention, norm = compete(jnp.maximum(salience * trial.cues, FLOOR), metric)
+    attention, norm, growth = compete(jnp.maximum(salience * trial.cues, FLOOR), parameters["metric"])
     attended = attention * trial.cues
     prediction = attended @ weight
     error = trial.feedback * (trial.outcomes - prediction)
 
     # A cue gains salience if more attention to it would have made the error smaller.
-    slope = (trial.cues * (weight @ error) - power(attention, metric - 1) * (prediction @ error)) / norm
+    slope = (trial.cues * (weight @ error) - growth * (prediction @ error)) / norm
     learned = State(
         weight + parameters["rate"] * jnp.outer(attended, error),
         jnp.maximum(salience + parameters["attention_rate"] * trial.cues * slope, FLOOR),

@@ -47,12 +47,21 @@ def test_a_claim_that_is_too_strong_gets_a_counterexample_that_reruns(monkeypatc
 def test_a_row_of_the_table_is_the_comparison_or_a_refusal(monkeypatch):
     for name in ("RUNS", "SAMPLED_RUNS"):
         monkeypatch.setattr(effect_table, name, 3)
+    monkeypatch.setattr(effect_table, "MOST_EFFORT", 1)
     rows = effect_table.model_rows("extinction", "shared-variance", 0)
     single = cuewise.compare("extinction", runs=3, at=[]).effects.iloc[0]
     assert [rows[0][name] for name in ("streaming", "batch", "verdict")] == single[
         ["streaming", "batch", "verdict"]
     ].tolist()
     assert {row["verdict"] for row in effect_table.model_rows("value", "clustering", 0)} == {effect_table.CANNOT_RUN}
+
+
+def test_a_side_that_is_undecided_gets_more_orders(monkeypatch):
+    monkeypatch.setattr(effect_table, "RUNS", 2)
+    monkeypatch.setattr(effect_table, "EXACT_RUNS", 2)
+    rare, common = effect_table.model_rows("inverse-base-rate-3", "linear-regression", 0)[-2:]
+    assert common["streaming_runs"] > 2 == common["batch_runs"]  # the order matters only to the learner
+    assert "undecided" not in (rare["verdict"], common["verdict"])
 
 
 @pytest.mark.slow
