@@ -13,6 +13,7 @@ from cuewise.inference.extensions.drifting import DRIFTING_ATTENTION
 from cuewise.inference.extensions.probit import PROBIT_ATTENTION
 from cuewise.inference.extensions.sparse import SPARSE_ATTENTION
 from cuewise.inference.learner import Learner
+from cuewise.inference.posterior_learners import PREFIX, find_posterior
 from cuewise.inference.regression.bayesian_regression import BAYESIAN_REGRESSION
 from cuewise.inference.regression.delta_rule import LE_PELLEY, RESCORLA_WAGNER
 from cuewise.inference.regression.kalman import KALMAN
@@ -56,6 +57,8 @@ def find_learner(learner: str | Learner) -> Learner:
         )
     if names_file(str(learner)):
         return load_learner(str(learner), LEARNERS.values())
+    if str(learner).startswith(PREFIX):
+        return find_posterior(str(learner), LEARNERS.values())
     if learner not in LEARNERS:
         raise unknown("learner", learner, LEARNERS)
     return LEARNERS[learner]

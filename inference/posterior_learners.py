@@ -1,0 +1,104 @@
+"""A model's posterior as a learner, named `posterior:MODEL`, so that it can be fitted to people like any other.
+
+Only a posterior with an affordable deterministic form has one. That form never reads the model's declaration, so it
+is first held to the model's exact reference, which is itself held to the declaration.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+
+from cuewise.generative.errors import InputError, at, unknown
+from cuewise.generative.parameters import Values
+from cuewise.generative.seeds import DEFAULT_SEED, stream
+from cuewise.generative.trials import Array, Sizes, Trials, stack
+from cuewise.inference import streaming
+from cuewise.inference.attention_network.globally_bayesian import GLOBALLY_BAYESIAN
+from cuewise.inference.jax_helpers import ANY_KEY, float64
+from cuewise.inference.learner import Beliefs, Learner
+from cuewise.inference.model import Model
+from cuewise.inference.reference.sampler_choice import choose
+from cuewise.inference.regression.gaussian import Statistics
+from cuewise.inference.regression.kalman import KALMAN
+from cuewise.inference.regression.posterior import CONJUGATE_REGRESSION, LINEAR_REGRESSION
+from cuewise.inference.response import RESPONSE_SCALE
+from cuewise.inference.shared_variance.ideal_observer import IDEAL_OBSERVER
+
+PREFIX = "posterior:"
+TOLERANCE = 1e-3  # between a form's predictions and the reference's
+
+
+def _no_statistics(parameters: Values, sizes: Sizes, key: Array) -> Statistics:
+    return Statistics.empty(sizes)
+
+
+def _regression_step(prior: str, parameters: Values, seen: Statistics, trial: Trials) -> tuple[Statistics, Beliefs]:
+    weights = seen.posterior(np.ones(len(trial.cues)) / parameters[prior])
+    return seen.learn(trial, parameters["noise_variance"]), weights.beliefs(trial)
+
+
+def _regression(model: Model, prior: str) -> Learner:
+    """The posterior of weights that do not change, whose prior variance is the parameter named `prior`."""
+    return Learner(
+        name=PREFIX + model.name,
+        model=model,
+        parameters=(*model.parameters, RESPONSE_SCALE),
+        init=_no_statistics,
+        step=partial(_regression_step, prior),
+        quantities=model.quantities,
+        check=model.check,
+    )
+
+
+FORMS = {
+    form.model: form
+    for form in (
+        _regression(LINEAR_REGRESSION, "wide_variance"),
+        _regression(CONJUGATE_REGRESSION, "prior_variance"),
+        replace(KALMAN, name=f"{PREFIX}drifting-regression"),
+        IDEAL_OBSERVER,
+        replace(GLOBALLY_BAYESIAN, name=f"{PREFIX}attention-network"),
+    )
+}
+
+
+def find_posterior(name: str, learners: Collection[Learner]) -> Learner:
+    """The learner that `posterior:MODEL` names, where MODEL is the model of one of `learners`."""
+    models = {each.model.name: each.model for each in learners if each.model}
+    if (model := models.get(name.removeprefix(PREFIX))) is None:
+        raise unknown("model", name.removeprefix(PREFIX), models, name)
+    if model not in FORMS:
+        raise InputError(f"{name}: this posterior has no exact form that is affordable. {instead(model, learners)}")
+    return exact_form(model)
+
+
+def instead(model: Model, learners: Collection[Learner]) -> str:
+    """What to use in place of a posterior that is out of reach."""
+    own = [each for each in learners if each.model is model]
+    if particles := [each.name for each in own if each.random]:
+        return f"Use {particles[0]}, a particle filter that approaches it"
+    nearest = f"; the nearest is {own[0].name}" if own else ""
+    return f"Nor has it a particle learner{nearest}"
+
+
+@cache
+@float64
+def exact_form(model: Model) -> Learner:
+    """The posterior of one of the models in FORMS, once it has agreed with the reference on a few trials."""
+    form = FORMS[model]
+    values = form.values(with_model=True)
+    cues = np.array([[1.0, 1], [1, 0], [1, 1], [0, 1], [1, 0]])
+    everywhere = np.ones(cues.shape, bool)
+    trials = Trials(cues, np.eye(2)[[0, 1, 0, 0, 1]], everywhere, everywhere)
+
+    rng = stream(DEFAULT_SEED, "checks")
+    with at(form.name):
+        sampler = choose(model, "exact", values, [trials], rng).sampler
+    reference = sampler.sample(model, values, trials, range(len(cues)), 1, rng)
+    expected = [each["prediction"].means.mean((-2, -1)) for each in reference]
+    found = streaming.run(form, values, stack([trials]), ANY_KEY[None])["prediction"][0]
+    if not np.allclose(found, expected, rtol=0, atol=TOLERANCE):
+        raise InputError(f"{form.name} no longer gives what the model's exact reference does; was its step edited?")
+    return form
