@@ -19,6 +19,7 @@ from cuewise.inference.attention_network.globally_bayesian import GLOBALLY_BAYES
 from cuewise.inference.jax_helpers import ANY_KEY, float64
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.model import Model
+from cuewise.inference.noisy_or.noisy_or import NOISY_OR
 from cuewise.inference.reference.sampler_choice import choose
 from cuewise.inference.regression.gaussian import Statistics
 from cuewise.inference.regression.kalman import KALMAN
@@ -53,15 +54,19 @@ def _regression(model: Model, prior: str) -> Learner:
 
 
 FORMS = {
-    form.model: form
+    form.required_model: form
     for form in (
         _regression(LINEAR_REGRESSION, "wide_variance"),
         _regression(CONJUGATE_REGRESSION, "prior_variance"),
         replace(KALMAN, name=f"{PREFIX}drifting-regression"),
         IDEAL_OBSERVER,
         replace(GLOBALLY_BAYESIAN, name=f"{PREFIX}attention-network"),
+        replace(NOISY_OR, name=f"{PREFIX}noisy-or"),
     )
 }
+TAKES_ABSENT_CUES = (
+    IDEAL_OBSERVER.model,
+)  # slow to compile, but cues that never appear change nothing and cost little
 
 
 def find_posterior(name: str, learners: Collection[Learner]) -> Learner:

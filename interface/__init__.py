@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from cuewise.comparisons.catalogue import show as show
     from cuewise.comparisons.checking.calibrate import calibrate as calibrate
     from cuewise.comparisons.checking.check import check as check
+    from cuewise.comparisons.discrimination.discriminate import discriminate as discriminate
+    from cuewise.comparisons.discrimination.discrimination_result import Discrimination as Discrimination
     from cuewise.comparisons.fitting.fit import fit as fit
     from cuewise.comparisons.fitting.fit_result import Fit as Fit
     from cuewise.comparisons.fitting.recover import recover as recover
@@ -41,6 +43,8 @@ _MODULES = {
     "comparisons.checking.calibrate": ["calibrate"],
     "comparisons.trial_by_trial.compare": ["compare"],
     "comparisons.trial_by_trial.comparison_result": ["Comparison"],
+    "comparisons.discrimination.discriminate": ["discriminate"],
+    "comparisons.discrimination.discrimination_result": ["Discrimination"],
     "comparisons.fitting.fit": ["fit"],
     "comparisons.fitting.fit_result": ["Fit"],
     "comparisons.fitting.recover": ["recover"],

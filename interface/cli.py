@@ -14,7 +14,20 @@ import cuewise
 from cuewise import interrupts
 from cuewise.generative.errors import CuewiseWarning, InputError, naming_flags, unknown
 
-COMMANDS = ("list", "show", "simulate", "compare", "map", "adequacy", "replicate", "fit", "recover", "check", "explore")
+COMMANDS = (
+    "list",
+    "show",
+    "simulate",
+    "compare",
+    "map",
+    "adequacy",
+    "replicate",
+    "fit",
+    "recover",
+    "discriminate",
+    "check",
+    "explore",
+)
 
 
 class Parser(argparse.ArgumentParser):

@@ -29,7 +29,7 @@ def add_design(parser: ArgumentParser) -> None:
     add_table_flags(parser)
 
 
-class _Once(Action):
+class Once(Action):
     """`fit` takes several learners, so a second one here is a slip that must not pass silently."""
 
     def __call__(self, parser: ArgumentParser, flags: Namespace, value: Any, flag: str | None = None) -> None:
@@ -54,7 +54,7 @@ class _Pairs(Action):
 
 
 def add_learner(parser: ArgumentParser) -> None:
-    parser.add_argument("--learner", action=_Once, metavar="L", help=LEARNER)
+    parser.add_argument("--learner", action=Once, metavar="L", help=LEARNER)
     add_set(parser)
 
 

@@ -1,0 +1,1 @@
+"""`discriminate`: searching for the design that tells two accounts apart."""

@@ -1,0 +1,163 @@
+"""The two accounts that a design should tell apart, and the parameters that each may have."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuewise.comparisons.discrimination.fitted_ranges import fitted_ranges
+from cuewise.comparisons.fitting.candidates import by_learner
+from cuewise.comparisons.fitting.fit_result import Fit
+from cuewise.comparisons.ranges import Ranges, ranged
+from cuewise.generative.arguments import by_name
+from cuewise.generative.errors import InputError, argument
+from cuewise.generative.parameters import Parameter, Values
+from cuewise.generative.trials import Array, Trials
+from cuewise.inference.learner import Learner
+from cuewise.inference.posterior_learners import FORMS, exact_form
+from cuewise.inference.reference.declaration_checks import has_trial_sites
+from cuewise.inference.registry import find_learner
+from cuewise.inference.response import RESPONSE_SCALE
+
+POSTERIOR = "posterior"
+
+
+@dataclass(frozen=True)
+class Account:
+    """A learner, or a model's posterior, as an account of what people do.
+
+    A posterior is searched with a quick stand-in, and confirmed by its reference. The stand-in is `learner`, or if the
+    account is `weighed`, weighted draws from the prior of that learner's model.
+    """
+
+    name: str
+    learner: Learner
+    values: dict[str, Any]
+    ranges: tuple[Parameter, ...] = ()
+    is_posterior: bool = False
+    weighed: bool = False
+    ignores_order: bool = False
+    least_cues: int = 0  # trials with fewer are given absent ones, so that one shape serves them all
+
+    def at(self, position: Array) -> dict[str, Any]:
+        """The parameters at a position (..., parameter), from 0 to 1 along each range."""
+        return self.values | {each.name: each.from_unit(position[..., n]) for n, each in enumerate(self.ranges)}
+
+    def nearest(self, values: Values, count: int) -> Array:
+        """The positions (count, parameter) that come nearest to another account's values, or else to its own."""
+        position = np.empty((count, len(self.ranges)))
+        for column, each in enumerate(self.ranges):
+            value = values.get(each.name, self.values[each.name])
+            position[:, column] = each.to_unit(np.clip(value, each.from_unit(0), each.from_unit(1)))
+        return position
+
+    def check(self, values: Values, trials: Trials) -> None:
+        (self.learner.required_model if self.weighed else self.learner).check(values, trials)
+
+
+class Pair(NamedTuple):
+    """The accounts. If they `vary`, the first may lie anywhere in its ranges, and the second picks its best."""
+
+    learner: Account
+    rival: Account
+    vary: bool
+
+
+def read_pair(
+    learner: str | Learner,
+    against: str | Learner,
+    parameters: Values | None,
+    vary: Ranges | None,
+    from_fit: str | os.PathLike | Fit | None,
+    example: Trials,
+) -> tuple[Pair, list[str]]:
+    """The accounts that a request names, and what to warn of. `example` has trials of the sizes to be met."""
+    first = _account(find_learner(learner))
+    is_own_posterior = isinstance(against, str) and against == POSTERIOR
+    second = _posterior_of(first.learner) if is_own_posterior else _account(find_learner(against))
+    if second.name == first.name:
+        second = replace(second, name=f"{second.name} (against)")
+    given, rival_given = _shared_out(by_name("parameters", parameters), first, second)
+    ranges, rival_ranges = _shared_out(by_name("vary", vary), first, second)
+    rival_ranges = {name: ends for name, ends in rival_ranges.items() if not (name in ranges and name in (vary or {}))}
+
+    cautions: list[str] = []
+    if from_fit is not None:
+        fixed, spans, cautions = fitted_ranges(from_fit, first.learner)
+        asked = {*given, *ranges}
+        given = {name: value for name, value in fixed.items() if name not in asked} | given
+        ranges = {name: ends for name, ends in spans.items() if name not in asked} | ranges
+
+    first = _with_values(first, given, ranges, example)
+    inherited = {name: first.values[name] for name in second.values if is_own_posterior and name in first.values}
+    second = _with_values(replace(second, values=second.values | inherited), rival_given, rival_ranges, example)
+    varies = bool(vary) or from_fit is not None
+    return Pair(first, _free_to_pick(second, rival_given, first) if varies else second, varies), cautions
+
+
+def _account(learner: Learner) -> Account:
+    return Account(learner.name, learner, learner.values(), is_posterior=learner in FORMS.values())
+
+
+def _posterior_of(learner: Learner) -> Account:
+    if learner.model is None:
+        raise InputError(f"{learner.name} has no model, and so no posterior; name a learner with {argument('against')}")
+    try:
+        form = exact_form(learner.model) if learner.model in FORMS else None
+    except InputError:  # the model has been edited, and its own declaration must serve
+        form = None
+    stand_in = _responding_like(learner, form or learner)
+    return Account(POSTERIOR, stand_in, stand_in.values(), is_posterior=True, weighed=form is None)
+
+
+@lru_cache(maxsize=32)  # the same object each time, so that it compiles once
+def _responding_like(learner: Learner, form: Learner) -> Learner:
+    """The posterior's form with the learner's response rule, and its declarations of the model's parameters."""
+    shared = {RESPONSE_SCALE.name, *(each.name for each in learner.required_model.parameters)}
+    parameters = [each for each in learner.declared.values() if each.name in shared]
+    parameters += [each for each in form.parameters if each.name not in shared and form is not learner]
+    return replace(form, name=POSTERIOR, parameters=tuple(parameters), response=learner.response)
+
+
+def _shared_out(given: dict[str, Any], first: Account, second: Account) -> list[dict[str, Any]]:
+    """What `given` says of each account. Besides its name, `learner.NAME` and `against.NAME` single one out."""
+    roles = {"learner": first.name, "against": second.name}
+    named = {}
+    for key, value in given.items():
+        owner, dot, name = key.rpartition(".")
+        named[roles.get(owner, owner) + dot + name] = value
+    return by_learner(named, {each.name: each.learner.parameters for each in (first, second)})
+
+
+def _with_values(account: Account, given: Values, ranges: Ranges, example: Trials) -> Account:
+    learner = account.learner
+    values = learner.values({**account.values, **given})
+    return replace(
+        account,
+        values=values,
+        ranges=tuple(ranged(account.name, learner.parameters, ranges, given)),
+        ignores_order=account.is_posterior and not has_trial_sites(learner.required_model, values, example),
+    )
+
+
+def _free_to_pick(rival: Account, fixed: Values, learner: Account) -> Account:
+    """The rival, with a range for every parameter that is not fixed: the one given, or else its search range.
+
+    A search range is widened to hold the learner's values, or an account could seem to differ from itself.
+    """
+    if rival.weighed:
+        raise InputError(
+            f"the {rival.learner.required_model.name} posterior has no exact form, so it cannot pick its parameters. "
+            f"Leave out {argument('vary')} and {argument('from_fit')}, or name a learner with {argument('against')}"
+        )
+    ends = learner.at(np.array([[0.0], [1.0]]).repeat(len(learner.ranges), 1))
+    theirs = {each.name: each for each in learner.learner.parameters}
+    ranges = {}
+    for each in rival.learner.parameters:
+        if each.search and each.name not in fixed:
+            is_shared = each.name in theirs and theirs[each.name].valid == each.valid and not theirs[each.name].choices
+            held = np.r_[each.search, ends[each.name] if is_shared else []]
+            ranges[each.name] = replace(each, search=(float(held.min()), float(held.max())))
+    return replace(rival, ranges=tuple((ranges | {each.name: each for each in rival.ranges}).values()))

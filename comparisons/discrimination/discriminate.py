@@ -1,0 +1,196 @@
+"""`discriminate`: search for the design that tells two accounts apart, and say how many people it needs."""
+
+import os
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from cuewise.comparisons import ranges
+from cuewise.comparisons.discrimination import gaps, power
+from cuewise.comparisons.discrimination.accounts import POSTERIOR, Pair, read_pair
+from cuewise.comparisons.discrimination.confirm import Confirmed, confirm
+from cuewise.comparisons.discrimination.design_text import as_toml, predicted_effects
+from cuewise.comparisons.discrimination.discrimination_result import NAME, Discrimination
+from cuewise.comparisons.discrimination.drafts import Draft, Space
+from cuewise.comparisons.discrimination.known_designs import measure_known
+from cuewise.comparisons.discrimination.search import search, winner
+from cuewise.comparisons.discrimination.sequences import Orders, of_drafts
+from cuewise.comparisons.fitting.fit_result import Fit
+from cuewise.comparisons.reports.result import MISREAD
+from cuewise.comparisons.verdicts.rules import ERRORS, MARGIN
+from cuewise.generative.designs.design import Design
+from cuewise.generative.designs.notation import label
+from cuewise.generative.errors import InputError, argument
+from cuewise.generative.parameters import Parameter, Values
+from cuewise.generative.readers.load_design import DesignSource, builtin_designs, load_design, parse_design
+from cuewise.generative.seeds import DEFAULT_SEED, stream
+from cuewise.generative.trials import Array, take
+from cuewise.inference.learner import Learner
+from cuewise.inference.registry import DEFAULT_LEARNER
+
+EVALUATIONS = Parameter("evaluations", 15_000, "how many designs the search scores", "[150, 1e7]")
+SLOW_EVALUATIONS = 3000  # by default, where each takes dozens of times as long
+REPLY_RUNS = 48  # orders on which the rival picks its parameters for the winner
+
+
+def discriminate(
+    learner: str | Learner = DEFAULT_LEARNER,
+    against: str | Learner = POSTERIOR,
+    *,
+    cues: int | None = None,
+    outcomes: int | None = None,
+    trials: int | None = None,
+    stages: int | None = None,
+    start: DesignSource | None = None,
+    fixed_order: bool = False,
+    parameters: Values | None = None,
+    vary: ranges.Ranges | None = None,
+    from_fit: str | os.PathLike | Fit | None = None,
+    evaluations: int | None = None,
+    built_in: bool = True,
+    seed: int = DEFAULT_SEED,
+    scheduler: str | None = None,
+    resume: str | os.PathLike | None = None,
+) -> Discrimination:
+    """Search for the design on whose tests two accounts differ most, and confirm it on fresh orders.
+
+    Args:
+        learner: A built-in name, "posterior:MODEL", "FILE.py:NAME" or a `Learner`.
+        against: The other account: any of those, or "posterior" for that of the learner's own model.
+        cues: How many cues a design may use (default 3).
+        outcomes: How many outcomes there are (default 2).
+        trials: The most training trials (default 24, or as many as `start` has).
+        stages: The most stages of training (default 3, or as many as `start` has if that is more).
+        start: A design to improve, which also gives the cues and outcomes.
+        fixed_order: Whether everyone meets one fixed sequence, rather than stages that are shuffled.
+        parameters: Values to fix: by NAME in each account that has it, or by learner.NAME or against.NAME in one.
+        vary: Ranges of the learner's parameters, as {name: (low, high)}, all over which the difference must hold.
+            The other account then picks its best values for every parameter that is not fixed.
+        from_fit: A result of `fit`, or its folder, from which to take such ranges.
+        evaluations: How many designs the search scores: 15,000 by default, or 3,000 where the accounts vary or a
+            posterior has no exact form.
+        built_in: Whether to measure the built-in designs too.
+        seed: Fixes the search, the orders and the simulated experiments.
+        scheduler: The address of a dask scheduler. By default, the work is done in this process.
+        resume: A folder in which finished tasks are kept, so that an interrupted call can go on from them.
+
+    Returns:
+        The design, its confirmed gap, each account's predictions, and the power at each number of people.
+
+    Raises:
+        InputError: If an option is not valid, or an account can take none of the designs.
+    """
+    given = None if start is None else load_design(start)
+    space = _space(given, cues, outcomes, trials, stages, fixed_order)
+    rng = stream(seed, "checks")
+    example = take(of_drafts([space.random(rng)], space, Orders.draw(space, 1, rng)).trials, (0, 0, 0))
+    pair, cautions = read_pair(learner, against, parameters, vary, from_fit, example)
+    if evaluations is None:
+        evaluations = SLOW_EVALUATIONS if pair.vary or pair.rival.weighed else int(EVALUATIONS.default)
+    evaluations = int(EVALUATIONS.read(evaluations))
+
+    finalists, judge = search(pair, space, evaluations, seed, scheduler, resume)
+    draft = winner(finalists, judge, seed)
+    sequences = of_drafts([draft], space, Orders.draw(space, REPLY_RUNS if pair.vary else 8, rng))
+    settings = gaps.every_setting(pair, seed)
+    found = gaps.thorough_gaps(pair, sequences, settings, judge.hints)
+    values = [pair.learner.at(found.setting[0]), pair.rival.at(found.reply[0])]
+
+    design = parse_design(as_toml(draft, space), NAME)
+    confirmed = confirm(design, pair, values, "shuffled", seed)
+    listed = confirmed if fixed_order else confirm(design, pair, values, "listed", seed)
+    curves = {}
+    if confirmed.differs and pair.vary:
+        curves = power.varied_curves(pair, sequences, found.setting[0], seed)
+    elif confirmed.differs:
+        curves = power.fixed_curves(pair, confirmed, seed)
+    others = [load_design(name) for name in builtin_designs()] if built_in else []
+    known = measure_known(given, others, pair, found, seed, scheduler, resume)
+
+    test, outcome = confirmed.widest
+    tests = [label(trial.cues + draft[-1].context) for trial in draft[-1].trials]
+    results = {
+        "design_source": _source(draft, space, pair, confirmed),
+        "se": confirmed.gap.error,
+        "test": tests[test],
+        "outcome": space.outcomes[outcome],
+        "runs": confirmed.runs,
+        "listed_gap": listed.gap.mean if listed.trusted else None,
+        "reference": confirmed.rival.reference or confirmed.learner.reference,
+        "settings": len(settings),
+        "parameters": {"learner": values[0], "against": values[1]},
+        "people_needed": {name: power.people_needed(each) for name, each in curves.items()},
+        "designs": known,
+    }
+    inputs = _inputs(pair, space, given) | {"evaluations": evaluations, "built_in": built_in}
+    inputs["from_fit"] = "a result in memory" if isinstance(from_fit, Fit) else from_fit and os.fspath(from_fit)
+    cautions += [*confirmed.learner.cautions, *confirmed.rival.cautions, *_about_the_search(found, confirmed)]
+    return Discrimination.build(
+        inputs,
+        seed,
+        _arrays(pair, space, tests, confirmed, curves),
+        results,
+        cautions,
+        gap=confirmed.gap.mean if confirmed.trusted else None,
+        differs=confirmed.differs,
+        reference_trusted=confirmed.trusted,
+    )
+
+
+def _space(
+    start: Design | None, cues: int | None, outcomes: int | None, trials: int | None, stages: int | None, fixed: bool
+) -> Space:
+    if start is None:
+        return Space.fresh(cues, outcomes, trials, stages, bool(fixed))
+    if cues is not None or outcomes is not None:
+        name = argument("outcomes" if cues is None else "cues", in_layout=False)
+        raise InputError(f"{argument('start')} gives the cues and outcomes, so leave out {name}, or list them in it")
+    return Space.around(start, trials, stages, bool(fixed))
+
+
+def _source(draft: Draft, space: Space, pair: Pair, confirmed: Confirmed) -> str:
+    names = f"{pair.learner.name} from {pair.rival.name}"
+    if not confirmed.differs:
+        return as_toml(draft, space, f"Not shown to tell {names}")
+    return as_toml(draft, space, f"Tells {names}", predicted_effects(draft, space, pair, confirmed))
+
+
+def _about_the_search(found: gaps.Gaps, confirmed: Confirmed) -> list[str]:
+    """A stand-in that was wrong has led the search astray, though the confirmed gap is right."""
+    allowed = MARGIN + ERRORS * np.hypot(found.error[0], confirmed.gap.error)
+    if not confirmed.trusted or abs(found.gap[0] - confirmed.gap.mean) <= allowed:
+        return []
+    return [
+        f"the search took this design's gap for {found.gap[0]:.3f}, but it is {confirmed.gap.mean:.3f}. Its stand-in "
+        "for an account was too rough, so it may well have missed a better design"
+    ]
+
+
+def _inputs(pair: Pair, space: Space, start: Design | None) -> dict[str, Any]:
+    inputs: dict[str, Any] = {"vary": pair.vary}
+    for role, account in (("learner", pair.learner), ("against", pair.rival)):
+        spans = ranges.in_words(account.ranges)
+        fixed = {name: value for name, value in account.values.items() if name not in spans}
+        inputs |= {role: account.name, f"{role}_fixed": fixed, f"{role}_ranges": spans}
+    inputs |= {name: getattr(space, name) for name in ("cues", "outcomes", "trials", "stages", "fixed_order")}
+    return inputs | {"start": start and start.name, MISREAD: start.warnings if start else ()}
+
+
+def _arrays(pair: Pair, space: Space, tests: list[str], confirmed: Confirmed, curves: dict[str, Array]) -> xr.Dataset:
+    probability = np.stack([confirmed.learner.probability, confirmed.rival.probability])
+    labels = {
+        "account": [pair.learner.name, pair.rival.name],
+        "test": tests,
+        "outcome": space.outcomes,
+        "truth": curves,
+    }
+    return xr.Dataset(
+        {
+            "probability": (("account", "run", "test", "outcome"), probability),
+            "se": (("test", "outcome"), confirmed.error),
+            "power": (("truth", "people"), np.reshape(list(curves.values()), (len(curves), len(power.PEOPLE)))),
+        },
+        {name: np.array(list(each), str) for name, each in labels.items()}
+        | {"run": np.arange(1, confirmed.runs + 1), "people": power.PEOPLE},
+    )
