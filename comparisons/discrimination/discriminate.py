@@ -29,7 +29,7 @@ from cuewise.generative.trials import Array, take
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import DEFAULT_LEARNER
 
-EVALUATIONS = Parameter("evaluations", 15_000, "how many designs the search scores", "[150, 1e7]")
+EVALUATIONS = Parameter("evaluations", 6000, "how many designs the search scores", "[150, 1e7]")
 SLOW_EVALUATIONS = 3000  # by default, where each takes dozens of times as long
 REPLY_RUNS = 48  # orders on which the rival picks its parameters for the winner
 
@@ -68,7 +68,7 @@ def discriminate(
         vary: Ranges of the learner's parameters, as {name: (low, high)}, all over which the difference must hold.
             The other account then picks its best values for every parameter that is not fixed.
         from_fit: A result of `fit`, or its folder, from which to take such ranges.
-        evaluations: How many designs the search scores: 15,000 by default, or 3,000 where the accounts vary or a
+        evaluations: How many designs the search scores: 6,000 by default, or 3,000 where the accounts vary or a
             posterior has no exact form.
         built_in: Whether to measure the built-in designs too.
         seed: Fixes the search, the orders and the simulated experiments.

@@ -191,6 +191,8 @@ def _as_draft(name: str, stages: tuple[Stage, ...]) -> Draft:
         raise InputError(f"{place}: no trial has feedback, so there is no training to improve")
     last = stages[-1]
     taught = tuple(trial for trial in last.trials if trial.results)
-    tested = [trial.cues for trial in last.trials if not trial.results] or [trial.cues for trial in taught]
+    tested = [trial.cues for trial in last.trials if trial.cues and not trial.results] or [
+        trial.cues for trial in taught
+    ]
     training = (*stages[:-1], replace(last, trials=taught)) if taught else stages[:-1]
     return *training, replace(last, trials=tuple(TrialType(cues, ()) for cues in unique(tested)))

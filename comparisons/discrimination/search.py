@@ -1,7 +1,8 @@
 """The search: populations of drafts that change at random and keep their best, in rounds.
 
 Eight populations start apart, since one alone settles on the first good idea that it meets. After each round the
-better half go on, and meet new orders, so that no draft lives long on luck. Each population's round is one task.
+better half go on, with twice the evaluations each, and on new orders, so that no draft lives long on luck. Each
+population's round is one task.
 """
 
 import os
@@ -23,8 +24,8 @@ from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array, Trials, take
 
 POPULATIONS = (8, 4, 2, 1)  # in each round
-KEPT = 12  # drafts in a population
-CHILDREN = 32  # in a generation
+KEPT = 8  # drafts in a population
+CHILDREN = 16  # in a generation
 FRESH = 0.25  # the share of a population's first round that goes on random drafts
 RUNS = 8  # orders behind each score
 FINAL_RUNS = 96
@@ -113,10 +114,10 @@ def search(
     """The best drafts that were found in this many evaluations, and the judge of the last round."""
     rng = stream(seed, "search", 0)
     judge = Judge.first(pair, space, rng)
-    share = evaluations // sum(POPULATIONS)
     populations: list[tuple[Draft, ...]] = [()] * POPULATIONS[0]
     leaders: list[Draft] = []
     for number, count in enumerate(POPULATIONS, 1):
+        share = evaluations // (len(POPULATIONS) * count)
         tasks = [Task(judge, drafts, share, seed, (number, place)) for place, drafts in enumerate(populations[:count])]
         label = f"search, round {number} of {len(POPULATIONS)}"
         advice = f"give fewer {argument('evaluations')}"

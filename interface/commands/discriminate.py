@@ -24,7 +24,7 @@ def add_flags(parser: ArgumentParser) -> None:
     designs.add_argument("--fixed-order", action="store_true", help="one fixed sequence, in place of shuffled stages")
 
     parser.add_argument(
-        "--evaluations", type=int, metavar="N", help="designs to score (default 15,000, or 3,000 where each is slow)"
+        "--evaluations", type=int, metavar="N", help="designs to score (default 6,000, or 3,000 where each is slow)"
     )
     parser.add_argument("--no-built-in", dest="built_in", action="store_false", help="leave the built-in designs out")
     resume.add_scheduler(parser)
