@@ -14,6 +14,7 @@ from cuewise.inference.extensions.probit import PROBIT_ATTENTION
 from cuewise.inference.extensions.sparse import SPARSE_ATTENTION
 from cuewise.inference.learner import Learner
 from cuewise.inference.noisy_or.noisy_or import NOISY_OR
+from cuewise.inference.posterior_learners import PREFIX, find_posterior
 from cuewise.inference.regression.bayesian_regression import BAYESIAN_REGRESSION
 from cuewise.inference.regression.delta_rule import LE_PELLEY, RESCORLA_WAGNER
 from cuewise.inference.regression.diagonal_kalman import DIAGONAL_KALMAN
@@ -78,6 +79,8 @@ def find_learner(learner: str | Learner) -> Learner:
         )
     if names_file(str(learner)):
         return load_learner(str(learner), LEARNERS.values())
+    if str(learner).startswith(PREFIX):
+        return find_posterior(str(learner), LEARNERS.values())
     if learner not in LEARNERS:
         raise unknown("learner", learner, LEARNERS)
     return LEARNERS[learner]

@@ -27,6 +27,7 @@ COMMANDS = (
     "replicate",
     "fit",
     "recover",
+    "discriminate",
     "check",
     "explore",
 )
