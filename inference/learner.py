@@ -37,7 +37,7 @@ class Learner:
 
     name: str
     summary: str = ""
-    model: Model | None = None
+    model: Model | None
     parameters: tuple[Parameter, ...]
     init: Callable[[Values, Sizes, Array], Any]
     step: Callable[[Values, Any, Trials], tuple[Any, Beliefs]]

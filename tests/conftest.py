@@ -16,6 +16,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 matplotlib.use("Agg")
+gc.set_threshold(100_000)  # tracing makes objects by the million, and searching them for garbage is slow
 
 MAX_MAPS = 30_000  # of memory, in one process; Linux allows about twice as many
 

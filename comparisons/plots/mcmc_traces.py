@@ -48,7 +48,7 @@ def _chains(shown: dict[str, Array]) -> Figure:
     for (label, chains), left, right in zip(shown.items(), grid[::2], grid[1::2], strict=True):
         key = {}
         for number, (chain, colour) in enumerate(zip(chains, COLOURS, strict=False)):
-            left.ecdf(chain[~np.isnan(chain)], color=colour, linewidth=1)
+            left.plot(np.sort(chain), np.linspace(0, 1, len(chain)), color=colour, linewidth=1)
             key[number] = right.plot(chain, color=colour, linewidth=0.6)[0]
         left.set(xlabel=literal(label), ylabel="Share below", yticks=[0, 1])
         right.set(xlabel="Draw")

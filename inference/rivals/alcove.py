@@ -69,6 +69,7 @@ ALCOVE = with_tuned_memory(
     Learner(
         name="alcove",
         summary="Exemplars, with learned attention to dimensions (Kruschke, 1992)",
+        model=None,
         parameters=(
             Parameter("rate", 0.0754, "λ_w, the learning rate", "[0, inf)", (0.01, 1)),
             Parameter("attention_rate", 0.9856, "λ_α, how fast attention changes", "[0, inf)", (0.001, 1)),

@@ -91,6 +91,7 @@ EXIT = with_tuned_memory(
     Learner(
         name="exit",
         summary="Rapid shifts of attention, which exemplars learn to repeat (Kruschke, 2001)",
+        model=None,
         parameters=(
             Parameter("rate", 0.222, "λ, the learning rate", "[0, inf)", (0.01, 1)),
             Parameter("shift_rate", 4.42, "ρ, how far attention shifts within a trial", "[0, inf)", (0.01, 7.5)),

@@ -52,6 +52,7 @@ def check(parameters: Values, trials: Trials) -> None:
 MACKINTOSH = Learner(
     name="mackintosh",
     summary="The best predictor gains attention (Mackintosh, 1975)",
+    model=None,
     parameters=(
         Parameter("rate", 0.3, "θ, the learning rate", "[0, inf)", (0.01, 1)),
         Parameter("attention_rate", 0.1, "θ_α, how fast attention changes", "[0, inf)", (0.01, 1)),

@@ -105,6 +105,7 @@ def prefer(parameters, state, trial):
 
 FIXED = Learner(
     name="fixed",
+    model=None,
     parameters=(Parameter("x", 0.5, "moves two predictions", "[0, 1]", (0, 1)),),
     init=lambda parameters, sizes, key: 0.0,
     step=prefer,

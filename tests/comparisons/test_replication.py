@@ -45,7 +45,7 @@ def test_a_claim_that_is_too_strong_gets_a_counterexample_that_reruns(monkeypatc
 
 
 def test_a_row_of_the_table_is_the_comparison_or_a_refusal(monkeypatch):
-    for name in ("RUNS", "SAMPLED_RUNS"):
+    for name in ("RUNS", "COSTLY_RUNS", "SAMPLED_RUNS"):
         monkeypatch.setattr(effect_table, name, 3)
     monkeypatch.setattr(effect_table, "MOST_EFFORT", 1)
     rows = effect_table.model_rows("extinction", "shared-variance", 0)

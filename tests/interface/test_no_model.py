@@ -59,4 +59,4 @@ def test_it_is_checked_simulated_and_sent_to_a_cluster(own):
 
 
 def test_the_list_says_which_have_no_model():
-    assert "  exit (no model)" in repr(cuewise.catalogue()).splitlines()
+    assert ["none", "exit,"] in [line.split()[:2] for line in repr(cuewise.catalogue()).splitlines()]
