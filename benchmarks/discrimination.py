@@ -17,7 +17,6 @@ from cuewise.comparisons.discrimination.discriminate import EVALUATIONS
 from cuewise.comparisons.discrimination.drafts import Draft, Space
 from cuewise.comparisons.discrimination.search import KEPT, Judge, search
 from cuewise.comparisons.discrimination.sequences import Orders, of_drafts
-from cuewise.generative.trials import take
 
 SEEDS = range(5)
 ALGORITHM_5 = "bayesian-derived-attention"
@@ -83,8 +82,7 @@ def our_search(judge: Judge, evaluations: int, seed: int) -> list[Draft]:
 def fresh_gap(method: Callable, names: tuple, evaluations: int, seed: int) -> float:
     """The gap, on 400 orders, of the method's finalist that does best on 96 others."""
     rng = np.random.default_rng([1, seed])
-    example = take(of_drafts([SPACE.random(rng)], SPACE, Orders.draw(SPACE, 1, rng)).trials, (0, 0, 0))
-    pair, _ = read_pair(*names, None, None, example)
+    pair, _ = read_pair(*names, None, None, SPACE.one_trial())
     judge = Judge.first(pair, SPACE, rng)
     finalists = method(judge, evaluations, seed)
     best = finalists[judge.afresh(rng, final=True).scores(finalists).argmax()]

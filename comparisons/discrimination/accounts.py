@@ -73,15 +73,16 @@ def read_pair(
     from_fit: str | os.PathLike | Fit | None,
     example: Trials,
 ) -> tuple[Pair, list[str]]:
-    """The accounts that a request names, and what to warn of. `example` has trials of the sizes to be met."""
+    """The accounts that a request names, and what to warn of. Both must take the trials in `example`."""
     first = _account(find_learner(learner))
     is_own_posterior = isinstance(against, str) and against == POSTERIOR
-    second = _posterior_of(first.learner) if is_own_posterior else _account(find_learner(against))
+    second = _posterior_of(first.learner, example) if is_own_posterior else _account(find_learner(against))
     if second.name == first.name:
         second = replace(second, name=f"{second.name} (against)")
     given, rival_given = _shared_out(by_name("parameters", parameters), first, second)
-    ranges, rival_ranges = _shared_out(by_name("vary", vary), first, second)
-    rival_ranges = {name: ends for name, ends in rival_ranges.items() if not (name in ranges and name in (vary or {}))}
+    vary = by_name("vary", vary)
+    ranges, _ = _shared_out(vary, first, second)
+    _, rival_ranges = _shared_out({key: ends for key, ends in vary.items() if key not in ranges}, first, second)
 
     cautions: list[str] = []
     if from_fit is not None:
@@ -101,24 +102,27 @@ def _account(learner: Learner) -> Account:
     return Account(learner.name, learner, learner.values(), is_posterior=learner in FORMS.values())
 
 
-def _posterior_of(learner: Learner) -> Account:
+def _posterior_of(learner: Learner, example: Trials) -> Account:
     if learner.model is None:
         raise InputError(f"{learner.name} has no model, and so no posterior; name a learner with {argument('against')}")
+    form = FORMS.get(learner.model)
     try:
-        form = exact_form(learner.model) if learner.model in FORMS else None
-    except InputError:  # the model has been edited, and its own declaration must serve
+        if form:
+            form.check(form.values(), example)
+            exact_form(learner.model)
+    except InputError:  # the designs are too large for it, or the model has been edited
         form = None
-    stand_in = _responding_like(learner, form or learner)
+    stand_in = _responding_like(learner, form)
     return Account(POSTERIOR, stand_in, stand_in.values(), is_posterior=True, weighed=form is None)
 
 
 @lru_cache(maxsize=32)  # the same object each time, so that it compiles once
-def _responding_like(learner: Learner, form: Learner) -> Learner:
+def _responding_like(learner: Learner, form: Learner | None) -> Learner:
     """The posterior's form with the learner's response rule, and its declarations of the model's parameters."""
     shared = {RESPONSE_SCALE.name, *(each.name for each in learner.required_model.parameters)}
     parameters = [each for each in learner.declared.values() if each.name in shared]
-    parameters += [each for each in form.parameters if each.name not in shared and form is not learner]
-    return replace(form, name=POSTERIOR, parameters=tuple(parameters), response=learner.response)
+    parameters += [each for each in form.parameters if each.name not in shared] if form else []
+    return replace(form or learner, name=POSTERIOR, parameters=tuple(parameters), response=learner.response)
 
 
 def _shared_out(given: dict[str, Any], first: Account, second: Account) -> list[dict[str, Any]]:
@@ -134,6 +138,7 @@ def _shared_out(given: dict[str, Any], first: Account, second: Account) -> list[
 def _with_values(account: Account, given: Values, ranges: Ranges, example: Trials) -> Account:
     learner = account.learner
     values = learner.values({**account.values, **given})
+    account.check(values, example)
     return replace(
         account,
         values=values,

@@ -116,6 +116,10 @@ def _by_reference(design: Design, account: Account, values: Values, orders: Orde
     cautions = list(references.chosen.cautions)
     if faults := references.faults():
         cautions.append(f"the reference of {account.name} is untrusted: {'; '.join(faults)}")
+    if not all(summary.estimates["prediction"].identified.all() for _, summary in references.summaries()):
+        cautions.append(
+            f"the training does not identify what {account.name} predicts on a test, so that rests on its wide prior"
+        )
     return Tested(
         probability=judgement.batch.left.T.reshape(len(orders), stage.length, -1),
         cautions=cautions,

@@ -25,7 +25,7 @@ from cuewise.generative.errors import InputError, argument
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.readers.load_design import DesignSource, builtin_designs, load_design, parse_design
 from cuewise.generative.seeds import DEFAULT_SEED, stream
-from cuewise.generative.trials import Array, take
+from cuewise.generative.trials import Array
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import DEFAULT_LEARNER
 
@@ -84,8 +84,7 @@ def discriminate(
     given = None if start is None else load_design(start)
     space = _space(given, cues, outcomes, trials, stages, fixed_order)
     rng = stream(seed, "checks")
-    example = take(of_drafts([space.random(rng)], space, Orders.draw(space, 1, rng)).trials, (0, 0, 0))
-    pair, cautions = read_pair(learner, against, parameters, vary, from_fit, example)
+    pair, cautions = read_pair(learner, against, parameters, vary, from_fit, space.one_trial())
     if evaluations is None:
         evaluations = SLOW_EVALUATIONS if pair.vary or pair.rival.weighed else int(EVALUATIONS.default)
     evaluations = int(EVALUATIONS.read(evaluations))

@@ -127,7 +127,8 @@ class Discrimination(Result):
     def _about_gap(self) -> str:
         results = self._results
         row = self.predictions.set_index(["test", "outcome"]).loc[results["test"], results["outcome"]]
-        where = f"on {results['runs']} fresh orders" if results["runs"] > 1 else "on its one order"
+        runs = "runs" if self._inputs["fixed_order"] else "orders"
+        where = f"on {results['runs']} fresh {runs}" if results["runs"] > 1 else "on its one order"
         reference = f", with the reference by {results['reference']}" if results["reference"] else ""
         has_orders = results["runs"] > 1 and not self._inputs["fixed_order"] and results["listed_gap"] is not None
         return (

@@ -11,11 +11,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from cuewise.generative.designs.design import Design
+from cuewise.generative.designs.design import Design, as_trials
 from cuewise.generative.designs.notation import US, Amounts, Ending, TrialType, unique
 from cuewise.generative.designs.stages import Stage
 from cuewise.generative.errors import InputError, argument
 from cuewise.generative.parameters import Parameter
+from cuewise.generative.trials import Trials
 
 CUES = Parameter("cues", 3, "how many cues a design may use", "[1, 16]")
 OUTCOMES = Parameter("outcomes", 2, "how many outcomes", "[1, 8]")
@@ -85,6 +86,11 @@ class Space:
     def fewest_tests(self) -> int:
         """A claim compares two probabilities, and a test of a single outcome gives only one."""
         return 2 if len(self.outcomes) == 1 and len(self.cues) > 1 else 1
+
+    def one_trial(self) -> Trials:
+        """The least that a design can hold. An account that refuses it refuses them all."""
+        trial = TrialType(((self.cues[0], 1.0),), (Ending(((self.outcomes[0], 1.0),)),))
+        return as_trials([trial], [self.outcomes], self.cues, self.outcomes)
 
     def compound_for(self, stage: Stage, rng: np.random.Generator) -> Amounts:
         """Random cues for a trial of this stage."""

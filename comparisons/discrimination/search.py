@@ -6,6 +6,7 @@ population's round is one task.
 """
 
 import os
+import pickle
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -114,6 +115,9 @@ def search(
     """The best drafts that were found in this many evaluations, and the judge of the last round."""
     rng = stream(seed, "search", 0)
     judge = Judge.first(pair, space, rng)
+    starts = _starts(space, rng)
+    if refusals := [error for each in starts if (error := judge.refusal(each))]:
+        raise InputError(f"{argument('start')}: {refusals[0]}")
     populations: list[tuple[Draft, ...]] = [()] * POPULATIONS[0]
     leaders: list[Draft] = []
     for number, count in enumerate(POPULATIONS, 1):
@@ -122,7 +126,8 @@ def search(
         label = f"search, round {number} of {len(POPULATIONS)}"
         advice = f"give fewer {argument('evaluations')}"
         found = spread(evolve, tasks, scheduler=scheduler, resume=resume, label=label, advice=advice)
-        if not (populations := [each for each in found if each]):
+        # A task is known by its pickle, which shows what objects are shared. Those read back from a file share none.
+        if not (populations := [pickle.loads(pickle.dumps(each)) for each in found if each]):
             raise judge.refusal(space.random(rng)) or InputError(
                 f"no design was found on which {pair.learner.name} and {pair.rival.name} both give finite predictions; "
                 f"try other {argument('parameters')}, or fewer {argument('trials')}"
@@ -131,7 +136,6 @@ def search(
         populations = [populations[place] for place in np.argsort(-scores, kind="stable")]
         leaders += [each[0] for each in populations[:2]]
         judge = judge.afresh(rng)
-    starts = [each for each in _starts(space, rng) if not judge.refusal(each)]
     return list(unique([*starts, *populations[0], *leaders])), judge
 
 

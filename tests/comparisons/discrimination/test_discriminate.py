@@ -1,0 +1,260 @@
+"""What `discriminate` reports is what the other commands give for its design."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+from scipy.stats import binom
+from simulated_people import RULE, crowd, fit, quietly
+
+import cuewise
+from cuewise import cli
+from cuewise.comparisons.discrimination import confirm, discriminate, power, search
+from cuewise.comparisons.discrimination.accounts import read_pair
+from cuewise.comparisons.discrimination.drafts import Space
+from cuewise.comparisons.trial_by_trial.draw_budget import Sampling
+from cuewise.inference import streaming
+from cuewise.inference.jax_helpers import ANY_KEY
+from cuewise.inference.registry import LEARNERS
+
+EXAMPLE = str(Path(__file__).parents[3] / "docs" / "examples" / "my_learner.py")
+EXACT = "bayesian-regression"
+KALMANS = ("kalman", "diagonal-kalman")
+
+
+def searched(*accounts, **options):
+    return quietly(cuewise.discriminate, *accounts, **{"evaluations": 320, "built_in": False} | options)
+
+
+def on_tests(design, learner, runs=confirm.RUNS, **options):
+    """The mean probabilities (test, outcome) that `simulate` gives."""
+    choices = quietly(cuewise.simulate, design, learner, runs=runs, **options).choices
+    tests = choices[choices["stage"] == "test"]
+    return tests.groupby(["cues", "outcome"], sort=False)["probability"].mean()
+
+
+def pair_of(*accounts, parameters=None, vary=None, from_fit=None):
+    return read_pair(*accounts, parameters, vary, from_fit, Space.fresh(3, 2, 24, 3, False).one_trial())
+
+
+@pytest.fixture(scope="module")
+def kalmans():
+    return searched(*KALMANS, parameters={"response_scale": 1})
+
+
+def test_the_gap_and_the_claims_are_what_simulate_gives(kalmans):
+    options = {"runs": kalmans.data.sizes["run"], "parameters": {"response_scale": 1}}
+    exact, diagonal = (on_tests(kalmans.design, name, **options) for name in KALMANS)
+    assert kalmans.differs
+    assert kalmans.gap == pytest.approx(abs(exact - diagonal).max())
+    np.testing.assert_allclose(kalmans.predictions[["learner", "against"]], np.c_[exact, diagonal])
+    assert kalmans.design.effects
+    for name in KALMANS:
+        for claim in quietly(cuewise.simulate, kalmans.design, name, **options).effects.itertuples():
+            assert (claim.size > 0.02) == (claim.effect in ("both", f"only-{name}"))
+
+
+def test_what_adds_nothing_is_cut(kalmans):
+    assert len(kalmans.design.stages["all"][-1].trials) == 1
+
+
+def test_an_account_does_not_differ_from_itself():
+    found = searched("kalman", "kalman")
+    assert (found.gap, found.differs, found.people_needed, found.design.effects) == (0, False, None, ())
+    assert "No difference was found" in str(found)
+    assert "A search proves nothing" in str(found)
+    assert len(found.design.schedules()[0]) == 2  # one trial and one test do as well as anything
+
+
+def test_an_interrupted_search_goes_on_and_ends_as_it_would_have(kalmans, tmp_path, monkeypatch):
+    scored = search._survivors
+    calls = []
+
+    def counted(*given):
+        calls.append(1)
+        if len(calls) == stop_at:
+            raise KeyboardInterrupt
+        return scored(*given)
+
+    monkeypatch.setattr(search, "_survivors", counted)
+    stop_at = 34  # in the third round
+    with pytest.raises(KeyboardInterrupt):
+        searched(*KALMANS, parameters={"response_scale": 1}, resume=tmp_path)
+    assert len(list(tmp_path.iterdir())) >= 12
+    resumed = searched(*KALMANS, parameters={"response_scale": 1}, resume=tmp_path)
+    assert len(list(tmp_path.iterdir())) == sum(search.POPULATIONS)  # no task was done twice, under another name
+    assert resumed.summary == kalmans.summary
+
+
+def test_the_command_writes_a_design_that_other_commands_take(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(discriminate, "builtin_designs", lambda: ["inverse-base-rate-3"])
+    flags = ["--learner", "kalman", "--against", "diagonal-kalman", "--cues", "3", "--evaluations", "320"]
+    assert cli.main(["discriminate", *flags, "--out", str(tmp_path / "found")]) == 0
+    assert "The gap is 0." in capsys.readouterr().out
+    found = cuewise.load(tmp_path / "found")
+    assert found.gap > 0.8
+    assert cuewise.load_design(tmp_path / "found" / "design.toml").source == found.design.source
+    assert {"power.svg", "predictions.svg", "power.csv"} <= {file.name for file in (tmp_path / "found").iterdir()}
+    exact, diagonal = (on_tests("inverse-base-rate-3", name, runs=32) for name in KALMANS)
+    assert found.designs["gap"].item() == pytest.approx(abs(exact - diagonal).max())
+
+
+def test_power_is_the_binomial_chance_of_strong_evidence():
+    found = power.curve(np.array([[[0.6, 0.4]]]), np.array([[[[0.45, 0.55]]]]), False, seed=0)
+    for people, simulated in zip(power.PEOPLE[np.isfinite(found)], found, strict=False):
+        first = np.arange(people + 1)
+        strong = first * np.log(0.6 / 0.45) + (people - first) * np.log(0.4 / 0.55) > np.log(20)
+        expected = binom.pmf(first, people, 0.6)[strong].sum()
+        assert abs(simulated - expected) <= 4 * np.sqrt(expected * (1 - expected) / power.EXPERIMENTS) + 1e-3
+    assert 100 < power.people_needed(found) < 200
+
+
+def test_an_account_that_can_mimic_the_truth_leaves_no_power():
+    found = power.curve(np.array([[[0.6, 0.4]]]), np.array([[[[0.45, 0.55]]], [[[0.6, 0.4]]]]), False, seed=0)
+    assert not found.any()
+    assert power.people_needed(found) is None
+
+
+def test_parameters_reach_the_account_that_they_name():
+    pair, _ = pair_of(
+        *KALMANS, parameters={"response_scale": 2, "against.noise_variance": 3}, vary={"prior_variance": (1, 99)}
+    )
+    assert (pair.learner.values["noise_variance"], pair.rival.values["noise_variance"]) == (0.5, 3)
+    assert [each.name for each in pair.learner.ranges] == ["prior_variance"]
+    free = {each.name: each.search for each in pair.rival.ranges}
+    assert set(free) == {"prior_variance", "drift_variance"}
+    assert free["prior_variance"][0] < 1
+    assert free["prior_variance"][1] == pytest.approx(99)  # or the rival could not follow
+
+
+@pytest.mark.parametrize(
+    ("accounts", "options", "message"),
+    [
+        (["exit"], {}, "exit has no model"),
+        (KALMANS, {"cues": 40}, "cues = 40 is out of range"),
+        (KALMANS, {"evaluations": 3}, "evaluations = 3 is out of range"),
+        (KALMANS, {"start": "value", "cues": 3}, "leave out cues"),
+        (KALMANS, {"start": cuewise.parse_design('[[stage]]\ntrials = ["A -> 0.5 I | 0.5 II"]')}, "no chance outcomes"),
+        (KALMANS, {"parameters": {"rate": 1}}, "unknown parameter 'rate'"),
+        (KALMANS, {"parameters": {"response_scale": 1}, "vary": {"response_scale": (1, 2)}}, "both set and varied"),
+        (KALMANS, {"from_fit": "nowhere"}, "cannot be opened"),
+        (["kalman", "globally-bayesian"], {"cues": 9}, "globally-bayesian"),
+        (["kalman", "rational"], {"start": "value"}, "start: the clustering model takes only"),
+        ([EXAMPLE], {"vary": {"prior_mean": (0, 1)}}, "has no exact form"),
+    ],
+)
+def test_bad_requests_are_refused(accounts, options, message):
+    with pytest.raises(cuewise.InputError, match=message):
+        searched(*accounts, **options)
+
+
+@pytest.mark.slow
+def test_algorithm_5_is_told_from_its_posterior_as_compare_confirms():
+    found = searched(evaluations=1500)
+    assert found.gap > 0.12
+    assert found.summary["warnings"] == []
+    claim = quietly(cuewise.compare, found.design, runs=found.data.sizes["run"], at=[], sampler="exact").effects.iloc[0]
+    assert abs(claim["streaming"] - claim["batch"]) / 2 == pytest.approx(
+        found.gap, abs=4 * found.summary["results"]["se"]
+    )
+
+
+@pytest.mark.slow
+def test_an_exact_learner_does_not_differ_from_its_posterior():
+    found = searched(EXACT, parameters={f"{EXACT}.noise_variance": 0.3})
+    assert not found.differs
+    assert found.gap < 1e-9
+
+
+@pytest.mark.slow
+def test_a_wrong_stand_in_cannot_make_a_difference(monkeypatch):
+    def with_a_wrong_stand_in(*request):
+        pair, cautions = read_pair(*request)
+        form = pair.rival.learner
+        wrong = replace(form, step=lambda values, *rest: form.step(values | {"noise_variance": 30.0}, *rest))
+        return pair._replace(rival=replace(pair.rival, learner=wrong)), cautions
+
+    monkeypatch.setattr(discriminate, "read_pair", with_a_wrong_stand_in)
+    found = searched(EXACT)
+    assert found.gap < 1e-9
+    assert "stand-in for an account was too rough" in found.summary["warnings"][0]
+
+
+@pytest.mark.slow
+def test_an_untrusted_reference_withholds_the_gap(monkeypatch):
+    monkeypatch.setattr(confirm, "Sampling", lambda: Sampling(draws=20))
+    found = searched()
+    assert (found.gap, found.differs, found.people_needed) == (None, False, None)
+    assert "No gap is given" in str(found)
+
+
+@pytest.mark.slow
+def test_a_difference_that_other_parameters_undo_does_not_survive():
+    faster = {"learner.rate": 0.2, "against.rate": 0.05}
+    assert searched(RULE, RULE, parameters=faster).gap > 0.2
+    assert searched(RULE, RULE, vary={"rate": (0.05, 0.2)}).gap < 1e-6
+    # Only the ratio of the two variances matters, so the rival can make up for a noise that is not the learner's.
+    found = searched(EXACT, EXACT, parameters={"against.noise_variance": 3}, vary={"prior_variance": (0.3, 1)})
+    assert found.gap < 0.002
+
+
+@pytest.mark.slow
+def test_no_parameters_of_the_rival_close_a_gap_that_survives():
+    found = searched("kalman", RULE, vary={"response_scale": (2, 5)}, fixed_order=True)
+    assert found.gap > 0.1
+    assert found.people_needed < 500
+    rival = LEARNERS[RULE]
+    for scale in (2, 5):
+        truth = on_tests(found.design, "kalman", runs=1, parameters={"response_scale": scale}).values
+        grid = np.indices((100, 100)).reshape(2, -1) / 99
+        sets = {each.name: each.from_unit(places) for each, places in zip(rival.parameters, grid, strict=True)}
+        (schedule,) = found.design.schedules()
+        chosen = streaming.run_sets(rival, sets, schedule.trials, ANY_KEY)[:, -len(truth) // 2 :]
+        assert np.nanmin(abs(chosen.reshape(len(chosen), -1) - truth).max(1)) > found.gap - 0.002
+
+
+@pytest.mark.slow
+def test_ranges_come_from_the_quartiles_of_a_fit():
+    fitted = fit(crowd([(0.1, 4), (0.2, 2), (0.3, 3)] * 2), RULE, parameters={"response_scale": 3}, starts=2)
+    pair, cautions = pair_of(RULE, "kalman", from_fit=fitted)
+    (rate,) = pair.learner.ranges
+    assert rate.search == pytest.approx(tuple(fitted.fits["rate"].quantile([0.25, 0.75])))
+    assert (pair.learner.values["response_scale"], len(pair.rival.ranges), cautions) == (3, 4, [])
+    with pytest.raises(cuewise.InputError, match="not of kalman"):
+        pair_of("kalman", RULE, from_fit=fitted)
+
+
+@pytest.mark.slow
+def test_a_start_with_groups_and_one_outcome_is_improved():
+    found = searched(*KALMANS, start="two-cue-backward-blocking")
+    start = cuewise.load_design("two-cue-backward-blocking")
+    assert (found.design.cues, found.design.outcomes) == (start.cues, start.outcomes)
+    assert found.gap > found.designs["gap"].item() > 0
+    assert found.design.effects
+
+
+@pytest.mark.slow
+def test_a_users_learner_is_told_from_the_posterior_of_its_own_model():
+    found = searched(EXAMPLE, cues=2, trials=8, fixed_order=True)
+    (schedule,) = found.design.schedules()
+    cues = schedule.trials.cues[:-1]
+    mean = np.linalg.solve(cues.T @ cues + 4 * np.eye(2), cues.T @ schedule.trials.outcomes[:-1] + 4 * 0.1)
+    strength = np.exp(5 * schedule.trials.cues[-1] @ mean)
+    assert found.differs
+    np.testing.assert_allclose(
+        found.predictions["against"], strength / strength.sum(), atol=4 * found.summary["results"]["se"]
+    )
+
+
+@pytest.mark.slow
+def test_a_search_is_the_same_on_a_cluster():
+    distributed = pytest.importorskip("distributed")
+    mine = replace(LEARNERS[RULE], name="mine", step=lambda *given: LEARNERS[RULE].step(*given))
+    loopback = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **loopback) as cluster:
+        there = searched(mine, scheduler=cluster.scheduler_address)
+    here = searched(mine)
+    xr.testing.assert_identical(there.data, here.data)
+    assert there.design.source == here.design.source

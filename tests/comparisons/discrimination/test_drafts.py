@@ -1,0 +1,85 @@
+"""Whatever the search makes is within the limits, is a design that reads back, and is laid out as that design is."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.optimize import linprog
+
+import cuewise
+from cuewise.comparisons.discrimination.changes import changed, simpler
+from cuewise.comparisons.discrimination.closest import closest, largest
+from cuewise.comparisons.discrimination.design_text import as_toml
+from cuewise.comparisons.discrimination.drafts import Space, complexity, training_trials
+from cuewise.comparisons.discrimination.sequences import NO_TEST, Orders, of_drafts
+
+ODD = cuewise.parse_design("""
+groups = ["near", "far"]
+context.near = "X"
+context.far = '"the yard"(0.5)'
+[[stage]]
+repeat = 3
+trials = ['2 "red light".B -> I', "B(2) -> II(0.5)", "B -> -"]
+[[stage]]
+trials = ["- -> ?", "B -> ?"]
+[[stage]]
+trials = ["C -> III", "B -> IV", "2 B.C -> ?"]
+""")
+
+fresh = st.builds(
+    Space.fresh, st.integers(1, 5), st.integers(1, 4), st.integers(1, 30), st.integers(1, 4), st.booleans()
+)
+started = st.builds(Space.around, st.just(ODD), st.none() | st.integers(1, 30), st.none() | st.just(1), st.booleans())
+
+
+def rows(trials):
+    return [tuple(row) for row in np.hstack(trials)]
+
+
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@given(fresh | started, st.integers(0, 1000))
+def test_a_changed_draft_is_within_the_limits_and_runs_as_its_file_does(space, seed):
+    rng = np.random.default_rng(seed)
+    draft = space.fitted(space.starts[seed % 2], rng) if space.starts else space.random(rng)
+    for _ in range(seed % 20):
+        draft = changed(draft, space, rng)
+    assert 1 <= training_trials(draft) <= space.trials
+    assert 1 <= len(draft) - 1 <= space.stages
+    assert all(complexity(each) < complexity(draft) for each in simpler(draft, space, rng))
+
+    design = cuewise.parse_design(as_toml(draft, space))
+    (listed,) = design.schedules("listed")
+    laid_out = of_drafts([draft], space, Orders.draw(space, 1, rng))
+    ours = rows([part[0, 0, 0] for part in laid_out.trials])
+    end = 0
+    for stage in design.stages["all"]:
+        for _ in range(stage.repeat):
+            block = slice(end, end := end + stage.block)
+            same = Counter if stage.shuffle else list
+            assert same(ours[block]) == same(rows(listed.trials)[block])
+    assert not np.any(ours[end:])
+    assert np.flatnonzero(laid_out.test != NO_TEST).tolist() == list(range(training_trials(draft), end))
+    if space.fixed_order:
+        assert rows(design.schedules(seed=seed)[0].trials) == rows(listed.trials)
+
+
+def test_every_order_within_a_stage_is_as_likely():
+    space = Space.around(cuewise.parse_design('[[stage]]\ntrials = ["A+", "B+", "C+"]'), None, None, False)
+    rng = np.random.default_rng(0)
+    cues = of_drafts([space.fitted(space.starts[0], rng)], space, Orders.draw(space, 3000, rng)).trials.cues
+    counts = Counter(map(tuple, cues[0, :, 0, :3].argmax(-1)))
+    assert len(counts) == 6
+    assert all(abs(count - 500) < 4 * np.sqrt(500 * 5 / 6) for count in counts.values())
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_closest_position_is_that_of_linear_programming(seed):
+    rng = np.random.default_rng(seed)
+    slopes = rng.normal(size=(8, 3)) / 3
+    offset = rng.normal(size=8) / 3
+    both = np.c_[np.r_[slopes, -slopes], -np.ones(16)]
+    best = linprog([0, 0, 0, 1], both, np.r_[-offset, offset], bounds=[(0, 1)] * 3 + [(0, None)]).fun
+    (position,) = closest(lambda _, at: at @ slopes.T + offset, rng.random((1, 128, 3)), 4, 10, 1e-4)
+    assert best - 1e-9 <= largest(slopes @ position + offset) <= 1.01 * best
