@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from cuewise.generative.designs.coding import PLAIN
 from cuewise.generative.designs.design import Design, as_trials
 from cuewise.generative.designs.notation import US, Amounts, Ending, TrialType, unique
 from cuewise.generative.designs.stages import Stage
@@ -63,6 +64,11 @@ class Space:
     @classmethod
     def around(cls, start: Design, trials: int | None, stages: int | None, fixed: bool) -> Self:
         """The designs that have the cues and outcomes of `start`. Each of its groups is a place to start from."""
+        if start.coding != PLAIN:
+            raise InputError(
+                f"{argument('start')} {start.name}: the search takes no dimensions or configural cues. Write each "
+                "level, or each pair, as a cue of its own"
+            )
         drafts = unique(_as_draft(start.name, each) for each in start.stages.values())
         training = [stage for draft in drafts for stage in draft[:-1]]
         types = [trial for draft in drafts for stage in draft for trial in stage.trials]
@@ -90,7 +96,7 @@ class Space:
     def one_trial(self) -> Trials:
         """The least that a design can hold. An account that refuses it refuses them all."""
         trial = TrialType(((self.cues[0], 1.0),), (Ending(((self.outcomes[0], 1.0),)),))
-        return as_trials([trial], [self.outcomes], self.cues, self.outcomes)
+        return as_trials([trial], [self.outcomes], self.cues, self.outcomes, PLAIN)
 
     def compound_for(self, stage: Stage, rng: np.random.Generator) -> Amounts:
         """Random cues for a trial of this stage."""
@@ -140,7 +146,8 @@ class Space:
         rows = [((self._sorted(trial.cues), trial.results), trial.count) for trial in stage.trials]
         if not self.fixed_order:
             rows.sort()
-        merged = [TrialType(*kind, sum(n for _, n in same)) for kind, same in groupby(rows, lambda row: row[0])]
+        kinds = groupby(rows, lambda row: row[0])
+        merged = [TrialType(cues, results, sum(count for _, count in same)) for (cues, results), same in kinds]
         trials = _some(merged, self.types, rng)
         if len(trials) == 1:
             trials = [replace(trials[0], count=trials[0].count * stage.repeat)]

@@ -8,6 +8,7 @@ import numpy as np
 
 from cuewise.comparisons.discrimination.drafts import Draft, Space
 from cuewise.comparisons.runs import learner_key
+from cuewise.generative.designs.coding import PLAIN
 from cuewise.generative.designs.design import Design, as_trials
 from cuewise.generative.designs.notation import TrialType, unique
 from cuewise.generative.designs.stages import Stage
@@ -66,7 +67,7 @@ def of_drafts(drafts: Sequence[Draft], space: Space, orders: Orders) -> Sequence
 def _rows(stage: Stage, cues: tuple[str, ...], outcomes: tuple[str, ...]) -> Array:
     """The stage's trials in the written order, with their four arrays side by side."""
     types = [TrialType(trial.cues + stage.context, trial.results) for trial in stage.trials]
-    rows = np.hstack(as_trials(types, [stage.possible] * len(types), cues, outcomes))
+    rows = np.hstack(as_trials(types, [stage.possible] * len(types), cues, outcomes, PLAIN))
     return np.tile(rows.repeat([trial.count for trial in stage.trials], 0), (stage.repeat, 1))
 
 

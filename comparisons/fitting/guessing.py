@@ -24,7 +24,7 @@ def _step(parameters: Values, state: Array, trial: Trials) -> tuple[Array, Belie
     return state, {"prediction": jnp.full(trial.possible.shape, 0.5)}  # with one outcome too, that is an even chance
 
 
-GUESSER = Learner(name=GUESSING, parameters=(), init=_init, step=_step)
+GUESSER = Learner(name=GUESSING, model=None, parameters=(), init=_init, step=_step)
 
 
 def at_random(people: People) -> Array:

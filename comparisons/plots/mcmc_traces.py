@@ -2,6 +2,7 @@
 
 import numpy as np
 import xarray as xr
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from cuewise.comparisons.datasets import quantities
@@ -46,7 +47,7 @@ def _chains(shown: dict[str, Array]) -> Figure:
     """A row for each of these draws (chain, draw)."""
     figure, grid = panels(2 * len(shown), 2, 1.7)
     for (label, chains), left, right in zip(shown.items(), grid[::2], grid[1::2], strict=True):
-        key = {}
+        key: dict[int, Artist] = {}
         for number, (chain, colour) in enumerate(zip(chains, COLOURS, strict=False)):
             left.plot(np.sort(chain), np.linspace(0, 1, len(chain)), color=colour, linewidth=1)
             key[number] = right.plot(chain, color=colour, linewidth=0.6)[0]

@@ -101,7 +101,7 @@ def compare(
         raise unknown("value of keep_draws", keep_draws, KEPT)
     orders = judged_orders(design, order, seed, runs)
     schedules = orders[0]
-    thinned = []
+    thinned: list[str] = []
     longest = max(map(len, schedules))
     if at is None and longest > MOST_TRIALS:
         at, thinned = _thinned(longest)

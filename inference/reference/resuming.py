@@ -1,13 +1,15 @@
 """Samplers that lengthen their chains when a trial needs more draws, instead of starting again."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from cuewise.inference.model import Posterior, Sampler
 
 
-class Resumable(NamedTuple):
+@dataclass(frozen=True)
+class Resumable:
     """The `sample` of a Sampler, from a function that first takes a dict in which to keep its chains."""
 
     sample: Callable[..., Iterator[Posterior]]

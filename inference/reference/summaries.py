@@ -119,7 +119,7 @@ class Reference:
         # By the delta method, the error of a probability is that of this linear function of the draws.
         linear = np.einsum("jk,k...->j...", slope, posterior["prediction"].means)
         mcse = np.maximum(diagnostics.mcse(linear), swing)
-        checked = [*estimates.values(), diagnostics.mixing(linear[mcse > 1e-9])]
+        checked: list[Estimate | diagnostics.Mixing] = [*estimates.values(), diagnostics.mixing(linear[mcse > 1e-9])]
         rhat, ess, tail_ess = np.hstack([np.reshape([each.rhat, each.ess, each.tail_ess], (3, -1)) for each in checked])
         divergent = posterior["diverging"].values.mean() if "diverging" in posterior else 0.0
         kept = {name: each.values[..., :: self.thinning(draws)].copy() for name, each in posterior.items()}

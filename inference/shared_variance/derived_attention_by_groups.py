@@ -45,8 +45,8 @@ def _step(
     def by_cue(*parts: Array) -> Array:
         return jnp.concatenate([part.reshape(-1, *part.shape[2:]) for part in parts])[places]
 
-    found = [beliefs for _, beliefs in stepped]
-    beliefs = {"prediction": sum(each["prediction"].sum(0) for each in found)}
+    found: list[Any] = [beliefs for _, beliefs in stepped]
+    beliefs: Beliefs = {"prediction": sum(each["prediction"].sum(0) for each in found)}
     for quantity in learner.quantities:
         beliefs[quantity.name] = jax.tree.map(by_cue, *(each[quantity.name] for each in found))
     for caution in found[0].keys() & learner.cautions.keys():

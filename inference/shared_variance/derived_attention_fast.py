@@ -81,8 +81,8 @@ def _step(groups: Groups, parameters: Values, state: State, trial: Trials) -> tu
 
     def update(xy: Array, xx: Array) -> tuple[list[Array], list[Array]]:
         """One outcome's E[w] and V[w]."""
-        mean = {}
-        variance = {}
+        mean: dict[int, Array] = {}
+        variance: dict[int, Array] = {}
         for group in groups:
             block = [[xx[i, k] + ridge[i] if i == k else xx[i, k] for k in group] for i in group]
             conditional = [1 / block[i][i] for i in range(len(group))]

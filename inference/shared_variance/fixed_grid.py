@@ -90,8 +90,9 @@ def _average(xy: Array, xx: Array, points: Points, noise: Array) -> tuple[Array,
 
     link = xx[0, 1:]
     slope = link / (xx[0, 0] + at.ridge)
-    left = xy[1:] - link * alone, xx[1:, 1:] - link * slope[:, None]
-    others, evidence = _average(*(each.reshape(*each.shape[:-2], -1) for each in left), points, noise)
+    xy_left = jax.lax.collapse(xy[1:] - link * alone, -2)  # each point of each problem is a new problem
+    xx_left = jax.lax.collapse(xx[1:, 1:] - link * slope[:, None], -2)
+    others, evidence = _average(xy_left, xx_left, points, noise)
     others = others.reshape(slope.shape)
     mean = jnp.concatenate([(alone - sum(slope * others))[None], others])
 

@@ -119,14 +119,14 @@ def test_an_account_that_can_mimic_the_truth_leaves_no_power():
 
 def test_parameters_reach_the_account_that_they_name():
     pair, _ = pair_of(
-        *KALMANS, parameters={"response_scale": 2, "against.noise_variance": 3}, vary={"prior_variance": (1, 99)}
+        *KALMANS, parameters={"response_scale": 2, "against.noise_variance": 3}, vary={"prior_variance": (1, 300)}
     )
     assert (pair.learner.values["noise_variance"], pair.rival.values["noise_variance"]) == (0.5, 3)
     assert [each.name for each in pair.learner.ranges] == ["prior_variance"]
     free = {each.name: each.search for each in pair.rival.ranges}
     assert set(free) == {"prior_variance", "drift_variance"}
     assert free["prior_variance"][0] < 1
-    assert free["prior_variance"][1] == pytest.approx(99)  # or the rival could not follow
+    assert free["prior_variance"][1] == pytest.approx(300)  # or the rival could not follow
 
 
 @pytest.mark.parametrize(
@@ -137,6 +137,11 @@ def test_parameters_reach_the_account_that_they_name():
         (KALMANS, {"evaluations": 3}, "evaluations = 3 is out of range"),
         (KALMANS, {"start": "value", "cues": 3}, "leave out cues"),
         (KALMANS, {"start": cuewise.parse_design('[[stage]]\ntrials = ["A -> 0.5 I | 0.5 II"]')}, "no chance outcomes"),
+        (
+            KALMANS,
+            {"start": cuewise.parse_design('configural = true\n[[stage]]\ntrials = ["AB+"]')},
+            "no dimensions or",
+        ),
         (KALMANS, {"parameters": {"rate": 1}}, "unknown parameter 'rate'"),
         (KALMANS, {"parameters": {"response_scale": 1}, "vary": {"response_scale": (1, 2)}}, "both set and varied"),
         (KALMANS, {"from_fit": "nowhere"}, "cannot be opened"),
