@@ -1,6 +1,5 @@
 """The result of a search for a design, in tables, words and figures."""
 
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +25,7 @@ class Discrimination(Result):
 
     command = "discriminate"
 
-    @cached_property
+    @property
     def design(self) -> Design:
         """The design, which every other function takes. `save` writes it as `design.toml`."""
         return parse_design(self._results["design_source"], NAME)

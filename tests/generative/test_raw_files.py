@@ -266,8 +266,9 @@ def test_json_lines_and_the_files_of_r_and_spss(tmp_path):
     rdata, pyreadstat = (
         pytest.importorskip(name, reason="needs the formats extra") for name in ("rdata", "pyreadstat")
     )
-    rdata.write_rds(tmp_path / "a.rds", CLEAN.astype(object).astype("category"))
-    rdata.write_rda(tmp_path / "a.RData", {"trials": CLEAN.astype("string"), "ages": pd.DataFrame({"age": [20.0]})})
+    with pd.option_context("mode.string_storage", "python"):  # rdata cannot write the strings of pyarrow
+        rdata.write_rds(tmp_path / "a.rds", CLEAN.astype(object).astype("category"))
+        rdata.write_rda(tmp_path / "a.RData", {"trials": CLEAN.astype("string"), "ages": pd.DataFrame({"age": [20.0]})})
     coded = CLEAN.assign(outcome=(CLEAN["outcome"] == "rash") + 1.0)
     pyreadstat.write_sav(coded, str(tmp_path / "a.sav"), variable_value_labels={"outcome": {1: "fine", 2: "rash"}})
     assert {load_people(tmp_path / name).digest for name in ("a.rds", "a.RData", "a.sav")} == {expected}
