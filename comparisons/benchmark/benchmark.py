@@ -81,7 +81,9 @@ def benchmark(
     chosen = _phenomena(phenomenon, configural)
     designs = [design for _, design in chosen]
     entrants = _entrants(learner, parameters, designs, runs, samples)
-    advice = f"name fewer learners, give fewer {argument('samples')}, give {argument('references', False)}"
+    advice = f"name fewer learners or phenomena, or give fewer {argument('samples')}"
+    if references:
+        advice += f" or {argument('references', False)}"
 
     def work(label: str, tasks: list[partial]) -> list[Any]:
         return spread(operator.call, tasks, scheduler=scheduler, resume=resume, label=label, advice=advice)
