@@ -88,16 +88,31 @@ def _stable_parts(value: Any) -> list | None:
     if isinstance(value, CodeType):  # without its file's name, which a notebook changes with every kernel
         return [value.co_code, value.co_consts, value.co_names]
     if isinstance(value, ModuleType):
-        file = getattr(value, "__file__", None)
-        return [value.__name__, None if _is_installed(value.__name__, file) else Path(str(file)).read_bytes()]
+        return [value.__name__, _members(value) if _is_users(value.__name__) else None]
     if isinstance(value, type):  # cloudpickle would give the user's class a random id
-        members = {name: each for name, each in vars(value).items() if type(each) in (FunctionType, int, float)}
-        return [value.__qualname__, members]
+        own = [value.__bases__, _members(value)] if _is_users(value.__module__) else value.__module__
+        return [value.__qualname__, own]
     if is_dataclass(value):  # without its cached properties
         return [type(value), *(getattr(value, each.name) for each in fields(value))]
     if hasattr(value, "__wrapped__"):  # as jax.jit leaves a function
         return [value.__wrapped__]
     return None
+
+
+def _members(owner: type | ModuleType) -> dict[str, Any]:
+    """What was written in a class or a module, without what Python keeps there for itself."""
+    return {
+        name: each
+        for name, each in vars(owner).items()
+        if isinstance(each, FunctionType) or not name.startswith(("__", "_abc_"))
+    }
+
+
+def _is_users(module: str) -> bool:
+    """Whether a module is the user's own. A notebook is, though it has no file."""
+    package = module.partition(".")[0]
+    file = getattr(sys.modules.get(package), "__file__", None) or ""
+    return not (_is_ours(package) or package in sys.builtin_module_names or file.startswith(LIBRARY_FOLDERS))
 
 
 def _is_installed(module: str | None, file: str | None) -> bool:

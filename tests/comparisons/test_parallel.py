@@ -2,6 +2,7 @@
 
 import errno
 import importlib
+import re
 import subprocess
 import sys
 import threading
@@ -78,9 +79,13 @@ def test_editing_a_learner_or_a_task_changes_its_fingerprint():
 
 OWN_FILES = {
     "own_helpers": "OFFSET = 0.25\ndef shift(x): return x + OFFSET",
-    "own_settings": "DECAY = 0.75",
+    "own_constants": "CEILING = 7.5",
+    "own_settings": "from own_constants import CEILING\nDECAY = 0.75",
     "own_learner": """
+from abc import ABC
 from dataclasses import dataclass, replace
+from enum import Enum
+from functools import cached_property
 from typing import NamedTuple
 import jax, jax.numpy as jnp, numpy as np
 import own_settings
@@ -94,8 +99,24 @@ class State(NamedTuple):
     weights: jax.Array
     def doubled(self): return State(2.0 * self.weights)
 
+class Side(Enum):
+    LEFT = 10.5
+
+class Base(ABC):
+    RULE = "delta"
+    STEPS = (11.5, np.array([12.5]), Side.LEFT)
+    def __call__(self): return 13.5
+    @property
+    def half(self): return 14.5
+    @cached_property
+    def third(self): return 15.5
+    @staticmethod
+    def quarter(): return 16.5
+    @classmethod
+    def fifth(cls): return 17.5
+
 @dataclass(frozen=True)
-class Gain:
+class Gain(Base):
     size: float
     FLOOR = 0.125
 
@@ -121,7 +142,7 @@ learner = replace(LEARNERS["rescorla-wagner"], step=make(5.5))
 
 @pytest.fixture
 def own_learner(tmp_path, monkeypatch):
-    """Writes a learner of three files, with one piece of text replaced, and imports it afresh."""
+    """Writes a learner of four files, with one piece of text replaced, and imports it afresh."""
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
@@ -132,7 +153,7 @@ def own_learner(tmp_path, monkeypatch):
     def load(old="", new=""):
         forget()
         for name, text in OWN_FILES.items():
-            (tmp_path / f"{name}.py").write_text(text.replace(old, new))
+            (tmp_path / f"{name}.py").write_text(re.sub(rf"(?<!\d){re.escape(old)}", new, text))
         importlib.invalidate_caches()
         return importlib.import_module("own_learner").learner
 
@@ -144,6 +165,8 @@ def own_learner(tmp_path, monkeypatch):
     "edit",
     [
         *((number, "9.0") for number in ("0.25", "0.75", "1.5", "2.0", "0.125", "3.5", "4.5", "5.5", "6.5")),
+        *((f"{whole}.5", "9.0") for whole in (7, *range(10, 18))),
+        ("delta", "hebb"),
         ("x + OFFSET", "x - OFFSET"),
         ("tanh", "exp"),
         ("n - 1", "n // 2"),
@@ -155,6 +178,13 @@ def test_an_edit_to_anything_that_a_learner_uses_changes_its_fingerprint(own_lea
     before = fingerprint(own_learner())
     assert fingerprint(own_learner()) == before
     assert fingerprint(own_learner(*edit)) != before
+
+
+def test_an_edit_to_a_class_in_a_notebook_changes_its_fingerprint():
+    def cell(rate):
+        return type("Settings", (), {"__module__": "a_notebook", "rates": (rate,)})
+
+    assert fingerprint(cell(0.1)) == fingerprint(cell(0.1)) != fingerprint(cell(0.2))
 
 
 def test_what_cannot_be_pickled_is_never_resumed():
