@@ -38,6 +38,7 @@ from cuewise.inference.response import RESPONSE_SCALE
 RUNS = Parameter("runs", 200, "orders over which the defaults are judged", "[2, 10000]")
 SAMPLES = Parameter("samples", 512, "parameter sets with which a search begins", "[0, 1e5]")
 COSTLY_SAMPLES = 32  # for a learner with particles, or a very large state
+OTHER = "other"  # the topic of a design that is not among the phenomena
 
 type Work = Callable[[str, list[partial]], list[Any]]
 """Does some tasks, under a label."""
@@ -115,12 +116,12 @@ def benchmark(
     }
     results = {"together": searches, "phenomena": [_described(*each) for each in chosen]}
     data = _dataset(pd.DataFrame(scores, columns=COLUMNS))
-    result = Benchmark.build(inputs, seed, data, results, rows.cautions(scores))
+    result = Benchmark.build(inputs, seed, data, results, rows.cautions(scores, searches))
     return replace(result, companions={"claims": _dataset(pd.DataFrame(claims, columns=rows.CLAIM_COLUMNS))})
 
 
 def _phenomena(given: Any, configural: bool) -> list[tuple[str, Design]]:
-    """Each design with its topic. Its claims are gathered into one effect, since all of them must hold."""
+    """Each phenomenon's topic, and its design, with one effect."""
     listed = [given] if hasattr(given, "columns") else list(several("phenomenon", given)) or list(PHENOMENA)
     sources = [each for one in listed for each in (TOPICS.get(one, [one]) if isinstance(one, str) else [one])]
     found = []
@@ -128,14 +129,20 @@ def _phenomena(given: Any, configural: bool) -> list[tuple[str, Design]]:
         if isinstance(source, str) and re.fullmatch(r"[\w-]+", source) and source not in builtin_designs():
             raise unknown("topic or design", source, [*TOPICS, *builtin_designs()])
         written = load_design(source)
-        claims = tuple(claim for effect in written.effects for claim in effect.claims)
-        if not claims:
+        if not written.effects:
             raise InputError(f"{written.name} has no effects to score; add a claim, such as 'A.C: I > II'")
         design = load_design(written, configural=configural)
-        topic = PHENOMENA.get(source, "other") if isinstance(source, str) else "other"
-        found.append((topic, replace(design, name=written.name, effects=(Effect(written.name, claims),))))
+        topic = PHENOMENA.get(source, OTHER) if isinstance(source, str) else OTHER
+        found += [(topic, replace(design, name=each.name, effects=(each,))) for each in _effects(written, topic)]
     refuse_repeats((design.name for _, design in found), "the phenomenon")
     return found
+
+
+def _effects(design: Design, topic: str) -> list[Effect]:
+    """A published phenomenon is all its claims together. Another design's effects may exclude each other."""
+    if topic == OTHER and len(design.effects) > 1:
+        return [Effect(f"{design.name}: {each.name}", each.claims) for each in design.effects]
+    return [Effect(design.name, tuple(claim for each in design.effects for claim in each.claims))]
 
 
 def _entrants(

@@ -60,17 +60,19 @@ def scores(
 def _most_together(
     entrant: Entrant, at_defaults: set[str], joint: list[dict[str, search.Witness]]
 ) -> tuple[set[str], dict[str, Any]]:
-    """The phenomena that the best set shows, and that set. The defaults win a tie."""
-    shown = at_defaults
-    about = {"parameters": "defaults", "cautions": ""}
-    for tried in joint:
-        showing = {name: each for name, each in tried.items() if each.shows}
-        if len(showing) > len(shown):
-            shown = set(showing)
-            raised = Counter(caution for each in showing.values() for caution in each.cautions)
-            about["parameters"] = _in_words(entrant, next(iter(showing.values())))
-            about["cautions"] = "; ".join(f"{caution} on {count}" for caution, count in raised.items())
-    return shown, about | {"runs": entrant.runs, "samples": entrant.samples}
+    """The phenomena that the best set shows, and that set. A tie goes to the defaults, and then to fewer cautions."""
+
+    def raised(showing: dict[str, search.Witness]) -> Counter:
+        return Counter(caution for each in showing.values() for caution in each.cautions)
+
+    sets = [{name: each for name, each in tried.items() if each.shows} for tried in joint]
+    best = max(sets, key=lambda showing: (len(showing), -raised(showing).total()), default={})
+    effort = {"runs": entrant.runs, "samples": entrant.samples}
+    if len(best) <= len(at_defaults):
+        return at_defaults, {"parameters": "defaults", "cautions": ""} | effort
+    parameters = _in_words(entrant, next(iter(best.values())))
+    cautions = "; ".join(f"{caution} on {count}" for caution, count in raised(best).items())
+    return set(best), {"parameters": parameters, "cautions": cautions} | effort
 
 
 def _claims(pairing: Pairing, found: Survey) -> list[dict[str, Any]]:
@@ -130,8 +132,8 @@ def _in_words(entrant: Entrant, witness: search.Witness) -> str:
     return " ".join(f"{each.name}={values[each.name]:.9g}" for each in entrant.axes)
 
 
-def cautions(rows: list[dict[str, Any]]) -> list[str]:
-    """What a reader of the totals should know."""
+def cautions(rows: list[dict[str, Any]], together: dict[str, dict[str, Any]]) -> list[str]:
+    """What a reader of the totals should know. `together` has each learner's best set."""
     found = []
     undecided = Counter(row["learner"] for row in rows if row["defaults"] == "undecided")
     if undecided:
@@ -145,6 +147,9 @@ def cautions(rows: list[dict[str, Any]]) -> list[str]:
         found.append(
             f"{learner} was found to show {count} of its phenomena only where it raises the warning “{raised}”"
         )
+    for learner, best in together.items():
+        if best["cautions"]:
+            found.append(f"the set at which {learner} shows the most together raises warnings: {best['cautions']}")
     for learner, count in Counter(row["learner"] for row in rows if UNTRUSTED in row["note"]).items():
         found.append(f"the reference of {learner} is untrusted on {count} phenomena, whose verdicts are undecided")
     return found

@@ -84,6 +84,7 @@ def read_pair(
     ranges, _ = _shared_out(vary, first, second)
     _, rival_ranges = _shared_out({key: ends for key, ends in vary.items() if key not in ranges}, first, second)
 
+    own = {*given} - {*rival_given}  # set for the learner alone
     cautions: list[str] = []
     if from_fit is not None:
         fixed, spans, cautions = fitted_ranges(from_fit, first.learner)
@@ -92,8 +93,11 @@ def read_pair(
         ranges = {name: ends for name, ends in spans.items() if name not in asked} | ranges
 
     first = _with_values(first, given, ranges, example)
-    inherited = {name: first.values[name] for name in second.values if is_own_posterior and name in first.values}
-    second = _with_values(replace(second, values=second.values | inherited), rival_given, rival_ranges, example)
+    if is_own_posterior:
+        inherited = {name: value for name, value in first.values.items() if name in second.values and name not in own}
+        second = replace(second, values=second.values | inherited)
+    second = _with_values(second, rival_given, rival_ranges, example)
+    cautions += [*_about_limits(first, example), *_about_limits(second, example)]
     varies = bool(vary) or from_fit is not None
     return Pair(first, _free_to_pick(second, rival_given, first) if varies else second, varies), cautions
 
@@ -145,6 +149,15 @@ def _with_values(account: Account, given: Values, ranges: Ranges, example: Trial
         ranges=tuple(ranged(account.name, learner.parameters, ranges, given)),
         ignores_order=account.is_posterior and not has_trial_sites(learner.required_model, values, example),
     )
+
+
+def _about_limits(account: Account, example: Trials) -> list[str]:
+    """Warns if an account cannot take a design that connects all the cues."""
+    try:
+        account.check(account.values, example._replace(cues=np.ones_like(example.cues)))
+    except InputError as error:
+        return [f"the search passes over the designs that {account.name} cannot take, which may be better: {error}"]
+    return []
 
 
 def _free_to_pick(rival: Account, fixed: Values, learner: Account) -> Account:

@@ -108,9 +108,12 @@ def discriminate(
     known = measure_known(given, others, pair, found, seed, scheduler, resume)
 
     test, outcome = confirmed.widest
+    source = _source(draft, space, pair, confirmed)
+    if confirmed.differs and not parse_design(source, NAME).effects:
+        cautions.append("design.toml has no effects, since no two of its choice probabilities clearly differ")
     tests = [label(trial.cues + draft[-1].context) for trial in draft[-1].trials]
     results = {
-        "design_source": _source(draft, space, pair, confirmed),
+        "design_source": source,
         "se": confirmed.gap.error,
         "test": tests[test],
         "outcome": space.outcomes[outcome],

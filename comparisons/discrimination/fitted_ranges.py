@@ -26,6 +26,10 @@ def fitted_ranges(
         raise InputError(f"{place} needs a result of fit, or the folder in which one was saved")
     if learner.name not in (fitted := fit.data["learner"].values.tolist()):
         raise InputError(f"{place}: that fit is of {', '.join(fitted)}, and not of {learner.name}")
+    if fit.summary["inputs"].get("configural_cues"):
+        raise InputError(
+            f"{place}: that fit gave {learner.name} configural cues, which the search does not. Fit it without them"
+        )
 
     settings = {tuple(key.rsplit(".", 1)): value for key, value in fit.summary["inputs"]["fixed"].items()}
     fixed = {name: value for (owner, name), value in settings.items() if owner == learner.name}

@@ -96,6 +96,7 @@ def fit(
     }
     inputs = {"data": people.name, "data_digest": people.digest, **how.inputs(), **candidate_inputs(chosen)}
     inputs |= {"score": names_in(score), "layout": people.origin and people.origin.layout, MISREAD: misread}
+    inputs["configural_cues"] = people.schedules[0].coding.configural_cues
     cautions += model_comparison.silent(people)
     for guesser in guessers:
         cautions += model_comparison.failures(guesser, fits[-1], people)

@@ -8,7 +8,7 @@ import pytest
 
 import cuewise
 from cuewise.cli import main
-from cuewise.comparisons.benchmark import pairing, search
+from cuewise.comparisons.benchmark import pairing, rows, search
 from cuewise.comparisons.replication import paskewitz_jones, replicate
 from cuewise.comparisons.replication.findings import REPRODUCED
 from cuewise.extending import Learner, Parameter
@@ -132,6 +132,23 @@ def test_the_scoreboard_of_a_learner_whose_answer_is_known(scored):
     (board,) = scored.scoreboard.itertuples()
     assert (board.ran, board.defaults, board.anywhere, board.together) == (5, 1, 4, 3)
     assert float(board.parameters.removeprefix("x=")) > 0.7
+
+
+def test_effects_that_exclude_each_other_have_a_row_each():
+    text = '[[stage]]\ntrials = ["A+", "A?", "B?", "C?"]\neffects = {one = ["US: A > B"], other = ["US: B > A"]}'
+    scores = cuewise.benchmark(FIXED, phenomenon=cuewise.parse_design(text, "mine"), runs=2, samples=0).scores
+    assert scores[["phenomenon", "defaults"]].values.tolist() == [["mine: one", "present"], ["mine: other", "opposite"]]
+
+
+def test_the_best_set_raises_a_warning_only_if_it_must_and_then_says_so():
+    entrant = pairing.Entrant(FIXED, FIXED.values(), FIXED.parameters, 2, 64)
+    clean = search.Witness(np.array([0.25]), True, 0.1, ())
+    wild = search.Witness(np.array([0.75]), True, 0.1, ("overshoot",))
+    _, tied = rows._most_together(entrant, set(), [{"one": wild}, {"one": clean}])
+    _, ahead = rows._most_together(entrant, set(), [{"one": clean}, {"one": wild, "other": wild}])
+    assert (tied["parameters"], ahead["parameters"]) == ("x=0.25", "x=0.75")
+    (caution,) = rows.cautions([], {"tied": tied, "ahead": ahead})
+    assert "ahead shows the most together raises warnings: overshoot on 2" in caution
 
 
 def test_what_a_search_found_reruns_in_simulate(scored):

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from scipy.stats import binom
@@ -127,6 +128,33 @@ def test_parameters_reach_the_account_that_they_name():
     assert set(free) == {"prior_variance", "drift_variance"}
     assert free["prior_variance"][0] < 1
     assert free["prior_variance"][1] == pytest.approx(300)  # or the rival could not follow
+
+
+def test_what_is_set_for_the_learner_alone_does_not_reach_its_posterior():
+    pair, _ = pair_of(EXACT, "posterior", parameters={"learner.noise_variance": 7, "prior_variance": 3})
+    assert (pair.learner.values["noise_variance"], pair.rival.values["prior_variance"]) == (7, 3)
+    assert pair.rival.values["noise_variance"] == LEARNERS[EXACT].values()["noise_variance"]
+
+
+@pytest.mark.parametrize(("cues", "warnings"), [(4, 0), (6, 1)])
+def test_designs_that_an_account_cannot_take_are_not_passed_over_in_silence(cues, warnings):
+    example = Space.fresh(cues, 2, 24, 3, False).one_trial()
+    _, cautions = read_pair("bayesian-derived-attention", "posterior", None, None, None, example)
+    assert sum("passes over the designs that posterior cannot take" in each for each in cautions) == warnings
+
+
+def test_a_fit_with_configural_cues_gives_no_ranges():
+    rows = pd.DataFrame({"cues": ["A.B", "B"], "outcome": ["I", "II"], "response": ["II", "I"]})
+    people = cuewise.load_people(rows, configural=True)
+    fitted = fit(people, RULE, parameters={"rate": 0.5, "response_scale": 2})
+    with pytest.raises(cuewise.InputError, match="configural cues, which the search does not"):
+        pair_of(RULE, "kalman", from_fit=fitted)
+
+
+def test_a_design_without_claims_says_so():
+    found = searched(RULE, RULE, parameters={"against.rate": 0.9, "response_scale": 4}, cues=1, outcomes=1, trials=2)
+    assert found.differs and not found.design.effects
+    assert "design.toml has no effects" in found.summary["warnings"][0]
 
 
 @pytest.mark.parametrize(
