@@ -93,7 +93,7 @@ def discriminate(
     draft = winner(finalists, judge, seed)
     sequences = of_drafts([draft], space, Orders.draw(space, REPLY_RUNS if pair.vary else 8, rng))
     settings = gaps.every_setting(pair, seed)
-    found = gaps.thorough_gaps(pair, sequences, settings, judge.hints)
+    found = gaps.thorough_gaps(pair, sequences, settings, gaps.UTMOST, judge.hints)
     values = [pair.learner.at(found.setting[0]), pair.rival.at(found.reply[0])]
 
     design = parse_design(as_toml(draft, space), NAME)

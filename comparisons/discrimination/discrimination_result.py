@@ -145,7 +145,8 @@ class Discrimination(Result):
         settings = self._results["settings"]
         words = {
             "learner": f"That is the least over {settings} settings of {self._inputs['learner']}, which came at ",
-            "against": f"{self._inputs['against']} came closest at ",
+            "against": f"Of the values that were tried (others may close the gap), {self._inputs['against']} came "
+            "closest at ",
         }
         return [
             opening + ", ".join(f"{name} = {self._results['parameters'][role][name]:.4g}" for name in spans) + "."

@@ -30,7 +30,8 @@ class Effort(NamedTuple):
 
 
 ROUGH = Effort(8, 1, 4)
-THOROUGH = Effort(128, 4, 10)
+THOROUGH = Effort(128, 4, 10)  # for the finalists
+UTMOST = Effort(4096, 32, 20)  # for what is reported, since a reply that is missed overstates the gap
 
 
 class Gaps(NamedTuple):
@@ -63,15 +64,17 @@ def rough_gaps(pair: Pair, sequences: Sequences, settings: Array, hints: Array |
     return _hardest(_by_setting(pair, sequences, settings[None], hints, ROUGH))
 
 
-def thorough_gaps(pair: Pair, sequences: Sequences, settings: Array, hints: Array | None = None) -> Gaps:
-    """The same, where the rival tries much harder at the settings that look hardest."""
+def thorough_gaps(
+    pair: Pair, sequences: Sequences, settings: Array, effort: Effort, hints: Array | None = None
+) -> Gaps:
+    """The same, where the rival makes this `effort` at the settings that look hardest."""
     if not pair.rival.ranges:
         return rough_gaps(pair, sequences, settings)
     if len(settings) <= HARDEST:
-        return _hardest(_by_setting(pair, sequences, settings[None], hints, THOROUGH))
+        return _hardest(_by_setting(pair, sequences, settings[None], hints, effort))
     rough = _by_setting(pair, sequences, settings[None], hints, ROUGH)
     hardest = settings[np.argsort(rough.gap, 1, kind="stable")[:, :HARDEST]]
-    return _hardest(_by_setting(pair, sequences, hardest, hints, THOROUGH))
+    return _hardest(_by_setting(pair, sequences, hardest, hints, effort))
 
 
 def _hardest(found: Gaps) -> Gaps:

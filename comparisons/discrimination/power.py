@@ -43,7 +43,7 @@ def varied_curves(pair: Pair, sequences: Sequences, hardest: Array, seed: int) -
     curves = {}
     for name, setting in settings.items():
         truth = choices(pair.learner, sequences, np.zeros(1, int), setting[None])[0]
-        reply = gaps.thorough_gaps(pair, sequences, setting[None]).reply
+        reply = gaps.thorough_gaps(pair, sequences, setting[None], gaps.UTMOST).reply
         curves[name] = curve(truth, _rival_sets(pair, sequences, truth, reply, seed), _is_random(pair), seed)
     return curves
 

@@ -73,7 +73,8 @@ class Judge:
 
     def scrutinise(self, drafts: Sequence[Draft], seed: int) -> tuple[Array, "Judge"]:
         """Scores over all the learner's ranges; and a judge that knows where the best drafts were weakest."""
-        found = gaps.thorough_gaps(self.pair, self.sequences(drafts), gaps.every_setting(self.pair, seed), self.hints)
+        settings = gaps.every_setting(self.pair, seed)
+        found = gaps.thorough_gaps(self.pair, self.sequences(drafts), settings, gaps.THOROUGH, self.hints)
         best = np.argsort(-found.gap, kind="stable")[:2]
         settings = np.concatenate([self.settings, found.setting[best]])
         hints = np.concatenate([self.hints, found.reply[best]])

@@ -234,6 +234,15 @@ def test_a_difference_that_other_parameters_undo_does_not_survive():
 
 
 @pytest.mark.slow
+def test_a_rival_finds_its_best_parameters_in_a_narrow_valley():
+    found = searched("kalman", "pearce-hall", vary={"response_scale": (2, 4)}, evaluations=150, seed=1)
+    truth = on_tests(found.design, "kalman", parameters={"response_scale": 2}, runs=400)
+    valley = {"rate": 0.333, "inhibitory_rate": 0.0103, "attention_rate": 0.157, "first_attention": 0.992}
+    reply = on_tests(found.design, "pearce-hall", parameters=valley | {"response_scale": 9.94}, runs=400)
+    assert found.gap <= abs(truth - reply).max() + 2 * found.summary["results"]["se"]
+
+
+@pytest.mark.slow
 def test_no_parameters_of_the_rival_close_a_gap_that_survives():
     found = searched("kalman", RULE, vary={"response_scale": (2, 5)}, fixed_order=True)
     assert found.gap > 0.1
