@@ -108,7 +108,8 @@ def simulated_table(design: cuewise.Design, truth: str, values: dict, people: in
             came = schedule.trials.outcomes[trial].argmax()
             outcome = design.outcomes[came] if schedule.trials.feedback[trial].any() else "?"
             rows.append((person, schedule.stages[trial], schedule.labels[trial], outcome, design.outcomes[answer]))
-    return pd.DataFrame(rows, columns=["participant", "stage", "cues", "outcome", "response"])
+    table = pd.DataFrame(rows, columns=["participant", "stage", "cues", "outcome", "response"])
+    return table.assign(options=".".join(design.outcomes))
 
 
 def power_by_fit(found: cuewise.Discrimination, other: str, experiments: int, sizes: int) -> None:
