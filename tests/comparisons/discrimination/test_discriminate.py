@@ -196,7 +196,7 @@ def test_algorithm_5_is_told_from_its_posterior_as_compare_confirms():
 
 @pytest.mark.slow
 def test_an_exact_learner_does_not_differ_from_its_posterior():
-    found = searched(EXACT, parameters={f"{EXACT}.noise_variance": 0.3})
+    found = searched(EXACT, parameters={"noise_variance": 0.3})
     assert not found.differs
     assert found.gap < 1e-9
 
