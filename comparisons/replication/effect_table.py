@@ -28,6 +28,7 @@ COSTLY_RUNS = 40  # a learner with particles, or a state of over a megabyte
 EXACT_RUNS = 100  # a posterior in closed form
 SAMPLED_RUNS = 12  # a posterior by MCMC
 MOST_EFFORT = 16  # times those numbers, for a side that is undecided
+MORE_DRAWS = 4  # times a sampler's own cap, for a trial that is untrusted there
 CANNOT_RUN = "cannot-run"
 SHORT = {
     "in-the-model": "both",
@@ -88,6 +89,7 @@ def _until_decided(name: str, learner: Learner, references: dict[int, References
         if (more := effort["batch"]) not in references:
             claims = _claims(name, seed, EXACT_RUNS * more)
             references[more] = reference(load_design(name), claims, learner, values, seed, more)
+            references[more].redraw_untrusted(MORE_DRAWS)
         notes = [*streaming.raised(learner, outputs), *references[more].faults()]
         if any(about_learning(learner.name, first.schedules, [each["prediction"][0] for each in outputs])):
             notes.append("training not learned")
@@ -96,7 +98,7 @@ def _until_decided(name: str, learner: Learner, references: dict[int, References
         undecided = [each for each in results.values() if each["verdict"] == "undecided"]
         sides = [side for side in effort if any(each[f"{side}_side"] == "undecided" for each in undecided)]
         raised = {side: 4 * effort[side] for side in sides if effort[side] < MOST_EFFORT}
-        if not raised:
+        if not raised or references[more].faults():  # no number of orders mends an untrusted reference
             return results
         effort |= raised
 
@@ -118,7 +120,8 @@ def reference(
     is_exact = [each.name for each in learner.required_model.samplers[:1]] == ["exact"]
     runs = effort * (EXACT_RUNS if is_exact else SAMPLED_RUNS)
     only_tests = [np.zeros(0, int)] * len(design.groups)
-    return References(design, claims[:runs], learner, values, Sampling(), seed, only_tests).draw(shown=False)
+    references = References(design, claims[:runs], learner, values, Sampling(), seed, only_tests, copies=effort)
+    return references.draw(shown=False)
 
 
 def _effects(judgement: Judgement, notes: list[str]) -> Results:

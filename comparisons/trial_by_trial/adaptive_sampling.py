@@ -43,7 +43,8 @@ class References:
 
     Run 1 is drawn at each group's trial indices in `at`, or at all, and at the trials that claims rest on. Further runs
     are drawn only at the latter, and only where no earlier run had the same posterior. `keep` is about how many numbers
-    to keep from the draws of run 1, or None for all.
+    to keep from the draws of run 1, or None for all. A posterior that many runs share is drawn `copies` times over,
+    independently, which makes its error smaller and takes no more memory.
     """
 
     def __init__(
@@ -56,6 +57,7 @@ class References:
         seed: int,
         at: list[Array] | None = None,
         keep: float | None = 0,
+        copies: int = 1,
     ) -> None:
         self.design = design
         self.claims = claims  # for each run
@@ -73,7 +75,7 @@ class References:
         kept_trials = len(schedules) * len(np.unique(np.concatenate(self.at)))
         self.budget = Budget.plan(sampling, self.chosen.sampler, values, kept_trials, keep)
 
-        self.sources = self._find_sources()
+        self.sources = self._find_sources(copies)
         first_run = [(0, group) for group in range(len(schedules))]
         drawn = dict.fromkeys([*first_run, *(place.sequence for place in self.sources.values())])
         self.sequences = {sequence: self._reference(*sequence) for sequence in drawn}
@@ -83,16 +85,17 @@ class References:
         places = [Place(0, group, index) for group, own in enumerate(self.at) for index in own.tolist()]
         wanted = dict.fromkeys([*places, *self.sources.values()], self.budget.first)
         label = "reference"
-        advice = f"compare fewer trials with {argument('at')}, or give a larger {argument('target_mcse')}"
         while wanted:
-            by_sequence: dict[tuple[int, int], dict[int, int]] = defaultdict(dict)
-            for place, draws in wanted.items():
-                by_sequence[place.sequence][place.trial] = draws
-            with progress(label, len(wanted), "trial", advice, shown) as step:
-                for sequence, draws_by_index in by_sequence.items():
-                    self.sequences[sequence].draw(draws_by_index, step)
+            self._draw(wanted, label, shown)
             wanted = self._more()
             label = "reference again, with more draws"
+        return self
+
+    def redraw_untrusted(self, factor: int) -> "References":
+        """Draw each untrusted trial again with `factor` times its draws: past the sampler's cap, but not memory's."""
+        if not self.budget.capped_by_memory:
+            places = {place for own in self.faults().values() for place in own}
+            self._draw({at: factor * self._summary(at).draws for at in sorted(places)}, "untrusted trials", False)
         return self
 
     def summaries(self) -> Iterator[tuple[Place, TrialSummary]]:
@@ -130,6 +133,15 @@ class References:
             trusted=not self.faults(),
         )
 
+    def _draw(self, wanted: dict[Place, int], label: str, shown: bool) -> None:
+        by_sequence: dict[tuple[int, int], dict[int, int]] = defaultdict(dict)
+        for place, draws in wanted.items():
+            by_sequence[place.sequence][place.trial] = draws
+        advice = f"compare fewer trials with {argument('at')}, or give a larger {argument('target_mcse')}"
+        with progress(label, len(wanted), "trial", advice, shown) as step:
+            for sequence, draws_by_index in by_sequence.items():
+                self.sequences[sequence].draw(draws_by_index, step)
+
     def _reference(self, run: int, group: int) -> Reference:
         trials = self.claims[run].schedules[group].trials
         # Further runs are not saved, so they keep one draw a chain.
@@ -139,7 +151,7 @@ class References:
         sampler = resuming(self.chosen.sampler) if run == 0 else self.chosen.sampler  # there may be thousands of runs
         return Reference(learner.required_model, sampler, learner.response, self.parameters, trials, rng, thinning)
 
-    def _find_sources(self) -> dict[Place, Place]:
+    def _find_sources(self, copies: int) -> dict[Place, Place]:
         """For each trial that a claim rests on, the place where its posterior is drawn."""
         places = [
             Place(run, group, index)
@@ -152,9 +164,10 @@ class References:
         sources = {}
         for place in places:
             in_order, in_any_order = _evidence(self._trials(place), place.trial)
-            alike = first_in_any_order.setdefault((place.group, in_any_order), place)
+            copy = place.run % copies
+            alike = first_in_any_order.setdefault((copy, place.group, in_any_order), place)
             source = alike if place.run > 0 and self._share_a_posterior(place, alike) else place
-            source = first_in_order.setdefault((place.group, in_order), source)
+            source = first_in_order.setdefault((copy, place.group, in_order), source)
             sources[place] = place if place.run == 0 else source
         return sources
 

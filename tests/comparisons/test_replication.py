@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import cuewise
 from cuewise.cli import main
 from cuewise.comparisons.replication import adequacy_claims, effect_table, kruschke, paskewitz_jones, replicate
 from cuewise.comparisons.replication.findings import EXPLAINED, FAILED, REPRODUCED
+from cuewise.comparisons.trial_by_trial.draw_budget import Sampling
 from cuewise.inference.registry import LEARNERS
 
 pytestmark = pytest.mark.filterwarnings("ignore::cuewise.CuewiseWarning")
@@ -62,6 +64,25 @@ def test_a_side_that_is_undecided_gets_more_orders(monkeypatch):
     rare, common = effect_table.model_rows("inverse-base-rate-3", "linear-regression", 0)[-2:]
     assert common["streaming_runs"] > 2 == common["batch_runs"]  # the order matters only to the learner
     assert "undecided" not in (rare["verdict"], common["verdict"])
+
+
+def test_more_effort_draws_a_shared_posterior_several_times_over():
+    design, learner = cuewise.load_design("two-cue-backward-blocking"), LEARNERS["bayesian-derived-attention"]
+    claims = effect_table._claims(design.name, 0, 8)
+    once, four_times = (effect_table.reference(design, claims, learner, learner.values(), 0, n) for n in (1, 4))
+    errors = [each.judge(each._measures()).mcse for each in (once, four_times)]
+    np.testing.assert_allclose(errors[1], errors[0] / 2, rtol=0.25)
+
+
+@pytest.mark.parametrize(("factor", "decided"), [(1, False), (40, True)])
+def test_an_untrusted_reference_gets_more_draws_and_no_more_orders(monkeypatch, factor, decided):
+    for name in ("RUNS", "SAMPLED_RUNS"):
+        monkeypatch.setattr(effect_table, name, 2)
+    monkeypatch.setattr(effect_table, "Sampling", partial(Sampling, max_draws=50))
+    monkeypatch.setattr(effect_table, "MORE_DRAWS", factor)
+    (row,) = effect_table.model_rows("extinction", "volatile-regression", 0)
+    assert (row["verdict"] != "undecided") == decided
+    assert row["batch_runs"] == 2
 
 
 @pytest.mark.slow
