@@ -41,7 +41,8 @@ def test_the_grid_gives_the_exact_weights_all_over_the_search_ranges():
     errors = []
     for _ in range(100):
         free = [each for each in IDEAL_OBSERVER.parameters if not each.static]
-        values = IDEAL_OBSERVER.values({each.name: each.from_unit(rng.uniform(-0.3, 1.3).clip(0, 1)) for each in free})
+        places = rng.uniform(-0.3, 1.3, len(free)).clip(0, 1)  # many at the ends
+        values = IDEAL_OBSERVER.values({each.name: each.from_unit(at) for each, at in zip(free, places, strict=True)})
         errors.append(largest_error(values, random_trials(rng, rng.integers(2, size=(4, 3))), [1, 3, 10, 19]))
     print(f"largest error {max(errors):.1g}, median {np.median(errors):.1g}")
     assert max(errors) < 1e-3
@@ -67,7 +68,7 @@ def test_its_gradient_is_the_slope_of_its_choices():
     both = jax.jit(jax.value_and_grad(chosen))
     for name, slope in both(free)[1].items():
         above, below = (both(free | {name: free[name] + shift})[0] for shift in (1e-5, -1e-5))
-        assert slope == pytest.approx((above - below) / 2e-5, rel=2e-3)
+        assert float(slope) == pytest.approx(float(above - below) / 2e-5, rel=2e-3)
 
 
 def test_a_grid_that_is_too_coarse_says_so():
