@@ -77,9 +77,7 @@ def learner_problems(learner: Learner, values: Values, schedule: Schedule) -> It
         yield "its tuned form, which runs in large batches, gives other beliefs or choices than it does"
 
     def peeking(index: int) -> list[str]:
-        later = np.arange(len(schedule))[:, None] >= index
-        flipped = np.where(later, trials.feedback * (trials.outcomes == 0), trials.outcomes)
-        others = trials._replace(outcomes=flipped), trials.before(index)
+        others = _reversed_from(index, trials), trials.before(index)
         return [name for each in others for name in _differing(usual, run(traced, each), index + 1)]
 
     with progress("check", len(schedule), "trial", f"give a shorter {argument('design')}") as step:
@@ -114,7 +112,8 @@ def learner_problems(learner: Learner, values: Values, schedule: Schedule) -> It
                 f"the gradient is not finite for {', '.join(broken)}. Look for a square root, logarithm or division "
                 "at 0, even in the unused branch of a jnp.where; or declare differentiable=False"
             )
-    for name in _idle(learner.parameters, traced, lambda traced: run(traced, trials)):
+    reversal = _reversed_from(len(schedule) // 2, trials)  # some parameters act only when an expected outcome fails
+    for name in _idle(learner.parameters, traced, lambda new: {"runs": (run(new, trials), run(new, reversal))}):
         yield f"the parameter {name} changes no belief or choice anywhere in its search range"
 
 
@@ -143,6 +142,12 @@ def model_problems(learner: Learner, values: Values, schedule: Schedule) -> Iter
             yield f"{model.name}: the declaration {UNMASKED.format(name)}"
     for name in _idle(model.parameters, traced, partial(run, trials=trials)):
         yield f"the model's parameter {name} changes nothing in its declaration"
+
+
+def _reversed_from(index: int, trials: Trials) -> Trials:
+    """From this trial on, the outcomes that came do not, and the others do."""
+    later = np.arange(trials.sizes.trials)[:, None] >= index
+    return trials._replace(outcomes=np.where(later, trials.feedback * (trials.outcomes == 0), trials.outcomes))
 
 
 def _differing(one: dict[str, Any], other: dict[str, Any], rows: int | None = None) -> list[str]:

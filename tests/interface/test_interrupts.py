@@ -46,8 +46,9 @@ def test_in_python_the_samplers_threads_stop_too():
     sampling = []
 
     def interrupt(status):
-        sampling.extend(each for each in set(threading.enumerate()) - before if "ThreadPool" in each.name)
-        raise KeyboardInterrupt
+        if status.label == "reference":
+            sampling.extend(each for each in set(threading.enumerate()) - before if "ThreadPool" in each.name)
+            raise KeyboardInterrupt
 
     with watching(interrupt), pytest.raises(KeyboardInterrupt) as raised:
         cuewise.compare(Path(__file__).parents[1] / "inputs" / "ring-64.toml", at=[1, 120, 125], draws=10_000)
