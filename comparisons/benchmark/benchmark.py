@@ -60,8 +60,8 @@ def benchmark(
     """Score learners on the published phenomena.
 
     Args:
-        learner: One or several built-in names, "FILE.py:NAME"s or `Learner`s; by default, all that are built in.
-        phenomenon: One or several topics, built-in designs, design files or `Design`s; by default, all the phenomena.
+        learner: A built-in name, "FILE.py:NAME" or a `Learner`, or several; by default, all that are built in.
+        phenomenon: A topic, built-in design, design file or `Design`, or several; by default, all the phenomena.
         parameters: Values that replace the defaults and are not searched, by NAME or LEARNER.NAME.
         configural: Whether to add a cue for each pair of cues that appear together.
         references: Whether to draw each model's posterior, which is most of the work.
