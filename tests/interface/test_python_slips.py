@@ -20,7 +20,7 @@ ROWS = pd.DataFrame({"cues": ["A", "B", "A"], "outcome": ["I", "II", "I"], "resp
         ({"plot_cues": np.array(["A", "B"])}, {"plot_cues": ["A", "B"]}),
         ({"plot_cues": {"B", "A"}}, {"plot_cues": ["A", "B"]}),
     ],
-    ids=str,
+    ids=["a number", "a series", "a list of one", "a series by name", "an array", "a set"],
 )
 def test_what_is_plainly_meant_is_accepted(slip, meant):
     first, second = (cuewise.compare(DESIGN, **{"learner": "kalman", "at": []} | each) for each in (slip, meant))
