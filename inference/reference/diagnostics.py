@@ -19,6 +19,7 @@ MIN_ESS = 400  # in the bulk, and in the tails
 TAILS = (0.05, 0.95)
 BLOCK = 2**16  # numbers that are worked on at a time, so that they stay in the processor's cache
 FIRST_LAGS = 12  # autocorrelations, which are enough for a chain that mixes well
+DIRECT_LAGS = 64  # beyond which a Fourier transform is quicker
 
 
 class Mixing(NamedTuple):
@@ -61,7 +62,7 @@ def _mcse(series: Array) -> list[Array]:
 
 
 def _mixing(series: Array) -> list[Array]:
-    if ((series == 0) | (series == 1)).all():
+    if _are_indicators(series[..., :1]) and _are_indicators(series):
         return _mixing_of_indicators(series)
     halves = _halves(series)
     flat = halves.reshape(len(halves), -1)
@@ -77,6 +78,10 @@ def _mixing(series: Array) -> list[Array]:
     every_draw = ordered if halves.size == series.size else np.sort(series.reshape(len(series), -1))
     tails = [_ess(1.0 * (halves <= sorted_quantile(every_draw, each)[:, None, None])) for each in TAILS]
     return [np.fmax(_rhat(bulk), _rhat(folded)), _ess(bulk), np.minimum(*tails)]
+
+
+def _are_indicators(series: Array) -> bool:
+    return bool(((series == 0) | (series == 1)).all())
 
 
 def _mixing_of_indicators(series: Array) -> list[Array]:
@@ -99,28 +104,30 @@ def sorted_quantile(ordered: Array, probability: float) -> Array:
 
 def _halves(series: Array) -> Array:
     """Each chain as two, without the middle draw of an odd number."""
-    half = series.shape[2] // 2
-    return np.concatenate([series[..., :half], series[..., -half:]], 1)
+    half, odd = divmod(series.shape[2], 2)
+    return (np.delete(series, half, 2) if odd else series).reshape(len(series), -1, half)
 
 
 def _flat_order(rows: Array, kind: str) -> Array:
     """What sorts each row, as indices into the flattened array."""
-    return rows.argsort(kind=kind) + rows.shape[1] * np.arange(len(rows))[:, None]
+    order = rows.argsort(kind=kind)
+    order += rows.shape[1] * np.arange(len(rows))[:, None]
+    return order
 
 
 def _normal_scores(ordered: Array, order: Array) -> Array:
     """The normal score of each sorted value's rank, put back where `order` took it from. Ties share their mean rank."""
     size = ordered.shape[1]
-    sorted_scores = np.tile(_score_table(size)[::2], len(ordered))
-    rows, places = np.nonzero(ordered[:, 1:] == ordered[:, :-1])
+    table = _score_table(size)
+    scores = np.empty(ordered.size)
+    scores[order] = table[::2]
+    rows, places = np.divmod(np.flatnonzero(ordered[:, 1:] == ordered[:, :-1]), size - 1)
     if len(rows):
         tied = rows * size + places  # each equals the value after it
         starts = np.r_[True, np.diff(tied) > 1]
         first = places[starts]
         last = places[np.r_[starts[1:], True]] + 1
-        sorted_scores[tied] = sorted_scores[tied + 1] = _score_table(size)[first + last][starts.cumsum() - 1]
-    scores = np.empty(ordered.size)
-    scores[order.ravel()] = sorted_scores
+        scores[order.take(tied)] = scores[order.take(tied + 1)] = table[first + last][starts.cumsum() - 1]
     return scores
 
 
@@ -164,14 +171,14 @@ def _ess(chains: Array, lags: int = FIRST_LAGS) -> Array:
     ess = count * length / np.where(whole > 0, time, 1)
 
     if (unfinished := positive[:, -1]).any() and lags < most_lags:
-        ess[unfinished] = _ess(chains[unfinished], most_lags)
+        ess[unfinished] = _ess(chains[unfinished], DIRECT_LAGS if lags < DIRECT_LAGS else most_lags)
     return ess
 
 
 def _autocovariances(centred: Array, lags: int) -> Array:
     """The chains' mean autocovariances (series, lag): directly for a few lags, and otherwise by Fourier transform."""
     length = centred.shape[2]
-    if lags <= FIRST_LAGS:
+    if lags <= DIRECT_LAGS:
         products = [np.vecdot(centred[..., lag:], centred[..., : length - lag]) for lag in range(lags)]
         return np.stack(products, -1).mean(1) / length
     padded = fft.next_fast_len(2 * length, real=True)
