@@ -19,6 +19,7 @@ from scipy import special, stats
 
 import cuewise
 from cuewise.generative.trials import Trials
+from cuewise.inference.jax_helpers import float64
 from cuewise.inference.model import Draws
 from cuewise.inference.quantities import WEIGHT
 from cuewise.inference.reference import diagnostics
@@ -385,3 +386,22 @@ def test_the_sweep_for_large_groups_finds_the_modes_that_quadrature_does(monkeyp
     )
     options = {"parameters": named(HARD["twins"][1]), "order": "listed", "at": [11, 12, 13]}
     agree(cuewise.compare(design, **options), cuewise.compare(design, sampler="exact", **options))
+
+
+@float64
+@pytest.mark.parametrize("cues", [9, 16])
+def test_a_large_group_s_sweep_records_the_moments_that_follow_from_its_precisions(cues):
+    rng = np.random.default_rng(0)
+    shown = rng.normal(size=(30, cues))
+    seen = (rng.random((30, 2)) < 0.7)[:, [0, 1, 0]]  # three outcomes of two kinds
+    xy, xx = shown.T @ (seen * rng.normal(size=seen.shape)), np.einsum("ti,tk,tj->ikj", shown, shown, seen)
+    prior = jax.device_get(gibbs.Prior.of({"precision_shape": 2.0, "precision_rate": 0.1}, np.full(4, 5.0)))
+    lanes = (np.repeat(each[..., None], 4, -1) for each in (xy, xx, np.ones(cues, bool)))
+    precision, drawn, mean, variance = jax.device_get(gibbs._sweeper(prior, *lanes, rng)(np.ones((cues, 4)))[1])
+
+    matrices = xx.T + precision.mT[:, :, None, None] * np.eye(cues)  # (sweep, chain, outcome, cue, cue)
+    covariance = np.linalg.inv(matrices)
+    np.testing.assert_allclose(mean, np.einsum("scjik,kj->sijc", covariance, xy), atol=1e-10)
+    np.testing.assert_allclose(variance, np.einsum("scjii->sijc", covariance), rtol=1e-9)
+    standard = np.einsum("scjik,sijc->kscj", np.linalg.cholesky(matrices), drawn - mean).reshape(cues, -1)
+    np.testing.assert_allclose(np.cov(standard), np.eye(cues), atol=5 * np.sqrt(2 / standard.shape[1]))

@@ -23,7 +23,7 @@ from cuewise.inference.shared_variance.samplers.precision_moves import STRETCHIN
 
 BLOCK = 100  # sweeps in one call of the compiled code
 SHUFFLED = 4  # about how many cues one shuffle moves; more would never be accepted
-SIZES = (2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256)  # groups are padded to these, to limit compilations
+SIZES = (2, 4, 6, 8, 16, 32, 48, 64, 128, 256)  # groups are padded to these, to limit compilations
 PRIOR = ("precision_shape", "precision_rate")
 WIDTHS = {2: 16, 4: 8}  # how many groups of a size go side by side; a larger one fills the processor alone
 HELD = 2**23  # numbers in one array of draws that is held at a time

@@ -2,13 +2,15 @@
 
 A jump costs a rank-one update of the whole covariance, so a jump for every cue would be slow. Each sweep picks a few
 cues at random instead. Given the others' λ, and with their weights integrated out, those few are a small group with
-statistics of its own, and take a small group's moves. Then all weights and all λ are drawn, as in any sweep.
+statistics of its own, and take a small group's moves. Their weights are drawn, then the rest given theirs, and then
+all λ, as in any sweep. The rest's λ do not move before that, so one factorisation serves the whole sweep.
 
 Matrices are on the last axes here, as LAPACK wants them, and each chain is a row.
 """
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.lax.linalg import cholesky
@@ -50,35 +52,49 @@ def sweep(prior: Prior, evidence: Evidence, precision: Array, noise: tuple[Array
     order, numbers = noise
     diagonals = jnp.diagonal(evidence.xx, axis1=1, axis2=2)[evidence.kind].T[..., None]
     least = least_precision(diagonals)
-    precision = jnp.maximum(precision, least)
-
-    few = order[-len(numbers.proposal) :]
-    xy, xx = _of_the_few(evidence, precision, order, len(few))
-    moved, _ = move(prior, xy, xx, least[few, 0], jnp.take_along_axis(precision, few, 0), numbers)
-    precision = jnp.put_along_axis(precision, few, moved, 0, inplace=False)
-
-    factor = _factor(evidence.xx, precision.T)
-    root = solve_triangular(factor, jnp.broadcast_to(jnp.eye(len(precision)), factor.shape), lower=True)
-    whitened = evidence.own(root @ evidence.xy)
-    mean = evidence.times(root.mT, whitened).transpose(1, 2, 0)
-    drawn = mean + evidence.times(root.mT, numbers.normal.transpose(2, 0, 1)).transpose(1, 2, 0)
-    variance = (root**2).sum(2)[:, evidence.kind].T
-    following = redraw(prior, diagonals > 0, drawn, numbers)
-    return jnp.maximum(following, least), (precision, drawn, mean, variance)
-
-
-def _of_the_few(evidence: Evidence, precision: Array, order: Array, count: int) -> tuple[Array, Array]:
-    """T0 (cue, outcome, chain) and T1 (cue, cue, outcome, chain) of the last `count` cues, with the rest eliminated."""
-    xx = evidence.xx[:, order.T[:, :, None], order.T[:, None, :]].swapaxes(0, 1)
+    precision = jnp.take_along_axis(jnp.maximum(precision, least), order, 0)
+    rest, few = np.s_[: -len(numbers.proposal)], np.s_[-len(numbers.proposal) :]
+    xx = jax.vmap(lambda own: evidence.xx[:, own].mT[:, own], 1)(order)
     xy = evidence.xy[order.T]
-    factor = _factor(xx, jnp.take_along_axis(precision, order, 0).T)
-    whitened = evidence.own(solve_triangular(factor, jnp.repeat(xy[:, None], len(evidence.xx), 1), lower=True))
-    link = factor[..., -count:, :-count]
-    xy = xy[:, -count:] - evidence.times(link, whitened[:, :-count])
-    xx = xx[..., -count:, -count:] - link @ link.mT
-    return xy.transpose(1, 2, 0), xx[:, evidence.kind].transpose(2, 3, 1, 0)
+
+    # The rest are integrated out. Their covariance, given the few's weights, is rootᵀ · root.
+    root = _inverse_factor(xx[..., rest, rest] + precision[rest].T[:, None, None] * np.eye(len(precision[rest])))
+    link = root @ xx[..., rest, few]
+    whitened = evidence.own(root @ xy[:, None, rest])
+    few_xy = (xy[:, few] - evidence.times(link.mT, whitened)).transpose(1, 2, 0)
+    few_xx = (xx[..., few, few] - link.mT @ link)[:, evidence.kind].transpose(2, 3, 1, 0)
+    moved, weights = move(prior, few_xy, few_xx, least[order[few], 0], precision[few], numbers)
+    few_drawn = weights.draw(numbers.normal[few])
+
+    def rest_given(few_weights: Array, normal: Array) -> Array:
+        unexplained = whitened - evidence.times(link, few_weights.transpose(2, 0, 1))
+        return evidence.times(root.mT, unexplained + normal).transpose(1, 2, 0)
+
+    slope = (link.mT @ root)[:, evidence.kind]  # (chain, outcome, few, rest)
+    inherited = (weights.covariance.T @ slope * slope).sum(2)
+    variance = ((root**2).sum(2)[:, evidence.kind] + inherited).T
+    record = (
+        (precision[rest], moved),
+        (rest_given(few_drawn, numbers.normal[rest].transpose(2, 0, 1)), few_drawn),
+        (rest_given(weights.mean, 0), weights.mean),
+        (variance, weights.variance),
+    )
+    precision, drawn, mean, variance = (_unshuffled(jnp.concatenate(parts), order) for parts in record)
+    return jnp.maximum(redraw(prior, diagonals > 0, drawn, numbers), least), (precision, drawn, mean, variance)
 
 
-def _factor(xx: Array, precision: Array) -> Array:
-    """The Cholesky factor (chain, kind, cue, cue) of diag(λ) + T1, for λ (chain, cue)."""
-    return cholesky(xx + precision[:, None, None, :] * jnp.eye(precision.shape[1]), symmetrize_input=False)
+def _unshuffled(values: Array, order: Array) -> Array:
+    """Values (cue, ..., chain) that are in each chain's `order`, back in the cues' own."""
+    return jax.vmap(lambda each, own: each.at[own].set(each, unique_indices=True), -1, -1)(values, order)
+
+
+def _inverse_factor(matrices: Array) -> Array:
+    """The inverses of the Cholesky factors. Taken by halves, they need a quarter of LAPACK's slow triangular solving."""
+    factor = cholesky(matrices, symmetrize_input=False)
+    half = factor.shape[-1] // 2
+    upper, lower = (
+        solve_triangular(block, jnp.broadcast_to(jnp.eye(block.shape[-1]), block.shape), lower=True)
+        for block in (factor[..., :half, :half], factor[..., half:, half:])
+    )
+    corner = -lower @ factor[..., half:, :half] @ upper
+    return jnp.block([[upper, jnp.zeros_like(corner.mT)], [corner, lower]])

@@ -31,6 +31,15 @@ class Weights(NamedTuple):
             self.mean + column * (gain * (target - self.mean[cue])), self.covariance - column[:, None] * (column * gain)
         )
 
+    def draw(self, normal: Array) -> Array:
+        """Weights from this belief, each cue's given the earlier ones, with standard normal numbers like the mean."""
+
+        def fix(cue: Array, given: Weights) -> Weights:
+            variance = given.covariance[cue, cue]
+            return given.pulled(cue, 1 / variance, given.mean[cue] + jnp.sqrt(abs(variance)) * normal[cue])
+
+        return jax.lax.fori_loop(0, len(self.mean), fix, self).mean
+
 
 def condition(xy: Array, xx: Array, precision: Array) -> tuple[Weights, Array]:
     """The weights' posterior and ℓ (lane,), by Gauss–Jordan elimination. `precision` is (cue, lane)."""

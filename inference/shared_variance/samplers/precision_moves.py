@@ -66,12 +66,7 @@ def sweep(prior: Prior, xy: Array, xx: Array, met: Array, precision: Array, nois
     """The next λ, and a record: this λ, weights drawn given it, and their mean and variance."""
     least = least_precision(jnp.einsum("iijl->ijl", xx))
     precision, weights = move(prior, xy, xx, least, jnp.maximum(precision, least), noise)
-
-    def draw(cue: Array, given: Weights) -> Weights:
-        variance = given.covariance[cue, cue]
-        return given.pulled(cue, 1 / variance, given.mean[cue] + jnp.sqrt(abs(variance)) * noise.normal[cue])
-
-    drawn = jax.lax.fori_loop(0, len(precision), draw, weights).mean
+    drawn = weights.draw(noise.normal)
     return jnp.maximum(redraw(prior, met, drawn, noise), least), (precision, drawn, weights.mean, weights.variance)
 
 
