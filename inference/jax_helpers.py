@@ -28,6 +28,11 @@ def float64[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     return wrapped
 
 
+def jit_for_threads(function: Callable) -> Callable:
+    """`jax.jit` for sweeps that our own threads run side by side. Each call keeps to one core, and fills its vectors."""
+    return jax.jit(function, compiler_options={"xla_cpu_multi_thread_eigen": False, "xla_cpu_prefer_vector_width": 512})
+
+
 def one_at_a_time[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """For work that runs NumPyro models. NumPyro has one stack of handlers for all threads, so threads take turns."""
 

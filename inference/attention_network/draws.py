@@ -20,7 +20,7 @@ def weight_draws(hidden_level: Array, output_level: Array, outcomes: int) -> dic
     shape = hidden_level.shape[:2]
     levels = (part.reshape(-1, *part.shape[2:]) for part in (hidden_level, output_level))
     found = for_each_draw(partial(_weights, outcomes), *levels)
-    return {name: Draws(each.astype(float).reshape(*each.shape[:-1], *shape)) for name, each in found.items()}
+    return {name: Draws(each.reshape(*each.shape[:-1], *shape)) for name, each in found.items()}
 
 
 def on_trial(hidden_level: Array, output_level: Array, outcomes: int, cues: Sequence[float]) -> tuple[Array, Array]:

@@ -12,6 +12,7 @@ present row and a few from the prior. It then draws W_j again, from all its valu
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial, reduce
+from math import isqrt
 from typing import NamedTuple
 
 import jax
@@ -20,9 +21,8 @@ import numpy as np
 
 from cuewise.generative.models import attention_network as network
 from cuewise.generative.trials import Array, Trials, take
-from cuewise.inference.jax_helpers import float64
+from cuewise.inference.jax_helpers import float64, jit_for_threads
 from cuewise.inference.model import CHAINS
-from cuewise.inference.reference.trial_types import pick
 
 WARMUP = 500  # sweeps
 BLOCK = 250  # sweeps in one call, so that their number never changes what is compiled
@@ -91,7 +91,7 @@ def _visit(net: Network, counts: Array, state: State, uniform: Array) -> State:
     return jax.device_get(_sweeps(net, counts, state, uniform))
 
 
-@jax.jit
+@jit_for_threads
 def _sweeps(net: Network, counts: Array, state: State, uniform: Array) -> State:
     def sweep(state: State, uniform: Array) -> tuple[State, State]:
         state = jax.lax.fori_loop(0, len(uniform), lambda j, state: update(net, counts, state, j, uniform[j]), state)
@@ -116,9 +116,9 @@ def update(net: Network, counts: Array, state: State, node: Array, uniform: Arra
     activation = net.activation[node]
     rows = jnp.append(state.rows[node], (uniform[3:] * 2**cues).astype(int))
     logs = log_likelihood(activation[:, rows], on) + net.log_prior[choices].sum(1)
-    choice = pick(sum(jnp.exp(logs - logs.max())), uniform[1])
+    choice = _pick(sum(jnp.exp(logs - logs.max())), uniform[1])
     logs = log_likelihood(activation, on[:, choice, None])[:, 0]
-    row = pick(jnp.exp(logs - logs.max()), uniform[2])
+    row = _pick(jnp.exp(logs - logs.max()), uniform[2])
     levels = state.levels.at[node, order[:free]].set(choices[choice].astype(np.int8))
     return State(state.rows.at[node].set(row.astype(np.int16)), levels)
 
@@ -129,7 +129,8 @@ def outcome_probabilities(net: Network, state: State, node: Array, free: Array, 
     others = (node + jnp.arange(1, cues)) % cues
     patterns = network.pattern_probabilities(net.activation[others, :, state.rows[others]].T)  # (type, h) of the others
     net_input = network.output_weights(1.0 * state.levels[others], nodes).T @ network.combinations(2, cues - 1).T
-    fires = jax.nn.sigmoid(net_input[:, None] + network.OUTPUT_VALUES[:, None])  # (node, level of v_j, h)
+    # The sigmoid (node, level of v_j, h), with one exponential for all three levels.
+    fires = 1 / (1 + jnp.exp(-net_input)[:, None] * np.exp(-network.OUTPUT_VALUES)[:, None])
 
     slots = net.taught.shape[1]
     if slots < len(free):  # each type teaches few nodes, so the choices that agree on those share one sum
@@ -143,6 +144,16 @@ def outcome_probabilities(net: Network, state: State, node: Array, free: Array, 
         kept = [fit[output, :, state.levels[node, output], None] for output in fixed]
         on = summed_over_patterns([patterns[:, None], *kept, *(fit[output] for output in free)])
     return (patterns * fit[:, :, 1].prod(0)).sum(-1), on  # a node that is off acts as a weight of 0
+
+
+def _pick(weights: Array, uniform: Array) -> Array:
+    """As `trial_types.pick`, for 2ⁿ or 3ⁿ weights. Laid out as a table, they are summed far quicker than by `cumsum`."""
+    height = max(each for each in range(1, isqrt(len(weights)) + 1) if len(weights) % each == 0)
+    table = weights.reshape(height, -1)
+    along_rows = (table[:, :, None] * np.tri(table.shape[1]).T).sum(1)
+    earlier_rows = (along_rows[:, -1:] * np.tri(height, k=-1).T).sum(0)
+    totals = earlier_rows[:, None] + along_rows
+    return (totals < (1 - uniform) * totals[-1, -1]).sum()
 
 
 def _fit(signs: Array, fires: Array) -> Array:

@@ -40,6 +40,12 @@ def mcse(draws: Array) -> Array:
     return _each_series(_mcse, draws, constant=[0], broken=[np.nan])[0]
 
 
+def blocks(rows: Array, size: int) -> list[Array]:
+    """The rows, of `size` numbers each, in as many parts as keep each part within BLOCK."""
+    step = max(1, BLOCK // size)
+    return [rows[start : start + step] for start in range(0, len(rows), step)]
+
+
 def _each_series(diagnose: Callable[[Array], list[Array]], draws: Array, constant: list, broken: list) -> Array:
     """`diagnose` for the series that vary, with stated values for the `constant` ones and those that are not finite."""
     series = np.asarray(draws, float).reshape(-1, *draws.shape[-2:])
@@ -47,10 +53,9 @@ def _each_series(diagnose: Callable[[Array], list[Array]], draws: Array, constan
     highest = series.max((1, 2))
     finite = np.isfinite(lowest) & np.isfinite(highest)
     found = np.where(finite[:, None], constant, broken).astype(float)
-    step = max(1, BLOCK // (draws.shape[-2] * draws.shape[-1]))
     with np.errstate(divide="ignore", invalid="ignore"):
         varying = np.flatnonzero(finite & (highest - lowest > 1e-13 * abs(highest)))
-        for rows in (varying[start : start + step] for start in range(0, len(varying), step)):
+        for rows in blocks(varying, draws.shape[-2] * draws.shape[-1]):
             found[rows] = np.transpose(diagnose(series[rows]))
     return found.T.reshape(len(constant), *draws.shape[:-2])
 

@@ -1,5 +1,6 @@
 """From one quantity's draws to its posterior mean, spread and diagnostics, trial after trial."""
 
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +47,8 @@ class Estimator:
 
     def __init__(self, quantity: Quantity) -> None:
         self._is_positive = quantity.kind == "positive"
-        self._values = self._means = self._table = np.zeros(0)  # of the last trial
+        self._last: list[Array] = []  # the last trial's values, and its means if it had any
+        self._table = np.zeros(0)
 
     def estimate(self, draws: Draws, order: Array, identified: Array) -> Estimate:
         """The estimate from `draws` of a posterior whose moments exist below this `order`."""
@@ -67,16 +69,17 @@ class Estimator:
 
     def _statistics(self, draws: Draws) -> Array:
         """A table (statistic, series)."""
-        values, means = (each.reshape(-1, *each.shape[-2:]) for each in (draws.values, draws.means))
-        if (values.shape, means.shape) != (self._values.shape, self._means.shape):
-            self._values = np.full(values.shape, np.nan)
-            self._means = np.full(means.shape, np.nan)
-            self._table = np.empty((len(_Statistics._fields), len(values)))
-        changed = (values != self._values).any((1, 2)) | (means != self._means).any((1, 2))
-        if changed.any():
-            values = self._values[changed] = values[changed].astype(float, copy=False)
-            means = self._means[changed] = means[changed].astype(float, copy=False)
-            self._table[:, changed] = self._compute(values, means)
+        series = [each.reshape(-1, *each.shape[-2:]) for each in (draws.values, draws.mean) if each is not None]
+        if [each.shape for each in series] != [each.shape for each in self._last]:
+            self._last = [np.full(each.shape, np.nan) for each in series]
+            self._table = np.empty((len(_Statistics._fields), len(series[0])))
+        changed = np.any([(new != last).any((1, 2)) for new, last in zip(series, self._last, strict=True)], 0)
+        # A block at a time stays in the processor's cache, from the first statistic to the last.
+        for rows in diagnostics.blocks(np.flatnonzero(changed), prod(draws.values.shape[-2:])):
+            block = [each[rows].astype(float, copy=False) for each in series]
+            self._table[:, rows] = self._compute(block[0], block[-1])
+            for last, new in zip(self._last, block, strict=True):
+                last[rows] = new
         return self._table.copy()
 
     def _compute(self, values: Array, means: Array) -> _Statistics:

@@ -15,7 +15,7 @@ import numpy as np
 
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
-from cuewise.inference.jax_helpers import float64
+from cuewise.inference.jax_helpers import float64, jit_for_threads
 from cuewise.inference.model import CHAINS, Draws, Model, Posterior, Sampler
 from cuewise.inference.shared_variance.samplers import assumptions, large_groups
 from cuewise.inference.shared_variance.samplers.cue_groups import Group, Solved, attention_moments, posteriors
@@ -32,12 +32,12 @@ HELD = 2**23  # numbers in one array of draws that is held at a time
 _prior = jax.jit(Prior.of)
 
 
-@jax.jit
+@jit_for_threads
 def _large_block(prior: Prior, evidence: large_groups.Evidence, precision: Array, noise: tuple) -> tuple[Array, tuple]:
     return jax.lax.scan(partial(large_groups.sweep, prior, evidence), precision, noise)
 
 
-@jax.jit
+@jit_for_threads
 def _block(prior: Prior, xy: Array, xx: Array, met: Array, precision: Array, noise: Noise) -> tuple[Array, tuple]:
     return jax.lax.scan(partial(sweep, prior, xy, xx, met), precision, noise)
 
