@@ -29,7 +29,7 @@ def float64[**P, R](function: Callable[P, R]) -> Callable[P, R]:
 
 
 def jit_for_threads(function: Callable) -> Callable:
-    """`jax.jit` for sweeps that our own threads run side by side. Each call keeps to one core, and fills its vectors."""
+    """`jax.jit` for sweeps that our own threads run side by side. A call keeps to one core, with wide vectors."""
     return jax.jit(function, compiler_options={"xla_cpu_multi_thread_eigen": False, "xla_cpu_prefer_vector_width": 512})
 
 

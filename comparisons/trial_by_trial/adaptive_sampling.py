@@ -91,12 +91,11 @@ class References:
             label = "reference again, with more draws"
         return self
 
-    def redraw_untrusted(self, factor: int) -> "References":
+    def redraw_untrusted(self, factor: int) -> None:
         """Draw each untrusted trial again with `factor` times its draws: past the sampler's cap, but not memory's."""
-        if not self.budget.capped_by_memory:
-            places = {place for own in self.faults().values() for place in own}
-            self._draw({at: factor * self._summary(at).draws for at in sorted(places)}, "untrusted trials", False)
-        return self
+        places = {place for own in self.faults().values() for place in own}
+        wanted = {place: factor * self._summary(place).draws for place in sorted(places)}
+        self._draw({at: draws for at, draws in wanted.items() if draws <= self.budget.room}, "untrusted trials", False)
 
     def summaries(self) -> Iterator[tuple[Place, TrialSummary]]:
         """Everything that has been drawn."""

@@ -41,6 +41,7 @@ class Budget:
 
     first: int
     cap: int  # a multiple of `first`
+    room: int  # what memory allows
     capped_by_memory: bool
     target_mcse: float
     first_thinning: int | None  # the step between the first draws that are kept; None keeps all
@@ -48,12 +49,11 @@ class Budget:
     @classmethod
     def plan(cls, sampling: Sampling, sampler: Sampler, values: int, trials: int, keep: float | None) -> Self:
         """For a posterior of this many `values` at each of `trials`, keeping about `keep` numbers, or all for None."""
-        fitting = int(HELD_DRAWS / (CHAINS * values))
+        room = int(HELD_DRAWS / (CHAINS * values))
         wanted_cap = sampling.max_draws or sampler.max_draws
-        first = sampling.draws or min(FIRST_DRAWS, sampling.max_draws or FIRST_DRAWS, fitting)
-        cap = sampling.draws or min(wanted_cap, fitting)
-        if first > fitting or fitting < 10:
-            raise InputError(f"{first:,} draws a chain do not fit in memory; this design allows {fitting:,}")
+        first = sampling.draws or min(FIRST_DRAWS, sampling.max_draws or FIRST_DRAWS, room)
+        if first > room or room < 10:
+            raise InputError(f"{first:,} draws a chain do not fit in memory; this design allows {room:,}")
 
         numbers = first * CHAINS * values * trials
         if keep is None:
@@ -61,10 +61,11 @@ class Budget:
                 raise InputError(
                     f"all the draws would take over 2 GB; keep fewer trials with {argument('at')}, or thin them"
                 )
-            cap = min(cap, first * int(ALL_DRAWS / numbers))  # all trials are padded to the longest
+            room = min(room, first * int(ALL_DRAWS / numbers))  # all trials are padded to the longest
+        cap = sampling.draws or min(wanted_cap, room)
         thinning = None if keep is None else min(ceil(numbers / max(keep, 1)), first)
         target = sampling.target_mcse or (inf if sampling.draws else sampler.target_mcse)
-        return cls(first, cap - cap % first, cap < wanted_cap, target, thinning)
+        return cls(first, cap - cap % first, room, cap < wanted_cap, target, thinning)
 
     def thinning(self, draws: int) -> int:
         """The step between kept draws. Every trial keeps the same number, however many it comes to need."""

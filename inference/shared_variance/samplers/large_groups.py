@@ -89,7 +89,7 @@ def _unshuffled(values: Array, order: Array) -> Array:
 
 
 def _inverse_factor(matrices: Array) -> Array:
-    """The inverses of the Cholesky factors. Taken by halves, they need a quarter of LAPACK's slow triangular solving."""
+    """The inverses of the Cholesky factors. By halves, they need a quarter of LAPACK's slow triangular solving."""
     factor = cholesky(matrices, symmetrize_input=False)
     half = factor.shape[-1] // 2
     upper, lower = (
