@@ -8,6 +8,7 @@ entry by entry. Under `vmap` each entry is then one array over the batch, and no
 
 from dataclasses import replace
 from functools import lru_cache, partial
+from operator import itemgetter
 from typing import NamedTuple
 
 import jax
@@ -24,13 +25,16 @@ from cuewise.inference.shared_variance.twin_cues import inverse_gamma, twins, un
 
 MAX_GROUP = 8  # beyond this many connected cues, the written-out code takes longer to compile than it saves
 MAX_CUES = 32  # in all, for the same reason
+MAX_UNROLLED = 1000  # outcomes × Σ(group size)³, up to which each outcome has its own code: quicker, once compiled
+
+type Moments = tuple[list[Array], list[Array]]
+"""One outcome's E[w] and V[w], cue by cue."""
 
 
 class State(NamedTuple):
     statistics: Statistics  # not yet divided by σ², so that parameter sets on one order share them
     seen: Array  # (outcome,)
-    mean: list[Array]  # [cue] (outcome,)
-    variance: list[Array]
+    weights: list[Moments]  # [outcome]
     rate: list[Array]  # [cue]
 
 
@@ -48,9 +52,9 @@ def _tuned(learner: Learner, groups: Groups) -> Learner | None:
 
 
 def _init(parameters: Values, sizes: Sizes, key: Array) -> State:
-    zeros = [jnp.zeros(sizes.outcomes)] * sizes.cues
+    zeros = [jnp.zeros(())] * sizes.cues
     rate = [jnp.float64(parameters["precision_rate"])] * sizes.cues
-    return State(Statistics.empty(sizes), jnp.zeros(sizes.outcomes, bool), zeros, zeros, rate)
+    return State(Statistics.empty(sizes), jnp.zeros(sizes.outcomes, bool), [(zeros, zeros)] * sizes.outcomes, rate)
 
 
 def _solve(matrix: list[list[Array]], vector: list[Array]) -> tuple[list[Array], list[Array]]:
@@ -79,8 +83,7 @@ def _step(groups: Groups, parameters: Values, state: State, trial: Trials) -> tu
     prior_shape = parameters["precision_shape"]
     ridge = [noise * (prior_shape + state.seen.sum() / 2) / rate for rate in state.rate]
 
-    def update(xy: Array, xx: Array) -> tuple[list[Array], list[Array]]:
-        """One outcome's E[w] and V[w]."""
+    def update(xy: Array, xx: Array) -> Moments:
         mean: dict[int, Array] = {}
         variance: dict[int, Array] = {}
         for group in groups:
@@ -91,27 +94,30 @@ def _step(groups: Groups, parameters: Values, state: State, trial: Trials) -> tu
             variance.update(zip(group, marginal if parameters["variance"] == "marginal" else conditional, strict=True))
         return [mean[i] for i in sorted(mean)], [noise * variance[i] for i in sorted(mean)]
 
-    def if_possible(outcome: tuple) -> tuple[list[Array], list[Array]]:
-        possible, statistics, before = outcome
-        return jax.lax.cond(possible, lambda: update(*statistics), lambda: before)
-
-    mean, variance = jax.lax.map(if_possible, (trial.possible, (xy, xx), (state.mean, state.variance)))
+    outcomes = range(len(xy))
+    if len(outcomes) * sum(len(group) ** 3 for group in groups) <= MAX_UNROLLED:
+        updated = [update(xy[j], xx[j]) for j in outcomes]
+    else:
+        stacked = jax.lax.map(lambda statistics: update(*statistics), (xy, xx))
+        updated = [jax.tree.map(itemgetter(j), stacked) for j in outcomes]
+    weights = [jax.tree.map(partial(jnp.where, trial.possible[j]), updated[j], state.weights[j]) for j in outcomes]
+    mean, variance = zip(*weights, strict=True)
 
     seen = state.seen | trial.possible
     same = twins(xx)
-    squares = [sum(v + m**2) for m, v in zip(mean, variance, strict=True)]
+    squares = [sum(v[i] + m[i] ** 2 for m, v in weights) for i in range(len(ridge))]
     rate = list(state.rate)
     for group in groups:
         for i in group:
             rate[i] = parameters["precision_rate"] + sum(same[i, k] * squares[k] for k in group) / 2
 
     shape = prior_shape + seen.sum() / 2
-    means = jnp.array(mean).T
-    variances = jnp.array(variance).T
+    means = jnp.array(mean)
+    variances = jnp.array(variance)
     beliefs = {
-        "prediction": sum(each * trial.cues[i] for i, each in enumerate(mean)),
+        "prediction": jnp.array([sum(each * trial.cues[i] for i, each in enumerate(row)) for row in mean]),
         "weight": Belief(means.T, jnp.where(seen, jnp.sqrt(variances.T), np.nan)),
         "attention": inverse_gamma(shape, jnp.array(rate)),
         "unstable": unstable(parameters["variance"], xx, means, variances, shape, jnp.array(rate)),
     }
-    return State(state.statistics.learn(trial, 1.0), seen, mean, variance, rate), beliefs
+    return State(state.statistics.learn(trial, 1.0), seen, weights, rate), beliefs
