@@ -23,7 +23,7 @@ from cuewise.comparisons.reports.page import Cell, Page
 from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import CuewiseWarning, InputError
 
-FORMAT = 1
+FORMAT = 2
 PACKAGES = ("cuewise", "jax", "numpyro", "arviz", "numpy")
 # A spreadsheet would run a cell that starts like this, unless it is only a negative number.
 FORMULA = r"^(?=[=+\-@\t\r].)(?!-[0-9.,]+(?:[eE][+-]?[0-9]+)?$)"
@@ -74,6 +74,10 @@ class Result:
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tidy tables, by the names of their CSV files."""
         raise NotImplementedError
+
+    def _from_format_1(self) -> Self:
+        """This result, just loaded, with whatever format 1 may lack. No other code asks how old a result is."""
+        return self
 
     def _title(self) -> str:
         raise NotImplementedError
@@ -161,7 +165,8 @@ def load(folder: str | os.PathLike) -> Result:
         arrays = {
             name: xr.load_dataset(path / f"{name}.nc", engine="h5netcdf") for name in names if name != "posterior"
         }
-        return kind(summary, arrays.pop("data"), draws, arrays)
+        result = kind(summary | {"format": FORMAT}, arrays.pop("data"), draws, arrays)
+        return result._from_format_1() if summary["format"] == 1 else result
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{folder} cannot be opened as a cuewise result: {error}") from error
 

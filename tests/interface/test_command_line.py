@@ -39,7 +39,7 @@ def test_the_main_job(tmp_path, capsys):
         assert list(pd.read_csv(folder / f"{name}.csv"))[: len(columns.split())] == columns.split()
     summary = json.loads((folder / "summary.json").read_text())
     choices = pd.read_csv(folder / "choices.csv")
-    assert summary["format"] == 1 and summary["reference_trusted"] is True
+    assert summary["format"] == 2 and summary["reference_trusted"] is True
     assert summary["max_gap"] == pytest.approx(abs(choices["streaming"] - choices["batch"]).max())
     assert sum(each.stat().st_size for each in folder.iterdir()) < 50e6
     draws = arviz.from_netcdf(folder / "posterior.nc")
@@ -164,7 +164,7 @@ def test_names_stay_text(tmp_path):
 
 
 def test_a_later_format_is_refused(tmp_path):
-    (tmp_path / "summary.json").write_text('{"format": 2}')
+    (tmp_path / "summary.json").write_text('{"format": 3}')
     with pytest.raises(cuewise.InputError, match="later version"):
         cuewise.load(tmp_path)
 
