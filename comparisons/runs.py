@@ -1,6 +1,6 @@
 """Running a learner through the groups of a design: in one order or many, and at one set of parameters or many."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -9,10 +9,9 @@ import numpy as np
 from cuewise.comparisons import reserved_names
 from cuewise.comparisons.progress import progress
 from cuewise.comparisons.verdicts.claim_sizes import Claims, Measures
-from cuewise.generative import limits
 from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import InputError, argument, unknown
-from cuewise.generative.parameters import Parameter, Values
+from cuewise.generative.parameters import Values
 from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array, Schedule, stack
 from cuewise.inference import streaming
@@ -22,10 +21,6 @@ from cuewise.inference.quantities import PREDICTION, Quantity, size_of
 
 MAX_BELIEFS = 2e7  # rows of beliefs.csv
 MAX_PADDED = 2.5e8  # numbers in a result's arrays (2 GB), where every group is as long as the longest
-JUDGED_RUNS = Parameter("runs", 1, "how many orders to judge", "[1, 10000]")
-FEW_RUNS = 20  # so few may all come out alike by luck, and hide their spread
-FURTHER_RUNS = (10, 40)  # the fewest and the most other orders on which a verdict is tried
-FURTHER_WORK = 2e8  # bytes of the learner's state times trials, over those orders
 
 type Orders = list[list[Schedule]]
 """For each run, each group's schedule."""
@@ -66,32 +61,6 @@ def check_request(
         )
 
 
-def judged_orders(design: Design, order: str, seed: int, runs: int) -> Orders:
-    """The schedules of runs 1 to `runs`, over which verdicts are to be judged."""
-    runs = int(JUDGED_RUNS.read(runs))
-    first = design.schedules(order, seed)
-    if runs > 1 and not design.effects:
-        raise InputError(f"{argument('runs')} judges a design's effects over orders, and {design.name} has no effects")
-    cells = runs * sum(map(len, first)) * (len(design.cues) + len(design.outcomes))
-    limits.check(cells, limits.CELLS, "cells (runs times trials times cues and outcomes)", argument("runs"))
-    return [first, *(design.schedules(order, seed, run) for run in range(2, runs + 1))]
-
-
-def further_orders(
-    design: Design, learner: Learner, parameters: Values, judged: Orders, order: str, seed: int
-) -> Orders:
-    """The next runs, on which to try verdicts that rest on one run or few. Particles or a large state mean fewer.
-
-    After one run they are shuffled, even if it was not.
-    """
-    if not design.effects or len(judged) > FEW_RUNS:
-        return []
-    work = sum(len(each) * streaming.state_bytes(learner, parameters, each.trials.sizes) for each in judged[0])
-    count = FURTHER_RUNS[0] if learner.random else int(np.clip(FURTHER_WORK // max(work, 1), *FURTHER_RUNS))
-    order = order if len(judged) > 1 else "shuffled"
-    return [design.schedules(order, seed, len(judged) + run) for run in range(1, count + 1)]
-
-
 def learner_key(seed: int, group: int, run: int = 1) -> Array:
     return keys(stream(seed, "learner", group, run))
 
@@ -123,11 +92,16 @@ def measure_runs(
             groups.append(
                 streaming.run_singly(learner, parameters, [each.trials for each in schedules], run_keys, done)
             )
+    return measure_outputs(claims, groups), groups
+
+
+def measure_outputs(claims: Iterable[Claims], groups: list[dict[str, Any]]) -> Measures:
+    """The measures (claim, run), from each run's claims and each group's outputs (run, trial, ...)."""
     measures = [
         each.measure([own["probability"][run] for own in groups], [own["prediction"][run] for own in groups])
         for run, each in enumerate(claims)
     ]
-    return Measures.join(measures), groups
+    return Measures.join(measures)
 
 
 def across(

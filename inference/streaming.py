@@ -97,13 +97,14 @@ def run_singly(
     """The prediction, probability and cautions (run, trial, ...) of runs that are made one at a time.
 
     This compiles nothing beyond what one run needs, and holds no beliefs, so it suits up to some thousands of runs.
+    A run in which the learner blows up gives NaN.
     """
     static, traced = split(learner.declared.values(), parameters)
     found = []
     for trials, key in zip(orders, keys, strict=True):
         learner.check(parameters, trials)
         found.append(_run(learner, static, traced, take(trials, None), key[None], CHOICES, done))
-    return _finite(learner, parameters, jax.tree.map(lambda *each: np.concatenate(each), *found))
+    return jax.tree.map(lambda *each: np.concatenate(each), *found)
 
 
 def _finite(learner: Learner, parameters: Values, beliefs: dict[str, Any]) -> dict[str, Any]:

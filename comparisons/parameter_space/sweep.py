@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
@@ -15,11 +16,12 @@ from cuewise.comparisons.parameter_space.sweep_result import CELL_COLUMNS, Sweep
 from cuewise.comparisons.plots.run_sizes import QUANTILES
 from cuewise.comparisons.reports.result import design_inputs
 from cuewise.comparisons.reserved_names import refuse_taken
-from cuewise.comparisons.runs import Orders, across, further_orders, judged_orders
 from cuewise.comparisons.trial_by_trial.adaptive_sampling import References
 from cuewise.comparisons.trial_by_trial.draw_budget import Sampling
+from cuewise.comparisons.trial_by_trial.learner_runs import LearnerRuns, run_budget
+from cuewise.comparisons.trial_by_trial.posterior_runs import draw_until_decided
 from cuewise.comparisons.verdicts import verdict_cautions
-from cuewise.comparisons.verdicts.claim_sizes import COLUMNS, RUN_COLUMNS, Claims, Measures
+from cuewise.comparisons.verdicts.claim_sizes import COLUMNS, RUN_COLUMNS, Judgement
 from cuewise.comparisons.verdicts.rules import MARGIN
 from cuewise.generative.arguments import by_name
 from cuewise.generative.designs.design import Design
@@ -27,18 +29,15 @@ from cuewise.generative.errors import InputError, argument
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.readers.load_design import DesignSource, load_design
 from cuewise.generative.seeds import DEFAULT_SEED
-from cuewise.generative.trials import Array, take
+from cuewise.inference import streaming
 from cuewise.inference.jax_helpers import one_at_a_time
 from cuewise.inference.learner import Learner
 from cuewise.inference.reference.sampler_choice import applicable
 from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
-from cuewise.inference.tuned_forms import mistuned
-from cuewise.inference.validation import RAISED
 
 POINTS = Parameter("points", 5, "values along each parameter", "[2, 1000]")
 DEFAULT_POINTS = {1: 9, 2: 5}  # by the number of parameters; beyond these, 3
 MAX_CELLS = 10_000
-OUTPUTS = ("probability", "prediction", RAISED)
 
 
 def sweep(
@@ -50,7 +49,7 @@ def sweep(
     parameters: Values | None = None,
     order: str = "shuffled",
     seed: int = DEFAULT_SEED,
-    runs: int = 1,
+    runs: int | None = None,
     sampler: str = "auto",
     draws: int | None = None,
     margin: float = MARGIN,
@@ -89,46 +88,28 @@ def sweep(
     coords = {each.name: [float(f"{each.from_unit(at):.12g}") for at in np.linspace(0, 1, points)] for each in axes}
     grid = pd.MultiIndex.from_product(list(coords.values()), names=list(coords)).to_frame(index=False)
     values = learner.values(parameters, with_model=True)
-    orders = judged_orders(design, order, seed, runs)
+    run_budget(design, learner, values, order, runs)
+    sequences = [each.trials for each in design.schedules(order, seed)]
     settings = [values | row for row in grid.to_dict("records")]
     for setting in settings:  # so that no cell is refused after an hour's work
-        applicable(model, sampler, setting, [each.trials for each in orders[0]])
-        for schedules in orders:
-            for schedule in schedules:
-                learner.check(setting, schedule.trials)
+        applicable(model, sampler, setting, sequences)
+        for trials in sequences:
+            learner.check(setting, trials)
 
-    sets = values | {name: grid[name].to_numpy() for name in grid}
-    first_run = across(learner, sets, orders[0], seed, name=OUTPUTS)
-    further = further_orders(design, learner, values, orders, order, seed)
-    measures = _measure(design, learner, sets, orders + further, seed)
-    cells = [
-        _Cell(
-            design,
-            learner,
-            setting,
-            sampling,
-            order,
-            seed,
-            len(orders),
-            [each["probability"][cell] for each in first_run],
-            take(measures, cell),
-        )
-        for cell, setting in enumerate(settings)
-    ]
+    cells = [_Cell(design, learner, setting, sampling, order, seed, runs) for setting in settings]
     advice = f"give fewer {argument('points')}"
     found = spread(_compare, cells, scheduler=scheduler, resume=resume, label="map", advice=advice)
 
     data = _labelled(found, coords)
     counts = Counter(message for cell in found for message in cell["warnings"])
-    counts.update(_learner_warnings(learner, orders, first_run))
-    cautions = [f"in {count} of {len(cells)} cells, {message}" for message, count in counts.items() if count]
-    cautions += [caution for cell in found for caution in cell["cautions"]] + mistuned(learner)
+    cautions = [f"in {count} of {len(cells)} cells, {message}" for message, count in counts.items()]
+    cautions += [caution for cell in found for caution in cell["cautions"]]
     inputs = {
         **design_inputs(design),
         "learner": learner.name,
         "model": model.name,
         "order": order,
-        "runs": len(orders),
+        "runs": max(cell["runs"] for cell in found),
         "parameters": {name: value for name, value in values.items() if name not in coords},
         "varied": ranges.in_words(axes),
         "points": points,
@@ -136,18 +117,8 @@ def sweep(
     }
     results = {"cells": len(cells), "trusted_cells": data["trusted"].values.sum()}
     results["checked"] = list(dict.fromkeys(cell["checked"] for cell in found))
-    companions = {"runs": _quantiles(found, data, coords)} if len(orders) > 1 else {}
+    companions = {"runs": _quantiles(found, data, coords)} if inputs["runs"] > 1 else {}
     return replace(Sweep.build(inputs, seed, data, results, cautions), companions=companions)
-
-
-def _measure(design: Design, learner: Learner, sets: Values, orders: Orders, seed: int) -> Measures:
-    """The learner's measures (cell, claim, run)."""
-    runs = []
-    for run, schedules in enumerate(orders, 1):
-        groups = across(learner, sets, schedules, seed, run, OUTPUTS)
-        probabilities = [each["probability"] for each in groups]
-        runs.append(Claims(design, schedules).measure(probabilities, [each["prediction"] for each in groups]))
-    return Measures.join(runs)
 
 
 class _Cell(NamedTuple):
@@ -157,55 +128,54 @@ class _Cell(NamedTuple):
     sampling: Sampling
     order: str
     seed: int
-    runs: int
-    probabilities: list[Array]  # the learner's in run 1, for each group
-    measures: Measures  # the learner's in the judged runs, and then in any further ones
+    runs: int | None
 
 
 @one_at_a_time
 def _compare(cell: _Cell) -> dict[str, Any]:
-    claims = [Claims(cell.design, each) for each in judged_orders(cell.design, cell.order, cell.seed, cell.runs)]
-    references = References(cell.design, claims, cell.learner, cell.parameters, cell.sampling, cell.seed)
-    judgement = references.draw(shown=False).judge(take(cell.measures, np.s_[:, : cell.runs]))
-    further = take(cell.measures, np.s_[:, cell.runs :])
-    effects = judgement.rows()
-    max_gap = references.max_gap(cell.probabilities)
-
-    more = "target_mcse" if references.budget.capped_by_memory else "max_draws"
-    warnings = [
-        f"the reference is untrusted, for {fault}; try a larger {argument(more)}" for fault in references.faults()
-    ]
-    if not judgement.identified.all():
-        warnings.append("the data do not identify a prediction that a verdict rests on; see the column `identified`")
-    if not all(np.isfinite(each).all() for each in cell.probabilities):
-        warnings.append("the learner's predictions are not finite")
-    if any(map(verdict_cautions.is_limited, effects)):
-        warnings.append("a claim's probabilities are at a floor or ceiling; see the column `limit`")
-    for name in verdict_cautions.fragile(judgement, further) if further.size.size else ():
-        order = verdict_cautions.order_in_words(cell.order, cell.seed, cell.runs)
-        warnings.append(f"the verdict on “{name}” holds for {order}, but not for others; use {argument('runs', 200)}")
+    design, learner, values, sampling, order, seed, asked = cell
+    runs = LearnerRuns.until_decided(design, learner, values, order, seed, asked, sampling.margin)
+    references = References(design, runs.claims[:1], learner, values, sampling, seed)
+    runs = draw_until_decided(references, runs, in_all=asked is not None, shown=False)
+    judgement = references.judge(runs.measures)
     return {
-        "max_gap": max_gap,
-        "trusted": judgement.trusted,
+        "max_gap": references.max_gap([each["probability"][0] for each in runs.outputs]),
+        "trusted": not references.faults(),
         "max_mcse": max(summary.mcse.max() for _, summary in references.summaries()),
-        "effects": effects,
+        "effects": judgement.rows(),
+        "runs": runs.count,
         "streaming": np.quantile(judgement.streaming.size, QUANTILES, axis=1),
         "batch": np.quantile(judgement.batch.size, QUANTILES, axis=1),
-        "warnings": warnings,  # to be counted over cells
+        "warnings": [*_reference_warnings(references, judgement), *_learner_warnings(runs, judgement)],
         "cautions": references.chosen.cautions,
         "checked": references.chosen.checked,
     }
 
 
-def _learner_warnings(learner: Learner, orders: Orders, first_run: list[dict[str, Any]]) -> dict[str, int]:
-    """What the learner gives cause for in run 1, each with the number of cells."""
-    flags = {text: [each[RAISED][name].any(1) for each in first_run] for name, text in learner.cautions.items()}
-    flags["the learner never learned the training trials of some stage"] = [
-        failed
-        for schedule, found in zip(orders[0], first_run, strict=True)
-        for failed in verdict_cautions.unlearned(schedule, found["prediction"]).values()
-    ]
-    return {text: int(np.any(each, 0).sum()) for text, each in flags.items()}
+def _reference_warnings(references: References, judgement: Judgement) -> Iterator[str]:
+    """These and the learner's name no number, so that the cells that have them can be counted."""
+    more = "target_mcse" if references.budget.capped_by_memory else "max_draws"
+    for fault in references.faults():
+        yield f"the reference is untrusted, for {fault}; try a larger {argument(more)}"
+    if not judgement.identified.all():
+        yield "the data do not identify a prediction that a verdict rests on; see the column `identified`"
+    if any(map(verdict_cautions.is_limited, judgement.rows())):
+        yield "a claim's probabilities are at a floor or ceiling; see the column `limit`"
+
+
+def _learner_warnings(runs: LearnerRuns, judgement: Judgement) -> Iterator[str]:
+    if not all(np.isfinite(each["probability"]).all() for each in runs.outputs):
+        yield "the learner's predictions are not finite"
+    if runs.count == 1 and runs.design.effects:
+        order = verdict_cautions.order_in_words(runs.order, runs.seed)
+        advice = verdict_cautions.how_to_judge_the_mean(runs.order)
+        for name in verdict_cautions.fragile(judgement, runs.in_other_orders()):
+            yield f"the verdict on “{name}” holds for {order}, but not for others. {advice}"
+    for name in streaming.raised(runs.learner, runs.outputs):
+        yield runs.learner.cautions[name]
+    first_run = [each["prediction"][0] for each in runs.outputs]
+    if any(verdict_cautions.about_learning(runs.learner.name, runs.claims[0].schedules, first_run)):
+        yield "the learner never learned the training trials of some stage"
 
 
 def _labelled(found: list[dict[str, Any]], coords: dict[str, list[float]]) -> xr.Dataset:

@@ -1,6 +1,7 @@
 """The result of a map: the largest gap, and each effect's verdict, in every cell of a grid of parameters."""
 
 from collections import Counter
+from typing import Self
 
 import pandas as pd
 import xarray as xr
@@ -58,6 +59,14 @@ class Sweep(Result):
             raise unknown("effect", effect, self._verdicts())
         return parameter_heatmaps.verdicts(self._verdicts()[effect], self.data["trusted"])
 
+    def _from_format_1(self) -> Self:
+        if (runs := self.summary["inputs"].setdefault("runs", 1)) > 1:
+            self.data["streaming_runs"] = self.data["batch_runs"] = xr.full_like(self.data["streaming"], runs, int)
+        for side in SIDES:
+            if f"{side}_side" not in self.data:
+                self.data[f"{side}_side"] = xr.full_like(self.data["verdict"], "")
+        return self
+
     def _verdicts(self) -> dict[str, xr.DataArray]:
         return {name: self.data["effect_verdict"].isel(row=row) for row, name in enumerate(self.data["effect"].values)}
 
@@ -73,8 +82,10 @@ class Sweep(Result):
                 f"The largest gap runs from {trusted['max_gap'].min():.3f} to {worst['max_gap']:.3f}; "
                 f"it is widest at {place}.",
             )
-        runs = self.summary["inputs"].get("runs", 1)
-        over = f" over {runs:,} runs" if runs > 1 else ""
+        over = ""
+        if (most := self.summary["inputs"]["runs"]) > 1:
+            fewest = int(self.data["streaming_runs"].min())
+            over = f" over {most:,} runs" if fewest == most else f" over {fewest:,} to {most:,} runs"
         for name, verdicts in self._verdicts().items():
             counts = ", ".join(
                 f"{verdict} in {count}" for verdict, count in Counter(verdicts.values.flat).most_common()
@@ -84,8 +95,7 @@ class Sweep(Result):
 
     def _opposites(self, effect: str) -> str:
         claims = self.data.isel(row=self.data["effect"] == effect)
-        sides = {who: claims[f"{side}_side"] for side, who in SIDES.items() if f"{side}_side" in claims}
-        counts = {who: int((side == "opposite").any("row").sum()) for who, side in sides.items()}
+        counts = {who: int((claims[f"{side}_side"] == "opposite").any("row").sum()) for side, who in SIDES.items()}
         return "".join(
             f" The {who} shows the opposite of a claim in {count}." for who, count in counts.items() if count
         )

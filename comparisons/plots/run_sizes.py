@@ -5,7 +5,6 @@ import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
 from cuewise.comparisons.plots.style import COLOURS, GREY, MAX_PANELS, legend, literal, panels
 
@@ -21,16 +20,19 @@ def histograms(runs: xr.Dataset, margin: float) -> Figure:
     figure, grid = panels(min(runs.sizes["row"], MAX_PANELS), 2, 2.6)
     for row, axes in enumerate(grid):
         claim = runs.isel(row=row)
-        edges = np.histogram_bin_edges(np.r_[claim["streaming"], claim["batch"], -margin, margin], BINS)
+        sizes = {side: claim[side].dropna("run").values for side in SIDES}
+        edges = np.histogram_bin_edges(np.r_[*sizes.values(), -margin, margin], BINS)
         axes.axvspan(-margin, margin, color="0.9", linewidth=0)
         for side, (_, colour) in SIDES.items():
-            if np.ptp(claim[side].values) > (edges[1] - edges[0]) / 10:
-                axes.hist(claim[side], edges.tolist(), color=colour, alpha=0.5)
+            if not len(sizes[side]):
+                continue
+            if np.ptp(sizes[side]) > (edges[1] - edges[0]) / 10:
+                shares = np.full(len(sizes[side]), 1 / len(sizes[side]))
+                axes.hist(sizes[side], edges.tolist(), weights=shares, histtype="stepfilled", color=colour, alpha=0.5)
             axes.axvline(
                 claim[side].mean().item(), color=colour, linewidth=2, linestyle="dashed" if side == "batch" else "solid"
             )
-        axes.set(xlabel=SIZE, ylabel="Runs", ylim=(0, max(axes.get_ylim()[1], 1)))
-        axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+        axes.set(xlabel=SIZE, ylabel="Share of runs", ylim=(0, None))
         axes.set_title(literal(claim["claim"].item()), loc="left", fontsize="medium")
     legend(figure, _key() | {"mean": Line2D([], [], color=GREY, linewidth=2)})
     return figure

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from functools import cached_property
 from hashlib import sha256
-from math import ceil, log2
+from math import ceil, inf, log2
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from cuewise.comparisons.progress import progress
 from cuewise.comparisons.trial_by_trial.draw_budget import Budget, Sampling
 from cuewise.comparisons.verdicts import rules
-from cuewise.comparisons.verdicts.claim_sizes import Claims, Judgement, Measures, mean_sizes
+from cuewise.comparisons.verdicts.claim_sizes import Claims, Judgement, Measures, posterior_sizes
 from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import argument
 from cuewise.generative.parameters import Values
@@ -44,7 +44,7 @@ class References:
     Run 1 is drawn at each group's trial indices in `at`, or at all, and at the trials that claims rest on. Further runs
     are drawn only at the latter, and only where no earlier run had the same posterior. `keep` is about how many numbers
     to keep from the draws of run 1, or None for all. A posterior that many runs share is drawn `copies` times over,
-    independently, which makes its error smaller and takes no more memory.
+    independently, which makes its error smaller and takes no more memory. More runs can be added with `include`.
     """
 
     def __init__(
@@ -60,11 +60,12 @@ class References:
         copies: int = 1,
     ) -> None:
         self.design = design
-        self.claims = claims  # for each run
+        self.claims: list[Claims] = []  # for each run
         self.learner = learner
         self.parameters = parameters
         self.sampling = sampling
         self.seed = seed
+        self.copies = copies
 
         schedules = claims[0].schedules
         sequences = [each.trials for each in schedules]
@@ -75,15 +76,35 @@ class References:
         kept_trials = len(schedules) * len(np.unique(np.concatenate(self.at)))
         self.budget = Budget.plan(sampling, self.chosen.sampler, values, kept_trials, keep)
 
-        self.sources = self._find_sources(copies)
-        first_run = [(0, group) for group in range(len(schedules))]
-        drawn = dict.fromkeys([*first_run, *(place.sequence for place in self.sources.values())])
-        self.sequences = {sequence: self._reference(*sequence) for sequence in drawn}
-        self.groups = [self.sequences[sequence] for sequence in first_run]
+        self.sources: dict[Place, Place] = {}  # for each trial that a claim rests on, where its posterior is drawn
+        self.sequences: dict[tuple[int, int], Reference] = {}  # by run and group
+        self._first_in_order: dict[Hashable, Place] = {}
+        self._first_in_any_order: dict[Hashable, Place] = {}
+        self.include(claims)
+        self.groups = [self.sequences[0, group] for group in range(len(schedules))]
+
+    @property
+    def runs_drawn(self) -> int:
+        """The number of runs that have a posterior of their own."""
+        return len({run for run, _ in self.sequences})
+
+    def include(self, claims: list[Claims], most_drawn: float = inf) -> None:
+        """Take in the runs of `claims` that follow those so far, until `most_drawn` have a posterior of their own."""
+        for run in range(len(self.claims), len(claims)):
+            if self.runs_drawn >= most_drawn:
+                return
+            self.claims.append(claims[run])
+            for group in range(len(claims[run].schedules)):
+                places = [Place(run, group, index) for index in claims[run].tested(group)]
+                self.sources |= {place: self._source(place) for place in places}
+                if run == 0 or any(self.sources[place] == place for place in places):
+                    self.sequences[run, group] = self._reference(run, group)
 
     def draw(self, shown: bool = True) -> "References":
+        """Draw whatever has not been drawn, and then again wherever more draws are needed."""
         places = [Place(0, group, index) for group, own in enumerate(self.at) for index in own.tolist()]
-        wanted = dict.fromkeys([*places, *self.sources.values()], self.budget.first)
+        places += self.sources.values()
+        wanted = {at: self.budget.first for at in places if at.trial not in self.sequences[at.sequence].summaries}
         label = "reference"
         while wanted:
             self._draw(wanted, label, shown)
@@ -129,8 +150,17 @@ class References:
             identified=identified,
             chance=self.claims[0].chance(),
             margin=self.sampling.margin,
-            trusted=not self.faults(),
+            trusted=not any(self._summary(at).faults(self.budget.target_mcse) for at in set(self.sources.values())),
         )
+
+    def undecided(self) -> tuple[Array, Array]:
+        """Which claims are undecided for want of draws, and which for want of runs. Each is (claim,)."""
+        mcse = self._mcse()
+        sizes = posterior_sizes(self._measures(), mcse)
+        undecided = np.array([rules.presence(size, self.sampling.margin) == "undecided" for size in sizes], bool)
+        # More draws help only while the sampler's error is a good part of the whole.
+        by_sampler = mcse >= np.array([size.error for size in sizes]) / 2
+        return undecided & by_sampler, undecided & ~by_sampler
 
     def _draw(self, wanted: dict[Place, int], label: str, shown: bool) -> None:
         by_sequence: dict[tuple[int, int], dict[int, int]] = defaultdict(dict)
@@ -150,25 +180,14 @@ class References:
         sampler = resuming(self.chosen.sampler) if run == 0 else self.chosen.sampler  # there may be thousands of runs
         return Reference(learner.required_model, sampler, learner.response, self.parameters, trials, rng, thinning)
 
-    def _find_sources(self, copies: int) -> dict[Place, Place]:
-        """For each trial that a claim rests on, the place where its posterior is drawn."""
-        places = [
-            Place(run, group, index)
-            for run, claims in enumerate(self.claims)
-            for group in range(len(claims.schedules))
-            for index in claims.tested(group)
-        ]
-        first_in_order: dict[Hashable, Place] = {}
-        first_in_any_order: dict[Hashable, Place] = {}
-        sources = {}
-        for place in places:
-            in_order, in_any_order = _evidence(self._trials(place), place.trial)
-            copy = place.run % copies
-            alike = first_in_any_order.setdefault((copy, place.group, in_any_order), place)
-            source = alike if place.run > 0 and self._share_a_posterior(place, alike) else place
-            source = first_in_order.setdefault((copy, place.group, in_order), source)
-            sources[place] = place if place.run == 0 else source
-        return sources
+    def _source(self, place: Place) -> Place:
+        """The first place that has this one's posterior. Run 1 draws all its own."""
+        in_order, in_any_order = _evidence(self._trials(place), place.trial)
+        copy = place.run % self.copies
+        alike = self._first_in_any_order.setdefault((copy, place.group, in_any_order), place)
+        source = alike if place.run > 0 and self._share_a_posterior(place, alike) else place
+        source = self._first_in_order.setdefault((copy, place.group, in_order), source)
+        return place if place.run == 0 else source
 
     def _share_a_posterior(self, one: Place, other: Place) -> bool:
         """Whether two trials that follow the same trials, in different orders, have the same posterior."""
@@ -220,13 +239,7 @@ class References:
 
     def _more(self) -> dict[Place, int]:
         """The trials to draw again, with more draws."""
-        measures = self._measures()
-        mcse = self._mcse()
-        # More draws help an undecided claim only while the sampler's error is a good part of the whole.
-        undecided = [
-            rules.presence(size, self.sampling.margin) == "undecided" and error >= size.error / 2
-            for size, error in zip(mean_sizes(measures, mcse), mcse, strict=True)
-        ]
+        undecided, _ = self.undecided()
         deciding = {source for source, contrast in self._contrasts().items() if contrast[undecided].any()}
         wanted = {}
         cap = self.budget.cap

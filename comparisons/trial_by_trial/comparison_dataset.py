@@ -68,12 +68,14 @@ def every_trial(schedule: Schedule, learner: Learner, beliefs: dict[str, Any], b
 
 
 def sizes_by_run(judgement: Judgement) -> xr.Dataset:
-    """Each claim's size on both sides, in each run."""
+    """Each claim's size on both sides, in each run. The posterior's is NaN in the runs that it could not afford."""
     rows = judgement.rows()
     dims = ("row", "run")
-    sizes = {"streaming": (dims, judgement.streaming.size), "batch": (dims, judgement.batch.size)}
+    batch = np.full_like(judgement.streaming.size, np.nan)
+    batch[:, : judgement.batch.size.shape[1]] = judgement.batch.size
+    sizes = {"streaming": (dims, judgement.streaming.size), "batch": (dims, batch)}
     names = {name: ("row", np.array([row[name] for row in rows], object)) for name in ("effect", "claim")}
-    return xr.Dataset(names | sizes, {"run": np.arange(judgement.batch.size.shape[1]) + 1})
+    return xr.Dataset(names | sizes, {"run": np.arange(judgement.runs) + 1})
 
 
 def _quantities(learner: Learner) -> list[Quantity]:
@@ -127,7 +129,9 @@ def draws_tree(references: References, schedules: list[Schedule]) -> xr.DataTree
             continue
         at, rows = zip(*sorted(reference.summaries.items()), strict=True)
         coords = {"trial": np.array(at) + 1}
-        longest = max(row.kept["prediction"].shape[-1] for row in rows)
+        lengths = [row.kept["prediction"].shape[-1] for row in rows]
+        # Thinned trials keep the same number of draws, but for a few more at a cap that is no multiple of the first.
+        length = max(lengths) if references.budget.first_thinning is None else min(lengths)
         nodes["constant_data"][schedule.group] = xr.Dataset(
             {
                 "thinning": ("trial", [references.budget.thinning(row.draws) for row in rows]),
@@ -141,12 +145,12 @@ def draws_tree(references: References, schedules: list[Schedule]) -> xr.DataTree
         for node, quantities in contents.items():
             arrays = {
                 each.name: labelled(
-                    each, schedule, ("chain", "draw", "trial"), _stacked([row.kept[each.name] for row in rows], longest)
+                    each, schedule, ("chain", "draw", "trial"), _stacked([row.kept[each.name] for row in rows], length)
                 )
                 for each in quantities
             }
             data = xr.Dataset(arrays, coords)
-            nodes[node][schedule.group] = data.assign_coords(chain=range(data.sizes["chain"]), draw=range(longest))
+            nodes[node][schedule.group] = data.assign_coords(chain=range(data.sizes["chain"]), draw=range(length))
 
     def joined(groups: dict[str, xr.Dataset]) -> xr.Dataset:
         whole = join_groups(groups) if len(schedules) > 1 else next(iter(groups.values()))
@@ -188,9 +192,9 @@ def _for_arviz(data: xr.Dataset) -> xr.Dataset:
     return data.rename(nuts_energy="energy") if "nuts_energy" in data else data
 
 
-def _stacked(kept: list[Array], longest: int) -> Array:
-    """Each trial's draws (..., chain, draw) as one array (chain, draw, trial, ...), padded with NaN."""
-    whole = np.full((len(kept), *kept[0].shape[:-1], longest), np.nan)
+def _stacked(kept: list[Array], length: int) -> Array:
+    """Each trial's draws (..., chain, draw) as one array (chain, draw, trial, ...), cut or padded with NaN."""
+    whole = np.full((len(kept), *kept[0].shape[:-1], length), np.nan)
     for row, draws in zip(whole, kept, strict=True):
-        row[..., : draws.shape[-1]] = draws
+        row[..., : draws.shape[-1]] = draws[..., :length]
     return np.moveaxis(whole, (-2, -1), (0, 1))

@@ -1,6 +1,7 @@
 """The result of a comparison, in tables, words and figures: the verdict first, then the evidence."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -15,11 +16,13 @@ from cuewise.comparisons.reports.result import Result, printed
 from cuewise.comparisons.trial_by_trial.comparison_dataset import one_trial
 from cuewise.comparisons.verdicts.claim_sizes import COLUMNS, RUN_COLUMNS
 from cuewise.comparisons.verdicts.rules import ERRORS, IN_WORDS
+from cuewise.comparisons.verdicts.verdict_cautions import more_runs
 from cuewise.generative.designs.design import EVERYONE
-from cuewise.generative.errors import InputError, argument
+from cuewise.generative.errors import InputError
 
 TITLE = "{learner} against the {model} posterior, on {design}"
 SHOWN = ["effect", "claim", "streaming", "batch", "mcse", "verdict"]
+SHOWN_OVER_RUNS = ["effect", "claim", "streaming", "streaming_se", "batch", "batch_se", "mcse", "verdict"]
 CHOICE_COLUMNS = ["streaming", "batch", "mcse", "rhat", "ess", "trusted", "identified", "draws"]
 PREDICTIONS = ["streaming_prediction", "batch_prediction"]
 SIDES = {"streaming": "learner", "batch": "posterior"}
@@ -103,13 +106,21 @@ class Comparison(Result):
             return mcmc_traces.diagnostics(self.data, self.posterior)[0]
         if what == "runs" and what not in self.data:
             if self._runs == 1:
-                raise InputError(f"this comparison has one run; give {argument('runs')} for more")
+                raise InputError("this comparison is of a single sequence, so there are no runs to draw")
             return run_sizes.histograms(self.companions["runs"], self.summary["inputs"]["margin"])
         return figures.plot(self._drawn, what, cues, outcomes)
 
+    def _from_format_1(self) -> Self:
+        runs = self.summary["inputs"].setdefault("runs", 1)
+        results = self.summary["results"]
+        results["reference"] = {"checked": "", "trusted_for_effects": self.trusted} | results["reference"]
+        for row in results["effects"] if runs > 1 else ():
+            row.update(streaming_runs=runs, batch_runs=runs)
+        return self
+
     @property
     def _runs(self) -> int:
-        return self.summary["inputs"].get("runs", 1)
+        return self.summary["inputs"]["runs"]
 
     @property
     def _drawn(self) -> xr.Dataset:
@@ -122,17 +133,11 @@ class Comparison(Result):
     def _answer(self) -> list[str]:
         inputs = self.summary["inputs"]
         reference = self.summary["results"]["reference"]
-        if self.trusted:
+        if reference["trusted_for_effects"]:
             lines = [self._verdict_in_words(name) for name in self.verdicts]
         else:
-            lines = ["The reference failed its diagnostics, so there is no verdict, and its numbers may be wrong."]
-        place = reference["max_gap_at"]
-        group = f"group {place['group']}, " if place["group"] != EVERYONE else ""
-        gap = np.nan if self.max_gap is None else self.max_gap
-        where = f", on trial {place['trial']} ({group}{place['cues']})" if gap >= 5e-4 else ""
-        among = "" if inputs["at"] is None else f"Only {reference['trials']:,} chosen trial(s) were compared. "
-        scope = " of run 1" * (self._runs > 1)
-        lines.append(f"{among}The largest gap in choice probability{scope} is {gap:.3f}{where}.")
+            lines = ["The reference failed its diagnostics at the effects' trials, so there is no verdict."]
+        lines.append(self._gap_in_words())
         if reference["min_ess"] is None:
             lines.append(f"The reference is exact, by {reference['method']}.")
         else:
@@ -143,6 +148,22 @@ class Comparison(Result):
         if (tolerance := inputs["tolerance"]) is not None:
             lines.append(f"The check against a tolerance of {tolerance:g} {'passed' if self.passed else 'failed'}.")
         return lines
+
+    def _gap_in_words(self) -> str:
+        if not self.trusted:
+            return "The largest gap is not known, since the reference may be wrong where the column `trusted` is false."
+        reference = self.summary["results"]["reference"]
+        place = reference["max_gap_at"]
+        group = f"group {place['group']}, " if place["group"] != EVERYONE else ""
+        gap = np.nan if self.max_gap is None else self.max_gap
+        where = f", on trial {place['trial']} ({group}{place['cues']})" if gap >= 5e-4 else ""
+        among = (
+            ""
+            if self.summary["inputs"]["at"] is None
+            else f"Only {reference['trials']:,} chosen trial(s) were compared. "
+        )
+        scope = " of run 1" if self._runs > 1 else ""
+        return f"{among}The largest gap in choice probability{scope} is {gap:.3f}{where}."
 
     def _verdict_in_words(self, effect: str) -> str:
         over = f"Over {self._runs:,} runs, the" if self._runs > 1 else "The"
@@ -155,21 +176,20 @@ class Comparison(Result):
             ]
             if sizes:
                 sentences.append(f"The {who} shows the opposite: {', '.join(sizes)}.")
+        if self._runs > 1 and (drawn := rows["batch_runs"].min()) < self._runs:
+            sentences.append(f"The posterior was drawn in the first {drawn:,} of them.")
         if self._runs > 1 and self.verdicts[effect] == "undecided":
-            sentences.append("More runs may decide it.")
+            sentences.append(more_runs(self._runs))
         return " ".join(sentences)
 
     def _printed(self) -> list[str]:
         if self.effects.empty:
             tests = figures.tested(self.data).drop(columns=["group"] * (self.data.sizes["group"] == 1))
             return [printed(tests, max_rows=40), sections.how_to_get_a_verdict(figures.tested(self.data))]
-        spread = [printed(self.effects[["claim", *RUN_COLUMNS]], 3)] if self._runs > 1 else []
-        key = (
-            ""
-            if self.effects.empty
-            else "Sizes are P(left) − P(right): streaming is the learner's, and batch the posterior's."
-        )
-        return [printed(self.effects[SHOWN]), *spread, key]
+        key = "Sizes are P(left) − P(right): streaming is the learner's, and batch the posterior's."
+        if self._runs == 1:
+            return [printed(self.effects[SHOWN]), key]
+        return [printed(self.effects[SHOWN_OVER_RUNS]), f"{key} Each se is between runs."]
 
     def _main_table(self, page: Page) -> None:
         if self.effects.empty:
@@ -210,7 +230,7 @@ class Comparison(Result):
         reference = self.summary["results"]["reference"]
         page.text(
             " ".join(
-                f"{each}." for each in (f"The reference is by {reference['method']}", reference.get("checked")) if each
+                f"{each}." for each in (f"The reference is by {reference['method']}", reference["checked"]) if each
             )
         )
         if self.data["rhat"].notnull().any():

@@ -40,7 +40,7 @@ class Budget:
     """The draws of one chain at one trial."""
 
     first: int
-    cap: int  # a multiple of `first`
+    cap: int
     room: int  # what memory allows
     capped_by_memory: bool
     target_mcse: float
@@ -65,7 +65,7 @@ class Budget:
         cap = sampling.draws or min(wanted_cap, room)
         thinning = None if keep is None else min(ceil(numbers / max(keep, 1)), first)
         target = sampling.target_mcse or (inf if sampling.draws else sampler.target_mcse)
-        return cls(first, cap - cap % first, room, cap < wanted_cap, target, thinning)
+        return cls(first, cap, room, cap < wanted_cap, target, thinning)
 
     def thinning(self, draws: int) -> int:
         """The step between kept draws. Every trial keeps the same number, however many it comes to need."""

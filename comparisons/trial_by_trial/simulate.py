@@ -1,6 +1,7 @@
 """`simulate`: run a learner through a design."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,14 @@ import xarray as xr
 from cuewise.comparisons import reserved_names
 from cuewise.comparisons.datasets import belief_array, describe, join_groups, moments
 from cuewise.comparisons.reports.result import design_inputs
-from cuewise.comparisons.runs import check_request, run_groups
+from cuewise.comparisons.runs import check_request, measure_outputs, run_groups
+from cuewise.comparisons.trial_by_trial.learner_runs import LearnerRuns
 from cuewise.comparisons.trial_by_trial.simulation_result import Simulation
+from cuewise.comparisons.verdicts import rules
+from cuewise.comparisons.verdicts.claim_sizes import Claims, Measures, claims_of_effects, mean_sizes
 from cuewise.comparisons.verdicts.verdict_cautions import about_learning
 from cuewise.generative.arguments import names
-from cuewise.generative.designs.effects import claim_size
+from cuewise.generative.designs.design import Design
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.readers.load_design import DesignSource, load_design
 from cuewise.generative.seeds import DEFAULT_SEED
@@ -32,10 +36,10 @@ def simulate(
     parameters: Values | None = None,
     order: str = "shuffled",
     seed: int = DEFAULT_SEED,
-    runs: int = 1,
+    runs: int | None = None,
     plot_cues: Sequence[str] | None = None,
 ) -> Simulation:
-    """Run `learner` through `design`, in `runs` orders.
+    """Run `learner` through `design`, and say which of its effects the learner shows.
 
     >>> simulate("value", order="listed").effects["size"].round(2).tolist()
     [0.33, 0.33]
@@ -46,7 +50,8 @@ def simulate(
         parameters: Values that replace the defaults, by name.
         order: "shuffled" or "listed".
         seed: Fixes the orders, chance outcomes and the learner's own randomness.
-        runs: How many orders to run.
+        runs: How many orders to run and keep. By default, claims are sized over enough orders to decide them, and
+            only run 1 is kept.
         plot_cues: The cues that the report draws.
 
     Returns:
@@ -57,37 +62,53 @@ def simulate(
     """
     design = load_design(design)
     learner = find_learner(learner)
-    runs = int(RUNS.read(runs))
+    kept = 1 if runs is None else int(RUNS.read(runs))
     plot_cues = names("plot_cues", plot_cues)
     values = learner.values(parameters)
     schedules = design.schedules(order, seed)
-    check_request(design, schedules, learner, values, learner.quantities, reserved_names.SIMULATE, plot_cues, runs)
-    orders = [design.schedules(order, seed, run) for run in range(1, runs + 1)]
+    check_request(design, schedules, learner, values, learner.quantities, reserved_names.SIMULATE, plot_cues, kept)
+    orders = [design.schedules(order, seed, run) for run in range(1, kept + 1)]
     beliefs = run_groups(learner, values, orders, seed)
 
     groups = {}
     for own, found in zip(zip(*orders, strict=True), beliefs, strict=True):
         first = own[0]
         leading = ("run", "trial")
-        data = xr.concat([describe(each) for each in own], pd.RangeIndex(1, runs + 1, name="run"))
+        data = xr.concat([describe(each) for each in own], pd.RangeIndex(1, kept + 1, name="run"))
         for name in (PREDICTION.name, "probability"):
             data[name] = xr.DataArray(found[name], dims=(*leading, "outcome")).where(data["possible"])
         for each in learner.quantities:
             data[each.name] = belief_array(each, first, leading, **moments(found[each.name])._asdict())
         groups[first.group] = data
 
-    effects = []
-    for effect in design.effects:
-        for claim in effect.claims:
-            contrasts = [np.stack(each) for each in zip(*map(claim.contrast, orders), strict=True)]
-            offsets = np.array([claim.offset(each) for each in orders])
-            sizes = claim_size(contrasts, [found["probability"] for found in beliefs], offsets)
-            spread = sizes.std(ddof=1) if runs > 1 else None
-            effects.append({"effect": effect.name, "claim": claim.text, "size": sizes.mean(), "sd": spread})
-
-    inputs = design_inputs(design) | {"learner": learner.name, "parameters": values, "order": order, "runs": runs}
     cautions = [*about_learning(learner.name, schedules, [each["prediction"][0] for each in beliefs])]
-    cautions += streaming.cautions(learner, beliefs)
-    return Simulation.build(
-        inputs | {"plot_cues": plot_cues}, seed, join_groups(groups), {"effects": effects}, cautions
-    )
+    if runs is None and design.effects:
+        judged = LearnerRuns.until_decided(design, learner, values, order, seed)
+        measures = judged.measures
+        cautions += judged.cautions()
+    else:
+        measures = measure_outputs((Claims(design, each) for each in orders), beliefs)
+        cautions += streaming.cautions(learner, beliefs)
+
+    inputs = design_inputs(design) | {"learner": learner.name, "parameters": values, "order": order}
+    inputs |= {"runs": measures.size.shape[-1], "plot_cues": plot_cues}
+    return Simulation.build(inputs, seed, join_groups(groups), {"effects": list(_rows(design, measures))}, cautions)
+
+
+def _rows(design: Design, measures: Measures) -> Iterator[dict[str, Any]]:
+    """The rows of `effects.csv`."""
+    runs = measures.size.shape[-1]
+    sizes = mean_sizes(measures)
+    for effect, claims in zip(design.effects, claims_of_effects(design).values(), strict=True):
+        whole = rules.together(map(rules.presence, sizes[claims]))
+        for claim, size, by_run in zip(effect.claims, sizes[claims], measures.size[claims], strict=True):
+            sd = by_run.std(ddof=1) if runs > 1 else np.nan
+            yield {
+                "effect": effect.name,
+                "claim": claim.text,
+                "size": size.mean,
+                "sd": sd,
+                "se": sd / np.sqrt(runs),
+                "presence": rules.presence(size),
+                "effect_presence": whole,
+            }

@@ -10,6 +10,16 @@ from cuewise.comparisons.plots import figures
 from cuewise.comparisons.reports import sections
 from cuewise.comparisons.reports.page import Page
 from cuewise.comparisons.reports.result import Result, printed
+from cuewise.comparisons.verdicts.rules import ERRORS, MARGIN
+from cuewise.comparisons.verdicts.verdict_cautions import more_runs
+
+COLUMNS = ["effect", "claim", "size", "sd", "se", "presence", "effect_presence"]
+IN_WORDS = {
+    "present": "shows the effect “{}”",
+    "opposite": "shows the opposite of the effect “{}”",
+    "absent": "does not show the effect “{}”",
+    "undecided": "may or may not show the effect “{}”",
+}
 
 
 class Simulation(Result):
@@ -27,8 +37,9 @@ class Simulation(Result):
 
     @property
     def effects(self) -> pd.DataFrame:
-        """Each claim's size, P(left) − P(right), as its mean and standard deviation over runs."""
-        return pd.DataFrame(self.summary["results"]["effects"], columns=["effect", "claim", "size", "sd"])
+        """Each claim's size, P(left) − P(right), as its mean over runs, and whether the learner shows it."""
+        table = pd.DataFrame(self.summary["results"]["effects"], columns=COLUMNS)
+        return table.astype(dict.fromkeys(("size", "sd", "se"), float))
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"choices": self.choices, "beliefs": self.beliefs, "effects": self.effects}
@@ -36,7 +47,7 @@ class Simulation(Result):
     def plot(
         self, what: str = "choices", *, cues: Sequence[str] | None = None, outcomes: Sequence[str] | None = None
     ) -> Figure:
-        """Draw one figure, averaged over runs.
+        """Draw one figure, averaged over the runs that were kept.
 
         Args:
             what: "choices", "tests", or a quantity such as "weight".
@@ -50,22 +61,47 @@ class Simulation(Result):
 
     def _title(self) -> str:
         inputs = self.summary["inputs"]
-        runs = "1 run" if inputs["runs"] == 1 else f"the mean of {inputs['runs']:,} runs"
-        return f"{inputs['learner']} on {inputs['design']}: {self.data.sizes['trial']:,} trials, {runs}"
+        kept = self.data.sizes["run"]
+        runs = f", the mean of {kept:,} runs" if kept > 1 else ""
+        return f"{inputs['learner']} on {inputs['design']}: {self.data.sizes['trial']:,} trials{runs}"
+
+    def _answer(self) -> list[str]:
+        runs = self.summary["inputs"]["runs"]
+        opening = f"Over {runs:,} runs, the learner" if runs > 1 else "In this one sequence, the learner"
+        lines = []
+        for name, presence in self.effects.groupby("effect", sort=False)["effect_presence"].first().dropna().items():
+            advice = f" {more_runs(runs)}" if presence == "undecided" else ""
+            lines.append(f"{opening} {IN_WORDS[presence].format(name)}.{advice}")
+        return lines
+
+    @property
+    def _sizes(self) -> pd.DataFrame:
+        return self.effects.drop(columns="effect_presence").dropna(axis=1, how="all")
+
+    @property
+    def _keeps_only_run_1(self) -> bool:
+        return self.data.sizes["run"] < self.summary["inputs"]["runs"]
 
     def _printed(self) -> list[str]:
-        tested = figures.tested(self.data).drop(columns=["group"] * (self.data.sizes["group"] == 1))
-        return [printed(table.dropna(axis=1, how="all"), max_rows=40) for table in (tested, self.effects)]
+        tested = figures.tested(self.data)
+        if self.data.sizes["group"] == 1:
+            tested = tested.drop(columns="group")
+        tests = printed(tested.dropna(axis=1, how="all"), max_rows=40)
+        if tests and self._keeps_only_run_1:
+            tests = f"The tests of run 1:\n{tests}"
+        return [printed(self._sizes, max_rows=40), tests]
 
     def _main_table(self, page: Page) -> None:
         if self.effects.empty:
             sections.without_effects(page, self.data)
         else:
+            scope = " Trial-by-trial tables and figures are those of run 1." if self._keeps_only_run_1 else ""
             page.text(
-                "A claim's size is P(left) − P(right). If the learner has a model, cuewise compare says whether "
-                "that shares it."
+                f"A claim's size is P(left) − P(right). It is present when it exceeds {MARGIN:g} by {ERRORS} standard "
+                f"errors (se) between runs, whose spread is sd.{scope} If the learner has a model, cuewise compare "
+                "says whether that shares the effect."
             )
-            page.table(self.effects.dropna(axis=1, how="all"))
+            page.table(self._sizes)
 
     def _sections(self, page: Page) -> None:
         sections.choices(page, self.data)

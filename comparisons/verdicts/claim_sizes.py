@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from cuewise.comparisons.verdicts import rules
-from cuewise.comparisons.verdicts.rules import ERRORS, ClaimSize
+from cuewise.comparisons.verdicts.rules import ClaimSize
 from cuewise.generative.designs.design import Design
 from cuewise.generative.designs.effects import terms_of
 from cuewise.generative.trials import Array, Schedule
 
-STUDENT_QUANTILE = 0.999  # the quantile of Student's t that a mean must clear, where that is more than ERRORS
+ENOUGH_RUNS = 200  # for a standard error to hold as it stands, even where sizes are skewed
+FEWEST_RUNS = 20  # that decide anything: fewer may all come out alike by luck, and hide their spread
+FEWEST_POSTERIORS = 12  # likewise for the posterior, which costs more, and does not jump with the order as a rule can
 CEILING = 0.9  # for both probabilities of a claim
 FLOOR = 0.2  # likewise, as a share of the chance level
 
@@ -31,6 +32,7 @@ COLUMNS = [
     "limit",
 ]
 RUN_COLUMNS = ["streaming_se", "batch_se", "streaming_sd", "batch_sd", "streaming_share", "batch_share"]
+RUN_COLUMNS += ["streaming_runs", "batch_runs"]
 
 
 class Measures(NamedTuple):
@@ -106,7 +108,7 @@ class Judgement:
     identified: Array  # (claim,)
     chance: Array  # (claim,)
     margin: float
-    trusted: bool
+    trusted: bool  # whether the reference is, at the trials that the claims rest on
 
     @property
     def runs(self) -> int:
@@ -115,7 +117,7 @@ class Judgement:
     def effect_verdicts(self, streaming: Sequence[ClaimSize] | None = None) -> dict[str, str]:
         """The verdict on each effect; with other sizes for the learner, if those are given."""
         streaming = mean_sizes(self.streaming) if streaming is None else streaming
-        batch = mean_sizes(self.batch, self.mcse)
+        batch = posterior_sizes(self.batch, self.mcse)
         return {
             name: rules.effect_verdict(streaming[claims], batch[claims], self.margin) if self.trusted else "undecided"
             for name, claims in claims_of_effects(self.design).items()
@@ -124,7 +126,7 @@ class Judgement:
     def rows(self) -> list[dict[str, Any]]:
         """The rows of `effects.csv`."""
         named = [(effect.name, claim.text) for effect in self.design.effects for claim in effect.claims]
-        sizes = zip(mean_sizes(self.streaming), mean_sizes(self.batch, self.mcse), strict=True)
+        sizes = zip(mean_sizes(self.streaming), posterior_sizes(self.batch, self.mcse), strict=True)
         whole = self.effect_verdicts()
         return [
             {
@@ -151,6 +153,7 @@ class Judgement:
             columns[f"{side}_sd"] = sizes.std(ddof=1)
             columns[f"{side}_se"] = sizes.std(ddof=1) / np.sqrt(len(sizes))
             columns[f"{side}_share"] = (sizes > max(self.margin, rules.ROUNDING)).mean()
+            columns[f"{side}_runs"] = len(sizes)
         return columns
 
     def _limit(self, claim: int) -> str:
@@ -179,11 +182,19 @@ def claims_of_effects(design: Design) -> dict[str, slice]:
     return {effect.name: slice(end - len(effect.claims), end) for effect, end in zip(design.effects, ends, strict=True)}
 
 
-def mean_sizes(measures: Measures, mcse: Array = 0.0) -> list[ClaimSize]:
-    """Each claim's mean size. Its error joins that between runs, widened if they are few, and the sampler's."""
+def mean_sizes(measures: Measures, mcse: Array = 0.0, fewest: int = FEWEST_RUNS) -> list[ClaimSize]:
+    """Each claim's mean size. Its error joins that between runs and the sampler's.
+
+    A few runs tend to lack the rare ones that skew the sizes, and then miss the mean and understate its error at once.
+    So under ENOUGH_RUNS the error is widened, and under `fewest` it is infinite. One run stands for itself alone.
+    """
     runs = measures.size.shape[-1]
-    between = np.zeros(len(measures.size))
-    if runs > 1:
-        widening = max(1, stdtrit(runs - 1, STUDENT_QUANTILE) / ERRORS)
+    between = np.full(len(measures.size), 0.0 if runs == 1 else np.inf)
+    if runs >= fewest:
+        widening = np.sqrt(max(ENOUGH_RUNS / runs, 1))
         between = widening * measures.size.std(-1, ddof=1) / np.sqrt(runs)
     return list(map(ClaimSize, measures.size.mean(-1).tolist(), np.hypot(between, mcse).tolist()))
+
+
+def posterior_sizes(measures: Measures, mcse: Array) -> list[ClaimSize]:
+    return mean_sizes(measures, mcse, FEWEST_POSTERIORS)

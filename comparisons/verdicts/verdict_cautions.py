@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cuewise.comparisons.verdicts.claim_sizes import Judgement, Measures, claims_of_effects
+from cuewise.comparisons.verdicts.claim_sizes import FEWEST_RUNS, Judgement, Measures, claims_of_effects
 from cuewise.comparisons.verdicts.rules import ClaimSize
 from cuewise.generative.designs.design import EVERYONE
 from cuewise.generative.errors import argument
@@ -17,9 +17,9 @@ LEARNED = 0.1  # the least share of the difference between outcomes that predict
 
 
 def fragile(judgement: Judgement, further: Measures) -> dict[str, float]:
-    """The effects whose verdict does not hold in `further` runs of the learner, with the share of those that differ.
+    """The effects whose verdict, of one run, does not hold in `further` runs of the learner.
 
-    A verdict must hold for their mean. If it is that of one run, it must also hold in nearly all of them.
+    It must hold for their mean, and in nearly all of them. Each effect comes with the share of those that differ.
     """
     here = judgement.effect_verdicts()
     on_average = judgement.effect_verdicts([ClaimSize(size) for size in further.size.mean(-1)])
@@ -27,16 +27,24 @@ def fragile(judgement: Judgement, further: Measures) -> dict[str, float]:
     found = {}
     for name, verdict in here.items():
         share = float(np.mean([run[name] != verdict for run in by_run]))
-        varies = judgement.runs == 1 and share >= FAIR_SHARE
-        if verdict != "undecided" and (varies or on_average[name] != verdict):
+        if verdict != "undecided" and (share >= FAIR_SHARE or on_average[name] != verdict):
             found[name] = share
     return found
 
 
-def order_in_words(order: str, seed: int, runs: int) -> str:
-    if runs > 1:
-        return f"the {runs} runs of seed {seed}"
+def order_in_words(order: str, seed: int) -> str:
     return f"the listed order, with seed {seed}" if order == "listed" else f"the shuffled order of seed {seed}"
+
+
+def how_to_judge_the_mean(order: str) -> str:
+    return f"To judge the mean over orders, leave out {argument('order' if order == 'listed' else 'runs')}"
+
+
+def more_runs(runs: int) -> str:
+    """What to say of an effect that this many runs left undecided."""
+    if runs < FEWEST_RUNS:
+        return f"Fewer than {FEWEST_RUNS} runs decide nothing."
+    return f"More runs may decide it ({argument('runs')})."
 
 
 def about_order(judgement: Judgement, further: Measures, order: str, seed: int) -> Iterator[str]:
@@ -46,9 +54,9 @@ def about_order(judgement: Judgement, further: Measures, order: str, seed: int) 
         others = further.size[claims].mean(0)
         yield (
             f"the verdict on “{name}” depends on the order of trials, or on chance. The learner's size is {here:+z.3f} "
-            f"in {order_in_words(order, seed, judgement.runs)}, but {others.mean():+z.3f} "
+            f"in {order_in_words(order, seed)}, but {others.mean():+z.3f} "
             f"(sd {others.std(ddof=1):.3f}) over {len(others)} other orders, of which {share:.0%} would change "
-            f"the verdict. To judge the mean over orders, use {argument('runs', 200)}"
+            f"the verdict. {how_to_judge_the_mean(order)}"
         )
 
 

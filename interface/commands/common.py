@@ -73,7 +73,9 @@ def add_order(parser: ArgumentParser) -> None:
 
 
 def add_judged_runs(parser: ArgumentParser) -> None:
-    parser.add_argument("--runs", type=int, metavar="N", help="judge each effect by its mean over N orders (default 1)")
+    parser.add_argument(
+        "--runs", type=int, metavar="N", help="judge effects over N orders (default: enough to decide them)"
+    )
 
 
 def add_plot_cues(parser: ArgumentParser) -> None:
@@ -89,7 +91,7 @@ def add_sampling(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("the reference")
     group.add_argument(
         "--sampler",
-        metavar="auto|mcmc|exact|general|nuts",
+        metavar="auto|mcmc|exact|particles|general|nuts",
         help="default: auto, the first of the model's own that applies and fits its declaration, or else general",
     )
     group.add_argument("--draws", type=int, metavar="N", help="draws a chain; turns adaptive sampling off")
@@ -104,7 +106,7 @@ def add_sampling(parser: ArgumentParser) -> None:
         "--max-draws",
         type=int,
         metavar="N",
-        help="the cap on draws a chain (default: the sampler's own, 16,000 to 64,000)",
+        help="the cap on draws a chain (default: the sampler's own, 4,000 to 64,000)",
     )
 
 

@@ -10,7 +10,12 @@ def add_flags(parser: ArgumentParser) -> None:
     common.add_design(parser)
     common.add_learner(parser)
     common.add_order(parser)
-    parser.add_argument("--runs", type=int, metavar="N", help="how many orders to run (default 1)")
+    parser.add_argument(
+        "--runs",
+        type=int,
+        metavar="N",
+        help="run and keep N orders (default: size effects over enough, and keep run 1)",
+    )
     common.add_plot_cues(parser)
     common.add_output(parser)
 

@@ -15,12 +15,15 @@ from numpyro.distributions import Normal
 
 import cuewise
 from cuewise.cli import main
-from cuewise.comparisons.runs import judged_orders
+from cuewise.comparisons.runs import measure_runs
+from cuewise.comparisons.trial_by_trial import chosen_trials
 from cuewise.comparisons.trial_by_trial.adaptive_sampling import References
 from cuewise.comparisons.trial_by_trial.draw_budget import Sampling
-from cuewise.comparisons.verdicts.claim_sizes import Claims
+from cuewise.comparisons.trial_by_trial.learner_runs import run_budget
+from cuewise.comparisons.verdicts.claim_sizes import Claims, mean_sizes
 from cuewise.comparisons.verdicts.rules import ClaimSize, effect_verdict, presence, together, verdict
-from cuewise.extending import observe
+from cuewise.extending import Draws, observe
+from cuewise.generative.trials import take
 from cuewise.inference.registry import LEARNERS
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(overshoot|do not identify)")
@@ -77,10 +80,10 @@ def test_swapping_the_sides_swaps_the_verdict(sizes):
 
 
 def test_a_lucky_order_is_named_and_the_mean_over_orders_is_opposite():
-    one, warned = told(cuewise.compare, "inverse-base-rate-3", "le-pelley", seed=4, at=[])
+    one, warned = told(cuewise.compare, "inverse-base-rate-3", "le-pelley", seed=4, runs=1, at=[])
     assert one.verdicts["inverse-base-rate"] == "only-in-approximation"
     assert "“inverse-base-rate” depends on the order" in warned and "order of seed 4" in warned
-    many, warned = told(cuewise.compare, "inverse-base-rate-3", "le-pelley", seed=4, runs=200, at=[])
+    many, warned = told(cuewise.compare, "inverse-base-rate-3", "le-pelley", seed=4, at="effects")
     claim = many.effects.iloc[0]
     assert claim["streaming"] == pytest.approx(-0.61, abs=4 * claim["streaming_se"])
     assert (claim["verdict"], claim["streaming_side"], claim["batch_side"]) == ("in-neither", "opposite", "absent")
@@ -97,9 +100,9 @@ def test_a_reversal_at_one_seed_is_in_the_model_over_orders():
         "draws": 10,
         "at": [],
     }
-    one, warned = told(cuewise.compare, seed=15, **options)
+    one, warned = told(cuewise.compare, seed=15, runs=1, **options)
     assert one.verdicts["base-rate"] == "reversed" and "“base-rate” depends on the order" in warned
-    claim = cuewise.compare(seed=15, runs=200, **options).effects.iloc[1]
+    claim = cuewise.compare(seed=15, **options).effects.iloc[1]
     assert claim["verdict"] == "in-the-model" and claim["streaming"] == pytest.approx(0.21, abs=4 * 0.37 / 200**0.5)
     assert claim["streaming_sd"] == pytest.approx(0.37, abs=0.05) and claim["batch_sd"] < 1e-12
     assert claim["streaming_share"] == pytest.approx(46 / 60, abs=0.12) and claim["batch_share"] == 1
@@ -132,7 +135,7 @@ def test_runs_share_no_reference_where_order_matters_even_if_run_1_hides_that():
 
     design = cuewise.parse_design('[[stage]]\ntrials = ["3 A -> 0.7 I | 0.3 II"]' + TESTS.replace(', "B -> ?"', ""))
     seed = next(seed for seed in range(99) if design.schedules(seed=seed)[0].trials.outcomes[:3, 0].all())
-    claims = [Claims(design, each) for each in judged_orders(design, "shuffled", seed, 60)]
+    claims = [Claims(design, design.schedules("shuffled", seed, run)) for run in range(1, 61)]
     plain = LEARNERS["bayesian-regression"]
     distinct = []
     for declaration in (plain.model.declaration, recency):
@@ -142,21 +145,111 @@ def test_runs_share_no_reference_where_order_matters_even_if_run_1_hides_that():
     assert distinct == [len(set(map(sum, outcomes))), len(outcomes)] and distinct[0] < distinct[1]
 
 
-def test_a_few_runs_that_come_out_alike_by_luck_are_tried_on_others():
+def test_a_few_runs_that_come_out_alike_by_luck_decide_nothing():
     design = cuewise.parse_design('[[stage]]\ntrials = ["A -> 0.5 I | 0.5 II"]' + TESTS.replace(', "B -> ?"', ""))
 
     def lucky(seed):
         return all(design.schedules(seed=seed, run=run)[0].trials.outcomes[0, 0] for run in (1, 2, 3))
 
     options = {"runs": 3, "seed": next(filter(lucky, range(99))), "draws": 10, "margin": 0.2}
-    result, warned = told(cuewise.compare, design, "bayesian-regression", **options)
-    assert result.verdicts == {"liking": "in-the-model"} and "in the 3 runs of seed" in warned
+    result = cuewise.compare(design, "bayesian-regression", **options)
+    assert result.effects.loc[0, "streaming_sd"] < 1e-12 and result.verdicts == {"liking": "undecided"}
+    assert "Fewer than 20 runs decide nothing" in str(result)
 
 
-def test_two_runs_are_too_few_to_judge_a_size_that_varies():
-    result = cuewise.compare(STEADY, "rescorla-wagner", runs=2, draws=10, at=[])
-    claim = result.effects.iloc[0]
-    assert claim["streaming"] - 4 * claim["streaming_se"] > 0.02 and "More runs may decide it" in str(result)
+def test_intervals_cover_the_mean_of_skewed_sizes_at_any_number_of_runs():
+    text = '[[stage]]\nrepeat = 20\ntrials = ["A -> 0.8 I | 0.2 II", "B -> II"]' + TESTS
+    design, learner = cuewise.parse_design(text), LEARNERS["diagonal-kalman"]
+    claims = [Claims(design, design.schedules(run=run)) for run in range(1, 1001)]
+    measures, _ = measure_runs(learner, learner.values(), claims, 0)
+    rng = np.random.default_rng(0)
+    for runs in (21, 200):
+        studies = take(measures, (0, rng.integers(1000, size=(5000, runs))))
+        errors = abs(studies.size.mean(1) - measures.size.mean())
+        assert np.mean(errors > [4 * size.error for size in mean_sizes(studies)]) < 0.003
+        if runs == 21:
+            assert np.mean(errors > 4 * studies.size.std(1, ddof=1) / runs**0.5) > 0.02  # what the plain error gives
+
+
+def test_simulate_sizes_an_effect_over_orders_and_keeps_run_1():
+    many, one = (cuewise.simulate("latent-inhibition", "exit", runs=runs) for runs in (None, 1))
+    claim = many.effects.iloc[0]
+    assert claim["presence"] == claim["effect_presence"] == "absent" and abs(claim["size"]) < 4 * claim["se"]
+    assert abs(one.effects["size"].item()) > 4 * claim["se"] and "Over 200 runs" in str(many)
+    pd.testing.assert_frame_equal(many.choices, one.choices)
+    pd.testing.assert_frame_equal(many.effects, cuewise.simulate("latent-inhibition", "exit", runs=200).effects)
+
+
+def test_runs_are_added_while_a_claim_is_undecided_and_the_budget_lasts():
+    options = {"design": CHANCY, "learner": "rescorla-wagner", "draws": 10, "at": "effects"}
+    first = told(cuewise.compare, **options)[0].effects.iloc[0]
+    near = told(cuewise.compare, margin=first["streaming"] - 3.5 * first["streaming_se"], **options)[0].effects.iloc[0]
+    assert first["streaming_runs"] == 200 < near["streaming_runs"] <= 3200
+
+
+def test_the_budget_of_runs_follows_what_varies_and_what_it_costs():
+    def budget(design, learner="rescorla-wagner", order="shuffled"):
+        return run_budget(design, LEARNERS[learner], LEARNERS[learner].values(), order, None)
+
+    assert budget(STEADY) == budget(CHANCY, order="listed") == (200, 3200)
+    assert budget(STEADY, order="listed") == budget(cuewise.parse_design('[[stage]]\ntrials = ["A+", "B-"]')) == (1, 1)
+    assert 20 <= budget(STEADY, "rational-particles", "listed")[0] < 200
+    assert budget(cuewise.parse_design(STEADY.source.replace("repeat = 3", "repeat = 20000"))) == (20, 24)
+
+
+@pytest.mark.filterwarnings("ignore:.*(ceiling|floor)")
+def test_a_posterior_that_depends_on_the_order_is_drawn_in_as_many_runs_as_are_affordable(tmp_path):
+    kalman = LEARNERS["kalman"]
+    costly = replace(kalman.model, samplers=(kalman.model.samplers[0]._replace(name="mcmc"),))
+    result = cuewise.compare(STEADY, replace(kalman, model=costly), draws=10, at="effects")
+    claim, sizes = result.effects.iloc[0], cuewise.load(result.save(tmp_path / "out")).tables()["runs"]
+    assert result.summary["results"]["reference"]["runs_drawn"] == 20 <= claim["batch_runs"] < 200 == len(sizes)
+    assert sizes["batch"].count() == claim["batch_runs"] and "The posterior was drawn in the first" in str(result)
+    np.testing.assert_allclose(*sizes.dropna()[["streaming", "batch"]].to_numpy().T, atol=1e-10)
+
+
+def test_a_later_run_that_diverges_withholds_the_size():
+    rule = LEARNERS["rescorla-wagner"]
+
+    def step(parameters, weight, trial):
+        broken = (weight == 0).all() & (trial.cues[1] == 1)  # unless A comes first, and alone
+        weight, beliefs = rule.step(parameters, weight, trial)
+        return jnp.where(broken, jnp.nan, weight), beliefs
+
+    seed = next(seed for seed in range(99) if STEADY.schedules(seed=seed)[0].labels[0] == "A")
+    result, warned = told(cuewise.simulate, STEADY, replace(rule, step=step), seed=seed)
+    assert result.effects["presence"].item() == "undecided" and result.effects["size"].isna().all()
+    assert "are not finite in" in warned and "of 200 runs" in warned
+
+
+def test_an_untrusted_trial_withholds_only_the_verdicts_that_rest_on_it():
+    plain = LEARNERS["bayesian-regression"]
+    exact = plain.model.samplers[0]
+
+    def compared(faulty):
+        def sample(model, parameters, trials, at, draws, rng):
+            for index, posterior in zip(at, exact.sample(model, parameters, trials, at, draws, rng), strict=True):
+                yield {**posterior, "diverging": Draws(np.full((4, draws), index == faulty))}
+
+        learner = replace(plain, model=replace(plain.model, samplers=(exact._replace(sample=sample),)))
+        return told(cuewise.compare, STEADY, learner, order="listed", draws=10, tolerance=0.5)[0]
+
+    unused, used = compared(faulty=0), compared(faulty=12)
+    assert unused.verdicts == {"liking": "in-the-model"} and used.verdicts == {"liking": "undecided"}
+    assert not unused.trusted and not unused.passed and "The largest gap is not known" in str(unused)
+
+
+def test_a_short_stage_in_a_long_sequence_is_compared_and_a_check_skips_nothing(monkeypatch):
+    stage = '[[stage]]\nrepeat = {}\ntrials = ["{}"]\n'
+    design = cuewise.parse_design(stage.format(6010, "A-") + stage.format(6, "B+") + stage.format(6000, "A-"))
+    assert set(range(6010, 6016)) < set(chosen_trials.thinned(design.schedules())[0][0])
+
+    for name, value in {"MOST_TRIALS": 20, "FIRST_TRIALS": 1, "NOVEL_TRIALS": 0, "LATER_TRIALS": 2}.items():
+        monkeypatch.setattr(chosen_trials, name, value)
+    design = cuewise.parse_design(stage.format(20, "A-") + stage.format(6, "B+") + stage.format(4, "A-"))
+    assert told(cuewise.compare, design, "rescorla-wagner", draws=10)[0].max_gap < 0.05
+    checked = told(cuewise.compare, design, "rescorla-wagner", draws=10, tolerance=0.05)[0]
+    assert not checked.passed and checked.max_gap == pytest.approx(0.874, abs=0.001)
 
 
 @pytest.mark.parametrize(("runs", "message"), [(0, "out of range"), (2.5, "whole number"), (10**6, "out of range")])
@@ -166,17 +259,17 @@ def test_a_bad_number_of_runs_is_refused(runs, message):
 
 
 def test_a_map_over_runs_is_the_comparison_over_runs_in_each_cell(tmp_path):
-    flags = ["--learner", "le-pelley", "--vary", "min_rate=0.1:0.3", "--points", "2", "--draws", "10", "--runs", "30"]
+    flags = ["--learner", "le-pelley", "--vary", "min_rate=0.1:0.3", "--points", "2", "--draws", "10"]
     (tmp_path / "steady.toml").write_text(STEADY.source)
     assert main(["map", str(tmp_path / "steady.toml"), *flags, "--out", str(tmp_path / "map")]) == 0
-    single = cuewise.compare(STEADY, "le-pelley", parameters={"min_rate": 0.3}, draws=10, runs=30).effects
+    single = cuewise.compare(STEADY, "le-pelley", parameters={"min_rate": 0.3}, draws=10).effects
     cell = cuewise.load(tmp_path / "map").effects.query("min_rate == 0.3").reset_index()
     pd.testing.assert_frame_equal(cell[single.columns], single, check_dtype=False, atol=1e-10)
     assert (tmp_path / "map" / "runs.svg").exists()
 
 
 def test_a_map_at_one_order_warns_where_that_order_decides():
-    options = {"vary": {"min_rate": (0.1, 0.11)}, "points": 2, "seed": 4, "draws": 10}
+    options = {"vary": {"min_rate": (0.1, 0.11)}, "points": 2, "seed": 4, "draws": 10, "runs": 1}
     warned = told(cuewise.sweep, "inverse-base-rate-3", "le-pelley", **options)[1]
     assert "cells, the verdict on “inverse-base-rate” holds for the shuffled order of seed 4" in warned
 
