@@ -111,7 +111,7 @@ def _by_reference(design: Design, account: Account, values: Values, orders: Orde
     design = replace(design, effects=(Effect("tests", tuple(Claim("", side, side) for side in sides)),))
     claims = [Claims(design, each) for each in orders]
     references = References(design, claims, account.learner, values, Sampling(), seed, [np.zeros(0, int)]).draw()
-    judgement = references.judge(Measures(*np.zeros((3, len(sides), len(orders)))))
+    judgement = references.judge(Measures(*np.zeros((len(Measures._fields), len(sides), len(orders)))))
 
     cautions = list(references.chosen.cautions)
     if faults := references.faults():

@@ -126,8 +126,8 @@ class References:
             streaming=streaming,
             batch=self._measures(),
             mcse=self._mcse(),
+            prediction_mcse=self._mcse(of_prediction=True),
             identified=identified,
-            chance=self.claims[0].chance(),
             margin=self.sampling.margin,
             trusted=not self.faults(),
         )
@@ -211,11 +211,13 @@ class References:
             found[source] += self.claims[place.run].contrast(place.group, place.trial) / len(self.claims)
         return found
 
-    def _mcse(self) -> Array:
+    def _mcse(self, of_prediction: bool = False) -> Array:
         """The error (claim,) of each mean size. Trials of one sequence may share draws, so theirs add in full."""
         by_sequence: dict[tuple[int, int], Array] = defaultdict(float)
         for source, contrast in self._contrasts().items():
-            by_sequence[source.sequence] += abs(contrast) @ self._summary(source).mcse
+            summary = self._summary(source)
+            errors = np.nan_to_num(summary.estimates["prediction"].mcse) if of_prediction else summary.mcse
+            by_sequence[source.sequence] += abs(contrast) @ errors
         return np.linalg.norm(list(by_sequence.values()), axis=0) if by_sequence else np.zeros(0)
 
     def _more(self) -> dict[Place, int]:
@@ -225,7 +227,7 @@ class References:
         # More draws help an undecided claim only while the sampler's error is a good part of the whole.
         undecided = [
             rules.presence(size, self.sampling.margin) == "undecided" and error >= size.error / 2
-            for size, error in zip(mean_sizes(measures, mcse), mcse, strict=True)
+            for size, error in zip(mean_sizes(measures, mcse, self._mcse(of_prediction=True)), mcse, strict=True)
         ]
         deciding = {source for source, contrast in self._contrasts().items() if contrast[undecided].any()}
         wanted = {}

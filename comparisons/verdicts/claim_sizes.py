@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
 from cuewise.comparisons.verdicts import rules
-from cuewise.comparisons.verdicts.rules import ERRORS, ClaimSize
+from cuewise.comparisons.verdicts.rules import ERRORS, ClaimSize, Limit
 from cuewise.generative.designs.design import Design
 from cuewise.generative.designs.effects import terms_of
 from cuewise.generative.trials import Array, Schedule
@@ -39,6 +40,8 @@ class Measures(NamedTuple):
     left: Array  # a probability, or a weighted sum of them
     right: Array
     prediction: Array  # left − right, before the response rule
+    lower: Array  # the lesser of the two sides, as a mean of its probabilities
+    upper: Array  # the greater, likewise, as a share of the chance level
 
     @property
     def size(self) -> Array:
@@ -64,10 +67,11 @@ class Claims:
                 self.offsets[place, number] = side.offset(schedules)
                 for group, weights in enumerate(side.weights(schedules)):
                     self.weights[group][place, number] = weights
+        self._tested = [np.flatnonzero(each.any((0, 1, 3))) for each in self.weights]
 
     def tested(self, group: int) -> list[int]:
         """The indices of the trials on which some claim rests."""
-        return np.flatnonzero(self.weights[group].any((0, 1, 3))).tolist()
+        return self._tested[group].tolist()
 
     def contrast(self, group: int, index: int) -> Array:
         """What a trial's probabilities add to each claim's size, as weights (claim, outcome)."""
@@ -77,9 +81,13 @@ class Claims:
     def measure(self, probabilities: Sequence[Array], predictions: Sequence[Array]) -> Measures:
         """This one run's Measures, from each group's probabilities and predictions (..., trial, outcome)."""
         left, right = self._average(probabilities)
-        left_prediction, right_prediction = self._average(predictions)
-        return Measures(left, right, left_prediction - right_prediction)
+        centred = [_centred(own, each.trials.possible) for own, each in zip(predictions, self.schedules, strict=True)]
+        left_prediction, right_prediction = self._average(centred)
+        means = left / self.totals[0, :, None], right / self.totals[1, :, None]
+        upper = np.maximum(*means) / self.chance[:, None]
+        return Measures(left, right, left_prediction - right_prediction, np.minimum(*means), upper)
 
+    @cached_property
     def chance(self) -> Array:
         """For each claim, the probability of a guess; the lower one, if its two sides differ."""
         options = [np.maximum(each.trials.possible.sum(1, keepdims=True), 2) for each in self.schedules]
@@ -89,10 +97,18 @@ class Claims:
     def _average(self, values: Sequence[Array]) -> Array:
         total = 0.0
         for group, weights in enumerate(self.weights):
-            tested = self.tested(group)  # other trials may hold NaN
+            tested = self._tested[group]  # other trials may hold NaN
             total += np.einsum("sctj,...tj->s...c", weights[:, :, tested], values[group][..., tested, :])
         offsets = np.expand_dims(self.offsets, tuple(range(1, np.ndim(total) - 1)))
         return (total + offsets)[..., None]
+
+
+def _centred(prediction: Array, possible: Array) -> Array:
+    """Among several outcomes only the differences between predictions bear on choice, so they are made to sum to 1."""
+    if possible.shape[1] == 1:
+        return prediction
+    own = np.where(possible, prediction, 0)
+    return own + (1 - own.sum(-1, keepdims=True)) / np.maximum(possible.sum(1, keepdims=True), 1)
 
 
 @dataclass(frozen=True)
@@ -103,8 +119,8 @@ class Judgement:
     streaming: Measures
     batch: Measures
     mcse: Array  # (claim,) of the posterior's mean size
+    prediction_mcse: Array  # (claim,) the same, before the response rule
     identified: Array  # (claim,)
-    chance: Array  # (claim,)
     margin: float
     trusted: bool
 
@@ -115,7 +131,7 @@ class Judgement:
     def effect_verdicts(self, streaming: Sequence[ClaimSize] | None = None) -> dict[str, str]:
         """The verdict on each effect; with other sizes for the learner, if those are given."""
         streaming = mean_sizes(self.streaming) if streaming is None else streaming
-        batch = mean_sizes(self.batch, self.mcse)
+        batch = mean_sizes(self.batch, self.mcse, self.prediction_mcse)
         return {
             name: rules.effect_verdict(streaming[claims], batch[claims], self.margin) if self.trusted else "undecided"
             for name, claims in claims_of_effects(self.design).items()
@@ -124,7 +140,7 @@ class Judgement:
     def rows(self) -> list[dict[str, Any]]:
         """The rows of `effects.csv`."""
         named = [(effect.name, claim.text) for effect in self.design.effects for claim in effect.claims]
-        sizes = zip(mean_sizes(self.streaming), mean_sizes(self.batch, self.mcse), strict=True)
+        sizes = zip(mean_sizes(self.streaming), mean_sizes(self.batch, self.mcse, self.prediction_mcse), strict=True)
         whole = self.effect_verdicts()
         return [
             {
@@ -136,7 +152,7 @@ class Judgement:
                 "verdict": rules.verdict(streaming, batch, self.margin) if self.trusted else "undecided",
                 "effect_verdict": whole[effect],
                 "identified": bool(self.identified[number]),
-                "limit": self._limit(number),
+                "limit": min(streaming.limit, batch.limit),  # "none" is last in the alphabet
             }
             for number, ((effect, claim), (streaming, batch)) in enumerate(zip(named, sizes, strict=True))
         ]
@@ -153,18 +169,6 @@ class Judgement:
             columns[f"{side}_share"] = (sizes > max(self.margin, rules.ROUNDING)).mean()
         return columns
 
-    def _limit(self, claim: int) -> str:
-        """Whether, on either side, both probabilities are so extreme that a difference has no room to show.
-
-        A sum of probabilities counts by their mean.
-        """
-        left, right = _total_weights(self.design)[:, claim]
-        sides = (self.streaming, self.batch)
-        pairs = [(each.left[claim].mean() / left, each.right[claim].mean() / right) for each in sides]
-        if any(min(pair) > CEILING for pair in pairs):
-            return "ceiling"
-        return "floor" if any(max(pair) < FLOOR * self.chance[claim] for pair in pairs) else "none"
-
 
 def _total_weights(design: Design) -> Array:
     """How many probabilities each side (side, claim) adds up."""
@@ -179,11 +183,24 @@ def claims_of_effects(design: Design) -> dict[str, slice]:
     return {effect.name: slice(end - len(effect.claims), end) for effect, end in zip(design.effects, ends, strict=True)}
 
 
-def mean_sizes(measures: Measures, mcse: Array = 0.0) -> list[ClaimSize]:
-    """Each claim's mean size. Its error joins that between runs, widened if they are few, and the sampler's."""
-    runs = measures.size.shape[-1]
-    between = np.zeros(len(measures.size))
+def mean_sizes(measures: Measures, mcse: Array = 0.0, prediction_mcse: Array = 0.0) -> list[ClaimSize]:
+    """Each claim's mean size, with all that `rules.presence` needs to judge it."""
+    limits = map(_limit, measures.lower.mean(-1), measures.upper.mean(-1))
+    parts = zip(_means(measures.size, mcse), _means(measures.prediction, prediction_mcse), limits, strict=True)
+    return [size._replace(prediction=prediction, limit=limit) for size, prediction, limit in parts]
+
+
+def _means(sizes: Array, mcse: Array) -> list[ClaimSize]:
+    """The means of sizes (claim, run). An error joins that between runs, widened if they are few, and the sampler's."""
+    runs = sizes.shape[-1]
+    between = np.zeros(len(sizes))
     if runs > 1:
         widening = max(1, stdtrit(runs - 1, STUDENT_QUANTILE) / ERRORS)
-        between = widening * measures.size.std(-1, ddof=1) / np.sqrt(runs)
-    return list(map(ClaimSize, measures.size.mean(-1).tolist(), np.hypot(between, mcse).tolist()))
+        between = widening * sizes.std(-1, ddof=1) / np.sqrt(runs)
+    return list(map(ClaimSize, sizes.mean(-1).tolist(), np.hypot(between, mcse).tolist()))
+
+
+def _limit(lower: float, upper: float) -> Limit:
+    if lower > CEILING:
+        return "ceiling"
+    return "floor" if upper < FLOOR else "none"

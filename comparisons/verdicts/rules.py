@@ -4,15 +4,25 @@
 'only-in-approximation'
 >>> verdict(ClaimSize(0.024), ClaimSize(0.016, error=0.001))
 'borderline'
+
+A claim must hold in the predictions as well as in the choices, so that the response rule's curve cannot make an effect.
+Nor can its floor or ceiling hide one, since there the predictions decide.
+
+>>> presence(ClaimSize(0.30, prediction=ClaimSize(0.0)))
+'absent'
+>>> presence(ClaimSize(0.007, prediction=ClaimSize(0.77), limit="floor"))
+'present'
 """
 
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 type Presence = Literal["present", "opposite", "absent", "undecided"]
+type Limit = Literal["floor", "ceiling", "none"]
 
 MARGIN = 0.02
 ROUNDING = 1e-5  # the least margin: quadrature and the wide prior are no more exact than this
+PREDICTION_SHARE = 0.1  # of the margin, by which predictions must agree with choices, whose rule magnifies them
 ERRORS = 4  # standard errors that a size must clear
 
 IN_WORDS = {
@@ -31,6 +41,8 @@ class ClaimSize(NamedTuple):
 
     mean: float
     error: float = 0.0
+    prediction: "ClaimSize | None" = None  # the same, before the response rule
+    limit: Limit = "none"  # whether the probabilities are so extreme that a difference has no room to show
 
     @property
     def low(self) -> float:
@@ -42,6 +54,21 @@ class ClaimSize(NamedTuple):
 
 
 def presence(size: ClaimSize, margin: float = MARGIN) -> Presence:
+    """Whether a learner, or a posterior, shows a claim. Every command asks this function."""
+    in_choices = _against(size, margin)
+    if size.prediction is None:
+        return in_choices
+    in_predictions = _against(size.prediction, margin)
+    if in_choices in ("present", "opposite"):
+        if _against(size.prediction, PREDICTION_SHARE * margin) == in_choices:
+            return in_choices
+        return "undecided" if in_predictions == "undecided" else "absent"
+    if size.limit != "none" and in_predictions != "absent":
+        return in_predictions
+    return "absent" if _against(size.prediction, PREDICTION_SHARE * margin) == "absent" else in_choices
+
+
+def _against(size: ClaimSize, margin: float) -> Presence:
     margin = max(margin, ROUNDING)
     if size.low > margin:
         return "present"
@@ -85,6 +112,14 @@ def effect_verdict(streaming: Sequence[ClaimSize], batch: Sequence[ClaimSize], m
 def _clearly_lacks(lacking: Sequence[ClaimSize], showing: Sequence[ClaimSize], margin: float) -> bool:
     """Whether some claim that one side lacks is also under half its size on the other side, beyond both errors."""
     return any(
-        presence(small, margin) in ("absent", "opposite") and small.high < large.low / 2
+        presence(small, margin) in ("absent", "opposite") and _is_under_half(small, large, margin)
         for small, large in zip(lacking, showing, strict=True)
     )
+
+
+def _is_under_half(small: ClaimSize, large: ClaimSize, margin: float) -> bool:
+    """In the choices; or in the predictions, if it was they that decided either side."""
+    by_predictions = any(presence(size, margin) != _against(size, margin) for size in (small, large))
+    if by_predictions and small.prediction and large.prediction:
+        return small.prediction.high < large.prediction.low / 2
+    return small.high < large.low / 2

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cuewise.comparisons.verdicts.claim_sizes import Judgement, Measures, claims_of_effects
-from cuewise.comparisons.verdicts.rules import ClaimSize
+from cuewise.comparisons.verdicts.claim_sizes import Judgement, Measures, claims_of_effects, mean_sizes
 from cuewise.generative.designs.design import EVERYONE
 from cuewise.generative.errors import argument
 from cuewise.generative.trials import Array, Schedule
@@ -22,8 +21,8 @@ def fragile(judgement: Judgement, further: Measures) -> dict[str, float]:
     A verdict must hold for their mean. If it is that of one run, it must also hold in nearly all of them.
     """
     here = judgement.effect_verdicts()
-    on_average = judgement.effect_verdicts([ClaimSize(size) for size in further.size.mean(-1)])
-    by_run = [judgement.effect_verdicts([ClaimSize(size) for size in sizes]) for sizes in further.size.T]
+    on_average = judgement.effect_verdicts(mean_sizes(Measures(*np.mean(further, -1, keepdims=True))))
+    by_run = [judgement.effect_verdicts(mean_sizes(Measures(*run[..., None]))) for run in np.moveaxis(further, -1, 0)]
     found = {}
     for name, verdict in here.items():
         share = float(np.mean([run[name] != verdict for run in by_run]))
@@ -61,7 +60,7 @@ def about_limits(rows: list[dict[str, Any]]) -> Iterator[str]:
     for row in filter(is_limited, rows):
         yield (
             f"both choice probabilities of “{row['claim']}” are at a {row['limit']}, which leaves no room for a "
-            f"difference. On the scale of predictions its size is {row['streaming_prediction']:z.3f} in the learner, "
+            f"difference, so the predictions decide. There its size is {row['streaming_prediction']:z.3f} in the learner, "
             f"and {row['batch_prediction']:z.3f} in the posterior"
         )
 

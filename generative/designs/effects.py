@@ -8,7 +8,7 @@ Any side is an offset plus weights × choice probabilities. The offset is 0, exc
 where the right answer to "nothing happens" has the probability 1 − P(outcome).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -59,12 +59,13 @@ class Accuracy(NamedTuple):
 
 
 type Term = Side | Accuracy
+type Weighted = tuple[tuple[float, Term], ...]
 
 
 class Sum(NamedTuple):
     """Terms, each with a positive weight. What a claim subtracts on one side is added to the other."""
 
-    terms: tuple[tuple[float, Term], ...]
+    terms: Weighted
 
     def weights(self, schedules: list[Schedule]) -> list[np.ndarray]:
         """Per schedule, the (trial, outcome) weights that give this sum, but for its offset."""
@@ -75,7 +76,7 @@ class Sum(NamedTuple):
         return sum(weight * term.offset(schedules) for weight, term in self.terms)
 
 
-def terms_of(side: Term | Sum) -> tuple[tuple[float, Term], ...]:
+def terms_of(side: Term | Sum) -> Weighted:
     """Any side of a claim, as terms with their weights."""
     return side.terms if isinstance(side, Sum) else ((1.0, side),)
 
@@ -103,11 +104,15 @@ def _matches(term: Term, schedule: Schedule, feedback: bool) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Claim:
-    """That the `left` side is greater than the `right`."""
+    """That the `left` side is greater than the `right`.
+
+    `written` has the two sides as the text has them, where a term that is subtracted has a negative weight.
+    """
 
     text: str
     left: Term | Sum
     right: Term | Sum
+    written: tuple[Weighted, Weighted] | None = field(default=None, compare=False, repr=False)
 
     def contrast(self, schedules: list[Schedule]) -> list[np.ndarray]:
         """Per schedule, (trial, outcome) weights: the claim's size is its offset + weights × probabilities."""

@@ -66,3 +66,28 @@ TOPICS = {
 }
 PHENOMENA = {name: topic for topic, names in TOPICS.items() for name in names}
 """Each phenomenon's topic."""
+
+UNSCORED = {
+    "competition": ("conditioned-inhibition",),
+    "absent-cues": ("backward-blocking",),
+    "attention": (
+        "learned-predictiveness-full",
+        "blocking-inattention-full",
+        "backward-blocking-inattention",
+        "learned-helplessness",
+    ),
+    "base-rates": ("inverse-base-rate-3",),
+}
+"""The other built-in designs: further forms of a phenomenon, untested predictions, and what trials cannot express."""
+
+DESIGNS = {topic: (*names, *UNSCORED.get(topic, ())) for topic, names in TOPICS.items()}
+"""Every built-in design, by topic."""
+
+TITLES = {
+    "acquisition": "Acquisition and extinction",
+    "competition": "Competition between cues",
+    "absent-cues": "Learning about absent cues",
+    "configurations": "Configurations and generalisation",
+    "attention": "Attention and earlier exposure",
+    "base-rates": "Base rates and order",
+}

@@ -35,6 +35,7 @@ class Written(NamedTuple):
 
     head: Phrase | None
     terms: list[tuple[float, Phrase]]
+    greater: int  # how many of them, from the first, are on the greater side
 
 
 def parse(text: str, arithmetic: bool = True) -> Written:
@@ -45,12 +46,13 @@ def parse(text: str, arithmetic: bool = True) -> Written:
         raise InputError(FORMS)
     greater, lesser = sides if ">" in _masked(comparison) else reversed(sides)
     read = _sum if arithmetic else lambda side, weight: [(weight, phrase(side))]
-    terms = read(greater, 1.0) + read(lesser, -1.0)
+    first = read(greater, 1.0)
+    terms = first + read(lesser, -1.0)
     if any(not term.text or term.text[0].isdigit() for _, term in terms):
         raise InputError(FORMS)
     if len(terms) > MAX_TERMS:
         raise InputError(f"it has {len(terms):,} terms; the limit is {MAX_TERMS}")
-    return Written(phrase(head[0]) if head else None, terms)
+    return Written(phrase(head[0]) if head else None, terms, len(first))
 
 
 def phrase(text: str) -> Phrase:

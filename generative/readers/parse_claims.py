@@ -62,9 +62,9 @@ class ClaimReader:
 
     def _claim(self, text: str, written: Written, home: str | None) -> Claim:
         head = written.head
-        weights, phrases = zip(*written.terms, strict=True)
+        phrases = [phrase for _, phrase in written.terms]
         if head is None:
-            return _gathered(text, weights, [self._whole_term(each, home) for each in phrases])
+            return _gathered(text, written, [self._whole_term(each, home) for each in phrases])
 
         # A name may be both a cue and an outcome (I often is), so try the claim both ways.
         readings = [[(head, each) for each in phrases], [(each, head) for each in phrases]]
@@ -78,7 +78,7 @@ class ClaimReader:
                 errors.append(error)
         if not found:
             raise errors[0]
-        claim = _gathered(text, weights, found[0])
+        claim = _gathered(text, written, found[0])
         if len(found) > 1:
             raise InputError(f"{head.text} could be the cue or the outcome; rename one of them")
         return claim
@@ -178,10 +178,11 @@ class ClaimReader:
             raise unknown("group or stage", place, [*self.stages, *stages])
 
 
-def _gathered(text: str, weights: Sequence[float], terms: Sequence[Term]) -> Claim:
+def _gathered(text: str, written: Written, terms: Sequence[Term]) -> Claim:
     """The claim that this weighted sum is positive, with what it adds on the left and the rest on the right."""
+    weighted = [(weight, term) for (weight, _), term in zip(written.terms, terms, strict=True)]
     net: dict[Term, float] = defaultdict(float)
-    for weight, term in zip(weights, terms, strict=True):
+    for weight, term in weighted:
         net[term] += weight
     left, right = ([(sign * weight, term) for term, weight in net.items() if sign * weight > 1e-12] for sign in (1, -1))
     if not left and not right:
@@ -189,7 +190,8 @@ def _gathered(text: str, weights: Sequence[float], terms: Sequence[Term]) -> Cla
     if not left or not right:
         raise InputError("its terms all count the same way, so it could only be true, or only false")
     sides = [side[0][1] if len(side) == 1 and side[0][0] == 1 else Sum(tuple(side)) for side in (left, right)]
-    return Claim(text, *sides)
+    lesser = tuple((-weight, term) for weight, term in weighted[written.greater :])
+    return Claim(text, sides[0], sides[1], written=(tuple(weighted[: written.greater]), lesser))
 
 
 def read_effects(top: Keys, written: dict[str, Keys], reader: ClaimReader) -> tuple[Effect, ...]:

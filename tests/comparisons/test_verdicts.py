@@ -182,20 +182,20 @@ def test_a_map_at_one_order_warns_where_that_order_decides():
 
 
 @pytest.mark.slow
-def test_a_difference_at_the_ceiling_is_borderline():
-    result, warned = told(cuewise.compare, SIXTEEN_CUES, parameters={"response_scale": 7.75}, at=[1])
-    assert result.verdicts == {"lp": "borderline"} and "are at a ceiling" in warned
+def test_a_ceiling_hides_no_effect():
+    result, _ = told(cuewise.compare, SIXTEEN_CUES, parameters={"response_scale": 7.75}, at=[1])
+    assert result.verdicts == {"lp": "in-the-model"}
     assert set(result.effects["limit"]) == {"ceiling"}
     assert (result.effects[["streaming_prediction", "batch_prediction"]] > 0.15).all(axis=None)
 
 
-def test_a_floor_is_named_and_the_predictions_show_what_it_hides():
+def test_a_floor_is_named_and_the_predictions_decide():
     design = cuewise.parse_design(
         '[[stage]]\nrepeat = 9\ntrials = ["A+", "AX-", "B-"]\n[[stage]]\ntrials = ["X?", "B?"]\neffects = ["US: B > X"]'
     )
-    result, warned = told(cuewise.compare, design, "bayesian-regression", draws=10, at=[])
+    result, _ = told(cuewise.compare, design, "bayesian-regression", draws=10, at=[])
     claim, tests = result.effects.iloc[0], result.choices.set_index("cues")
-    assert (claim["verdict"], claim["limit"]) == ("in-neither", "floor") and "are at a floor" in warned
+    assert (claim["verdict"], claim["limit"]) == ("in-the-model", "floor") and claim["streaming"] < 0.02
     difference = tests.loc["B", "batch_prediction"] - tests.loc["X", "batch_prediction"]
     assert claim["batch_prediction"] == pytest.approx(difference) and difference > 0.1
 
