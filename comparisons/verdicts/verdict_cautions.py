@@ -60,8 +60,8 @@ def about_limits(rows: list[dict[str, Any]]) -> Iterator[str]:
     for row in filter(is_limited, rows):
         yield (
             f"both choice probabilities of “{row['claim']}” are at a {row['limit']}, which leaves no room for a "
-            f"difference, so the predictions decide. There its size is {row['streaming_prediction']:z.3f} in the learner, "
-            f"and {row['batch_prediction']:z.3f} in the posterior"
+            f"difference, so the predictions decide. There its size is {row['streaming_prediction']:z.3f} in the "
+            f"learner, and {row['batch_prediction']:z.3f} in the posterior"
         )
 
 

@@ -18,6 +18,7 @@ import numpy as np
 from cuewise.generative import limits
 from cuewise.generative.designs import display
 from cuewise.generative.designs.coding import PLAIN, Coding
+from cuewise.generative.designs.controls import Control
 from cuewise.generative.designs.effects import Effect
 from cuewise.generative.designs.notation import Amounts, TrialType, label
 from cuewise.generative.designs.stages import Stage
@@ -49,6 +50,7 @@ class Design:
         citation: Who reported its effects.
         result: What they found, in words and numbers.
         coding: Its dimensions and configural cues, which `cues` already reflects.
+        controls: The learners that should show its effects in theory, and those that cannot.
     """
 
     name: str
@@ -64,6 +66,7 @@ class Design:
     citation: str = field(default="", repr=False)
     result: str = field(default="", repr=False)
     coding: Coding = field(default=PLAIN, repr=False)
+    controls: tuple[Control, ...] = field(default=(), repr=False)
 
     @property
     def groups(self) -> tuple[str, ...]:

@@ -6,7 +6,8 @@ TOPICS = {
         "extinction",
         "partial-reinforcement-extinction",
         "renewal",
-        "renewal-new-context",
+        "renewal-abc",
+        "renewal-aab",
         "renewal-matched-contexts",
         "spontaneous-recovery",
         "reinstatement",
@@ -16,12 +17,14 @@ TOPICS = {
     "competition": (
         "overshadowing",
         "two-cue-forward-blocking",
-        "unblocking",
+        "unblocking-upward",
+        "unblocking-downward",
         "relative-validity",
         "redundancy",
         "overexpectation",
         "superconditioning",
         "unequal-change",
+        "conditioned-inhibition",
         "external-inhibition",
     ),
     "absent-cues": (
@@ -48,7 +51,6 @@ TOPICS = {
         "outcome-preexposure",
         "learned-irrelevance",
         "negative-transfer",
-        "prediction-shift",
         "learned-predictiveness",
         "blocking-inattention",
         "value",
@@ -61,6 +63,7 @@ TOPICS = {
         "inverse-base-rate-new-cue",
         "inverse-base-rate-balanced",
         "inverse-base-rate-equal-trials",
+        "inverse-base-rate-attention",
         "inverse-base-rate-transfer",
     ),
 }
@@ -68,13 +71,15 @@ PHENOMENA = {name: topic for topic, names in TOPICS.items() for name in names}
 """Each phenomenon's topic."""
 
 UNSCORED = {
-    "competition": ("conditioned-inhibition",),
+    "acquisition": ("renewal-new-context",),
+    "competition": ("unblocking",),
     "absent-cues": ("backward-blocking",),
     "attention": (
         "learned-predictiveness-full",
         "blocking-inattention-full",
         "backward-blocking-inattention",
         "learned-helplessness",
+        "prediction-shift",
     ),
     "base-rates": ("inverse-base-rate-3",),
 }

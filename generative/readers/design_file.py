@@ -35,6 +35,7 @@ from cuewise.generative.readers.design_keys import (
     STAGE_KEYS,
     Keys,
     check_keys,
+    controls_of,
     dimensions_of,
     for_group,
     names_of,
@@ -78,6 +79,7 @@ def read_design(text: str, name: str, place: str) -> Design:
             citation=value_of(top, "citation", str, "").strip(),
             result=value_of(top, "result", str, "").strip(),
             coding=coding,
+            controls=controls_of(top),
         )
     if is_configural:
         design = with_configural_cues(design, place)

@@ -5,6 +5,7 @@ from typing import Any
 
 from cuewise.generative import limits
 from cuewise.generative.designs.coding import Dimension
+from cuewise.generative.designs.controls import Control
 from cuewise.generative.designs.notation import free_name, refuse_repeats, tidy
 from cuewise.generative.errors import InputError, at, unknown
 from cuewise.generative.readers import toml_errors
@@ -23,7 +24,9 @@ DESIGN_KEYS = (
     "context",
     "stage",
     "effects",
+    "controls",
 )
+CONTROL_KEYS = ("shows", "lacks", "finding")
 STAGE_KEYS = ("name", "repeat", "trials", "outcomes", "context", "shuffle", "effects")
 KINDS = {str: "text in quotes", int: "a whole number", bool: "true or false"}
 
@@ -104,6 +107,25 @@ def _dimension(keys: Keys) -> Dimension:
 
 def _is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) <= limits.MAGNITUDE
+
+
+def controls_of(top: Keys) -> tuple[Control, ...]:
+    """Under [controls], `shows.LEARNER = REASON` or `lacks.LEARNER = REASON`; and `finding.LEARNER` if that fails."""
+    written = top.get("controls", {})
+    with at("controls"):
+        if not isinstance(written, dict):
+            raise InputError(f'put them under the heading [controls], as in shows.kalman = "why"; not {written!r}')
+        for key, reasons in written.items():
+            if key not in CONTROL_KEYS:
+                raise unknown("key", key, CONTROL_KEYS)
+            if not isinstance(reasons, dict) or not all(isinstance(each, str) and each for each in reasons.values()):
+                raise InputError(f'give each learner its reason, as in {key}.kalman = "why"; not {reasons!r}')
+        shows, lacks, findings = (written.get(key, {}) for key in CONTROL_KEYS)
+        refuse_repeats([*shows, *lacks], "the learner")
+        for learner in findings:
+            if learner not in shows | lacks:
+                raise InputError(f"there is a finding for {learner!r}, which is not a control")
+    return tuple(Control(name, name in shows, why, findings.get(name, "")) for name, why in (shows | lacks).items())
 
 
 def for_group(keys: Keys, group: str, groups: tuple[str, ...]) -> Keys:
