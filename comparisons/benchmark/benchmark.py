@@ -10,19 +10,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from cuewise.comparisons import ranges
 from cuewise.comparisons.benchmark import rows, search
-from cuewise.comparisons.benchmark.benchmark_result import COLUMNS, Benchmark
-from cuewise.comparisons.benchmark.pairing import Entrant, Pairing
+from cuewise.comparisons.benchmark.benchmark_result import COLUMNS, Benchmark, as_dataset
+from cuewise.comparisons.benchmark.pairing import MAX_CELLS, Entrant, Pairing, cells
 from cuewise.comparisons.benchmark.survey import Posterior, Survey, posterior, survey
 from cuewise.comparisons.fitting.candidates import by_learner
 from cuewise.comparisons.parallel.tasks import spread
 from cuewise.comparisons.progress import progress
 from cuewise.comparisons.replication import effect_table
 from cuewise.comparisons.reports.result import MISREAD
+from cuewise.generative import limits
 from cuewise.generative.arguments import by_name, several
+from cuewise.generative.designs.claim_words import in_words
 from cuewise.generative.designs.design import Design
 from cuewise.generative.designs.effects import Effect
 from cuewise.generative.designs.notation import refuse_repeats
@@ -38,6 +39,7 @@ from cuewise.inference.response import RESPONSE_SCALE
 RUNS = Parameter("runs", 200, "orders over which the defaults are judged", "[2, 10000]")
 SAMPLES = Parameter("samples", 512, "parameter sets with which a search begins", "[0, 1e5]")
 COSTLY_SAMPLES = 32  # for a learner with particles, or a very large state
+EFFORT = 16  # times the usual orders, for a phenomenon that they leave undecided
 OTHER = "other"  # the topic of a design that is not among the phenomena
 
 type Work = Callable[[str, list[partial]], list[Any]]
@@ -65,7 +67,8 @@ def benchmark(
         parameters: Values that replace the defaults and are not searched, by NAME or LEARNER.NAME.
         configural: Whether to add a cue for each pair of cues that appear together.
         references: Whether to draw each model's posterior, which is most of the work.
-        runs: The number of orders over which the defaults are judged: 200, or 40 for a costly learner.
+        runs: The number of orders over which the defaults are judged. By default 200, or 40 for a costly learner,
+            and up to 16 times as many where those do not decide.
         samples: The parameter sets with which a search begins: 512, or 32 for a costly learner. 0 leaves searches out.
         seed: Fixes the orders, the searches and the samplers.
         scheduler: The address of a dask cluster, over which to spread the work.
@@ -76,7 +79,7 @@ def benchmark(
         For each learner: the most that one set of parameters was found to show.
 
     Raises:
-        InputError: If an argument is not valid, or a design has no effects.
+        InputError: If an argument is not valid, a design has no effects, or its runs would be too large.
     """
     stream(seed, "order")  # a bad seed is refused before any work
     chosen = _phenomena(phenomenon, configural)
@@ -115,9 +118,9 @@ def benchmark(
         MISREAD: [warning for design in designs for warning in design.warnings],
     }
     results = {"together": searches, "phenomena": [_described(*each) for each in chosen]}
-    data = _dataset(pd.DataFrame(scores, columns=COLUMNS))
+    data = as_dataset(pd.DataFrame(scores, columns=COLUMNS))
     result = Benchmark.build(inputs, seed, data, results, rows.cautions(scores, searches))
-    return replace(result, companions={"claims": _dataset(pd.DataFrame(claims, columns=rows.CLAIM_COLUMNS))})
+    return replace(result, companions={"claims": as_dataset(pd.DataFrame(claims, columns=rows.CLAIM_COLUMNS))})
 
 
 def _phenomena(given: Any, configural: bool) -> list[tuple[str, Design]]:
@@ -133,7 +136,9 @@ def _phenomena(given: Any, configural: bool) -> list[tuple[str, Design]]:
             raise InputError(f"{written.name} has no effects to score; add a claim, such as 'A.C: I > II'")
         design = load_design(written, configural=configural)
         topic = PHENOMENA.get(source, OTHER) if isinstance(source, str) else OTHER
-        found += [(topic, replace(design, name=each.name, effects=(each,))) for each in _effects(written, topic)]
+        effects = _effects(written, topic)
+        controls = design.controls if len(effects) == 1 else ()  # they speak of a design's effects as a whole
+        found += [(topic, replace(design, name=each.name, effects=(each,), controls=controls)) for each in effects]
     refuse_repeats((design.name for _, design in found), "the phenomenon")
     return found
 
@@ -158,10 +163,17 @@ def _entrants(
         is_costly = any(_is_costly(learner, values, design) for design in designs)
         usual_runs = effect_table.COSTLY_RUNS if is_costly else RUNS.default
         usual_samples = COSTLY_SAMPLES if is_costly else SAMPLES.default
-        own_runs = RUNS.read(usual_runs if runs is None else runs)
+        own_runs = int(RUNS.read(usual_runs if runs is None else runs))
+        _refuse_large(designs, own_runs)
         own_samples = SAMPLES.read(usual_samples if samples is None else samples)
-        found.append(Entrant(learner, values, axes, int(own_runs), int(own_samples)))
+        found.append(Entrant(learner, values, axes, own_runs, int(own_samples), EFFORT if runs is None else 1))
     return found
+
+
+def _refuse_large(designs: list[Design], runs: int) -> None:
+    for design in designs:
+        what = f"cells (runs times trials times cues and outcomes), so give fewer {argument('runs')}"
+        limits.check(runs * cells(design), MAX_CELLS, what, f"{runs:,} runs of {design.name}")
 
 
 def _is_costly(learner: Learner, values: Values, design: Design) -> bool:
@@ -216,10 +228,8 @@ def _fixed(entrant: Entrant) -> dict[str, Any]:
     return {name: value for name, value in entrant.values.items() if value != entrant.learner.declared[name].default}
 
 
-def _described(topic: str, design: Design) -> dict[str, str]:
+def _described(topic: str, design: Design) -> dict[str, Any]:
     published = {"description": design.description, "citation": design.citation, "result": design.result}
-    return {"topic": topic, "phenomenon": design.name, **published, "source": design.source or ""}
-
-
-def _dataset(table: pd.DataFrame) -> xr.Dataset:
-    return xr.Dataset.from_dataframe(table.rename_axis("row"))
+    words = {claim.text: in_words(claim) for effect in design.effects for claim in effect.claims}
+    details = {"source": design.source or "", "words": words, "controls": [each._asdict() for each in design.controls]}
+    return {"topic": topic, "phenomenon": design.name, **published, **details}

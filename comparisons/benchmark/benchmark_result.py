@@ -1,12 +1,17 @@
 """The result of a benchmark, in tables, words and one figure."""
 
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
 import pandas as pd
+import xarray as xr
 from matplotlib.figure import Figure
 
-from cuewise.comparisons.benchmark import scoreboard_figure
+from cuewise.comparisons.benchmark import report_parts, scoreboard_figure
 from cuewise.comparisons.reports.page import Page
 from cuewise.comparisons.reports.result import Result, printed
-from cuewise.comparisons.verdicts.rules import ERRORS, MARGIN
+from cuewise.generative.designs.controls import Control
 
 COLUMNS = ["learner", "topic", "phenomenon", "defaults", "size", "anywhere", "together", "verdict"]
 COLUMNS += ["posterior", "posterior_size", "note", "found_at", "found_size", "found_cautions"]
@@ -61,7 +66,14 @@ class Benchmark(Result):
     @property
     def phenomena(self) -> pd.DataFrame:
         """Each phenomenon's citation, and what people or animals did."""
-        return pd.DataFrame(self.summary["results"]["phenomena"]).drop(columns="source")
+        return pd.DataFrame(self.summary["results"]["phenomena"]).drop(columns=["source", "words", "controls"])
+
+    @property
+    def controls(self) -> pd.DataFrame:
+        """The learners that should show each phenomenon in theory, or cannot, with the reasons."""
+        described = self.summary["results"]["phenomena"]
+        rows = [{"phenomenon": about["phenomenon"]} | each for about in described for each in about["controls"]]
+        return pd.DataFrame(rows, columns=["phenomenon", *Control._fields])
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {
@@ -69,6 +81,7 @@ class Benchmark(Result):
             "scores": self.scores,
             "claims": self.claims,
             "phenomena": self.phenomena,
+            "controls": self.controls,
         }
 
     def plot(self) -> Figure:
@@ -83,7 +96,7 @@ class Benchmark(Result):
         learners = self.summary["inputs"]["learners"]
         who = learners[0] if len(learners) == 1 else f"{len(learners)} learners"
         count = len(self.phenomena)
-        pairs = ", with configural cues" * self.summary["inputs"]["configural"]
+        pairs = ", with configural cues" if self.summary["inputs"]["configural"] else ""
         return f"{who} on {count} {'phenomenon' if count == 1 else 'phenomena'}{pairs}"
 
     def _answer(self) -> list[str]:
@@ -122,17 +135,32 @@ class Benchmark(Result):
         page.text(KEY)
 
     def _sections(self, page: Page) -> None:
-        caption = (
-            f"A phenomenon is shown if each of its claims exceeds {MARGIN:g} by {ERRORS} standard errors, over "
-            "shuffled orders. Verdicts on the model are at the defaults. What a search did not find may still exist."
-        )
-        page.figure("scoreboard", self.plot(), caption)
-        if self.scoreboard["together"].notna().any():
+        searched = bool(self.scoreboard["together"].notna().any())
+        page.heading("Every learner on every phenomenon")
+        page.text("Choose a cell for its claims and their sizes. The terms are defined below the grid.")
+        page.markup(report_parts.grid(self.scores, searched))
+        page.heading("Terms", anchor="terms")
+        page.definitions(report_parts.TERMS)
+        if searched:
             page.heading("The parameters that show the most together")
             page.table(self.scoreboard[["learner", "together", "parameters", "cautions", "runs", "samples"]])
-        scores = self.scores.drop(columns="topic")
-        for about in self.phenomena.itertuples():
-            page.heading(about.phenomenon)
-            page.text(" ".join(f"{each}." for each in (about.description, about.result, about.citation) if each))
-            own = scores[scores["phenomenon"] == about.phenomenon].drop(columns="phenomenon")
-            page.table(own.loc[:, (own.notna() & (own != "")).any()])
+        for part in report_parts.phenomena(self.summary["results"]["phenomena"], self.scores, self.claims):
+            page.markup(part)
+        page.heading("The grid as a figure")
+        page.figure("scoreboard", self.plot(), "Every learner on every phenomenon, with each learner's counts below.")
+
+    def _from_format_1(self) -> Self:
+        """It had no controls, and no sizes in predictions. Its claims stand as they were written."""
+        claims = self.claims
+        described = []
+        for about in self.summary["results"]["phenomena"]:
+            texts = claims.loc[claims["phenomenon"] == about["phenomenon"], "claim"]
+            described.append(about | {"words": dict.fromkeys(texts, ""), "controls": []})
+        runs = claims["learner"].map({name: each["runs"] for name, each in self.summary["results"]["together"].items()})
+        claims = claims.assign(streaming_prediction=np.nan, batch_prediction=np.nan, limit="", runs=runs)
+        summary = self.summary | {"results": self.summary["results"] | {"phenomena": described}}
+        return replace(self, summary=summary, companions={"claims": as_dataset(claims)})
+
+
+def as_dataset(table: pd.DataFrame) -> xr.Dataset:
+    return xr.Dataset.from_dataframe(table.rename_axis("row"))

@@ -13,7 +13,9 @@ import jax
 import numpy as np
 
 from cuewise.comparisons.runs import learner_key
-from cuewise.comparisons.verdicts.claim_sizes import Claims, Measures
+from cuewise.comparisons.verdicts import rules
+from cuewise.comparisons.verdicts.claim_sizes import Claims, Measures, mean_sizes
+from cuewise.generative import limits
 from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Parameter, Values
@@ -26,6 +28,7 @@ from cuewise.inference.validation import RAISED
 SHORTEST = 32  # trials, after padding
 WIDEST = 32  # runs in a batch
 BATCH_BYTES = 2**22  # fewer, for a learner with a large state
+MAX_CELLS = 5 * limits.CELLS  # runs × trials × (cues + outcomes), for one phenomenon
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Entrant:
     axes: tuple[Parameter, ...]  # the parameters that are searched
     runs: int  # the orders over which it is judged at `values`
     samples: int  # the sets with which a search begins
+    effort: int = 1  # it may have so many times those orders, where they leave it undecided
 
     def at(self, points: Array) -> dict[str, Any]:
         """The learner's values at points (..., axis) of the unit cube."""
@@ -76,6 +80,12 @@ class Pairing:
             found.append(known[key])
         return found
 
+    def further_runs(self, done: range, most: int) -> range:
+        """The runs that make four times as many as are `done`; none, if that is over `most` or too large to hold."""
+        total = 4 * len(done)
+        is_allowed = total <= most and total * cells(self.design) <= MAX_CELLS
+        return range(done.stop, done.start + total if is_allowed else done.stop)
+
     def refusal(self, values: Values, claims: list[Claims]) -> str:
         """Why the learner cannot take these runs at these values; nothing, if it can."""
         try:
@@ -104,6 +114,17 @@ class Pairing:
         ]
         raised = {name: np.any([each[RAISED][name].any((1, 2)) for each in outputs], 0) for name in learner.cautions}
         return Measured(Measures.join(measures), raised, in_run("prediction", 0))
+
+
+def cells(design: Design) -> int:
+    """The size of one run of a design."""
+    trials = sum(stage.length for stages in design.stages.values() for stage in stages)
+    return trials * (len(design.cues) + len(design.outcomes))
+
+
+def shown(measures: Measures) -> rules.Presence:
+    """Whether measures (claim, run) show all their claims."""
+    return rules.together(map(rules.presence, mean_sizes(measures)))
 
 
 @float64

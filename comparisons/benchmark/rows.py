@@ -17,7 +17,12 @@ from cuewise.comparisons.verdicts.verdict_cautions import is_limited
 from cuewise.generative.errors import argument
 
 CLAIM_COLUMNS = ["learner", "phenomenon", "claim", "streaming", "streaming_se", "streaming_side"]
-CLAIM_COLUMNS += ["batch", "batch_se", "mcse", "batch_side", "verdict"]
+CLAIM_COLUMNS += ["batch", "batch_se", "mcse", "batch_side", "verdict", "streaming_prediction", "batch_prediction"]
+CLAIM_COLUMNS += ["limit", "runs"]
+NO_POSTERIOR = dict.fromkeys(["batch", "batch_se", "mcse", "batch_prediction"], np.nan) | {
+    "batch_side": "",
+    "verdict": "",
+}
 UNTRUSTED = "untrusted reference"
 
 
@@ -80,11 +85,15 @@ def _claims(pairing: Pairing, found: Survey) -> list[dict[str, Any]]:
     if found.measures is None:
         return []
     (effect,) = pairing.design.effects
-    errors = found.measures.size.std(-1, ddof=1) / np.sqrt(pairing.entrant.runs)
+    runs = found.measures.size.shape[-1]
+    errors = found.measures.size.std(-1, ddof=1) / np.sqrt(runs)
+    predictions = found.measures.prediction.mean(-1)
+    measured = zip(effect.claims, mean_sizes(found.measures), errors, predictions, strict=True)
     return [
         {"claim": claim.text, "streaming": size.mean, "streaming_se": error, "streaming_side": rules.presence(size)}
-        | {"batch": np.nan, "batch_se": np.nan, "mcse": np.nan, "batch_side": "", "verdict": ""}
-        for claim, size, error in zip(effect.claims, mean_sizes(found.measures), errors, strict=True)
+        | {"streaming_prediction": prediction, "limit": size.limit, "runs": runs}
+        | NO_POSTERIOR
+        for claim, size, error, prediction in measured
     ]
 
 
@@ -117,7 +126,7 @@ def _in_model(
     judgement = replace(drawn.judgement, streaming=found.measures)  # it may have been drawn for another learner
     judged = judgement.rows()
     for claim, each in zip(claims, judged, strict=True):
-        claim.update({name: each[name] for name in ("batch", "batch_se", "mcse", "batch_side", "verdict")})
+        claim.update({name: each[name] for name in NO_POSTERIOR})
     row["posterior"] = rules.together(each["batch_side"] for each in judged)
     row["posterior_size"] = min(each["batch"] for each in judged)
     notes = [UNTRUSTED] * (not judgement.trusted) + drawn.notes

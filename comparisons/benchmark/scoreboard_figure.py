@@ -9,24 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from cuewise.comparisons.plots.style import COLOURS, GREY, literal, panels
+from cuewise.comparisons.benchmark.marks import LETTERS, OPPOSITE, OPPOSITE_COLOUR, SHADES, TOGETHER, marks
+from cuewise.comparisons.plots.style import GREY, literal, panels
 
-SHADES = {
-    "Shown at the defaults": COLOURS[0],
-    "Shown with other parameters": "#a9d3ee",
-    "Only where the learner warns": "#f6d9a8",
-    "Not found": "#e6e6e6",
-    "Not shown at the defaults; no search": "#d5d5d5",
-    "Cannot be run (×)": "white",
-}
-LETTERS = {  # by verdict
-    "in-the-model": ("M", "The model shows it too"),
-    "only-in-approximation": ("A", "Only in the approximation"),
-    "only-in-model": ("m", "Only in the model"),
-    "reversed": ("R", "The model goes the other way"),
-    "borderline": ("B", "Borderline: alike in size"),
-    "undecided": ("?", "Undecided"),
-}
 TOTALS = {"defaults": "At the defaults", "anywhere": "Anywhere", "together": "With one set"}
 ROW = 0.17  # inches
 COLUMN = 0.42
@@ -38,7 +23,7 @@ def draw(scores: pd.DataFrame, scoreboard: pd.DataFrame) -> Figure:
     phenomena = scores[scores["learner"] == learners[0]]
     totals = scoreboard[list(TOTALS)].dropna(axis=1, how="all")
     cells = [list(own.itertuples()) for _, own in scores.groupby("learner", sort=False)]
-    shades = [[_shade(cell.defaults, cell.anywhere, cell.found_cautions) for cell in column] for column in cells]
+    shades = [[marks(cell).shade for cell in column] for column in cells]
 
     figure, (axes,) = panels(1)
     rows = len(phenomena) + totals.shape[1]
@@ -46,12 +31,12 @@ def draw(scores: pd.DataFrame, scoreboard: pd.DataFrame) -> Figure:
     axes.imshow([[to_rgb(SHADES[each]) for each in row] for row in zip(*shades, strict=True)], aspect="auto")
     for column, own in enumerate(cells):
         for row, cell in enumerate(own):
-            ink = "white" if cell.defaults == "present" else "black"
-            verdict = "undecided" if cell.defaults == "undecided" else cell.verdict
-            letter = "×" if cell.defaults == "cannot-run" else LETTERS.get(verdict, " ")[0]
-            axes.text(column + 0.1, row, letter, color=ink, ha="center", va="center_baseline", fontsize="x-small")
+            _, ink, letter, is_opposite = marks(cell)
+            axes.text(column, row, letter, color=ink, ha="center", va="center_baseline", fontsize="x-small")
+            if is_opposite:
+                axes.plot(column + 0.29, row, "v", color=OPPOSITE_COLOUR, markersize=4.5)
             if cell.together and "together" in totals:
-                axes.plot(column - 0.27, row, "o", color=ink, markersize=2.5)
+                axes.plot(column - 0.29, row, "o", color=ink, markersize=2.5)
         for row, count in enumerate(totals.iloc[column], len(phenomena)):
             axes.text(column, row, "" if pd.isna(count) else count, ha="center", va="center_baseline", fontsize="small")
 
@@ -68,21 +53,14 @@ def draw(scores: pd.DataFrame, scoreboard: pd.DataFrame) -> Figure:
     used = {each for column in shades for each in column}
     verdicts = {*scores["verdict"], *scores["defaults"]}
     handles: list = [Patch(facecolor=SHADES[name], edgecolor="0.7", label=name) for name in SHADES if name in used]
+    if "opposite" in verdicts:
+        handles.append(Line2D([], [], ls="", marker="v", color=OPPOSITE_COLOUR, ms=4.5, label=OPPOSITE[1]))
     if "together" in totals:
-        handles.append(Line2D([], [], ls="", marker="o", color="black", ms=2.5, label="In the best single set"))
+        handles.append(Line2D([], [], ls="", marker="o", color="black", ms=2.5, label=TOGETHER[1]))
     for letter, meaning in (LETTERS[name] for name in LETTERS if name in verdicts):
         handles.append(Line2D([], [], ls="", marker=rf"$\mathrm{{{letter}}}$", color="black", mew=0, label=meaning))
     figure.legend(handles=handles, loc="outside right center", frameon=False, fontsize="small", borderaxespad=1)
     return figure
-
-
-def _shade(defaults: str, anywhere: str, cautions: str) -> str:
-    shown, elsewhere, doubtful, not_found, not_searched, cannot_run = SHADES
-    if defaults == "present":
-        return shown
-    if cautions:
-        return doubtful
-    return {"found": elsewhere, "not-found": not_found, "cannot-run": cannot_run}.get(anywhere, not_searched)
 
 
 def _rule(axes: Axes, topics: list[str], columns: int) -> None:

@@ -10,18 +10,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuewise.comparisons.benchmark.pairing import Entrant, Pairing
+from cuewise.comparisons.benchmark.pairing import Entrant, Pairing, cells
 from cuewise.comparisons.parameter_space.global_search import sobol_points
 from cuewise.comparisons.verdicts import rules
-from cuewise.comparisons.verdicts.claim_sizes import mean_sizes
+from cuewise.comparisons.verdicts.claim_sizes import Measures, mean_sizes
 from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array, take
 
 GUIDING = range(1, 5)  # the runs by which sets are picked
-FRESH = range(5, 45)  # the runs on which they are confirmed
+FRESH = range(5, 45)  # the runs on which they are first confirmed
+MOST_FRESH = 640  # runs, for a set that those leave undecided
 STEPS = (0.2, 0.1, 0.05)  # of the rounds that close in, as shares of each range
 CENTRES = 4  # the best points, around which a round looks
 CHUNK = 256  # sets whose choices are held at once
+CHUNK_CELLS = 4_000_000  # fewer, for a long design
+AMPLE = 0.1  # a difference in predictions beyond which no set is better, lest the search chase those that diverge
 JITTER = 1e-9  # far too small to matter, unless a size is only amplified rounding error
 
 type Score = Callable[[Array], Array]
@@ -43,32 +46,54 @@ def first_points(entrant: Entrant, seed: int) -> Array:
 
 
 def promise(pairing: Pairing, points: Array) -> Array:
-    """What each point's weakest claim can be expected to clear on fresh orders: its mean, less four of their errors."""
+    """What each point's weakest claim can be expected to clear on fresh orders: a graded form of `rules.presence`."""
     claims = pairing.claims(GUIDING)
+    chunk = int(np.clip(CHUNK_CELLS // cells(pairing.design), 1, CHUNK))
     found = []
-    for start in range(0, len(points), CHUNK):
-        sets = pairing.entrant.at(points[start : start + CHUNK, None])
+    for start in range(0, len(points), chunk):
+        sets = pairing.entrant.at(points[start : start + chunk, None])
         with np.errstate(invalid="ignore", over="ignore"):
-            sizes = pairing.measure(sets, claims, GUIDING).measures.size
-        found.append((sizes.mean(-1) - rules.ERRORS * sizes.std(-1, ddof=1) / np.sqrt(len(FRESH))).min(-1))
+            measures = pairing.measure(sets, claims, GUIDING).measures
+            choices, predictions = _expected_low(measures.size), _expected_low(measures.prediction)
+            in_both = np.minimum(choices, predictions / rules.PREDICTION_SHARE)
+            at_limit = np.maximum(in_both, np.minimum(predictions, AMPLE))
+            found.append(np.where(measures.limit == "none", in_both, at_limit).min(-1))
     return np.nan_to_num(np.concatenate(found), nan=-np.inf)
 
 
+def _expected_low(sizes: Array) -> Array:
+    """The mean of sizes (..., run), less four of the errors that it will have on the most fresh orders."""
+    return sizes.mean(-1) - rules.ERRORS * sizes.std(-1, ddof=1) / np.sqrt(MOST_FRESH)
+
+
 def confirm(pairing: Pairing, points: Array) -> list[Witness]:
-    """Try each point on fresh orders."""
+    """Try each point on fresh orders, and on more of them while it may yet show every claim."""
     entrant = pairing.entrant
-    claims = pairing.claims(FRESH)
-    noise = stream(pairing.seed, "search", 1).standard_normal((len(FRESH), points.shape[1]))
-    with np.errstate(invalid="ignore", over="ignore"):
-        measured = pairing.measure(entrant.at(np.clip(points[:, None] + JITTER * noise, 0, 1)), claims, FRESH)
-    witnesses = []
-    for number, point in enumerate(points):
-        sizes = mean_sizes(take(measured.measures, number))
-        shows = all(rules.presence(size) == "present" for size in sizes)
-        shows = shows and not pairing.refusal(entrant.at(point), claims)
-        cautions = tuple(name for name, raised in measured.raised.items() if raised[number])
-        witnesses.append(Witness(point, shows, min(size.mean for size in sizes), cautions))
-    return witnesses
+    rng = stream(pairing.seed, "search", 1)
+    parts: list[list[Measures]] = [[] for _ in points]
+    cautions: list[dict[str, None]] = [{} for _ in points]
+    witnesses = {}
+    pending = list(range(len(points)))
+    runs = FRESH
+    while pending and runs:
+        claims = pairing.claims(runs)
+        jittered = points[pending, None] + JITTER * rng.standard_normal((len(runs), points.shape[1]))
+        undecided = []
+        with np.errstate(invalid="ignore", over="ignore"):
+            measured = pairing.measure(entrant.at(np.clip(jittered, 0, 1)), claims, runs)
+            for row, number in enumerate(pending):
+                parts[number].append(take(measured.measures, row))
+                cautions[number] |= dict.fromkeys(name for name, raised in measured.raised.items() if raised[row])
+                sizes = mean_sizes(Measures.join(parts[number]))
+                states = set(map(rules.presence, sizes))
+                shows = states == {"present"} and not pairing.refusal(entrant.at(points[number]), claims)
+                weakest = min(size.mean for size in sizes)
+                witnesses[number] = Witness(points[number], shows, weakest, tuple(cautions[number]))
+                if "undecided" in states and states <= {"present", "undecided"}:
+                    undecided.append(number)
+        pending = undecided
+        runs = pairing.further_runs(range(FRESH.start, runs.stop), MOST_FRESH)
+    return list(witnesses.values())
 
 
 def best(witnesses: list[Witness]) -> Witness | None:

@@ -6,7 +6,8 @@ import jax
 import numpy as np
 
 from cuewise.comparisons.benchmark import search
-from cuewise.comparisons.benchmark.pairing import Pairing
+from cuewise.comparisons.benchmark.pairing import Pairing, shown
+from cuewise.comparisons.benchmark.report_parts import MADE_BY_THE_RULE
 from cuewise.comparisons.replication import effect_table
 from cuewise.comparisons.verdicts import rules
 from cuewise.comparisons.verdicts.claim_sizes import Judgement, Measures, mean_sizes
@@ -48,10 +49,15 @@ def survey(pairing: Pairing) -> Survey:
         measured = pairing.measure(entrant.own_values, claims, runs)
     measures = take(measured.measures, 0)
     if np.isfinite(measures).all():
+        measures = _until_decided(pairing, measures)
         notes = [name for name, raised in measured.raised.items() if raised[0]]
         if any(about_learning(entrant.learner.name, claims[0].schedules, [each[0] for each in measured.predictions])):
             notes.append("training not learned")
-        found = Survey(rules.together(map(rules.presence, mean_sizes(measures))), notes, measures)
+        side = shown(measures)
+        in_choices = rules.together(rules.presence(size._replace(prediction=None)) for size in mean_sizes(measures))
+        if side == "absent" and in_choices == "present":
+            notes.append(MADE_BY_THE_RULE)
+        found = Survey(side, notes, measures)
     else:
         found = Survey(effect_table.CANNOT_RUN, ["its predictions are not finite"])
     if not entrant.samples or not entrant.axes:
@@ -61,6 +67,18 @@ def survey(pairing: Pairing) -> Survey:
     scores = search.promise(pairing, points)
     witness = None if found.side == "present" else search.search_one(pairing, points, scores)
     return found._replace(scores=scores, witness=witness)
+
+
+def _until_decided(pairing: Pairing, measures: Measures) -> Measures:
+    """These measures at the defaults, with those of further orders while they are undecided."""
+    entrant = pairing.entrant
+    while shown(measures) == "undecided":
+        runs = pairing.further_runs(range(1, measures.size.shape[-1] + 1), entrant.effort * entrant.runs)
+        if not runs:
+            break
+        further = pairing.measure(entrant.own_values, pairing.claims(runs), runs)
+        measures = Measures.join([measures, take(further.measures, 0)])
+    return measures
 
 
 @one_at_a_time

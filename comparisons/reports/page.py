@@ -33,8 +33,15 @@ class Page:
         self._title = text
         self._parts.append(_macros().title(text))
 
-    def heading(self, text: str) -> None:
-        self._parts.append(_macros().heading(text))
+    def heading(self, text: str, anchor: str = "") -> None:
+        self._parts.append(_macros().heading(text, anchor))
+
+    def definitions(self, terms: dict[str, str]) -> None:
+        self._parts.append(_macros().definitions(terms))
+
+    def markup(self, part: str) -> None:
+        """Add what another template has made. Plain text would be escaped."""
+        self._parts.append(part)
 
     def text(self, text: str) -> None:
         self._parts.append(_macros().paragraph(text))
@@ -73,7 +80,7 @@ class Page:
             shown.pop(elsewhere, None)
         shown |= {"seed": summary["seed"], "versions": summary["versions"]}
         terms = {name.replace("_", " "): _in_words(value) for name, value in shown.items()}
-        self._parts.append(_macros().definitions(terms))
+        self.definitions(terms)
 
     def write(self, folder: Path) -> None:
         """Write `report.html`, and each figure beside it."""

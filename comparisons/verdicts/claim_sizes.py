@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from cuewise.comparisons.verdicts import rules
-from cuewise.comparisons.verdicts.rules import ERRORS, ClaimSize, Limit
+from cuewise.comparisons.verdicts.rules import ERRORS, ClaimSize
 from cuewise.generative.designs.design import Design
 from cuewise.generative.designs.effects import terms_of
 from cuewise.generative.trials import Array, Schedule
@@ -46,6 +46,11 @@ class Measures(NamedTuple):
     @property
     def size(self) -> Array:
         return self.left - self.right
+
+    @property
+    def limit(self) -> Array:
+        """Whether, on average (..., claim), the probabilities are at a "ceiling", at a "floor", or at "none"."""
+        return np.select([self.lower.mean(-1) > CEILING, self.upper.mean(-1) < FLOOR], ["ceiling", "floor"], "none")
 
     @classmethod
     def join(cls, runs: Sequence["Measures"]) -> "Measures":
@@ -185,7 +190,7 @@ def claims_of_effects(design: Design) -> dict[str, slice]:
 
 def mean_sizes(measures: Measures, mcse: Array = 0.0, prediction_mcse: Array = 0.0) -> list[ClaimSize]:
     """Each claim's mean size, with all that `rules.presence` needs to judge it."""
-    limits = map(_limit, measures.lower.mean(-1), measures.upper.mean(-1))
+    limits = measures.limit.tolist()
     parts = zip(_means(measures.size, mcse), _means(measures.prediction, prediction_mcse), limits, strict=True)
     return [size._replace(prediction=prediction, limit=limit) for size, prediction, limit in parts]
 
@@ -198,9 +203,3 @@ def _means(sizes: Array, mcse: Array) -> list[ClaimSize]:
         widening = max(1, stdtrit(runs - 1, STUDENT_QUANTILE) / ERRORS)
         between = widening * sizes.std(-1, ddof=1) / np.sqrt(runs)
     return list(map(ClaimSize, sizes.mean(-1).tolist(), np.hypot(between, mcse).tolist()))
-
-
-def _limit(lower: float, upper: float) -> Limit:
-    if lower > CEILING:
-        return "ceiling"
-    return "floor" if upper < FLOOR else "none"

@@ -15,7 +15,3 @@ class Control(NamedTuple):
     shows: bool
     reason: str
     finding: str = ""  # why it fails at the learner's defaults, if it does and the design is right
-
-    @property
-    def expected(self) -> str:
-        return "shows" if self.shows else "lacks"
