@@ -147,8 +147,8 @@ class References:
             streaming=streaming,
             batch=self._measures(),
             mcse=self._mcse(),
+            prediction_mcse=self._mcse(of_prediction=True),
             identified=identified,
-            chance=self.claims[0].chance(),
             margin=self.sampling.margin,
             trusted=not any(self._summary(at).faults(self.budget.target_mcse) for at in set(self.sources.values())),
         )
@@ -156,7 +156,7 @@ class References:
     def undecided(self) -> tuple[Array, Array]:
         """Which claims are undecided for want of draws, and which for want of runs. Each is (claim,)."""
         mcse = self._mcse()
-        sizes = posterior_sizes(self._measures(), mcse)
+        sizes = posterior_sizes(self._measures(), mcse, self._mcse(of_prediction=True))
         undecided = np.array([rules.presence(size, self.sampling.margin) == "undecided" for size in sizes], bool)
         # More draws help only while the sampler's error is a good part of the whole.
         by_sampler = mcse >= np.array([size.error for size in sizes]) / 2
@@ -230,11 +230,13 @@ class References:
             found[source] += self.claims[place.run].contrast(place.group, place.trial) / len(self.claims)
         return found
 
-    def _mcse(self) -> Array:
+    def _mcse(self, of_prediction: bool = False) -> Array:
         """The error (claim,) of each mean size. Trials of one sequence may share draws, so theirs add in full."""
         by_sequence: dict[tuple[int, int], Array] = defaultdict(float)
         for source, contrast in self._contrasts().items():
-            by_sequence[source.sequence] += abs(contrast) @ self._summary(source).mcse
+            summary = self._summary(source)
+            errors = np.nan_to_num(summary.estimates["prediction"].mcse) if of_prediction else summary.mcse
+            by_sequence[source.sequence] += abs(contrast) @ errors
         return np.linalg.norm(list(by_sequence.values()), axis=0) if by_sequence else np.zeros(0)
 
     def _more(self) -> dict[Place, int]:
