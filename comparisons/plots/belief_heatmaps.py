@@ -2,9 +2,11 @@
 
 import re
 from itertools import product
-from typing import Any, NamedTuple
+from math import ceil
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib import colormaps
 from matplotlib.axes import Axes
@@ -13,20 +15,22 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
+from cuewise.comparisons.plots.palette import TrialMarks
+from cuewise.comparisons.plots.stage_marks import mark_trials
 from cuewise.comparisons.plots.style import (
-    COLOURS,
-    MAX_PANELS,
-    Chosen,
+    Labels,
     legend,
     literal,
-    mark_trials,
+    most_columns,
     name_panel,
     own_trials,
     panels,
+    wrapped,
 )
 
 SHADES = colormaps["Blues"].with_extremes(bad="0.85")
-MAX_NAMED_TRIALS = 48
+LINE = 0.14  # inches, for a line of small text
+LETTER = 0.08  # inches, likewise
 MAX_NUMBERS = 24  # across the figure, beyond which cells carry none
 NUMBER_SIZES = (8, 7, 6, 5)  # points
 SIDES = {"streaming_mean": "learner", "batch_mean": "posterior", "mean": ""}
@@ -50,12 +54,14 @@ class CellNumber(Text):
                 return
 
 
-def final(data: xr.Dataset, name: str, chosen: Chosen) -> Figure:
+def final(data: xr.Dataset, name: str, labels: Labels) -> Figure:
     """A heat map at the last trial, averaged over runs: a row for each label of the first axis."""
-    shown = _panels(data, name, chosen)
+    shown = _panels(data, name, labels)
     shown = [each._replace(belief=each.belief.isel(trial=-1)) for each in shown]
     rows, columns = _table(shown[0].belief).shape
-    across = 2 if 4 * columns <= MAX_NUMBERS else 1  # so that the numbers fit even at half the usual width
+    across = (
+        2 if 4 * columns <= MAX_NUMBERS and most_columns() > 2 else 1
+    )  # so that the numbers fit even at half the usual width
     figure, grid = panels(len(shown), across, 1.3 + 0.38 * rows)
     low, high = _range(shown)
     for axes, (title, _, belief) in zip(grid, shown, strict=True):
@@ -74,39 +80,36 @@ def final(data: xr.Dataset, name: str, chosen: Chosen) -> Figure:
     return figure
 
 
-def raster(data: xr.Dataset, name: str, chosen: Chosen) -> Figure:
+def raster(data: xr.Dataset, name: str, labels: Labels) -> Figure:
     """A cell for each label on each trial."""
-    return _raster(_first_run(data, name, chosen), data[name].attrs["title"])
+    return _raster(_first_run(data, name, labels), data[name].attrs["title"])
 
 
-def record(data: xr.Dataset, name: str, chosen: Chosen) -> Figure:
+def record(data: xr.Dataset, name: str, labels: Labels) -> Figure:
     """What the learner did with each trial's feedback. It reports that on the next trial, so this moves it back."""
     shown = [
         Panel(title, own, belief.assign_coords(trial=belief["trial"] - 1))
-        for title, own, belief in _first_run(data, name, chosen)
+        for title, own, belief in _first_run(data, name, labels)
     ]
-    return (_raster if shown[0].belief.ndim > 1 else _dots)(shown, data[name].attrs["title"])
+    title = data[name].attrs["title"]
+    return _raster(shown, title) if shown[0].belief.ndim > 1 else _dots(data, shown, title)
 
 
-def _panels(data: xr.Dataset, name: str, chosen: Chosen, run: str = "") -> list[Panel]:
-    """A panel for each group and each side that has this quantity. Any axis of cues follows the choice of cues."""
-    selection: dict[Any, Any] = {}
-    for dim in set(data[name].dims) - {"group", "run", "trial", "statistic"}:
-        labels = data[dim].values.tolist()
-        picked = next((each for axis, each in chosen.items() if each and labels == data[axis].values.tolist()), None)
-        selection[dim] = list(dict.fromkeys(picked or labels[: len(COLOURS)]))
+def _panels(data: xr.Dataset, name: str, labels: Labels, run: str = "") -> list[Panel]:
+    """A panel for each group and each side that has this quantity."""
     sides = [side for side in SIDES if side in data["statistic"]]
     sides = [side for side in sides if data[name].sel(statistic=side).notnull().any()] or sides[:1]
     found = []
     for (group, own), side in product(own_trials(data), sides):
-        belief = own[name].sel(selection).sel(statistic=side)
+        belief = own[name].sel(labels).sel(statistic=side)
         found.append(Panel((group, SIDES[side], run), own, belief.mean("run") if "run" in belief.dims else belief))
-    return found[:MAX_PANELS]
+    return found
 
 
-def _first_run(data: xr.Dataset, name: str, chosen: Chosen) -> list[Panel]:
+def _first_run(data: xr.Dataset, name: str, labels: Labels) -> list[Panel]:
     """Runs differ in their order of trials, so a mean over them would mix unlike trials."""
-    return _panels(data.isel(run=0, missing_dims="ignore"), name, chosen, "run 1" * (data.sizes.get("run", 1) > 1))
+    run = "run 1" if data.sizes.get("run", 1) > 1 else ""
+    return _panels(data.isel(run=0, missing_dims="ignore"), name, labels, run)
 
 
 def _raster(shown: list[Panel], label: str) -> Figure:
@@ -119,37 +122,34 @@ def _raster(shown: list[Panel], label: str) -> Figure:
         mesh = axes.pcolormesh(across + trials[0], down, table, cmap=SHADES, vmin=low, vmax=high, rasterized=True)
         _name_rows(axes, belief, [str(dim) for dim in belief.dims[1:]])
         mark_trials(axes, own, shade=False)
-        if table.shape[1] <= MAX_NAMED_TRIALS:
-            axes.set_xticks(trials, [literal(cues) for cues in own["cues"].values], rotation=90, fontsize="small")
+        if LINE * table.shape[1] <= _inches(axes):
+            _name_ticks(axes, trials, [literal(cues) for cues in own["cues"].values])
         name_panel(axes, *title)
-    figure.colorbar(mesh, ax=grid, fraction=0.02, label=label)
+    figure.colorbar(mesh, ax=grid, fraction=0.02, label=wrapped(label, int(10 * figure.get_figheight())))
     return figure
 
 
-def _dots(shown: list[Panel], label: str) -> Figure:
+def _dots(data: xr.Dataset, shown: list[Panel], label: str) -> Figure:
     figure, grid = panels(len(shown), 1, 2.4, sharey=True)
-    kinds = [_kinds(each.own, each.belief["trial"].values) for each in shown]
-    seen = dict.fromkeys(np.concatenate([own[each.belief.notnull()] for own, each in zip(kinds, shown, strict=True)]))
-    colours = dict(zip(seen, COLOURS, strict=False)) if len(seen) <= len(COLOURS) else {}
-    key: dict[Any, Any] = {}
-    for axes, (title, own, belief), kind in zip(grid, shown, kinds, strict=True):
-        for each, colour in colours.items():
-            key[each] = axes.plot(belief["trial"][kind == each], belief[kind == each], "o", color=colour, ms=5)[0]
-        if not colours:
-            axes.plot(belief["trial"], belief, ".", color=COLOURS[0], rasterized=True)
+    tables = [_trial_kinds(each.own, each.belief) for each in shown]
+    whole = pd.concat(tables)
+    marks = TrialMarks(data, whole["cues"].to_numpy(), whole["result"].to_numpy())
+    for axes, (title, own, _), table in zip(grid, shown, tables, strict=True):
+        for (colour, shape), kind in table.groupby([table["cues"].map(marks.colour), table["result"].map(marks.shape)]):
+            axes.plot(kind.index, kind["value"], color=colour, marker=shape, markersize=5, linestyle="")
         mark_trials(axes, own)
         axes.set(ylabel=label, ymargin=0.2)
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
         name_panel(axes, *title)
-    legend(figure, key)
+    legend(figure, marks.key())
     return figure
 
 
-def _kinds(own: xr.Dataset, trials: np.ndarray) -> np.ndarray:
-    """Each of these trials as "cues → outcomes", where the result holds it."""
-    came = [".".join(own["outcome"].values[row > 0]) or "-" for row in own["feedback"].values]
-    known = dict(zip(own["trial"].values, map("{} → {}".format, own["cues"].values, came), strict=True))
-    return np.array([known.get(trial, "not compared") for trial in trials])
+def _trial_kinds(own: xr.Dataset, belief: xr.DataArray) -> pd.DataFrame:
+    """For each trial with a value: that, what the trial showed, and what followed."""
+    came = ["→ " + (".".join(own["outcome"].values[row > 0]) or "nothing") for row in own["feedback"].values]
+    kinds = pd.DataFrame({"cues": own["cues"].values, "result": came}, own["trial"].values)
+    return belief.to_series().dropna().to_frame("value").join(kinds).fillna("not compared")
 
 
 def _table(belief: xr.DataArray) -> np.ndarray:
@@ -178,10 +178,23 @@ def _name_rows(axes: Axes, belief: xr.DataArray, dims: list[str]) -> None:
     axes.tick_params(length=0)
 
 
+def _inches(axes: Axes) -> float:
+    """About how wide the panel will be, once its labels and colour bar have their room."""
+    return axes.bbox.width / axes.figure.dpi - 0.4
+
+
+def _name_ticks(axes: Axes, places: np.ndarray, names: list[str]) -> None:
+    """Names along the x axis: level if they fit, or else upright, and only every so many if even those do not."""
+    room = _inches(axes) / len(names)
+    level = LETTER * (max(map(len, names)) + 0.5) <= room
+    step = 1 if level else ceil(LINE / room)
+    axes.set_xticks(places[::step], names[::step], rotation=0 if level else 90, fontsize="small")
+
+
 def _name_columns(axes: Axes, belief: xr.DataArray, dims: list[str], quantity: str) -> None:
     """The last axis is named under each column, and any before it over each block of columns."""
     inner, outer = _labels(belief, dims[-1:]), _labels(belief, dims[:-1])
-    axes.set_xticks(range(len(inner) * len(outer)), inner * len(outer), fontsize="small")
+    _name_ticks(axes, np.arange(len(inner) * len(outer)), inner * len(outer))
     axes.set_xlabel("".join(dims[-1:]).removeprefix(f"{quantity}_").replace("_", " "))
     if dims[:-1]:
         above = axes.secondary_xaxis("top", xlabel=", ".join(dims[:-1]))

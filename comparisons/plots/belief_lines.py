@@ -10,61 +10,95 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from cuewise.comparisons.plots.palette import label_colours
+from cuewise.comparisons.plots.stage_marks import mark_trials
+from cuewise.comparisons.plots.stripes import stripe
 from cuewise.comparisons.plots.style import (
-    COLOURS,
     GREY,
     MANY,
-    MAX_PANELS,
-    Chosen,
-    colour_of,
+    Labels,
     legend,
     literal,
-    mark_trials,
+    most_columns,
     name_panel,
+    note_left_out,
     own_trials,
     panels,
 )
 
-DASHES: dict[str, Any] = {"linewidth": 1.1, "linestyle": (0, (3, 2))}
-MARKS: dict[str, Any] = {"marker": "o", "markersize": 4.5, "markerfacecolor": "none", "linestyle": "", "clip_on": False}
+MAX_PLACES = 36  # panels: enough for every built-in design
+LEARNER: dict[str, Any] = {"linewidth": 2}
+# The white gaps show a posterior that runs along its learner's line.
+DASHES: dict[str, Any] = {"linewidth": 1, "linestyle": (0, (3, 2)), "gapcolor": "white", "zorder": 2.1}
+MARKS: dict[str, Any] = {"marker": "o", "markerfacecolor": "none", "linestyle": "", "clip_on": False}
 
 
-def lines(data: xr.Dataset, name: str, chosen: Chosen) -> Figure:
-    """A quantity by trial: a colour for each label of one axis, and a panel for each of the rest."""
-    dims = [str(dim) for dim in data[name].dims if dim not in ("group", "run", "trial", "statistic")]
-    labels = {dim: list(dict.fromkeys(chosen.get(dim) or data[dim].values.tolist()[: len(COLOURS)])) for dim in dims}
+def lines(data: xr.Dataset, name: str, labels: Labels) -> Figure:
+    """A quantity by trial: a line for each label of one axis, and a panel for each of the rest."""
+    dims = list(labels)
     # More than two posterior bands would hide each other, so then each label of the first axis gets its own panel.
     crowded = "batch" in data and bool(dims) and len(labels[dims[0]]) > 2
-    coloured = next(iter(dims[crowded:]), None)
-    drawn = [{coloured: label} for label in labels.pop(coloured)] if coloured else [{}]
-    places = list(product(own_trials(data), product(*labels.values())))[:MAX_PANELS]
-    columns = 2 if len(places) in (2, 4) else 3 if len(places) < 7 or len(places) == 9 else 4
-    figure, grid = panels(len(places), columns, 3.2 if len(places) == 1 else 2.4, sharey=True)
+    lined = next(iter(dims[crowded:]), None)
+    coloured = lined if lined and (data.sizes[lined] > 1 or not crowded) else next(iter(dims), None)
+    colours = label_colours(data, coloured) if coloured else {}
+    drawn = [{lined: label} for label in labels[lined]] if lined else [{}]
+    groups = list(own_trials(data))
+    others = {dim: labels[dim] for dim in dims if dim != lined}
+    places = [
+        (
+            ", ".join(filter(None, [group, *map("{} {}".format, others, place)])),
+            own,
+            dict(zip(others, place, strict=True)),
+        )
+        for place, (group, own) in product(product(*others.values()), groups)
+    ]
+    shown = places[:MAX_PLACES]
+    figure, grid = panels(len(shown), _columns(len(shown), len(groups)), 2.9 if len(shown) == 1 else 2.4, sharey=True)
     key: dict[Any, Any] = {}
     sides: dict[str, Any] = {}
-    for axes, ((group, own), place) in zip(grid, places, strict=True):
-        panel = dict(zip(labels, place, strict=True))
-        for line in drawn:
-            colour = colour_of(data[coloured], line[coloured]) if coloured else COLOURS[0]
+    for axes, (title, own, panel) in zip(grid, shown, strict=True):
+        for number, line in enumerate(drawn):
+            label = (panel | line).get(coloured or "")
+            colour = colours.get(label, GREY)
             belief = own[name].sel(panel | line)
             in_play = own["possible"].sel(outcome=belief["outcome"]).values if "outcome" in dims else True
-            sides |= _draw_belief(axes, belief, colour, in_play, as_marks="compared" in data)
-            key |= {label: Line2D([], [], color=colour) for label in line.values()}
+            marks = MARKS | {"markersize": 4.5 + 2 * number} if "compared" in data else None  # rings that can nest
+            sides |= _draw_belief(axes, belief, colour, in_play, marks)
+            if coloured == lined and lined:
+                key[label] = Line2D([], [], color=colour, **LEARNER)
         mark_trials(axes, own, shade=False)
-        name_panel(axes, group, *(f"{dim} {label}" for dim, label in panel.items()))
+        name_panel(axes, title)
+    for axes, side in product(grid, ("learner", "posterior")):  # now that the shared y axis is known
+        stripe(axes, [line for line in axes.lines if line.get_label() == side])
     figure.supylabel(literal(data[name].attrs["title"]), fontsize="medium")
-    legend(figure, key | sides, coloured)
+    legend(figure, key | sides, lined if key else None)
+    note_left_out(figure, "panel", [title for title, _, _ in places[MAX_PLACES:]])
     return figure
 
 
-def _draw_belief(axes: Axes, belief: xr.DataArray, colour: str, in_play: Any, as_marks: bool) -> dict[str, Any]:
+def _columns(count: int, groups: int) -> int:
+    """Groups stand side by side, each in its own columns, where they fit."""
+    most = min(most_columns(), 2 if count in (2, 4) else 3 if count < 7 or count == 9 else 4)
+    return most - most % groups if groups <= most else most
+
+
+def _draw_belief(
+    axes: Axes, belief: xr.DataArray, colour: str, in_play: Any, marks: dict[str, Any] | None
+) -> dict[str, Any]:
     """Draw one line, with its band on the trials that are `in_play`, and return the legend's entries for them.
 
-    A posterior that is known only at some trials is drawn `as_marks`, since a line would invent the rest.
+    A posterior that is known only at some trials is drawn as `marks`, since a line would invent the rest.
     """
     trials, many = belief["trial"].values, belief.sizes["trial"] > MANY
     if "run" in belief.dims:
-        axes.plot(trials, belief.sel(statistic="mean").values.mean(0), color=colour, rasterized=many)
+        axes.plot(
+            trials,
+            belief.sel(statistic="mean").values.mean(0),
+            color=colour,
+            label="learner",
+            rasterized=many,
+            **LEARNER,
+        )
         return {}
     found = dict(zip(belief["statistic"].values, belief.values.T, strict=True))
     mean, low, high = (
@@ -72,14 +106,14 @@ def _draw_belief(axes: Axes, belief: xr.DataArray, colour: str, in_play: Any, as
     )
     key: dict[str, Any] = {}
     if np.isfinite(found["streaming_mean"]).any():
-        axes.plot(trials, found["streaming_mean"], color=colour, linewidth=1.6, rasterized=many)
-        key["learner"] = Line2D([], [], color=GREY, linewidth=1.6)
+        axes.plot(trials, found["streaming_mean"], color=colour, label="learner", rasterized=many, **LEARNER)
+        key["learner"] = Line2D([], [], color=GREY, **LEARNER)
     has_band = np.isfinite(found["batch_low"]).any() and belief.attrs["kind"] != "probability"
     if np.isfinite(found["batch_mean"]).any():
-        style = MARKS if as_marks else DASHES
+        style = marks or DASHES | {"label": "posterior"}
         axes.plot(trials, mean, color=colour, rasterized=many, **style)
         key["posterior"] = Line2D([], [], color=GREY, **style)
-    if has_band and as_marks:
+    if has_band and marks:
         shown = in_play & np.isfinite(low)
         axes.vlines(trials[shown], low[shown], high[shown], color=colour, alpha=0.25, linewidth=3, rasterized=many)
     elif has_band:

@@ -1,12 +1,15 @@
 """The chains behind a comparison, at the trial that most needs a look."""
 
+from itertools import cycle
+
 import numpy as np
 import xarray as xr
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from cuewise.comparisons.datasets import quantities
-from cuewise.comparisons.plots.style import COLOURS, legend, literal, panels
+from cuewise.comparisons.plots.palette import PALETTE
+from cuewise.comparisons.plots.style import legend, literal, panels
 from cuewise.generative.errors import InputError
 from cuewise.generative.trials import Array
 
@@ -32,7 +35,7 @@ def diagnostics(data: xr.Dataset, posterior: xr.DataTree | None) -> tuple[Figure
             label = " ".join([name, *(str(series[dim].item()) for dim in rhat.dims)])
             logged = worst[name].attrs["kind"] == "positive"
             values = np.log(series.values) if logged else series.values
-            candidates.append((-rhat.values[tuple(place)], "log " * logged + label, values))
+            candidates.append((-rhat.values[tuple(place)], f"log {label}" if logged else label, values))
     first = int(worst["possible"].argmax("outcome"))
     candidates.append((0, "prediction", draws["prediction"].isel(outcome=first).values))
     shown = {label: series for _, label, series in sorted(candidates, key=lambda each: each[0])[:TRACES]}
@@ -48,7 +51,7 @@ def _chains(shown: dict[str, Array]) -> Figure:
     figure, grid = panels(2 * len(shown), 2, 1.7)
     for (label, chains), left, right in zip(shown.items(), grid[::2], grid[1::2], strict=True):
         key: dict[int, Artist] = {}
-        for number, (chain, colour) in enumerate(zip(chains, COLOURS, strict=False)):
+        for number, (chain, colour) in enumerate(zip(chains, cycle(PALETTE))):
             left.plot(np.sort(chain), np.linspace(0, 1, len(chain)), color=colour, linewidth=1)
             key[number] = right.plot(chain, color=colour, linewidth=0.6)[0]
         left.set(xlabel=literal(label), ylabel="Share below", yticks=[0, 1])

@@ -1,5 +1,7 @@
 """How a claim's size varies from run to run, in the learner and in the posterior."""
 
+from math import ceil
+
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
@@ -7,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from cuewise.comparisons.plots.style import COLOURS, GREY, MAX_PANELS, legend, literal, panels
+from cuewise.comparisons.plots.style import COLOURS, GREY, MAX_PANELS, legend, literal, note_left_out, panels, wrapped
 
 SIDES = {"streaming": ("learner", COLOURS[0]), "batch": ("posterior", COLOURS[1])}
 QUANTILES = [0.05, 0.25, 0.5, 0.75, 0.95]
@@ -31,16 +33,18 @@ def histograms(runs: xr.Dataset, margin: float) -> Figure:
             )
         axes.set(xlabel=SIZE, ylabel="Runs", ylim=(0, max(axes.get_ylim()[1], 1)))
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-        axes.set_title(literal(claim["claim"].item()), loc="left", fontsize="medium")
+        axes.set_title(wrapped(claim["claim"].item(), 42), loc="left", fontsize="medium")
     legend(figure, _key() | {"mean": Line2D([], [], color=GREY, linewidth=2)})
+    note_left_out(figure, "claim", runs["claim"].values[MAX_PANELS:])
     return figure
 
 
 def intervals(quantiles: xr.Dataset, varied: list[str], margin: float) -> Figure:
     """A panel for each claim of a map, with the central 50% and 90% of runs in each cell, or in some of many."""
     cells = quantiles.stack(cell=varied)
-    cells = cells.isel(cell=slice(None, None, -(-cells.sizes["cell"] // MAX_CELLS)))
-    labels = [", ".join(f"{value:.3g}" for value in cell) for cell in cells["cell"].values]
+    every = [", ".join(f"{value:.3g}" for value in cell) for cell in cells["cell"].values]
+    step = ceil(len(every) / MAX_CELLS)
+    cells, labels = cells.isel(cell=slice(None, None, step)), every[::step]
     figure, grid = panels(min(cells.sizes["row"], MAX_PANELS), 1, 3.2)
     for row, axes in enumerate(grid):
         axes.axhspan(-margin, margin, color="0.9", linewidth=0)
@@ -50,10 +54,12 @@ def intervals(quantiles: xr.Dataset, varied: list[str], margin: float) -> Figure
             axes.vlines(places, low, high, color=colour, linewidth=1)
             axes.vlines(places, lower, upper, color=colour, linewidth=4)
             axes.plot(places, median, "o", color=colour, markerfacecolor="white", markersize=5)
-        axes.set_xticks(range(len(labels)), labels, rotation=90 * (len(varied) > 1 or len(labels) > 10))
+        axes.set_xticks(range(len(labels)), labels, rotation=90 if len(varied) > 1 or len(labels) > 10 else 0)
         axes.set(xlabel=literal(", ".join(varied)), ylabel=SIZE)
-        axes.set_title(literal(cells["claim"].values[row]), loc="left", fontsize="medium")
+        axes.set_title(wrapped(cells["claim"].values[row], 90), loc="left", fontsize="medium")
     legend(figure, _key())
+    note_left_out(figure, "cell", [label for place, label in enumerate(every) if place % step])
+    note_left_out(figure, "claim", cells["claim"].values[MAX_PANELS:])
     return figure
 
 

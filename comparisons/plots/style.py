@@ -1,32 +1,35 @@
-"""What all figures share: colours, panels, stage marks and legends. Fonts and sizes are left to matplotlib's style."""
+"""What all figures share: colours, panels, legends and notes. Fonts and sizes are left to matplotlib's style."""
 
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
+from contextlib import contextmanager
+from contextvars import ContextVar
 from math import ceil
 from typing import Any
 
 import matplotlib.pyplot as plt
 import xarray as xr
-from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_pdf import PdfPages
-from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
+from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
-FURTHER_COLOURS = [to_hex(colormaps["tab20b"](4 * hue + shade)) for shade in (0, 2, 1, 3) for hue in range(5)]
 GREY = "#555555"
-WIDTH = 9.0  # inches
+NARROWEST = 2.2  # inches, for a panel with its share of the margins
 COLUMN = 3.4  # inches: one column of a journal's two
 MAX_PANELS = 16
+MAX_LABELS = 20  # of cues, say, unless the user picks them
 MANY = 2000  # points, beyond which marks are rasterised to keep files small
 
+_width = ContextVar("width", default=9.0)  # inches
+
 type Chosen = Mapping[str, Sequence[str] | None]
-"""The labels to draw, by axis; None for the first few."""
+"""The cues and the outcomes that the user picked, if any."""
+type Labels = dict[str, list[Any]]
+"""Some labels of each axis of a quantity."""
 
 
 def literal(text: object) -> str:
@@ -34,10 +37,19 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def colour_of(labels: xr.DataArray, label: str) -> str:
-    """The colour of a cue, say. It follows the cue's place among all the `labels`, whichever of them are drawn."""
-    palette = (*COLOURS, *FURTHER_COLOURS)
-    return palette[labels.values.tolist().index(label) % len(palette)]
+@contextmanager
+def at_width(inches: float) -> Iterator[None]:
+    """Within this, figures are arranged for this width."""
+    previous = _width.set(inches)
+    try:
+        yield
+    finally:
+        _width.reset(previous)
+
+
+def most_columns() -> int:
+    """How many panels fit side by side."""
+    return max(1, int(_width.get() / NARROWEST))
 
 
 def wrapped(text: object, width: int) -> str:
@@ -92,7 +104,7 @@ def legend_below(figure: Figure, entries: dict[str, Artist], heading: str | None
 def panels(count: int, columns: int = 2, height: float = 2.7, **options: Any) -> tuple[Figure, list[Axes]]:
     columns = min(count, columns)
     rows = ceil(count / columns)
-    figure = plt.figure(figsize=(WIDTH, height * rows + 0.5), layout="constrained", FigureClass=TrueTypeFigure)
+    figure = plt.figure(figsize=(_width.get(), height * rows + 0.5), layout="constrained", FigureClass=TrueTypeFigure)
     grid = figure.subplots(rows, columns, squeeze=False, **options)
     for spare in grid.flat[count:]:
         spare.remove()
@@ -110,46 +122,42 @@ def own_trials(data: xr.Dataset) -> Iterator[tuple[str, xr.Dataset]]:
             yield str(group) if data.sizes["group"] > 1 else "", own.isel(trial=real.values)
 
 
-def mark_trials(axes: Axes, own: xr.Dataset, shade: bool = True) -> None:
-    stages = own["stage"].isel(run=0, missing_dims="ignore")
-    mark_stages(axes, own["trial"].values.tolist(), stages.values.tolist(), shade)
+def drawn_labels(data: xr.Dataset, name: str, chosen: Chosen) -> tuple[Labels, Labels]:
+    """For each axis of a quantity, the labels to draw, and those that were left out without the user's asking.
+
+    Any axis that lists the cues follows the choice of cues.
+    """
+    drawn, left_out = {}, {}
+    for dim in (str(dim) for dim in data[name].dims if dim not in ("group", "run", "trial", "statistic")):
+        labels = data[dim].values.tolist()
+        picked = chosen.get(dim, chosen["cue"] if labels == data["cue"].values.tolist() else None)
+        drawn[dim] = list(dict.fromkeys(picked or labels[:MAX_LABELS]))
+        left_out[dim] = [] if picked else labels[MAX_LABELS:]
+    return drawn, left_out
 
 
-def mark_stages(axes: Axes, trials: Sequence[int], stages: Sequence[str], shade: bool = True) -> None:
-    """Label the trial axis, shade every other stage or rule them off, and name the stages above."""
-    spans = [
-        (stage, [trial for trial, _ in run])
-        for stage, run in groupby(zip(trials, stages, strict=True), lambda pair: pair[1])
-    ]
-    length, inches = trials[-1] - trials[0] + 1, axes.bbox.width / axes.figure.dpi
-    axes.set(xlabel="Trial", xlim=(trials[0] - 0.5, trials[-1] + 0.5))
-    axes.xaxis.set_major_locator(MaxNLocator(max(3, int(inches)), integer=True, steps=[1, 2, 5, 10]))
-    if len(spans) > 12:
-        return
-    for number, (stage, span) in enumerate(spans):
-        if number and not shade:
-            axes.axvline(span[0] - 0.5, color="0.7", linewidth=0.7, zorder=0)
-        elif number % 2:
-            axes.axvspan(span[0] - 0.5, span[-1] + 0.5, color="0.94", zorder=0, linewidth=0)
-        narrow = (span[-1] - span[0] + 1) / length * inches < 0.045 * len(stage)
-        axes.annotate(
-            literal(stage),
-            ((span[0] + span[-1]) / 2, 1),
-            xycoords=("data", "axes fraction"),
-            ha="center",
-            va="top" if narrow else "bottom",
-            rotation=90 * narrow,
-            fontsize="small" if inches > 4 and not narrow else "x-small",
-            color=GREY,
-        )
+def note_left_out(figure: Figure, kind: str, labels: Sequence[Any]) -> None:
+    """Say under the figure what it has no room for, if anything. The note goes wherever the figure does."""
+    if len(labels):
+        named = "; ".join(map(str, labels[:3])) + (f"; and {len(labels) - 3:,} more" if len(labels) > 3 else "")
+        lines = wrapped(f"Not drawn ({kind}): {named}.", int(14 * figure.get_figwidth()))
+        figure.set_figheight(figure.get_figheight() + 0.16 * (lines.count("\n") + 1))
+        figure.supxlabel(f"{figure.get_supxlabel()}\n{lines}".strip(), x=0.01, ha="left", fontsize="small")
 
 
 def name_panel(axes: Axes, *parts: object) -> None:
-    if title := ", ".join(literal(part) for part in parts if part):
-        axes.set_title(title, loc="left", fontsize="medium", y=1, pad=16)
+    """A title, clear of the stages' names, in lines no wider than the panel."""
+    if title := ", ".join(str(part) for part in parts if part):
+        letters = max(12, int(12 * axes.bbox.width / axes.figure.dpi))
+        axes.set_title(wrapped(title, letters), loc="left", fontsize="medium", y=1, pad=16)
 
 
 def legend(figure: Figure, entries: dict[Any, Artist], title: str | None = None) -> None:
+    """A legend at the right. A long one takes two columns, and the figure grows to hold it."""
     if entries:
-        labels = [literal(label) for label in entries]
-        figure.legend(list(entries.values()), labels, loc="outside right center", frameon=False, title=title)
+        labels = [wrapped(label, 24) for label in entries]
+        height = 0.215 * sum(label.count("\n") + 1 for label in labels)
+        columns = 2 if height + 0.5 > figure.get_figheight() and max(map(len, labels)) <= 10 else 1
+        figure.set_figheight(max(figure.get_figheight(), height / columns + 0.6))
+        style: dict[str, Any] = {"frameon": False, "handlelength": 1.5, "handletextpad": 0.5, "columnspacing": 1}
+        figure.legend(list(entries.values()), labels, loc="outside right center", ncols=columns, title=title, **style)

@@ -93,7 +93,7 @@ class Comparison(Result):
 
         Args:
             what: "gap", "choices", "tests", "diagnostics", "runs", or a quantity such as "weight".
-            cues: The cues to draw; by default, the first eight.
+            cues: The cues to draw; by default, the first twenty.
             outcomes: The outcomes, likewise.
 
         Returns:
@@ -205,7 +205,7 @@ class Comparison(Result):
         sections.beliefs(page, self._drawn, self.summary["inputs"]["plot_cues"])
         page.table(_belief_errors(self.data), 2)
         sections.choices(page, self._drawn)
-        page.figure("gap", figures.gap(self._drawn), "The largest difference in choice probability on each trial.")
+        sections.figure(page, self._drawn, "gap")
         page.heading("Diagnostics")
         reference = self.summary["results"]["reference"]
         page.text(

@@ -40,7 +40,7 @@ class Simulation(Result):
 
         Args:
             what: "choices", "tests", or a quantity such as "weight".
-            cues: The cues to draw; by default, the first eight.
+            cues: The cues to draw; by default, the first twenty.
             outcomes: The outcomes, likewise.
 
         Returns:

@@ -81,7 +81,7 @@ def add_plot_cues(parser: ArgumentParser) -> None:
         "--plot-cues",
         type=lambda text: [name.strip() for name in text.split(",")],
         metavar="A,B",
-        help="the cues that the report draws (default: the first eight)",
+        help="the cues that the report draws (default: the first twenty)",
     )
 
 
