@@ -18,6 +18,7 @@ from matplotlib.ticker import MaxNLocator
 from cuewise.comparisons.plots.palette import TrialMarks
 from cuewise.comparisons.plots.stage_marks import mark_trials
 from cuewise.comparisons.plots.style import (
+    LETTER,
     Labels,
     legend,
     literal,
@@ -30,7 +31,6 @@ from cuewise.comparisons.plots.style import (
 
 SHADES = colormaps["Blues"].with_extremes(bad="0.85")
 LINE = 0.14  # inches, for a line of small text
-LETTER = 0.08  # inches, likewise
 MAX_NUMBERS = 24  # across the figure, beyond which cells carry none
 NUMBER_SIZES = (8, 7, 6, 5)  # points
 SIDES = {"streaming_mean": "learner", "batch_mean": "posterior", "mean": ""}

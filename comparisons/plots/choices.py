@@ -1,5 +1,6 @@
 """Figures of choices: trial by trial, on the tests, and their gap from the posterior's."""
 
+from itertools import batched
 from math import ceil
 from typing import Any
 
@@ -19,6 +20,7 @@ from cuewise.comparisons.plots.style import (
     MANY,
     legend,
     literal,
+    most_columns,
     name_panel,
     note_left_out,
     own_trials,
@@ -53,7 +55,7 @@ def learning(data: xr.Dataset) -> Figure:
     table = table[table["feedback"].notna() | _is_test(table)] if single else table[came]
     marks = TrialMarks(data, table["cues"].to_numpy(), table["result"].to_numpy())
     groups = list(own_trials(data))
-    figure, grid = panels(len(groups), 2 if data.sizes["trial"] <= FEW_TRIALS else 1, 2.7, sharey=True)
+    figure, grid = panels(len(groups), 2 if data.sizes["trial"] <= FEW_TRIALS else 1, 2.5, sharey=True)
     for axes, (title, own) in zip(grid, groups, strict=True):
         rows = table[table["group"] == own["group"].item()]
         kinds = rows.groupby([rows["cues"].map(marks.colour), rows["result"].map(marks.shape)])
@@ -95,14 +97,14 @@ def tests(data: xr.Dataset) -> Figure:
     table["colour"] = table["cues" if single else "outcome"].map(colours)
 
     names = table["name"].unique().tolist()
-    labels = {name: wrapped(name, 28) for name in names[:MAX_TESTS]}
+    labels = {name: wrapped(name, 26) for name in names[:MAX_TESTS]}
     lines = max(label.count("\n") + 1 for label in labels.values())
     row_height = max(0.14 + 0.17 * lines, 0.1 + 0.1 * table["name"].value_counts().max())
-    columns = 2 if row_height * len(labels) > TALLEST and len(labels) > 1 else 1
+    letters = max(len(line) for label in labels.values() for line in label.splitlines())
+    columns = min(2, len(labels), most_columns(letters)) if row_height * len(labels) > TALLEST else 1
     rows = ceil(len(labels) / columns)
     figure, grid = panels(columns, columns, max(1.1, 0.3 + row_height * rows))
-    for column, axes in enumerate(grid):
-        own = list(labels)[column * rows : (column + 1) * rows]
+    for axes, own in zip(grid, batched(labels, rows), strict=True):
         _bars(axes, table[table["name"].isin(own)], own, numbered=single)
         axes.set_yticks(range(len(own)), [labels[name] for name in own])
         axes.set(xlim=(0, 1), ylim=(rows - 0.5, -0.5), xticks=[0, 0.5, 1])
@@ -116,7 +118,7 @@ def tests(data: xr.Dataset) -> Figure:
     return figure
 
 
-def _bars(axes: Axes, table: pd.DataFrame, names: list[str], numbered: bool) -> None:
+def _bars(axes: Axes, table: pd.DataFrame, names: tuple[str, ...], numbered: bool) -> None:
     """Bars can be `numbered` in a column at the right, so that a small difference can be read."""
     outcomes = table.groupby("name")["outcome"]
     count = outcomes.transform("size")

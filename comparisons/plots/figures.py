@@ -72,11 +72,11 @@ def caption(data: xr.Dataset, what: str) -> str:
     rings = " Rings are the posterior's." if "batch" in data else ""
     outcome = data["outcome"].item() if data.sizes["outcome"] == 1 else None
     if what == "tests" and outcome:
-        return f"The learner's response on trials without feedback: the probability that it expects {outcome}.{rings}"
+        return f"The probability that the learner expects {outcome}, on trials without feedback.{rings}"
     if what == "tests":
         return f"The learner's choices on trials without feedback.{rings}"
     measure = f"expects {outcome}" if outcome else "chooses the outcome that then comes"
-    return f"The probability that the learner {measure}, before the feedback of each trial.{rings}"
+    return f"The probability that the learner {measure}, before each trial's feedback.{rings}"
 
 
 def _belief_caption(data: xr.Dataset, name: str) -> str:

@@ -1,8 +1,8 @@
 """The axis of trials, with its stages marked and named."""
 
 from itertools import groupby
+from typing import Any
 
-import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
@@ -25,9 +25,8 @@ def mark_trials(axes: Axes, own: xr.Dataset, shade: bool = True) -> None:
         (stage, [trial for trial, _ in run])
         for stage, run in groupby(zip(trials, stages, strict=True), lambda pair: pair[1])
     ]
-    inches = axes.bbox.width / axes.figure.dpi
     axes.set(xlabel="Trial", xlim=(trials[0] - 0.5, trials[-1] + 0.5))
-    axes.xaxis.set_major_locator(MaxNLocator(max(3, int(inches)), integer=True, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     if len(spans) > MAX_STAGES:
         return
     row: list[StageName] = []
@@ -61,8 +60,9 @@ class StageName(Annotation):
 
     def _arrange_row(self, renderer: RendererBase) -> None:
         """Shrink the names, and then shorten them, until they fit over the panel; then push them apart."""
-        point = renderer.points_to_pixels(1.0)
-        left, right = self.axes.bbox.intervalx + np.array([-GAP, GAP]) * point
+        axes: Any = self.axes
+        point = axes.figure.dpi / 72
+        left, right = axes.bbox.padded(GAP * point).intervalx
         ways = [(size, LONGEST) for size in SIZES] + [(SIZES[-1], letters) for letters in (12, 9, 7, 5, 3, 2)]
         for size, letters in ways:
             for name in self.row:

@@ -8,6 +8,7 @@ from math import ceil
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
 import xarray as xr
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -20,6 +21,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 GREY = "#555555"
 NARROWEST = 2.2  # inches, for a panel with its share of the margins
 COLUMN = 3.4  # inches: one column of a journal's two
+LETTER = 0.08  # inches, about
 MAX_PANELS = 16
 MAX_LABELS = 20  # of cues, say, unless the user picks them
 MANY = 2000  # points, beyond which marks are rasterised to keep files small
@@ -47,9 +49,9 @@ def at_width(inches: float) -> Iterator[None]:
         _width.reset(previous)
 
 
-def most_columns() -> int:
-    """How many panels fit side by side."""
-    return max(1, int(_width.get() / NARROWEST))
+def most_columns(letters: int = 0) -> int:
+    """How many panels fit side by side, if each has labels of so many letters at its left."""
+    return max(1, int(_width.get() / (NARROWEST + LETTER * letters)))
 
 
 def wrapped(text: object, width: int) -> str:
@@ -136,7 +138,7 @@ def drawn_labels(data: xr.Dataset, name: str, chosen: Chosen) -> tuple[Labels, L
     return drawn, left_out
 
 
-def note_left_out(figure: Figure, kind: str, labels: Sequence[Any]) -> None:
+def note_left_out(figure: Figure, kind: str, labels: Sequence[Any] | np.ndarray) -> None:
     """Say under the figure what it has no room for, if anything. The note goes wherever the figure does."""
     if len(labels):
         named = "; ".join(map(str, labels[:3])) + (f"; and {len(labels) - 3:,} more" if len(labels) > 3 else "")
@@ -148,14 +150,14 @@ def note_left_out(figure: Figure, kind: str, labels: Sequence[Any]) -> None:
 def name_panel(axes: Axes, *parts: object) -> None:
     """A title, clear of the stages' names, in lines no wider than the panel."""
     if title := ", ".join(str(part) for part in parts if part):
-        letters = max(12, int(12 * axes.bbox.width / axes.figure.dpi))
+        letters = max(12, int(10 * axes.bbox.width / axes.figure.dpi))
         axes.set_title(wrapped(title, letters), loc="left", fontsize="medium", y=1, pad=16)
 
 
 def legend(figure: Figure, entries: dict[Any, Artist], title: str | None = None) -> None:
     """A legend at the right. A long one takes two columns, and the figure grows to hold it."""
     if entries:
-        labels = [wrapped(label, 24) for label in entries]
+        labels = [wrapped(label, int(2.6 * figure.get_figwidth())) for label in entries]
         height = 0.215 * sum(label.count("\n") + 1 for label in labels)
         columns = 2 if height + 0.5 > figure.get_figheight() and max(map(len, labels)) <= 10 else 1
         figure.set_figheight(max(figure.get_figheight(), height / columns + 0.6))
