@@ -1,7 +1,8 @@
 """What every call into JAX shares: float64, and arguments that compile once however their values change."""
 
 from collections.abc import Callable, Iterable
-from functools import wraps
+from contextlib import suppress
+from functools import cache, wraps
 from threading import RLock
 from typing import Any
 
@@ -14,6 +15,7 @@ from cuewise.generative.trials import Array
 type Static = tuple[tuple[str, Any], ...]
 
 ANY_KEY = np.zeros(2, np.uint32)  # for a call whose random numbers do not matter
+THREAD_OPTIONS = {"xla_cpu_multi_thread_eigen": False, "xla_cpu_prefer_vector_width": 512}
 _NUMPYRO = RLock()
 
 
@@ -30,7 +32,18 @@ def float64[**P, R](function: Callable[P, R]) -> Callable[P, R]:
 
 def jit_for_threads(function: Callable) -> Callable:
     """`jax.jit` for sweeps that our own threads run side by side. A call keeps to one core, with wide vectors."""
-    return jax.jit(function, compiler_options={"xla_cpu_multi_thread_eigen": False, "xla_cpu_prefer_vector_width": 512})
+    compiled = cache(lambda: jax.jit(function, compiler_options=_known(THREAD_OPTIONS)))
+    return wraps(function)(lambda *arguments: compiled()(*arguments))
+
+
+def _known(options: dict[str, Any]) -> dict[str, Any]:
+    """Those of these options that this version of XLA has. They change speed alone, and XLA does not promise them."""
+    known = {}
+    for name, value in options.items():
+        with suppress(jax.errors.JaxRuntimeError):
+            jax.jit(lambda: None).lower().compile({name: value})
+            known[name] = value
+    return known
 
 
 def one_at_a_time[**P, R](function: Callable[P, R]) -> Callable[P, R]:

@@ -55,7 +55,7 @@ def every_setting(pair: Pair, seed: int) -> Array:
     if not count:
         return middle(pair)
     rng = stream(seed, "search")
-    outer = corners(count) if 2**count <= MOST_CORNERS else rng.integers(2, size=(MOST_CORNERS, count))
+    outer = corners(count, MOST_CORNERS, rng)
     return np.concatenate([middle(pair), outer, sobol_points(count, INNER_SETTINGS, rng)])
 
 

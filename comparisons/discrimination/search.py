@@ -6,7 +6,6 @@ population's round is one task.
 """
 
 import os
-import pickle
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -127,8 +126,7 @@ def search(
         label = f"search, round {number} of {len(POPULATIONS)}"
         advice = f"give fewer {argument('evaluations')}"
         found = spread(evolve, tasks, scheduler=scheduler, resume=resume, label=label, advice=advice)
-        # A task is known by its pickle, which shows what objects are shared. Those read back from a file share none.
-        if not (populations := [pickle.loads(pickle.dumps(each)) for each in found if each]):
+        if not (populations := [each for each in found if each]):
             raise judge.refusal(space.random(rng)) or InputError(
                 f"no design was found on which {pair.learner.name} and {pair.rival.name} both give finite predictions; "
                 f"try other {argument('parameters')}, or fewer {argument('trials')}"

@@ -6,8 +6,10 @@ learner therefore travels as its name, and any other as a parcel that each worke
 
 import io
 import pickle
+import sys
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from functools import lru_cache
 from importlib.metadata import version
 from queue import Empty, SimpleQueue
@@ -17,7 +19,7 @@ import cloudpickle
 from distributed import Client, Future, KilledWorker
 from distributed.client import FutureCancelledError
 
-from cuewise.comparisons.parallel.resume_key import pickling_by_value
+from cuewise.comparisons.parallel.user_source import is_library, is_ours
 from cuewise.generative.errors import CuewiseWarning, InputError, argument, is_naming_flags, naming_flags
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import LEARNERS, find_learner
@@ -88,7 +90,12 @@ def _parcel(learner: Learner) -> bytes:
     """The learner, with the code of the user's own files, which a worker does not have."""
     functions = (learner.init, learner.step, learner.model and learner.model.declaration)
     names = {getattr(getattr(each, "func", each), "__module__", "") for each in functions}
-    with pickling_by_value(names):
+    names -= cloudpickle.list_registry_pickle_by_value()
+    own = [sys.modules[name] for name in names & sys.modules.keys() if not (is_ours(name) or is_library(name))]
+    with ExitStack() as afterwards:
+        for module in own:
+            cloudpickle.register_pickle_by_value(module)
+            afterwards.callback(cloudpickle.unregister_pickle_by_value, module)
         return cloudpickle.dumps(learner)
 
 
@@ -97,7 +104,7 @@ def _open(parcel: bytes) -> Learner:
     return pickle.loads(parcel)
 
 
-def _work(wanted: str, packed: bytes, names_flags: bool = False) -> Any:
+def _work(wanted: str, packed: bytes, names_flags: bool) -> Any:
     """One task, on a worker. Its messages are written for whoever sent it."""
     if version("cuewise") != wanted:
         raise InputError(f"a worker has cuewise {version('cuewise')}, and this is {wanted}; install the same on both")

@@ -76,7 +76,12 @@ def _files(folder: Path, function: Callable, tasks: list) -> list[Path]:
         make_private(folder)
     except OSError as error:
         raise InputError(f"cannot keep finished tasks in {folder} ({error})") from None
-    return [folder / f"{fingerprint((function, task))}.pickle" for task in tasks]
+    names = [fingerprint((function, task)) for task in tasks]
+    if None in names:
+        lost = "finished tasks are not kept, since an edit to the learner could not be noticed; define it in a file"
+        warnings.warn(lost, CuewiseWarning, stacklevel=3)
+        return []
+    return [folder / f"{name}.pickle" for name in names]
 
 
 def _read(file: Path) -> Any:

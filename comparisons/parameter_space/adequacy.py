@@ -33,6 +33,7 @@ from cuewise.inference.learner import Learner
 from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
 from cuewise.inference.tuned_forms import mistuned
 
+MOST_CORNERS = 1024
 SAMPLES = Parameter("samples", 4096, "parameter sets in the global search", "[16, 1e6]")
 ORDERS = Parameter("orders", 10, "orders that a score is averaged over", "[1, 1000]")
 THRESHOLD = Parameter("threshold", 1e-4, "the size below which a score counts as zero", "(0, 1)")
@@ -125,7 +126,7 @@ def adequacy(
     rng = stream(seed, "search")
     runs = range(1, orders + 1)
     even = global_search.sobol_points(len(axes), samples, rng)
-    corners = global_search.corners(len(axes))
+    corners = global_search.corners(len(axes), MOST_CORNERS, rng)
 
     advice = f"give fewer {argument('samples')} or {argument('orders')}"
     with progress("adequacy", orders * (global_search.ROUNDS + 1) + FRESH_ORDERS, "run", advice) as step:

@@ -20,8 +20,10 @@ def sobol_points(dimensions: int, count: int, rng: np.random.Generator) -> Array
     return qmc.Sobol(dimensions, rng=rng).random_base2((count - 1).bit_length())[:count]
 
 
-def corners(dimensions: int) -> Array:
-    """The corners (point, dimension) of the cube."""
+def corners(dimensions: int, most: int, rng: np.random.Generator) -> Array:
+    """The corners (point, dimension) of the cube; if there are more than `most`, that many at random."""
+    if 2**dimensions > most:
+        return 1.0 * rng.integers(2, size=(most, dimensions))
     return np.array(list(product([0.0, 1.0], repeat=dimensions)))
 
 

@@ -1,4 +1,6 @@
-"""Writing a result's folder so that nothing is lost: a result appears whole or not at all, and replaces only a result.
+"""Writing a result's folder so that nothing is lost.
+
+A result appears whole or not at all. It replaces only an unedited result of the same command, which it did not read.
 
 The folder itself is never replaced, so it keeps its permissions, and may be a mount point. New files are written in a
 hidden folder inside it, and then change places with the old ones:
@@ -11,22 +13,25 @@ hidden folder inside it, and then change places with the old ones:
 `summary.json` is the first to leave and the last to arrive, so a folder in between never opens as a result.
 """
 
+import hashlib
 import json
 import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from cuewise.generative.errors import InputError
 
-CLUTTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}  # what file browsers and file systems leave
+# What file browsers, editors and file systems leave, by the start of its name. It is neither counted nor touched.
+CLUTTER = (".", "~$", "Thumbs.db", "desktop.ini", "lost+found")
 SCRATCH = ".cuewise-"
 SUMMARY = "summary.json"
 LEAST_ROOM = 100_000  # bytes; no result is smaller
@@ -49,8 +54,11 @@ def make_private(folder: Path) -> None:
     tempfile.TemporaryFile(dir=folder).close()
 
 
-def check_folder(folder: str | os.PathLike) -> Path:
-    """Refuse a place where a result cannot be written, or where writing one would destroy anything else."""
+def check_folder(folder: str | os.PathLike, command: str, inputs: Any = ()) -> Path:
+    """Refuse a place where `command` cannot write its result, or where that would destroy anything else.
+
+    Any text within `inputs` that names a file is taken for one that the command reads.
+    """
     if not isinstance(folder, str | os.PathLike):
         raise InputError(f"a result's folder must be a path, not {folder!r}")
     path = Path(folder).expanduser().resolve()
@@ -69,13 +77,9 @@ def check_folder(folder: str | os.PathLike) -> Path:
         raise InputError(
             f"cannot write {folder}: {holder} is not a folder that you can write in ({error.strerror})"
         ) from None
-    ours = _listed(path)
+    if loss := next(_losses(path, command, inputs), None):
+        raise InputError(f"{folder} holds {loss}, so it will not be replaced; name a new or empty folder")
     for file in _files(path):
-        if file.name not in ours or file.is_dir():
-            raise InputError(
-                f"{folder} holds {file.name!r}, which is not part of a cuewise result, so it will not be "
-                "replaced; name a new or empty folder"
-            )
         try:
             file.rename(file)  # it changes nothing, but Windows refuses it while another program holds the file
         except PermissionError:
@@ -84,9 +88,9 @@ def check_folder(folder: str | os.PathLike) -> Path:
 
 
 @contextmanager
-def replacing(folder: str | os.PathLike) -> Iterator[Path]:
-    """An empty folder to fill. Its files take the place of those in `folder` only if the block finishes."""
-    path = check_folder(folder)
+def replacing(folder: str | os.PathLike, summary: dict[str, Any]) -> Iterator[Path]:
+    """An empty folder to fill. If the block finishes, its files and the summary replace those in `folder`."""
+    path = check_folder(folder, summary["command"], summary["inputs"])
     scratch = _new_scratch(path)
     with ExitStack() as afterwards:  # whose steps are taken from the last to the first
         if not path.exists():
@@ -99,12 +103,55 @@ def replacing(folder: str | os.PathLike) -> Iterator[Path]:
         (scratch / "old").mkdir()
         yield scratch / "new"
 
-        check_folder(folder)
+        _write_summary(scratch / "new", summary)
+        check_folder(folder, summary["command"])
         if len(list(path.glob(f"{SCRATCH}*"))) > 1:
             raise InputError(f"another run is saving its result in {folder}; give each run a folder of its own")
         _move(_files(path)[::-1], scratch / "old")
         (scratch / "new").rename(scratch / "ready")
         _move(_files(scratch / "ready"), path)
+
+
+def _losses(folder: Path, command: str, inputs: Any) -> Iterator[str]:
+    """What would be lost with the folder's files."""
+    summary, files = _summary(folder), _files(folder)
+    read = {os.path.realpath(os.path.expanduser(text)) for text in _texts(inputs)}  # noqa: PTH111, a text may be anything
+    yield from (f"{file.name!r}, an input of this command" for file in files if os.path.realpath(file) in read)
+    for file in files:
+        if file.name not in summary.get("files", ()) or file.is_dir():
+            yield f"{file.name!r}, which is not part of a cuewise result"
+    if summary and summary["command"] != command:
+        yield f"a result of {summary['command']}, not of {command}"
+    yield from (f"{file.name!r}, which has been edited" for file in files if _is_edited(file, summary))
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str) and "\0" not in value:
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for each in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(each)
+
+
+def _write_summary(folder: Path, summary: dict[str, Any]) -> None:
+    files = _files(folder)
+    summary = summary | {"files": sorted([SUMMARY, *(file.name for file in files)])}
+    summary["checksums"] = {file.name: _checksum(file, summary) for file in (*files, folder / SUMMARY)}
+    (folder / SUMMARY).write_text(json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False) + "\n", "utf-8")
+
+
+def _checksum(file: Path, summary: dict[str, Any]) -> str:
+    """The file's SHA-256. The summary cannot hold its own, so it is taken without the checksums."""
+    if file.name == SUMMARY:
+        return hashlib.sha256(json.dumps(summary | {"checksums": None}).encode()).hexdigest()
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def _is_edited(file: Path, summary: dict[str, Any]) -> bool:
+    if "checksums" not in summary:  # in format 1, where only the times can tell; a copy spreads them by moments
+        return file.stat().st_mtime > file.with_name(SUMMARY).stat().st_mtime + 2
+    return _checksum(file, summary) != summary["checksums"].get(file.name)
 
 
 def _new_scratch(folder: Path) -> Path:
@@ -114,7 +161,7 @@ def _new_scratch(folder: Path) -> Path:
 
 def _files(folder: Path) -> list[Path]:
     """What is in the folder, with the summary last."""
-    found = [each for each in folder.glob("*") if each.name not in CLUTTER and not each.name.startswith(SCRATCH)]
+    found = [each for each in folder.glob("*") if not each.name.startswith(CLUTTER)]
     return sorted(found, key=lambda file: (file.name == SUMMARY, file.name))
 
 
@@ -127,7 +174,7 @@ def _undo(scratch: Path) -> None:
     """Put the earlier result back, unless the new one has wholly arrived. This too may be interrupted and repeated."""
     folder = scratch.parent
     if (scratch / "ready" / SUMMARY).exists():
-        arrived = _listed(scratch / "ready")
+        arrived = _summary(scratch / "ready").get("files", ())
         _move([file for file in _files(folder) if file.name in arrived], scratch / "ready")
         (scratch / "ready").rename(scratch / "new")
     if (scratch / "new").exists():
@@ -170,9 +217,10 @@ def _remove_if_empty(folder: Path) -> None:
         folder.rmdir()
 
 
-def _listed(path: Path) -> set[str]:
+def _summary(folder: Path) -> dict[str, Any]:
+    """The summary of the result in the folder; empty if it holds none."""
     try:
-        summary = json.loads((path / SUMMARY).read_text("utf-8"))
-        return set(summary["files"]) if "cuewise" in summary["versions"] else set()
+        summary = json.loads((folder / SUMMARY).read_text("utf-8"))
+        return summary if "cuewise" in summary["versions"] and {"command", "files"} <= summary.keys() else {}
     except (OSError, ValueError, KeyError, TypeError):
-        return set()
+        return {}

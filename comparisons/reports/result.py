@@ -18,7 +18,7 @@ import pandas as pd
 import tomli_w
 import xarray as xr
 
-from cuewise.comparisons.reports.output_folder import replacing
+from cuewise.comparisons.reports.output_folder import CLUTTER, replacing
 from cuewise.comparisons.reports.page import Cell, Page
 from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import CuewiseWarning, InputError
@@ -110,13 +110,13 @@ class Result:
         self._main_table(page)
 
     def save(self, folder: str | os.PathLike) -> Path:
-        """Write the tables, the report, its figures and the summary. An earlier result there is replaced whole."""
+        """Write the tables, the report, its figures and the summary. They replace an earlier result of their kind."""
         self._write(folder, with_report=True)
         return Path(folder).expanduser()
 
     def _write(self, folder: str | os.PathLike, with_report: bool) -> None:
         """The arrays and the summary are all that `load` needs. The tables and the report follow from them."""
-        with replacing(folder) as new:
+        with replacing(folder, self.summary) as new:
             for name, arrays in {"data": self.data, **self.companions, "posterior": self.posterior}.items():
                 if arrays is not None:  # made in memory, since HDF5 crashes the process when a disk fills under it
                     (new / f"{name}.nc").write_bytes(_as_netcdf(arrays))
@@ -124,9 +124,6 @@ class Result:
                 (new / "layout.toml").write_text(LAYOUT_HEADING + tomli_w.dumps(layout), "utf-8")
             if with_report:
                 self._write_report(new)
-            files = sorted([each.name for each in new.iterdir()] + ["summary.json"])
-            text = json.dumps(self.summary | {"files": files}, indent=2, ensure_ascii=False, allow_nan=False)
-            (new / "summary.json").write_text(text + "\n", "utf-8")
 
     def _write_report(self, folder: Path) -> None:
         for name, table in self.tables().items():
@@ -160,7 +157,9 @@ def load(folder: str | os.PathLike) -> Result:
             raise InputError(f"it has format {summary['format']}, which needs a later version of cuewise")
         getattr(import_module("cuewise"), summary["command"])  # the command's module defines its kind of result
         kind = {each.command: each for each in Result.__subclasses__()}[summary["command"]]
-        names = [name.removesuffix(".nc") for name in summary.pop("files") if name.endswith(".nc")]
+        summary.pop("checksums", None)
+        files = [name for name in summary.pop("files") if not name.startswith(CLUTTER)]
+        names = [name.removesuffix(".nc") for name in files if name.endswith(".nc")]
         draws = xr.load_datatree(path / "posterior.nc", engine="h5netcdf") if "posterior" in names else None
         arrays = {
             name: xr.load_dataset(path / f"{name}.nc", engine="h5netcdf") for name in names if name != "posterior"

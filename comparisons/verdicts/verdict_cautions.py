@@ -22,7 +22,10 @@ def fragile(judgement: Judgement, further: Measures) -> dict[str, float]:
     """
     here = judgement.effect_verdicts()
     on_average = judgement.effect_verdicts(mean_sizes(Measures(*np.mean(further, -1, keepdims=True))))
-    by_run = [judgement.effect_verdicts(mean_sizes(Measures(*run[..., None]))) for run in np.moveaxis(further, -1, 0)]
+    by_run = [
+        judgement.effect_verdicts(mean_sizes(Measures(*run[..., None])))
+        for run in np.moveaxis(np.array(further), -1, 0)
+    ]
     found = {}
     for name, verdict in here.items():
         share = float(np.mean([run[name] != verdict for run in by_run]))

@@ -70,12 +70,13 @@ def output_log_prior(mean: Array) -> Array:
 
 def hidden_weights(level: Array) -> Array:
     """W (..., hidden, cue), from levels that are 0 for the lower value and 1 for the higher."""
-    return jnp.where(np.eye(level.shape[-1], dtype=bool), 4.0 + 2 * level, -4.0 + 4 * level)
+    is_own = np.eye(level.shape[-1], dtype=int)
+    return jnp.asarray(HIDDEN_VALUES, float)[2 * is_own + level]
 
 
 def output_weights(level: Array, outcomes: int) -> Array:
     """v (..., hidden, outcome), from levels (..., hidden, node). A node shared by two outcomes gives v and −v."""
-    weight = 5.0 * (level - 1)
+    weight = jnp.asarray(OUTPUT_VALUES, float)[level]
     return weight if level.shape[-1] == outcomes else jnp.concatenate([weight, -weight], -1)
 
 

@@ -128,7 +128,7 @@ def outcome_probabilities(net: Network, state: State, node: Array, free: Array, 
     cues, nodes = state.levels.shape
     others = (node + jnp.arange(1, cues)) % cues
     patterns = network.pattern_probabilities(net.activation[others, :, state.rows[others]].T)  # (type, h) of the others
-    net_input = network.output_weights(1.0 * state.levels[others], nodes).T @ network.combinations(2, cues - 1).T
+    net_input = network.output_weights(state.levels[others], nodes).T @ network.combinations(2, cues - 1).T
     # The sigmoid (node, level of v_j, h), with one exponential for all three levels.
     fires = 1 / (1 + jnp.exp(-net_input)[:, None] * np.exp(-network.OUTPUT_VALUES)[:, None])
 

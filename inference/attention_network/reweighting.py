@@ -70,5 +70,5 @@ def _likelihoods(net: Network, rows: Array, levels: Array, kind: int) -> Array:
 def _likelihood(net: Network, kind: Array, rows: Array, levels: Array) -> Array:
     _, cues, nodes = levels.shape
     patterns = network.pattern_probabilities(net.activation[np.arange(cues), kind, rows])
-    net_input = network.combinations(2, cues) @ network.output_weights(levels.astype(float), nodes)
+    net_input = network.combinations(2, cues) @ network.output_weights(levels, nodes)
     return (patterns * network.node_likelihood(net.signs[kind], net_input).prod(-1)).sum(-1)

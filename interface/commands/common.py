@@ -131,7 +131,7 @@ def read_design(flags: Namespace) -> "Design":
 def compute(flags: Namespace, function: Callable[..., "Result"], *source: Any, **more: Any) -> int:
     """Check the folder before the work, so that none is wasted; then save the result and print it."""
     folder = new_folder(flags.command) if flags.out is None else flags.out
-    check_folder(folder)
+    check_folder(folder, "sweep" if flags.command == "map" else flags.command, vars(flags))
     use_compilation_cache()
     import matplotlib
 

@@ -2,11 +2,11 @@
 
 import errno
 import importlib
+import os
 import re
 import subprocess
 import sys
 import threading
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +18,6 @@ from cuewise.comparisons.parallel.resume_key import fingerprint
 from cuewise.comparisons.parallel.tasks import spread
 from cuewise.generative.errors import argument
 from cuewise.inference.registry import LEARNERS
-
-RULE = LEARNERS["rescorla-wagner"]
 
 
 def logged(task):
@@ -63,23 +61,18 @@ def test_work_goes_on_when_its_tasks_cannot_be_kept(tmp_path, monkeypatch):
         assert spread(abs, [-1, -2], resume=tmp_path) == [1, 2]
 
 
-def edited(source):
-    names = {"__name__": "mine", "rule": RULE.step}
-    exec(compile(source, "mine.py", "exec"), names)
-    return replace(RULE, step=names["step"])
-
-
-def test_editing_a_learner_or_a_task_changes_its_fingerprint():
-    source = "GAIN = 1\ndef gain(): return GAIN + 0\ndef step(p, w, t): return rule(p, gain() * w, t)"
-    assert fingerprint(edited(source)) == fingerprint(edited(source))
-    others = [source, source.replace("= 1", "= 2"), source.replace("+ 0", "+ 1"), source.replace("* w", "+ w")]
-    tasks = [*map(edited, others), *LEARNERS.values(), np.zeros(4), np.zeros((2, 2)), 1, 1.0, "1", [[1], 2], [[1, 2]]]
-    assert len(set(map(fingerprint, tasks))) == len(tasks)
+def test_tasks_that_differ_have_different_fingerprints_and_equal_ones_the_same():
+    tasks = [*LEARNERS.values(), np.zeros(4), np.zeros((2, 2)), 1, 1.0, "1", [[1], 2], [[1, 2]]]
+    assert len(set(map(fingerprint, tasks)) - {None}) == len(tasks)
+    shared = [1.5]
+    assert fingerprint([shared, shared]) == fingerprint([[1.5], [1.5]])
 
 
 OWN_FILES = {
     "own_helpers": "OFFSET = 0.25\ndef shift(x): return x + OFFSET",
+    "own_late": "LATE = 8.5",
     "own_constants": "CEILING = 7.5",
+    "own_data": "18.5 19.5",
     "own_settings": "from own_constants import CEILING\nDECAY = 0.75",
     "own_learner": """
 from abc import ABC
@@ -125,12 +118,14 @@ GAIN = Gain(3.5)
 @jax.jit
 def squash(x): return jnp.tanh(x)
 
-lift = jax.vmap(lambda x: x + 6.5)
+lift = jax.vmap(lambda x: x + 6.5, in_axes=-1)
+READ = np.loadtxt(__file__.replace("own_learner", "own_data"))
 
 def countdown(n): return n and countdown(n - 1)
 
 def make(scale):
     def step(parameters, state: State, trial, power=4.5) -> State:
+        import own_late
         inner = lambda x: squash(shift(lift(x))) * WEIGHTS * own_settings.DECAY * max(GAIN.size, GAIN.FLOOR)
         return State(inner(state) ** power * scale + countdown(len(KINDS))).doubled()
     return step
@@ -142,7 +137,7 @@ learner = replace(LEARNERS["rescorla-wagner"], step=make(5.5))
 
 @pytest.fixture
 def own_learner(tmp_path, monkeypatch):
-    """Writes a learner of four files, with one piece of text replaced, and imports it afresh."""
+    """Writes a learner of several files, with one piece of text replaced, and imports it afresh."""
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
@@ -154,6 +149,7 @@ def own_learner(tmp_path, monkeypatch):
         forget()
         for name, text in OWN_FILES.items():
             (tmp_path / f"{name}.py").write_text(re.sub(rf"(?<!\d){re.escape(old)}", new, text))
+            os.utime(tmp_path / f"{name}.py", (0, 0))  # as if it was saved before Python began
         importlib.invalidate_caches()
         return importlib.import_module("own_learner").learner
 
@@ -164,43 +160,47 @@ def own_learner(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "edit",
     [
-        *((number, "9.0") for number in ("0.25", "0.75", "1.5", "2.0", "0.125", "3.5", "4.5", "5.5", "6.5")),
-        *((f"{whole}.5", "9.0") for whole in (7, *range(10, 18))),
-        ("delta", "hebb"),
+        *((number, "9.0") for number in ("0.25", "0.75", "1.5", "5.5", "7.5", "8.5", "13.5", "18.5")),
+        ("in_axes=-1", "in_axes=0"),
         ("x + OFFSET", "x - OFFSET"),
-        ("tanh", "exp"),
-        ("n - 1", "n // 2"),
-        ('"up"', '"in"'),
     ],
     ids=lambda edit: edit[0],
 )
 def test_an_edit_to_anything_that_a_learner_uses_changes_its_fingerprint(own_learner, edit):
     before = fingerprint(own_learner())
-    assert fingerprint(own_learner()) == before
+    assert before is not None and fingerprint(own_learner()) == before
     assert fingerprint(own_learner(*edit)) != before
 
 
-def test_an_edit_to_a_class_in_a_notebook_changes_its_fingerprint():
-    def cell(rate):
-        return type("Settings", (), {"__module__": "a_notebook", "rates": (rate,)})
+def test_code_that_runs_on_after_an_edit_is_not_taken_for_the_edited_code(own_learner, tmp_path):
+    running = own_learner()
+    file = tmp_path / "own_helpers.py"
+    file.write_text(file.read_text().replace("x + OFFSET", "x - OFFSET"))
+    meanwhile = fingerprint(running)
+    assert meanwhile == fingerprint(running) != fingerprint(own_learner("x + OFFSET", "x - OFFSET"))
 
-    assert fingerprint(cell(0.1)) == fingerprint(cell(0.1)) != fingerprint(cell(0.2))
 
-
-def test_what_cannot_be_pickled_is_never_resumed():
-    lock = threading.Lock()
-    assert fingerprint(lock) != fingerprint(lock)
+def test_what_has_no_source_is_never_resumed(tmp_path):
+    notebook = {"__name__": "__main__"}
+    exec(compile("def double(x): return 2 * x", "<cell>", "exec"), notebook)
+    with pytest.warns(cuewise.CuewiseWarning, match="define it in a file"):
+        assert spread(notebook["double"], [1], resume=tmp_path) == [2]
+    assert not list(tmp_path.iterdir()) and fingerprint(threading.Lock()) is None
 
 
 @pytest.mark.slow
-def test_fingerprints_are_the_same_in_another_process(own_learner, tmp_path):
+def test_fingerprints_are_the_same_in_another_process_wherever_its_libraries_lie(own_learner, tmp_path):
     own = own_learner()
+    (tmp_path / "libraries").symlink_to(Path(np.__file__).parents[1])
     code = (
         "from cuewise.comparisons.parallel.resume_key import fingerprint;"
         "from cuewise.inference.registry import LEARNERS;"
         "from own_learner import learner; print(fingerprint(LEARNERS), fingerprint(learner))"
     )
-    other = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True)
+    moved = os.environ | {"PYTHONPATH": str(tmp_path / "libraries")}
+    other = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, env=moved, capture_output=True, text=True, check=True
+    )
     assert other.stdout.split() == [fingerprint(LEARNERS), fingerprint(own)]
 
 
@@ -217,7 +217,7 @@ def test_a_worker_is_sent_the_code_of_a_learner_from_the_users_own_file(own_lear
     packed = cluster._pack((lambda learner: learner.step.__defaults__, own_learner()), {})
     del sys.modules["own_learner"]
     (tmp_path / "own_learner.py").unlink()
-    assert cluster._work(cuewise.__version__, packed) == (4.5,)
+    assert cluster._work(cuewise.__version__, packed, False) == (4.5,)
 
 
 @pytest.mark.parametrize(("names_flags", "expected"), [(False, "draws"), (True, "--draws")])

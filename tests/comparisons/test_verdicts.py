@@ -175,9 +175,11 @@ def test_simulate_sizes_an_effect_over_orders_and_keeps_run_1():
     many, one = (cuewise.simulate("latent-inhibition", "exit", runs=runs) for runs in (None, 1))
     claim = many.effects.iloc[0]
     assert claim["presence"] == claim["effect_presence"] == "absent" and abs(claim["size"]) < 4 * claim["se"]
-    assert abs(one.effects["size"].item()) > 4 * claim["se"] and "Over 200 runs" in str(many)
+    assert abs(one.effects["size"].item()) > 4 * claim["se"]
+    runs = many.summary["inputs"]["runs"]
+    assert runs >= 200 and f"Over {runs} runs" in str(many)
     pd.testing.assert_frame_equal(many.choices, one.choices)
-    pd.testing.assert_frame_equal(many.effects, cuewise.simulate("latent-inhibition", "exit", runs=200).effects)
+    pd.testing.assert_frame_equal(many.effects, cuewise.simulate("latent-inhibition", "exit", runs=runs).effects)
 
 
 def test_runs_are_added_while_a_claim_is_undecided_and_the_budget_lasts():

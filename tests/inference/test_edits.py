@@ -19,7 +19,7 @@ from numpyro.distributions import Gamma, Normal, TruncatedNormal
 import cuewise
 from cuewise.extending import BAYESIAN_DERIVED_ATTENTION as ALGORITHM_5
 from cuewise.extending import observe
-from cuewise.inference import streaming
+from cuewise.inference import jax_helpers, streaming
 from cuewise.inference.reference.declaration_checks import hold_to_declaration
 from cuewise.inference.registry import LEARNERS, MODELS
 from cuewise.inference.shared_variance import derived_attention_options
@@ -193,3 +193,8 @@ def test_edits_to_a_copy_of_the_source_take_effect(tmp_path):
         assert abs(claim["batch"]) < 4 * claim["mcse"] and claim["streaming"] > 0.4
     assert "does not fit the shared-variance model as it is declared" in found["warnings"][0]
     assert all("its tuned form" in each for each in found["warnings"][1:])
+
+
+def test_an_option_that_the_compiler_lacks_does_not_stop_a_sampler(monkeypatch):
+    monkeypatch.setitem(jax_helpers.THREAD_OPTIONS, "xla_cpu_of_the_past", True)
+    assert jax_helpers.jit_for_threads(jnp.negative)(2.0) == -2

@@ -6,7 +6,6 @@ import pytest
 
 import cuewise
 from cuewise.cli import main
-from cuewise.comparisons.parallel.dask_cluster import _pack
 from cuewise.explorer import answers
 from cuewise.explorer.settings import design_texts
 from cuewise.inference.registry import find_learner
@@ -51,11 +50,15 @@ def test_calibrate_and_the_explorers_reference_refuse_too():
         answers.run({"design": design_texts()["overshadowing"], "learner": "exit", "reference": True})
 
 
-def test_it_is_checked_simulated_and_sent_to_a_cluster(own):
+def test_it_is_checked_and_simulated(own):
     found = cuewise.check(own)
     assert found.passed and "no model" in found.notes[0]
     assert (cuewise.simulate("overshadowing", own).effects["size"] > 0).all()
-    assert pickle.loads(_pack(find_learner(own), {})).model is None
+
+
+def test_it_is_sent_to_a_cluster(own):
+    cluster = pytest.importorskip("cuewise.comparisons.parallel.dask_cluster")
+    assert pickle.loads(cluster._pack(find_learner(own), {})).model is None
 
 
 def test_the_list_says_which_have_no_model():

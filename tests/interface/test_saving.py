@@ -30,13 +30,15 @@ def elsewhere(tmp_path, monkeypatch):
     monkeypatch.setattr(cuewise.Simulation, "_sections", lambda *_: None)  # figures take most of the time
 
 
+def summary(text):
+    return {"command": "simulate", "inputs": {}, "versions": {"cuewise": text}}
+
+
 def write(folder, text, names):
     """A small stand-in for a result."""
-    with replacing(folder) as new:
+    with replacing(folder, summary(text)) as new:
         for name in names:
             (new / name).write_text(text)
-        files = ", ".join(f'"{name}"' for name in (*names, "summary.json"))
-        (new / "summary.json").write_text(f'{{"versions": {{"cuewise": "{text}"}}, "files": [{files}]}}')
 
 
 def contents(folder):
@@ -77,14 +79,14 @@ def test_a_failure_at_any_step_leaves_the_earlier_result(killed, monkeypatch):
             except PermissionError:
                 assert contents("out") == before
         if killed:
-            assert contents(check_folder("as-killed")) == before
+            assert contents(check_folder("as-killed", "simulate")) == before
             shutil.rmtree("as-killed")
     assert failing == 7  # three files leave, the new ones are called ready, and three arrive
     assert contents("out")["b"] == b"new"
 
 
 def test_what_a_killed_run_left_is_cleared_but_a_living_run_is_left_alone():
-    with pytest.raises(KeyboardInterrupt), replacing("results/living") as new:
+    with pytest.raises(KeyboardInterrupt), replacing("results/living", summary("new")) as new:
         (new / "a").write_text("half")
         shutil.copytree("results/living", "results/killed")
         new_folder("compare")
@@ -106,6 +108,59 @@ def test_a_full_disk_or_an_open_file_is_refused_before_the_work(monkeypatch, cap
         assert main(COMMAND) == 2 and "disk is full" in capsys.readouterr().err
     monkeypatch.setattr(Path, "rename", held_by_excel)
     assert main(COMMAND) == 2 and "choices.csv; if it is open in Excel" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("simulate out/design.toml", "'design.toml', an input of this command"),
+        ("simulate ./out/../out/design.toml", "an input of this command"),
+        ("discriminate --from-fit out", "a result of simulate, not of discriminate"),
+        ("compare extinction", "a result of simulate, not of compare"),
+    ],
+)
+def test_an_input_or_another_commands_result_is_never_replaced(command, cause, capsys):
+    write("out", "[[stage]]\ntrials = ['A -> US']", ["design.toml"])
+    before = contents("out")
+    assert main([*command.split(), "--out", "out"]) == 2
+    assert cause in capsys.readouterr().err and contents("out") == before
+
+
+def test_python_does_not_replace_an_input_either():
+    write("out", "text", ["trials.csv"])
+    with (
+        pytest.raises(cuewise.InputError, match="an input of this command"),
+        replacing("out", summary("new") | {"inputs": {"data": "out/trials.csv"}}),
+    ):
+        pass
+
+
+@pytest.mark.parametrize("name", ["a", "summary.json"])
+def test_an_edited_file_is_never_replaced(name):
+    write("out", "old", ["a"])
+    file = Path("out", name)
+    file.write_text(file.read_text().replace("old", "mine"))
+    with pytest.raises(cuewise.InputError, match=f"'{name}', which has been edited"):
+        write("out", "new", ["a"])
+
+
+def test_an_edit_to_a_result_of_format_1_is_noticed_too():
+    shutil.copytree(Path(__file__).parents[1] / "saved" / "format-1-simulate", "out", copy_function=shutil.copy)
+    for file in Path("out").iterdir():
+        os.utime(file, (0, 0))
+    check_folder("out", "simulate")
+    Path("out/data.nc").touch()
+    with pytest.raises(cuewise.InputError, match="has been edited"):
+        check_folder("out", "simulate")
+
+
+def test_what_file_browsers_leave_is_ignored_and_left(monkeypatch):
+    monkeypatch.setattr(Page, "write", lambda _, folder: (folder / "._data.nc").write_text("as a Mac does on a stick"))
+    assert main(COMMAND) == 0
+    for name in ("._data.nc", ".DS_Store", "~$choices.csv"):
+        Path("out", name).write_text("clutter")
+    assert main(COMMAND) == 0 and Path("out/.DS_Store").exists()
+    assert len(cuewise.load("out").choices)
 
 
 def kept(message):
