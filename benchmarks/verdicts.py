@@ -22,9 +22,9 @@ def checking() -> float:
 
 
 def main() -> None:
-    one, _ = process("compare", "learned-predictiveness")
+    one, _ = process("compare", "learned-predictiveness", "--runs", "1")
     at_most("the check of the sampler, within one run", checking(), one, 0.1)
-    at_most("200 runs against one", process("compare", "learned-predictiveness", "--runs", "200")[0], one, 2)
+    at_most("the default runs against one", process("compare", "learned-predictiveness")[0], one, 1.2)
     own = ("compare", "backward-blocking", "--learner", EXAMPLE)
     at_most("the general sampler against NUTS", process(*own)[0], process(*own, "--sampler", "nuts")[0], 2)
 

@@ -9,6 +9,7 @@ import re
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -62,15 +63,29 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     return flags
 
 
-def _own_the_process(command: str) -> None:
+def _own_the_process(flags: argparse.Namespace) -> None:
     """Settings for the whole process, which only the program may make, and not a caller of `main`."""
-    if command != "explore":  # for which Ctrl-C is the usual end
+    if flags.command != "explore":  # for which Ctrl-C is the usual end
         interrupts.watch()
     # Our matrices are small and our own threads fill the cores, so that OpenBLAS's would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make millions of objects that live for good. Searching them for garbage would take a second.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # A particle learner takes thousands of small steps. JAX's threads would hand each one over, and on a busy machine
+    # wait their turn each time. So it runs in the thread that calls it.
+    if _names_a_random_learner(flags) and os.environ.setdefault("PJRT_NPROC", "1") == "1":
+        import_module("jax").config.update("jax_cpu_enable_async_dispatch", False)
+
+
+def _names_a_random_learner(flags: argparse.Namespace) -> bool:
+    for flag in ("learner", "against"):
+        named = getattr(flags, flag, None) or []
+        for name in [named] if isinstance(named, str) else named:
+            with suppress(InputError):  # which the command itself will report
+                if import_module("cuewise.inference.registry").find_learner(name).random:
+                    return True
+    return False
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -82,7 +97,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
             flags = parse(sys.argv[1:] if arguments is None else arguments)
             if arguments is None:
-                _own_the_process(flags.command)
+                _own_the_process(flags)
             return flags.run(flags)
     except BrokenPipeError:  # the reader, such as `head`, has what it wanted
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
