@@ -23,7 +23,7 @@ LIMIT = 300  # seconds, for a design of eight cues
 def timed(design: object, **options: object) -> list[float]:
     """The seconds on the clock and on the processors."""
     start = np.array([time.perf_counter(), time.process_time()])
-    result = cuewise.compare(design, "locally-bayesian", **options)
+    result = cuewise.compare(design, "locally-bayesian", runs=1, **options)
     if not result.trusted:
         sys.exit("the reference is not trusted")
     return ([time.perf_counter(), time.process_time()] - start).tolist()

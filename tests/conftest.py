@@ -30,7 +30,9 @@ def private_cache(tmp_path_factory):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
-    """Slow tests are optimised and quick ones are not, unless they are marked otherwise."""
+    """Skip a test that lacks an extra. Optimise slow tests and not quick ones, unless they are marked otherwise."""
+    for module in (name for mark in item.iter_markers("needs") for name in mark.args):
+        pytest.importorskip(module, reason=f"it needs {module}, which comes with an extra")
     mark = item.get_closest_marker("optimised")
     optimised = mark.args[0] if mark else item.get_closest_marker("slow") is not None
     if jax.config.read("jax_disable_most_optimizations") == optimised:

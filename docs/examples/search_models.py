@@ -37,7 +37,7 @@ def sizes(learner, design, point, seeds):
     sharpest = {} if learner == "probit-attention" else {"response_scale": 10}
     # No verdict is needed, so the widest margin spares the draws that would decide one.
     options = {"parameters": point | sharpest, "at": [], "margin": 0.99, "target_mcse": 0.02, "max_draws": 16_000}
-    results = [cuewise.compare(design, learner, seed=seed, **options) for seed in seeds]
+    results = [cuewise.compare(design, learner, seed=seed, runs=1, **options) for seed in seeds]
     table = pd.concat(each.effects.assign(trusted=each.trusted) for each in results)
     return table[table["trusted"] & (table["effect"] == design)].groupby("claim")[["streaming", "batch"]]
 
