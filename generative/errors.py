@@ -36,6 +36,11 @@ LAYOUT_FIELDS = (  # in Python these go inside a `Layout`; on the command line t
     "rated",
     "rating_stages",
     "condition",
+    "features",
+    "correct",
+    "no_feedback",
+    "join_rows",
+    "files",
 )
 RENAMED_FLAGS = {"parameters": "set"}
 
@@ -58,7 +63,7 @@ def warn_about(place: str, doubts: Iterable[str]) -> tuple[str, ...]:
     return texts
 
 
-def argument(name: str, value: object = ..., *, in_layout: bool = True) -> str:
+def argument(name: str, value: object = ..., *, in_layout: bool = True, repeated: bool = False) -> str:
     """An option as the caller would write it: an argument in Python, and a flag on the command line.
 
     >>> print(argument("max_draws"), argument("sampler", "mcmc"), argument("letters", True))
@@ -73,7 +78,10 @@ def argument(name: str, value: object = ..., *, in_layout: bool = True) -> str:
         name: The argument's name in Python.
         value: Its value, if the message suggests one.
         in_layout: False for a function's own argument that has the name of a field of `Layout`.
+        repeated: True if the value is a list, and the flag is given once for each of its items.
     """
+    if is_naming_flags() and repeated and isinstance(value, list):
+        return " ".join(_as_flag(name, each) for each in value)
     if is_naming_flags():
         return _as_flag(name, value)
     return _as_python(name, value, in_layout and name in LAYOUT_FIELDS)
@@ -113,7 +121,9 @@ def _as_flag(name: str, value: object) -> str:
 
 
 def _as_flag_value(value: object) -> str:
-    """A range, which is a tuple in Python, is LOW:HIGH."""
+    """A range, which is a tuple in Python, is LOW:HIGH. A list is joined by commas."""
+    if isinstance(value, list):
+        value = ",".join(map(str, value))
     return shlex.quote(":".join(map(str, value)) if isinstance(value, tuple) else str(value))
 
 

@@ -155,7 +155,7 @@ def stray_responses(people: People) -> list[str]:
         who = given.any(1).sum()
         reached = trials.any(1).sum()
         if 0 < who <= reached / 2 and shares[name] < max(shares.values()) * 0.6:
-            others = ",".join(other for other in shares if shares[other] > shares[name])
+            others = [other for other in shares if shares[other] > shares[name]]
             warnings.append(
                 f"only {who} of {reached} people respond in stage {name!r}, so its curve and its part of the fit are "
                 f"theirs alone; if it asked for no responses, leave it out with {argument('score', others)}"

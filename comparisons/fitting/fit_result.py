@@ -23,7 +23,7 @@ COLUMNS = (
     "converged",
     "on_bound",
 )
-TABLES = ("fits", "estimates", "comparison", "selection", "group", "contrasts", "tests", "curves", "trials")
+TABLES = ("fits", "estimates", "comparison", "selection", "group", "contrasts", "tests", "curves")
 HOW = {"ml": "fitted to each person", "pooled": "one set of parameters for all", "hierarchical": "hierarchical fit"}
 CRITERIA = (
     "AIC and BIC charge for each parameter that the trials can tell apart; lower is better. "
@@ -130,6 +130,8 @@ class Fit(Result):
             By name, those of the tables above, and "loo", that have rows.
         """
         found = {name: getattr(self, name) for name in TABLES}
+        if self.companions:
+            found["trials"] = fitted_trials.as_table(self.data, self.companions["rows"], numbers=False)
         if "elpd" in self.data:
             columns = [name for name in ("elpd", "pareto_k", "unreliable") if name in self.data]
             found["loo"] = self.data[columns].to_dataframe().dropna(subset="elpd").reset_index()

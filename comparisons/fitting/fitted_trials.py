@@ -61,29 +61,40 @@ def pack(origin: Origin) -> xr.Dataset:
     return xr.Dataset(variables, {"column": np.array(list(origin.columns), object)})
 
 
-def _unpack(packed: xr.Dataset) -> pd.DataFrame:
-    """The columns as they were written; one that holds only numbers, as numbers."""
+def _unpack(packed: xr.Dataset, numbers: bool) -> pd.DataFrame:
+    """The columns as they were written; with `numbers`, one that holds only numbers is made of numbers."""
     texts = packed["text"].values.astype(object)
     columns = {}
     for name, codes in zip(map(str, packed["column"].values), packed["cell"].values, strict=True):
         used, places = np.unique(codes, return_inverse=True)
         values = pd.Series(texts[used], dtype=object)
-        if name != "participant" and (values != "").any() and values.str.fullmatch(f"(?:{NUMBER})?").all():
-            is_whole = not values.str.contains("[.eE]").any()
-            values = values.map(lambda text: float(text or "nan"))
-            values = values.astype("Int64" if values.hasnans else int) if is_whole else values
+        if numbers and name != "participant":
+            values = _as_numbers(values)
         columns[name] = values.take(places).reset_index(drop=True)
     return pd.DataFrame(columns)
 
 
-def as_table(data: xr.Dataset, packed: xr.Dataset) -> pd.DataFrame:
-    """For each learner, each row of the user's table in its own order, with the fit beside it."""
+def _as_numbers(texts: pd.Series) -> pd.Series:
+    """A column's distinct cells as numbers, if all are, and no two would become one, as items 1.1 and 1.10 would."""
+    if (texts == "").all() or not texts.str.fullmatch(f"(?:{NUMBER})?").all():
+        return texts
+    values = texts.map(lambda text: float(text or "nan"))
+    if values[values % 1 > 0].duplicated().any():
+        return texts
+    return values if texts.str.contains("[.eE]").any() else values.astype("Int64" if values.hasnans else int)
+
+
+def as_table(data: xr.Dataset, packed: xr.Dataset, numbers: bool = True) -> pd.DataFrame:
+    """For each learner, each row of the user's table in its own order, with the fit beside it.
+
+    Without `numbers`, all of the user's cells are text, so that a file has them as they were written.
+    """
     rows = data["row"].values
     order = np.argsort(rows, axis=None)[(rows < 0).sum() :]
     person, trial = (xr.DataArray(each, dims="line") for each in np.unravel_index(order, rows.shape))
     by_trial = [name for name, each in data.items() if "trial" in each.dims]
     lines = data[by_trial].isel(participant=person, trial=trial)
-    theirs = _unpack(packed)
+    theirs = _unpack(packed, numbers)
     tables = []
     for learner in data["learner"].values:
         ours = pd.DataFrame(_fitted_columns(lines.sel(learner=learner)))

@@ -4,6 +4,7 @@ A column can betray this by its name or, whatever it is called, by the pattern o
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import pairwise
@@ -12,6 +13,7 @@ import numpy as np
 
 from cuewise.generative.errors import argument
 from cuewise.generative.readers.columns import ParsedRow
+from cuewise.generative.readers.name_warnings import is_no_value
 from cuewise.generative.readers.table_file import key
 from cuewise.generative.readers.table_rows import Rows
 from cuewise.generative.trials import Array
@@ -20,7 +22,10 @@ from cuewise.generative.trials import Array
 NUMBERED = "(id|pid|no|nr|n|num|number|code|name|index|idx|count|counter|publicid|privateid)?"
 PERSON = f"(participant|subject|subj|sub|ppt|pp|p|s|vp|person|user|worker|prolific|respondent|animal|rat){NUMBERED}"
 COUNTER = f"(trial|trl){NUMBERED}|ntrial|.*thisn|order"
-WITHIN_A_PERSON = "block|phase|stage|sess|run|part$|rep|cycle|epoch|round|day|cond|task|type|loop|display|context|trial"
+CLOCK = "timeelapsed|elapsedtime"  # since the session began
+WITHIN_A_PERSON = (
+    "block|phase|stage|sess|run|part$|rep|cycle|epoch|round|day|cond|task|type|loop|display|context|trial|^line$"
+)
 LONG_RUN = 8  # rows, which few people have less of
 ENOUGH = 20  # pairs of neighbouring rows, to tell a pattern from chance
 
@@ -32,6 +37,7 @@ class Order:
         self.rows = [row for rows in sequences.values() for row in rows]
         self.indices = [row.record for row in self.rows]
         self.people = [row.participant for row in self.rows]
+        self.same_file = _repeats([(row.participant, row.place, row.restart) for row in self.rows])
         self.same_stretch = _repeats([(row.participant, row.place, row.stage, row.restart) for row in self.rows])
         self.same_cues = _repeats([row.trial.cues for row in self.rows])
 
@@ -68,10 +74,12 @@ def _holds_people(name: str, cells: list[str], order: Order, rows: Rows) -> str:
     if is_named:
         is_suspect = not distinct == len(set(order.people)) == len(set(zip(cells, order.people, strict=True)))
     else:  # one long run of rows for each value, which the stages do not explain
-        if rows.named_after_files or "" in cells or re.search(WITHIN_A_PERSON, key(name)):
+        has_gaps = any(not cell or is_no_value(cell) for cell in set(cells))
+        if rows.named_after_files or has_gaps or re.search(WITHIN_A_PERSON, key(name)):
             return ""
         changes = ~_repeats(cells)
         is_suspect = changes.sum() + 1 == distinct <= len(cells) / LONG_RUN
+        is_suspect &= sorted(Counter(cells).values())[-2] >= LONG_RUN
         is_suspect &= _all_meet_the_first_stage(order.rows, cells)
     if not is_suspect:
         return ""
@@ -99,8 +107,9 @@ def _is_out_of_order(name: str, cells: list[str], order: Order, rows: Rows) -> s
         values = np.array([cell.replace(",", ".") or "nan" for cell in cells], float)
     except ValueError:
         return ""
+    is_clock = re.fullmatch(CLOCK, _squashed(name))
     with np.errstate(invalid="ignore"):
-        steps = np.where(order.same_stretch, np.diff(values), np.nan)
+        steps = np.where(order.same_file if is_clock else order.same_stretch, np.diff(values), np.nan)
     falls = steps < 0
     ties = steps == 0
     pairs = np.isfinite(steps).sum()
@@ -110,19 +119,22 @@ def _is_out_of_order(name: str, cells: list[str], order: Order, rows: Rows) -> s
             row = order.rows[ties.argmax() + 1]
             return (
                 f"{name} {cells[ties.argmax()]} has several rows, as on {rows.where(row)}, and each is read as a "
-                f"trial that teaches; pick one row for each trial with {argument('keep', 'COLUMN=VALUE')}"
+                f"trial that teaches; pick one row for each trial with {argument('keep', 'COLUMN=VALUE')}, or join "
+                f"them with {argument('join_rows', name)}"
             )
         if _squashed(name).endswith("id"):  # it may say which trial this is, rather than when
             falls &= _looks_sorted(falls, ties, pairs, values, order)
         elif name not in rows.roles["trial"]:  # a counter may start again in each block
             falls &= values[1:] > np.nanmin(values)
-    else:
+    elif not is_clock:
         falls &= _looks_sorted(falls, ties, pairs, values, order)
     if not falls.any() or rows.roles["sort_by"]:
         return ""
 
     first = falls.argmax()
-    if len(set(zip(order.people, cells, strict=True))) == len(cells):
+    if is_clock and not _looks_sorted(falls, ties, pairs, values, order):
+        fix = f"if another person starts there, give each an id, and name its column with {argument('participant')}"
+    elif len(set(zip(order.people, cells, strict=True))) == len(cells):
         fix = f"if it gives the order of trials, use {argument('sort_by', name)}"
     else:
         fix = f"sort them, or say what starts again with {argument('participant')} or {argument('stage')}"

@@ -12,12 +12,14 @@ from cuewise.generative.designs.design import EVERYONE
 from cuewise.generative.designs.notation import UNKNOWN, Amounts, Ending, TrialType, refuse_repeats
 from cuewise.generative.errors import InputError, argument, at, unknown
 from cuewise.generative.readers import parse_cells
+from cuewise.generative.readers.cells import Numeric, plain, unlabelled
 from cuewise.generative.readers.layout import DECIMALS, Layout, names_in
-from cuewise.generative.readers.table_file import Numeric, Sheet
+from cuewise.generative.readers.name_warnings import is_no_answer
+from cuewise.generative.readers.table_file import Sheet
 
 NO_STAGE = "all"
 BY_OWN_NAME = ("participant", "cues", "outcome", "stage", "response", "options", "trial")
-EXCLUSIVE = (*BY_OWN_NAME, "cue_names")  # the other roles may share a column with any
+EXCLUSIVE = (*BY_OWN_NAME, "cue_names", "features", "correct")  # the other roles may share a column with any
 
 
 class ParsedRow(NamedTuple):
@@ -27,7 +29,8 @@ class ParsedRow(NamedTuple):
     stage: str
     trial: TrialType
     possible: tuple[str, ...]
-    response: str  # the choice, as written
+    response: str  # the choice, as written; or, where `correct` is known, the correct choice
+    correct: bool | None
     rating: float | None
     rated: str
     participant: tuple[str, ...]  # a cell for each of its columns
@@ -38,16 +41,22 @@ class ParsedRow(NamedTuple):
     place: str  # its file
     record: int  # among all the rows that were read, in any file
 
+    @property
+    def is_answered(self) -> bool:
+        return bool(self.response) or self.rating is not None
+
 
 class Columns(NamedTuple):
-    """Where each role is in the sheet. A role has one column or none, but the first four may have more."""
+    """Where each role is in the sheet. A role has one column or none, but the first five may have more."""
 
     participant: list[int]
     cues: list[int]
     cue_names: list[int]
+    features: list[int]
     outcome: list[int]
     stage: list[int]
     response: list[int]
+    correct: list[int]
     options: list[int]
     trial: list[int]
     rating: list[int]
@@ -61,6 +70,14 @@ class Columns(NamedTuple):
     def used(self) -> set[int]:
         return {column for each in self for column in each}
 
+    @property
+    def stimuli(self) -> list[int]:
+        return self.cues + self.cue_names + self.features
+
+    @property
+    def answers(self) -> list[int]:
+        return self.response + self.correct + self.rating
+
     def unread(self, sheet: Sheet) -> list[str]:
         """The names of the columns that have no role."""
         used = self.used
@@ -70,15 +87,15 @@ class Columns(NamedTuple):
 def find_columns(sheet: Sheet, layout: Layout) -> Columns:
     """The columns that the layout names, and for the usual roles the column of the role's own name."""
     names = {role: names_in(getattr(layout, role, None)) for role in Columns._fields}
-    if layout.rated and (layout.rated in names["outcome"] or sheet.find(layout.rated) is None):
-        names["rated"] = ()  # it is an outcome's name, not a column's
+    if layout.rated and not _rated_is_a_column(sheet, layout.rated, names["outcome"]):
+        names["rated"] = ()
     if layout.options_by == "participant":
         names["options_by"] = ()  # whatever that column is called
     found = {role: list(map(sheet.column, own)) for role, own in names.items()}
 
     taken = [column for role in (*EXCLUSIVE, "rating") for column in found[role]]
     for role in BY_OWN_NAME:
-        is_settled = found[role] or (role == "cues" and layout.cue_names)
+        is_settled = found[role] or (role == "cues" and (layout.cue_names or layout.features))
         column = None if is_settled else sheet.find(role)
         if column is not None and (column not in taken or role in ("cues", "outcome")):
             found[role] = [column]
@@ -92,16 +109,25 @@ def find_columns(sheet: Sheet, layout: Layout) -> Columns:
     return Columns(**found)
 
 
+def _rated_is_a_column(sheet: Sheet, rated: str, outcomes: tuple[str, ...]) -> bool:
+    """An outcome may have the name of a column: of its own, or of the one that it is written in."""
+    column = sheet.find(rated)
+    if column is None:
+        return False
+    return rated not in outcomes or (len(outcomes) == 1 and rated not in sheet.cells(column))
+
+
 def _read_column[T](sheet: Sheet, column: int, read: Callable[[str], T]) -> list[T]:
     """`read` applied to every cell of a column, but only once to each distinct cell."""
-    known: dict[tuple[type, str], T] = {}
+    known: dict[tuple[type, str, str], T] = {}
     values = []
     for row in sheet.rows:
         cell = row.cells[column]
-        if (type(cell), cell) not in known:
+        kind = type(cell), cell, unlabelled(cell)
+        if kind not in known:
             with at(sheet.where(row, column)):
-                known[type(cell), cell] = read(cell)
-        values.append(known[type(cell), cell])
+                known[kind] = read(cell)
+        values.append(known[kind])
     return values
 
 
@@ -121,7 +147,7 @@ def _number_reader(sheet: Sheet, columns: Columns, layout: Layout) -> parse_cell
         return parse_cells.Numbers(DECIMALS[layout.decimal], stated=True)
 
     def written_as_text(chosen: list[int]) -> set[str]:
-        every = (row.cells[column] for row in sheet.rows for column in chosen)
+        every = (unlabelled(row.cells[column]) for row in sheet.rows for column in chosen)
         return {cell for cell in every if not isinstance(cell, Numeric)}
 
     may_hold_sizes = written_as_text(columns.cues + columns.outcome)
@@ -143,15 +169,27 @@ def _read_cues(sheet: Sheet, columns: Columns, numbers: parse_cells.Numbers, lay
     else:
         values = _read_several(sheet, columns.cues, partial(parse_cells.read_value, numbers=numbers))
         cues = [_nonzero(layout.cues, each) for each in values]
-    for column in columns.cue_names:
-        for index, name in enumerate(_read_column(sheet, column, parse_cells.read_whole_name)):
-            if name in dict(cues[index]):
-                raise InputError(
-                    f"{sheet.where(sheet.rows[index], column)}: cue {name!r} appears twice. If it stands for an "
-                    f"empty position, turn it into nothing with {argument('recode', f'{sheet.header[column]}:{name}=')}"
-                )
-            cues[index] += ((name, 1.0),) if name else ()
+    for column in columns.cue_names + columns.features:
+        prefix = f"{layout.features[columns.features.index(column)]}_" if column in columns.features else ""
+        for index, names in enumerate(_read_column(sheet, column, parse_cells.read_whole_names)):
+            for name in names:
+                if prefix + name in dict(cues[index]):
+                    advice = _on_repeated_cue(sheet, columns.cue_names, name)
+                    raise InputError(f"{sheet.where(sheet.rows[index], column)}: cue {name!r} appears twice. {advice}")
+                cues[index] += ((prefix + name, 1.0),)
     return cues
+
+
+def _on_repeated_cue(sheet: Sheet, columns: list[int], name: str) -> str:
+    """Only one name can stand for an empty position, so where several are repeated they are levels of features."""
+    headings = [sheet.header[column] for column in columns]
+    advice = f"If each column has cues of its own, use {argument('features', headings)} in place of "
+    advice += argument("cue_names")
+    shown = [[row.cells[column] for column in columns if row.cells[column]] for row in sheet.rows]
+    if len({cell for cells in shown for cell in cells if cells.count(cell) > 1}) == 1:
+        nothing = argument("recode", [f"{heading}:{name}=" for heading in headings], repeated=True)
+        advice += f"; if {name!r} stands for an empty position, add {nothing}"
+    return advice
 
 
 def _read_outcomes(
@@ -180,10 +218,11 @@ def _read_answers(
     """Each row's choice and rating. In a column that holds both, the codes of choices do not apply to ratings."""
     choices = _read_optional(sheet, columns.response, str, "")
     ratings: list[float | None] = [None] * len(choices)
+    rated_stages = set(map(plain, layout.rating_stages))
     for column in columns.rating:
         is_shared = column in columns.response
         for index, row in enumerate(sheet.rows):
-            if row.cells[column] and (not layout.rating_stages or stages[index] in layout.rating_stages):
+            if row.cells[column] and (not layout.rating_stages or stages[index] in rated_stages):
                 with at(sheet.where(row, column)):
                     cell = (written.rows[index] if is_shared else row).cells[column]
                     ratings[index] = parse_cells.read_rating(cell, numbers, layout.rating_range)
@@ -203,8 +242,11 @@ def parse_rows(sheet: Sheet, written: Sheet, columns: Columns, layout: Layout, f
     no_options: tuple[str, ...] = ()
     options = _read_optional(sheet, columns.options, parse_cells.read_options, no_options)
     choices, ratings = _read_answers(sheet, written, columns, stages, numbers, layout)
+    correct = _read_optional(sheet, columns.correct, parse_cells.read_correct, None)
+    if columns.response:  # programs score a missed response as incorrect
+        correct = [mark if key and not is_no_answer(key) else None for mark, key in zip(correct, choices, strict=True)]
     rated = _read_optional(sheet, columns.rated, str, layout.rated or "")
-    people = [each or (EVERYONE,) for each in _read_several(sheet, columns.participant, parse_cells.read_text)]
+    people = [each or (EVERYONE,) for each in _read_several(sheet, columns.participant, parse_cells.read_id)]
     restarts = _read_optional(sheet, columns.restart, parse_cells.read_text, "")
     conditions = _read_optional(sheet, columns.condition, parse_cells.read_text, "")
     owners = _read_optional(sheet, columns.options_by, parse_cells.read_text, "")
@@ -224,6 +266,7 @@ def parse_rows(sheet: Sheet, written: Sheet, columns: Columns, layout: Layout, f
                 trial=trial,
                 possible=options[index],
                 response=choices[index],
+                correct=correct[index],
                 rating=ratings[index],
                 rated=rated[index],
                 participant=people[index],

@@ -20,8 +20,11 @@ from cuewise.generative.readers import toml_errors
 from cuewise.generative.readers.table_file import decode, read_bytes
 
 DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
-LISTS = ("participant", "cues", "cue_names", "rating_stages")
-NAMES = ("stage", "response", "options", "sheet", "encoding", "options_by", "restart", "sort_by", "rating", "condition")
+LISTS = ("participant", "cues", "cue_names", "rating_stages", "features", "no_feedback", "files")
+NAMES = (
+    *("stage", "response", "options", "sheet", "encoding", "options_by", "restart", "sort_by", "rating", "condition"),
+    *("correct", "join_rows"),
+)
 
 type LayoutSource = Layout | Mapping[str, Any] | str | os.PathLike | None
 
@@ -57,6 +60,13 @@ class Layout:
         rated: With several outcomes: the one that is rated, or the column that names it.
         rating_stages: The stages that have ratings. It is needed where ratings and choices share a column.
         condition: The column of experimental conditions, which a fit compares.
+        features: Columns that each have cues of their own, so that 1 under `shape` is the cue `shape_1`.
+        correct: The column that says whether each choice was the row's outcome, in place of the choices.
+        no_feedback: The stages in which the outcome was recorded, but not shown.
+        join_rows: Where a trial has several rows: the column whose value they share; or "next" or "previous", to
+            join each row without cues to that row with cues.
+        files: Which files of a folder to read, as patterns such as "{participant}/*.csv". A name in braces
+            becomes a column.
 
     Raises:
         InputError: If a name is empty or is not text, or the fields contradict each other.
@@ -85,6 +95,11 @@ class Layout:
     rated: str | None = None
     rating_stages: tuple[str, ...] = ()
     condition: str | None = None
+    features: tuple[str, ...] = ()
+    correct: str | None = None
+    no_feedback: tuple[str, ...] = ()
+    join_rows: str | None = None
+    files: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         outcomes = names_in(self.outcome)
@@ -119,17 +134,19 @@ class Layout:
             raise InputError(f"{' and '.join(ways)} are two ways to split the cues; give one")
         if ways and len(self.cues) > 1:
             raise InputError(f"{ways[0]} reads one column of cues, but {argument('cues')} names several")
-        if ways and self.cue_names and not self.cues:
-            raise InputError(f"{ways[0]} splits a cell, but {argument('cue_names')} takes each cell whole")
+        if ways and (self.cue_names or self.features) and not self.cues:
+            whole = argument("cue_names" if self.cue_names else "features")
+            raise InputError(f"{ways[0]} splits a cell, but {whole} takes each cell whole")
 
     def required(self) -> dict[str, str]:
         """The columns that the table must have, each with its role."""
         roles = {
-            "cues": self.cues or ([] if self.cue_names else ["cues"]),
+            "cues": self.cues or ([] if self.cue_names or self.features else ["cues"]),
             "cue_names": self.cue_names,
+            "features": self.features,
             "outcome": names_in(self.outcome) or ["outcome"],
             "participant": self.participant,
-            **{role: [getattr(self, role)] for role in ("stage", "response", "options", "rating")},
+            **{role: [getattr(self, role)] for role in ("stage", "response", "options", "rating", "correct")},
         }
         return {column: role for role, columns in roles.items() for column in columns if column}
 

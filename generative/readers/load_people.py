@@ -20,7 +20,8 @@ from cuewise.generative.designs.design import Design, as_trials
 from cuewise.generative.designs.notation import NOTHING, US, label, tidy, unique
 from cuewise.generative.errors import InputError, argument, unknown, warn_about
 from cuewise.generative.people import MISSED, Origin, People, Ratings
-from cuewise.generative.readers import parse_cells, response_warnings
+from cuewise.generative.readers import parse_cells, response_warnings, senseless
+from cuewise.generative.readers.cells import plain
 from cuewise.generative.readers.columns import NO_STAGE, ParsedRow
 from cuewise.generative.readers.layout import Layout, LayoutSource, as_layout, stated
 from cuewise.generative.readers.load_design import WITH_PAIRS, load_design
@@ -66,7 +67,7 @@ def load_people(
             f"{argument('design')} gives the outcomes and which are possible, "
             f"so leave out {argument('outcome')}, {argument('options')} and {argument('options_by')}"
         )
-    if not layout.rating:
+    if not layout.rating and not layout.correct:
         layout = replace(layout, response=layout.response or "response")
     words = {tidy(str(word)) for word in (missing if isinstance(missing, list | tuple | set) else [missing])}
     design = None if design is None else load_design(design)
@@ -74,11 +75,12 @@ def load_people(
     if configural and not table.coding.pairs:
         table = replace(table.with_configural_cues(), name=table.name + WITH_PAIRS)
 
-    if clash := words & {*table.outcomes, *(NOTHING if len(table.outcomes) == 1 else ())}:
+    if not layout.correct and (
+        clash := set(map(plain, words)) & {*table.outcomes, *(NOTHING if len(table.outcomes) == 1 else ())}
+    ):
         raise InputError(f"{table.place}: {clash.pop()!r} is a possible response, so it cannot also mark a missed one")
+    senseless.refuse(table)
     people = _people(table, design)
-    if not people.observed.answered.any():
-        raise InputError(f"{table.place}: no row has a response in the column {layout.response or layout.rating!r}")
     doubts = warn_about(table.place, response_warnings.of_responses(table, people))
     return replace(people, warnings=table.warnings + doubts)
 
@@ -86,7 +88,7 @@ def load_people(
 def _with_missing(layout: Layout, words: set[str]) -> Layout:
     """To call a word missing is to recode it as empty. A saved layout then says that too."""
     recode = dict(layout.recode)
-    for column in filter(None, [layout.response or "response", layout.rating] if words else []):
+    for column in filter(None, [layout.response or "response", layout.correct, layout.rating] if words else []):
         column = next((name for name in recode if key(name) == key(column)), column)
         codes = {old: "" if new in words else new for old, new in recode.get(column, {}).items()}
         recode[column] = dict.fromkeys(sorted(words), "") | codes
@@ -153,6 +155,10 @@ def _choices(table: Table) -> Array:
     """Everyone's choices (person, trial), as places in `People.answers`."""
     answers = (*table.outcomes, NOTHING[0])
     also_open = answers[1:] if len(table.outcomes) == 1 else ()  # "nothing happens"
+    if table.layout.correct:
+        return _by_trial(
+            table, lambda row: answers.index(_marked_choice(row, also_open)) if row.response else MISSED, MISSED
+        )
     name = cache(_name)
     made = [row for rows in table.sequences.values() for row in rows if row.response]
     understood = {row.record for row in made if name(row.response) in row.possible + also_open}
@@ -166,9 +172,26 @@ def _choices(table: Table) -> Array:
     return _by_trial(table, lambda row: answers.index(name(row.response)) if row.response else MISSED, MISSED)
 
 
+def _marked_choice(row: ParsedRow, also_open: tuple[str, ...]) -> str:
+    """The choice behind a mark of correct or incorrect."""
+    answers = row.possible + also_open
+    place = f"{row.place}, row {row.number}"
+    if row.response not in answers:
+        raise unknown("correct answer", row.response, answers, place)
+    if row.correct:
+        return row.response
+    others = [each for each in answers if each != row.response]
+    if len(others) != 1:
+        raise InputError(
+            f"{place}: with {len(answers)} possible outcomes ({', '.join(answers)}), {argument('correct')} cannot tell "
+            f"which was chosen. If people have two each, see {argument('options_by')}; else the choices are needed"
+        )
+    return others[0]
+
+
 def _ratings(table: Table) -> Ratings:
     stages = unique(row.stage for row in table.rows.parsed)
-    for stage in table.layout.rating_stages:
+    for stage in map(plain, table.layout.rating_stages):
         if stage not in stages:
             raise unknown("stage", stage, stages, argument("rating_stages"))
     name = cache(_name)

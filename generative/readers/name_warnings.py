@@ -10,12 +10,17 @@ from cuewise.generative.readers.table_file import key
 
 # What programs and people write for a value that is not there. A lower-case `none` is often a real outcome.
 NO_VALUE = r"None|NONE|(?i:[<#.]?n[/.]?a[>.]?|nan|nat|null|nil|undefined|missing|blank|empty|\.|\[\]|--+|-9+|99+)"
+NO_ANSWER = r"(?i)timed?[ _-]?out|(too[ _])?(late|slow)|miss(ed|ing)?|not?[ _](response|answer|applicable).*|refused"
 MEDIA = ("image", "audio", "video")
 OTHER_EXTENSIONS = ("webp", "ogg", "oga", "ogv", "flac", "m4a", "mkv", "wmv", "tga", "psd", "eps", "pdf", "html", "txt")
 
 
 def is_no_value(text: str) -> bool:
     return re.fullmatch(NO_VALUE, text) is not None
+
+
+def is_no_answer(text: str) -> bool:
+    return is_no_value(text) or re.fullmatch(NO_ANSWER, text) is not None
 
 
 def likeness(name: str) -> str:

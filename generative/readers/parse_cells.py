@@ -4,6 +4,7 @@ A cell is read more leniently than a design's notation, since `light rain` or `1
 there, and numbers may have decimal commas. What could mean two things is refused.
 """
 
+import html
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -20,9 +21,12 @@ from cuewise.generative.designs.notation import (
     parse_number,
     refuse_repeats,
     split,
+    unique,
 )
 from cuewise.generative.errors import InputError, argument
-from cuewise.generative.readers.table_file import Numeric
+from cuewise.generative.readers.cells import Labelled, Numeric, plain, plain_if_whole, unlabelled
+from cuewise.generative.readers.name_warnings import is_no_answer
+from cuewise.generative.readers.statistics_files import UNREADABLE
 
 DECIMAL = r"[+−-]?[0-9]*([.,])[0-9]+(?:[eE][+-]?[0-9]+)?"
 THOUSANDS = r"[+−-]?[1-9][0-9]{0,2}([.,])[0-9]{3}"  # 1,250 is a little over 1, or over a thousand
@@ -33,6 +37,10 @@ DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}( [0-9:]+)?"
 LIST = r"\[.*\]|\{.*\}"  # as Python and JSON write one
 ASIDE = r"[^()]+\s\(([^\W\d_][^()]*)\)"  # flu (severe)
 TRUTH = {"true": 1.0, "false": 0.0}
+RIGHT = ("1", "true", "t", "yes", "y", "correct", "right")
+WRONG = ("0", "false", "f", "no", "n", "incorrect", "wrong", "error")
+TAG = r"</?[A-Za-z][^<>]*>"
+SOURCE = r"""(?i)<(?:img|audio|video|source)\b[^<>]*?\ssrc\s*=\s*(?:"([^"]+)"|'([^']+)'|([^\s"'<>]+))"""
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,7 @@ class Numbers:
         return cls(marks.pop() if len(marks) == 1 else "")
 
     def __call__(self, text: str) -> float:
+        text = unlabelled(text)
         if isinstance(text, Numeric):
             return parse_number(text)
         text = text.strip()
@@ -69,13 +78,24 @@ class Numbers:
 
 
 def read_text(cell: str) -> str:
-    """A cell that must hold something, such as a participant or a stage."""
+    """A cell that must hold something, such as a stage. Numbers that are equal read the same."""
+    return plain(_filled(cell))
+
+
+def read_id(cell: str) -> str:
+    """A participant, of whom 1.1 and 1.10 are two."""
+    return plain_if_whole(_filled(cell))
+
+
+def _filled(cell: str) -> str:
     if not cell:
         raise InputError(
             "the cell is empty; every trial needs its own value (unmerge any merged cells). "
             f"Give such cells one with {argument('recode', 'COLUMN:=NEW')} or, if the row is not a trial, "
             f"leave it out with {argument('drop', 'COLUMN=')}"
         )
+    if cell == UNREADABLE:
+        raise InputError("the column holds R objects that are neither text nor numbers")
     if re.fullmatch(SPREADSHEET_ERROR, cell):
         raise InputError(f"the cell holds the spreadsheet error {cell}; recalculate or retype it")
     return " ".join(cell.split())
@@ -107,9 +127,20 @@ def _read_amount(text: str, numbers: Numbers) -> tuple[str, float]:
     return (read_name(text), 1.0) if _has_aside(text) else parse_amount(text, read_name, numbers)
 
 
-def read_whole_name(cell: str) -> str:
-    """A cell that is one cue's name, whatever it holds; or is empty or `-`, for no cue."""
-    return "" if not cell or cell in NOTHING else free_name(read_text(cell))
+def pictures(cell: str) -> tuple[str, ...]:
+    """The files that a cell of HTML shows or plays.
+
+    >>> pictures("<p>Rash?</p><img src='plum.png'> <IMG width=90 src=fig.png>")
+    ('plum.png', 'fig.png')
+    """
+    return unique(free_name(html.unescape("".join(found))) for found in re.findall(SOURCE, cell))
+
+
+def read_whole_names(cell: str) -> tuple[str, ...]:
+    """A cell that is one cue's name, whatever it holds, unless that is pictures; or is empty or `-`, for no cue."""
+    if not cell or cell in NOTHING:
+        return ()
+    return pictures(cell) or (free_name(read_text(cell)),)
 
 
 def read_cues(cell: str, numbers: Numbers, letters: bool, separator: str | None = None) -> Amounts:
@@ -121,7 +152,11 @@ def read_cues(cell: str, numbers: Numbers, letters: bool, separator: str | None 
         )
     if cell in NOTHING:
         return ()
-    if letters:
+    if not separator:
+        cell = plain_if_whole(cell)
+    if pictures(cell) and not separator:
+        cues = tuple((name, 1.0) for name in pictures(cell))
+    elif letters:
         names = re.sub(r"[\s.]", "", cell)
         if not (names.isalpha() or names.isdecimal()) or re.fullmatch(f"{DECIMAL}|NaN", cell):
             raise InputError(f"with {argument('letters', True)} each cue is one letter, which does not fit {cell!r}")
@@ -130,6 +165,8 @@ def read_cues(cell: str, numbers: Numbers, letters: bool, separator: str | None 
         parts = cell.split(separator)
         if re.fullmatch(LIST, cell):
             parts = [part.strip(" '\"") for part in cell[1:-1].split(separator)]
+        if re.search(TAG, separator):  # the first and last parts would keep the tags around the whole
+            parts = [" ".join(pictures(part)) or re.sub(TAG, "", part) for part in parts]
         cues = tuple(_read_amount(part.strip(), numbers) for part in parts if part.strip())
     elif re.fullmatch(DECIMAL, cell):
         raise InputError(f'{cell!r} could be a number or two cues; write a value as A(0.5), and two cues as "1"."2"')
@@ -150,19 +187,31 @@ def read_value(cell: str, numbers: Numbers) -> float:
     """A cell in a column that belongs to one cue."""
     if not cell:
         raise InputError("the cell is empty; write 0 where the cue is absent")
-    if cell.lower() not in TRUTH and not re.match(r"[\d+−.,-]", cell):
+    if cell.lower() not in TRUTH and not re.match(r"[\d+−.,-]", unlabelled(cell)):
         raise InputError(f"{cell!r} is not a finite number; if it is a cue's name, use {argument('cue_names')}")
     return read_size(cell, numbers)
 
 
 def read_size(cell: str, numbers: Numbers) -> float:
     """A number, or true or false."""
+    cell = unlabelled(cell)
     return TRUTH[cell.lower()] if cell.lower() in TRUTH else numbers(cell)
+
+
+def read_correct(cell: str) -> bool | None:
+    """Whether a choice was right; None if there was no choice."""
+    word = plain(cell).lower()
+    if cell and word not in RIGHT + WRONG:
+        raise InputError(
+            f"{cell!r} is neither correct (1) nor incorrect (0). If it is one of them, use {argument('recode')}; "
+            f"if it marks a missed response, say so with {argument('missing', cell)}"
+        )
+    return word in RIGHT if cell else None
 
 
 def read_rating(cell: str, numbers: Numbers, ends: tuple[float, float] | None) -> float:
     """A number on the rating scale."""
-    if not re.search(r"\d", cell):
+    if is_no_answer(cell) if isinstance(cell, Labelled) else not re.search(r"\d", cell):
         raise InputError(
             f"{cell!r} is not a number. If it marks a missed rating, say so with {argument('missing', cell)}; if it "
             f"is a point on the scale, use {argument('recode')}; if it is a choice, see {argument('rating_stages')}"
@@ -171,7 +220,7 @@ def read_rating(cell: str, numbers: Numbers, ends: tuple[float, float] | None) -
     if ends and not ends[0] <= rating <= ends[1]:
         raise InputError(
             f"{cell} is off the scale, which runs from {ends[0]:g} to {ends[1]:g}. Correct {argument('rating_range')}; "
-            f"or, if it marks a missed rating, say so with {argument('missing')}"
+            f"or, if it marks a missed rating, say so with {argument('missing', cell)}"
         )
     return rating
 

@@ -1,22 +1,22 @@
 """Signs that people's responses are not being read as they were meant, and advice on one that cannot be read."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 import numpy as np
 
-from cuewise.generative.designs.notation import UNKNOWN
+from cuewise.generative.designs.notation import UNKNOWN, label
 from cuewise.generative.errors import argument
 from cuewise.generative.people import MISSED, People
-from cuewise.generative.readers.columns import ParsedRow
-from cuewise.generative.readers.name_warnings import is_no_value
+from cuewise.generative.readers.name_warnings import is_no_answer, is_no_value
 from cuewise.generative.readers.table_warnings import OUT_OF_SCOPE
 from cuewise.generative.readers.trial_table import Table
 
-NO_ANSWER = ("none", "timeout", "time out", "timed out", "late", "too slow", "miss", "missed", "no response", "?")
 ENOUGH = 20  # responses, to take a pattern in them seriously
+ACCURACY = r"(?i)(.*[ _.])?(is_?)?(corr(ect)?|acc(uracy)?)"  # as a column is named
 FEW = 0.25  # more than this share of responses is not a few that were missed
 FAR_BELOW = -4.5  # standard errors from chance
 
@@ -26,27 +26,43 @@ def advice(word: str, table: Table, understood: set[int], unchosen: list[str]) -
     if fix := _event_rows(table, understood):
         return fix[0].upper() + fix[1:]
     missed = f"If it marks a missed response, say so with {argument('missing', word)}"
-    if is_no_value(word) or word.lower() in NO_ANSWER:
+    if is_no_answer(word) or word.lower() in ("none", UNKNOWN):
         return missed
     written = Counter(row.response for row in table.rows.parsed if row.response)
     if unchosen or len(understood) < (1 - FEW) * written.total():
         (column,) = table.rows.roles["response"]
+        if re.fullmatch(ACCURACY, column):
+            return _marks(column)
         return (
             f"The responses are {', '.join(sorted(written)[:10])}{', ...' * (len(written) > 10)}. If they are keys or "
             f"buttons, give the outcome for every one with {argument('recode', f'{column}:OLD=NEW')}; if they are "
-            f"ratings, use {argument('rating', column)}. If they are actions: {OUT_OF_SCOPE}"
+            f"ratings, use {argument('rating', column)}. If keys differ between people or trials, name the column "
+            f"that marks each as correct or not with {argument('correct')}. If they are actions: {OUT_OF_SCOPE}"
         )
     return f"{missed}; if it could be chosen, list each row's possible outcomes in an options column"
 
 
+def _marks(column: str) -> str:
+    fix = f"{argument('correct', column)} in place of {argument('response')}"
+    return f"If {column!r} marks each choice as correct or not, use {fix}"
+
+
 def of_responses(table: Table, people: People) -> Iterator[str]:
     """The text of each warning that the responses deserve."""
-    answered = {row.record for row in table.rows.parsed if row.response or row.rating is not None}
+    answered = {row.record for row in table.rows.parsed if row.is_answered}
     if doubt := _event_rows(table, answered):
         yield doubt
-    if len(people.ids) > 2 and people.responses.shape[1] == 1:
-        yield "everyone has one row, so nothing is learned; the table needs a row for each trial, not for each person"
-    yield from _never_chosen(table, people)
+    if unscored := [row for row in table.rows.parsed if row.correct is not None and not row.response]:
+        yield (
+            f"on {len(unscored):,} of the rows, such as {table.rows.where(unscored[0])}, there is no outcome for the "
+            "choice to be correct about, so it counts as missed"
+        )
+    if not table.layout.correct:
+        for column in table.rows.roles["response"]:
+            if re.fullmatch(ACCURACY, column):
+                yield f"the responses are read as the outcomes that people chose. {_marks(column)}"
+        yield from _never_chosen(table, people)
+    yield from _prompts(table)
     yield from _below_chance(people)
     yield from _odd_ratings(table)
 
@@ -68,8 +84,20 @@ def _event_rows(table: Table, answered: set[int]) -> str:
     rule = _marker(table, answered) if is_interleaved else "COLUMN=VALUE"
     return (
         "each trial seems to have several rows, and every row would teach; "
-        f"pick one row for each trial with {argument('keep', rule)}"
+        f"pick one row for each trial with {argument('keep', rule)}, or join them with {argument('join_rows')}"
     )
+
+
+def _prompts(table: Table) -> Iterator[str]:
+    """A screen that only asks for the response has its question in the column of stimuli."""
+    asked = Counter(row.trial.cues for row in table.rows.parsed if row.is_answered)
+    stages = {row.stage for row in table.rows.parsed if row.is_answered}
+    others = Counter(row.trial.cues for row in table.rows.parsed if row.stage in stages and row.trial.cues not in asked)
+    if len(asked) == 1 and len(others) > 1 and others.total() >= asked.total() >= ENOUGH:
+        yield (
+            f"every response is to {label(next(iter(asked)))}; if that is a prompt, and the cues are on another row, "
+            f"empty it with {argument('recode', 'COLUMN:OLD=')} and use {argument('join_rows')}"
+        )
 
 
 def _marker(table: Table, answered: set[int]) -> str:
@@ -91,7 +119,7 @@ def _never_chosen(table: Table, people: People) -> Iterator[str]:
     unchosen = [name for place, name in enumerate(table.outcomes) if given[place] and place not in chosen]
     unchosen = [name for name in unchosen if not is_no_value(name)]  # which have their own warning
     cells = table.rows.written[table.rows.roles["response"][0]]
-    discarded = Counter(cells[row.record] for row in table.rows.parsed if _is_blank(row) and cells[row.record])
+    discarded = Counter(cells[row.record] for row in table.rows.parsed if not row.is_answered and cells[row.record])
     if unchosen and discarded.total() > FEW * len(chosen):
         yield (
             f"nobody chooses {unchosen[0]!r}, while {discarded.most_common(1)[0][0]!r} is taken for a missed "
@@ -100,10 +128,6 @@ def _never_chosen(table: Table, people: People) -> Iterator[str]:
     elif unchosen and len(table.outcomes) > 2 and table.rows.roles["outcome"] and not table.rows.roles["options"]:
         fix = argument("recode", f"{table.rows.roles['outcome'][0]}:{unchosen[0]}={UNKNOWN}")
         yield f"{unchosen[0]!r} is read as an outcome, but nobody chooses it; if it means no feedback, use {fix}"
-
-
-def _is_blank(row: ParsedRow) -> bool:
-    return not row.response and row.rating is None
 
 
 def _below_chance(people: People) -> Iterator[str]:
@@ -117,7 +141,10 @@ def _below_chance(people: People) -> Iterator[str]:
     below = [name for name, own in zip(people.ids, surplus < FAR_BELOW * np.sqrt(variance), strict=True) if own]
     if below or surplus.sum() < FAR_BELOW * np.sqrt(variance.sum()):
         whose = f"the choices of {', '.join(below[:3])}{', ...' * (len(below) > 3)}" if below else "the choices"
-        yield f"{whose} are right far less often than guesses would be; if keys are swapped, use {argument('recode')}"
+        yield (
+            f"{whose} are right far less often than guesses would be; if keys are swapped, use {argument('recode')} "
+            f"or, if only for some people, {argument('correct')}"
+        )
 
 
 def _odd_ratings(table: Table) -> Iterator[str]:
@@ -125,13 +152,12 @@ def _odd_ratings(table: Table) -> Iterator[str]:
     if not ratings or table.layout.rating_range:
         return
     ends = (min(ratings), max(ratings))
-    for end in ends:
-        others = [each for each in ratings if each != end]
-        if others and is_no_value(f"{end:g}") and abs(end) > 1.5 * max(map(abs, others)):
-            yield f"{end:g} is read as a rating; if it marks a missed one, use {argument('missing', f'{end:g}')}"
-            return
     if ratings.total() >= ENOUGH and max(ratings[end] for end in ends) > max(2, 0.05 * ratings.total()):
-        yield (
-            f"many ratings are exactly {max(ends, key=ratings.__getitem__):g}, which is taken for an ordinary value; "
+        end = max(ends, key=ratings.__getitem__)
+        doubt = (
+            f"many ratings are exactly {end:g}, which is taken for an ordinary value; "
             f"if it is an end of the scale, give the ends with {argument('rating_range')}"
         )
+        if end < 0 or set(f"{end:g}") == {"9"}:
+            doubt += f"; if it marks a missed rating, use {argument('missing', f'{end:g}')}"
+        yield doubt

@@ -1,28 +1,33 @@
 """The first steps with a sheet: leaving out the rows that are not trials, and replacing its codes."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from cuewise.generative.errors import InputError, argument
+from cuewise.generative.readers.cells import plain, plain_if_whole, unlabelled
 from cuewise.generative.readers.layout import Layout
 from cuewise.generative.readers.name_warnings import likeness
 from cuewise.generative.readers.table_file import Sheet, TextRow
 
-WHOLE = re.compile(r"([+-]?[0-9]+)[.,]00?")  # with three zeros it might be thousands
-FRACTION = re.compile(r"[+-]?[0-9]*[.,][0-9]+")
 
-
-def plain(cell: str) -> str:
-    """`2.0` as `2`, and anything else as it is."""
-    return found[1] if (found := WHOLE.fullmatch(cell)) else cell
+def _meant(sheet: Sheet, column: int, values: Iterable[str]) -> dict[str, str]:
+    """The value that each cell of a column answers to, if any: by its text, an equal number, or its label's code."""
+    cells = set(sheet.cells(column))
+    exact = {plain_if_whole(value): value for value in values}
+    equal = {plain(value): value for value in exact.values() if value not in cells}  # 1.10 may be meant apart from 1.1
+    meant = {}
+    for cell in cells:
+        for known, spelling in ((equal, plain(unlabelled(cell))), (exact, plain_if_whole(cell))):
+            if spelling in known:
+                meant[cell] = known[spelling]
+    return meant
 
 
 def matches(sheet: Sheet, name: str, values: Iterable[str]) -> list[bool]:
     """Whether each row has one of these values in the column of this name."""
     column = sheet.column(name)
-    wanted = set(map(plain, values))
-    return [plain(row.cells[column]) in wanted for row in sheet.rows]
+    meant = _meant(sheet, column, values)
+    return [row.cells[column] in meant for row in sheet.rows]
 
 
 def values_found(sheet: Sheet, layout: Layout) -> Iterator[tuple[str, str]]:
@@ -53,16 +58,14 @@ def selected(sheet: Sheet, layout: Layout) -> Sheet:
     return sheet
 
 
-def recoded(sheet: Sheet, recode: Mapping[str, Mapping[str, str]], used: Iterable[int]) -> Sheet:
-    """The sheet with its codes replaced, and with `2` for `2.0` in those `used` columns that hold whole numbers."""
-    changes = {column: _whole_numbers(sheet.cells(column)) for column in used}
+def recoded(sheet: Sheet, recode: Mapping[str, Mapping[str, str]]) -> Sheet:
+    """The sheet with its codes replaced."""
+    changes: dict[int, dict[str, str]] = {}
     for name, codes in recode.items():
         if name == "response" and sheet.find(name) is None:  # a table of ratings or of trials need not have one
             continue
         column = sheet.column(name)
-        new = {plain(old): text for old, text in codes.items()}
-        changes.setdefault(column, {})
-        changes[column] |= {cell: new[plain(cell)] for cell in set(sheet.cells(column)) if plain(cell) in new}
+        changes.setdefault(column, {}).update({cell: codes[old] for cell, old in _meant(sheet, column, codes).items()})
 
     def changed(row: TextRow) -> TextRow:
         cells = list(row.cells)
@@ -71,8 +74,3 @@ def recoded(sheet: Sheet, recode: Mapping[str, Mapping[str, str]], used: Iterabl
         return row._replace(cells=cells)
 
     return replace(sheet, rows=list(map(changed, sheet.rows))) if any(changes.values()) else sheet
-
-
-def _whole_numbers(cells: Sequence[str]) -> dict[str, str]:
-    decimals = {cell for cell in set(cells) if FRACTION.fullmatch(cell)}
-    return {cell: plain(cell) for cell in decimals} if all(map(WHOLE.fullmatch, decimals)) else {}

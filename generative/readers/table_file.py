@@ -12,20 +12,20 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
-from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cuewise.generative import limits
 from cuewise.generative.designs.notation import tidy
 from cuewise.generative.errors import InputError, argument, unknown
-from cuewise.generative.readers import other_formats
+from cuewise.generative.readers import json_file, statistics_files
+from cuewise.generative.readers.cells import as_text
 
 SPREADSHEETS = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xls")
-SUFFIXES = (*SPREADSHEETS, *other_formats.JSON, *other_formats.R, *other_formats.SPSS)
-DELIMITERS = ",;\t|"
+SUFFIXES = (*SPREADSHEETS, *json_file.SUFFIXES, *statistics_files.R, *statistics_files.SPSS)
+DELIMITERS = ",;\t| "
 HEADER_WITHIN = 100  # rows that are not blank
 EXCEL_ENCODING = "windows-1252"  # of Excel's plain "CSV", in western Europe and the Americas
 XLSX_SIGNATURE = b"PK\x03\x04"
@@ -33,11 +33,8 @@ XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
 JSON_START = r'\s*(\[\s*)?\{\s*"'  # JATOS saves JSON as .txt
 SURVEY_MARK = '{"ImportId"'  # in the third row of a Qualtrics export
 BINARY = r"[\0-\x08]"  # characters that no text file holds
-INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))  # pasted in from web pages
-
-
-class Numeric(str):
-    """The text of a cell that held a real number, so that its dot is certainly a decimal point."""
+BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+CUT_OFF = "the file is cut off in the middle of this row"
 
 
 class TextRow(NamedTuple):
@@ -57,6 +54,7 @@ class Sheet:
     rows: list[TextRow]
     delimiter: str = ""
     notes: tuple[str, ...] = ()
+    people_by_line: bool = False  # whether it is JSON, with a person on each line
 
     def find(self, name: str) -> int | None:
         """The column called `name`, if there is one. Letter case and spacing count only to break a tie."""
@@ -87,6 +85,10 @@ class MissingColumnError(InputError):
         self.column = column
 
 
+class EmptyTableError(InputError):
+    """There is no row to read."""
+
+
 def read_sheet(source: Any, wanted: Sequence[str], sheet: str | None = None, encoding: str | None = None) -> Sheet:
     """The table with the `wanted` columns in `source`, which is a path or a DataFrame."""
     if hasattr(source, "columns"):
@@ -97,16 +99,17 @@ def read_sheet(source: Any, wanted: Sequence[str], sheet: str | None = None, enc
     if content.startswith(XLSX_SIGNATURE):
         return _best_sheet(worksheets(content, place, sheet), place, wanted)
     suffix = Path(source).suffix.lower()
-    if suffix in (*other_formats.R, *other_formats.SPSS):
-        frames = other_formats.stored_frames(content, suffix, place)
+    if suffix in (*statistics_files.R, *statistics_files.SPSS):
+        frames = statistics_files.stored_frames(content, suffix, place)
         titles = _chosen_titles(list(frames), sheet, place)
         return _best_sheet({title: list(frame_rows(frames[title])) for title in titles}, place, wanted)
     _refuse_sheet_name(sheet, place)
     if content.startswith(XLS_SIGNATURE):
         raise InputError(f"{place}: this is an old (.xls) or password-protected workbook; save it as .xlsx")
     text, notes = decode(content, place, encoding)
-    if suffix in other_formats.JSON or re.match(JSON_START, text):
-        return _under_header(frame_rows(other_formats.json_frame(text, place)), place, wanted, notes=notes)
+    if suffix in json_file.SUFFIXES or re.match(JSON_START, text):
+        frame, people_by_line = json_file.json_frame(text, place)
+        return replace(_under_header(frame_rows(frame), place, wanted, notes=notes), people_by_line=people_by_line)
     return _read_text(text, notes, place, wanted)
 
 
@@ -177,7 +180,7 @@ def _under_header(
         body.append(TextRow(number, fitted, fault))
         limits.check(len(body), limits.ROWS, "rows or more", place)
     if not body:
-        raise InputError(f"{place}: there are no rows under the header")
+        raise EmptyTableError(f"{place}: there are no rows under the header")
     _refuse_survey(body, place)
     return Sheet(place, header.cells, body, delimiter, notes)
 
@@ -189,7 +192,7 @@ def _refuse_survey(rows: list[TextRow], place: str) -> None:
 
 def _no_header(rows: list[TextRow], place: str, wanted: Sequence[str]) -> InputError:
     if not rows:
-        return InputError(f"{place}: the table is empty")
+        return EmptyTableError(f"{place}: the table is empty")
     _refuse_survey(rows, place)
     header = max(rows, key=lambda row: _likeness(row, wanted))
     missing = next(name for name in wanted if key(name) not in map(key, header.cells))
@@ -198,15 +201,25 @@ def _no_header(rows: list[TextRow], place: str, wanted: Sequence[str]) -> InputE
 
 
 def _read_text(text: str, notes: tuple[str, ...], place: str, wanted: Sequence[str]) -> Sheet:
-    if not text.strip(DELIMITERS + " \r\n"):
-        raise InputError(f"{place}: the table is empty")
+    if not text.strip(DELIMITERS + "\r\n"):
+        raise EmptyTableError(f"{place}: the table is empty")
     delimiters = DELIMITERS
     if hint := re.match(r'"?sep=([^"\r\n])"?[,;\t]*(?=[\r\n])', text, re.IGNORECASE):  # Excel's own hint
         delimiters = hint[1]
         text = text[hint.end() :]
     present = [each for each in delimiters if each in text] or delimiters
-    delimiter = max(present, key=lambda each: _best_likeness(text_rows(text, each, place), wanted))
-    return _under_header(text_rows(text, delimiter, place), place, wanted, delimiter, notes)
+
+    def merit(delimiter: str) -> tuple[int, ...]:
+        """Names hold spaces, so those separate cells only where nothing else does."""
+        found, width = _best_likeness(text_rows(text, delimiter, place), wanted)
+        return found == len(wanted), delimiter != " " and width > 1, found, width
+
+    delimiter = max(present, key=merit)
+    sheet = _under_header(text_rows(text, delimiter, place), place, wanted, delimiter, notes)
+    last = sheet.rows[-1]
+    if last.fault and not last.cells[-1] and not text.endswith(("\r", "\n")):
+        sheet.rows[-1] = last._replace(fault=CUT_OFF)
+    return sheet
 
 
 def _chosen_titles(titles: list[str], sheet: str | None, place: str) -> list[str]:
@@ -243,8 +256,8 @@ def read_bytes(path: Path, limit: int) -> bytes:
         raise InputError(f"{path}: cannot read the file ({error})") from None
     if len(content) > limit:
         raise InputError(f"{path}: the file is larger than the limit of {limit // 10**6} MB")
-    if not content.strip():
-        raise InputError(f"{path}: the file is empty")
+    if content.strip() in (b"", *BYTE_ORDER_MARKS):
+        raise EmptyTableError(f"{path}: the file is empty")
     return content
 
 
@@ -269,25 +282,20 @@ def decode(content: bytes, place: str, encoding: str | None = None) -> tuple[str
     return text, ()
 
 
-def _cell_text(value: object) -> str:
-    """A cell as text. A whole number has no decimals, however it was stored."""
-    if isinstance(value, str):
-        return value.strip() if value.isascii() else tidy(value.translate(INVISIBLE))
-    if isinstance(value, Real) and not isinstance(value, bool):
-        return Numeric(str(value).removesuffix(".0"))
-    return "" if value is None else str(value)
-
-
 def text_rows(text: str, delimiter: str, place: str) -> Iterator[TextRow]:
     """The rows of delimited text. They may differ in length, as a title above the header does."""
-    lines = io.StringIO(text, newline="")
+    lines: Iterable[str] = io.StringIO(text, newline="")
+    if delimiter == " ":
+        lines = map(str.strip, lines)  # or a trailing space would stand in for a cell that is missing
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     number = 1
     try:
         for cells in reader:
-            yield TextRow(number, [_cell_text(cell) for cell in cells])
+            yield TextRow(number, [as_text(cell) for cell in cells])
             number = reader.line_num + 1
     except csv.Error as error:
+        if "end of data" in str(error) and not text.endswith(("\r", "\n")):
+            raise InputError(f"{place}, row {number}: {CUT_OFF}, or a double quote is never closed") from None
         raise InputError(
             f"{place}, row {number}: cannot read the row ({error}). A cell that starts with a double "
             "quote must end with one, and quotes inside it are doubled"
@@ -299,10 +307,10 @@ def frame_rows(frame: Any) -> Iterator[TextRow]:
     limits.check(len(frame), limits.ROWS, "rows", "the DataFrame")
     if levels := [name for name in frame.index.names if name is not None and name not in frame.columns]:
         frame = frame.reset_index(levels)
-    yield TextRow(0, [_cell_text(name) for name in frame.columns])
+    yield TextRow(0, [as_text(name) for name in frame.columns])
     values = frame.astype(object).where(frame.notna(), None)
     for number, cells in enumerate(values.itertuples(index=False, name=None), 1):
-        yield TextRow(number, [_cell_text(cell) for cell in cells])
+        yield TextRow(number, [as_text(cell) for cell in cells])
 
 
 def worksheets(content: bytes, place: str, sheet: str | None) -> dict[str, list[TextRow]]:
@@ -343,4 +351,4 @@ def _displayed_text(cell: Any, source: object) -> str:
         return "#UNCALCULATED!"
     if type(cell.value) is int and re.fullmatch("00+", cell.number_format or ""):
         return str(cell.value).zfill(len(cell.number_format))  # the id 7, displayed as 007
-    return _cell_text(cell.value)
+    return as_text(cell.value)

@@ -1,35 +1,153 @@
-"""A folder of files as one table: which files belong to it, and how one person's files follow each other."""
+"""A folder of files as one table: which files belong to it, whose each is, and how one person's follow each other."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, groupby
 from pathlib import Path
+from typing import NamedTuple
 
-from cuewise.generative.errors import InputError, argument
+from cuewise.generative.designs.notation import refuse_repeats, tidy
+from cuewise.generative.errors import InputError, argument, at
 from cuewise.generative.readers.columns import ParsedRow
 from cuewise.generative.readers.table_file import SPREADSHEETS, SUFFIXES
 
 FILE = "file"  # the column that a folder adds to each of its files
-HIDDEN = (".", "~$")  # the second is the lock file of an open workbook
+HIDDEN = (".", "~$", "__MACOSX")  # the second is the lock file of an open workbook
 ALIKE_BY_CHANCE = 10  # two runs with fewer trials than this may well be the same
+RUN = r"(?i)(?:^|[-_. /]|(?<=[0-9]))(?:run|ses|sess|session|block|day)[-_ ]?[0-9]+"
+DATE = r"(?:19|20)[0-9]{2}[-_.]?(?:[01][0-9]|[A-Z][a-z]{2})[-_.]?[0-3][0-9]"
+NUMBERED_PERSON = rf"(?:sub|subj|subject|participant|p|pp|ppt|s|vp|id)[-_ ]?[0-9]+|^(?!{DATE})[0-9]+"
+PERSON = rf"(?i)(?<![^\W_])(?:sub-[^\W_]+|{NUMBERED_PERSON})(?![^\W_])"
+WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
 
 type Sequences = Mapping[str, list[ParsedRow]]
 
 
-def tables_in(folder: Path) -> tuple[list[Path], list[str]]:
-    """The files to read, and a note of any others. Beside spreadsheets, JSON is a copy or a description of them."""
-    visible = [each for each in sorted(folder.iterdir()) if each.is_file() and not each.name.startswith(HIDDEN)]
-    readable = [each for each in visible if each.suffix.lower() in SUFFIXES]
-    chosen = [each for each in readable if each.suffix.lower() in SPREADSHEETS] or readable
-    if not chosen:
+class Member(NamedTuple):
+    """One of a folder's files."""
+
+    path: Path
+    name: str  # its path within the folder
+    parts: dict[str, str]  # of that, by the names that a pattern gives them
+    person: str  # whose it is, if nothing else says
+
+
+def tables_in(folder: Path, patterns: Sequence[str]) -> tuple[list[Member], list[str]]:
+    """The files to read, and a note of any others.
+
+    Without patterns, these are the folder's own tables or, if it has none, those of its subfolders.
+    """
+    readable = _readable(folder, deep=bool(patterns)) or _readable(folder, deep=True)
+    if not readable:
         raise InputError(f"{folder}: this folder holds no CSV, TSV, xlsx, JSON, R or SPSS file")
-    others = sorted({each.name for each in readable} - {each.name for each in chosen})
-    return chosen, [f"Files that were not read: {', '.join(others[:5])}{', ...' * (len(others) > 5)}."] * bool(others)
+    chosen: dict[str, dict[str, str]] = {}
+    for pattern in patterns:
+        chosen |= _matching(pattern, readable, folder)
+    if not patterns:
+        chosen = {name: {} for name in _preferred(readable)}
+
+    people = _people(list(chosen))
+    members = [Member(folder / name, tidy(name), parts, people[name]) for name, parts in chosen.items()]
+    notes = []
+    if others := [name for name in readable if name not in chosen]:
+        notes.append(f"Files that were not read: {_some(others)}.")
+    if not patterns and (inner := _subfolders(folder)):
+        if any("/" in name for name in chosen):
+            notes.append(f"The files are in subfolders ({_some(inner)}); to read only some, see {argument('files')}.")
+        else:
+            notes.append(f"Subfolders that were not read: {_some(inner)}. See {argument('files')}.")
+    return members, notes
+
+
+def pattern_below(folder: Path) -> str:
+    """A pattern for the tables in the folder's subfolders, if they hold any."""
+    below = _preferred([name for name in _readable(folder, deep=True) if "/" in name])
+    return f"*/**/*{Path(below[0]).suffix}" if below else ""
+
+
+def _preferred(names: list[str]) -> list[str]:
+    """Beside spreadsheets, JSON is a copy or a description of them."""
+    return [name for name in names if name.lower().endswith(SPREADSHEETS)] or names
+
+
+def _subfolders(folder: Path) -> list[str]:
+    return [each.name for each in sorted(folder.iterdir()) if each.is_dir() and not each.name.startswith(HIDDEN)]
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join([*names[:5], "..."] if len(names) > 5 else names)
+
+
+def _readable(folder: Path, deep: bool) -> list[str]:
+    files = [each.name for each in sorted(folder.iterdir()) if each.is_file() and not each.name.startswith(HIDDEN)]
+    names = [name for name in files if name.lower().endswith(SUFFIXES)]
+    for inner in _subfolders(folder) if deep else ():
+        if not (folder / inner).is_symlink():  # it might lead back here
+            names += [f"{inner}/{name}" for name in _readable(folder / inner, deep)]
+    return names
+
+
+def _matching(pattern: str, names: list[str], folder: Path) -> dict[str, dict[str, str]]:
+    """The names that match, in the order of their numbers, each with its parts that the pattern has in braces."""
+    pieces = re.findall(r"\*\*/|\{[^\W\d]\w*\}|.", pattern)
+    braces = [piece for piece in pieces if piece.endswith("}") and len(piece) > 1]
+    with at(argument("files", pattern)):
+        refuse_repeats(braces, "the name")
+    meanings = WILDCARDS | {piece: f"(?P<{piece[1:-1]}>[^/]+?)" for piece in braces}
+    expression = "".join(meanings.get(piece, re.escape(piece)) for piece in pieces)
+    found = {name: re.fullmatch(expression, tidy(name)) for name in sorted(names, key=_by_number)}
+    if not any(found.values()):
+        raise InputError(f"{folder}: no file matches {argument('files', pattern)}; it holds {_some(names)}")
+    return {name: match.groupdict() for name, match in found.items() if match}
+
+
+def _people(names: list[str]) -> dict[str, str]:
+    """Each file is a person, but for those whose paths differ only in the number of a run or a session."""
+    stems = {name: Path(name).with_suffix("").as_posix() for name in names}
+    whose = {name: re.sub(RUN, "", stem).strip("-_. /") for name, stem in stems.items()}
+    distinct = set(whose.values())
+    has_ids = all(distinct) and (len(distinct) > 1 or all(map(_label, distinct)))  # else the runs may be people
+    is_joined = has_ids and len(distinct) < len(set(stems.values()))
+    whose = whose if is_joined else stems
+
+    # The shortest name that tells them apart.
+    last_parts = {name: path.rpartition("/")[2] for name, path in whose.items()}
+    labels = {name: _label(path) for name, path in whose.items()}
+    for short in (labels, last_parts) if is_joined else (last_parts, labels):
+        if all(short.values()) and len(set(short.values())) == len(set(whose.values())):
+            return short
+    return whose
+
+
+def _label(path: str) -> str:
+    return found[0] if (found := re.search(PERSON, path)) else ""
+
+
+def shared_ids(members: Sequence[Member]) -> Iterator[str]:
+    """A warning if files that are taken for different people, such as `p1_training` and `p1_test`, have one id."""
+    if len({_label(member.name) for member in members}) < 2:  # it may be the number of the study
+        return
+    first: dict[str, Member] = {}
+    for member in members:
+        if found := re.search(PERSON, member.name):
+            other = first.setdefault(member.name[: found.end()], member)
+            if other.person != member.person:
+                before, after = member.name[: found.start()], member.name[found.end() :]
+                pattern = f"{before}{{participant}}{after[0]}{'**/*' if '/' in after else '*'}"
+                yield (
+                    f"{other.name} and {member.name} are taken for two people; if they are one, "
+                    f"use {argument('files', pattern + member.path.suffix)}"
+                )
+                return
+
+
+def _by_number(name: str) -> str:
+    return re.sub("[0-9]+", lambda number: number[0].zfill(20), name)
 
 
 def in_order_of_files(rows: Sequence[ParsedRow]) -> list[ParsedRow]:
     """One person's rows, with `run-2` before `run-10`."""
-    keys = {place: re.sub("[0-9]+", lambda number: number[0].zfill(20), place) for place in {row.place for row in rows}}
+    keys = {place: _by_number(place) for place in {row.place for row in rows}}
     return sorted(rows, key=lambda row: keys[row.place])
 
 
@@ -40,7 +158,8 @@ def _files(rows: Sequence[ParsedRow]) -> dict[str, list[tuple]]:
 
 def _are_numbered(places: Sequence[str]) -> bool:
     """Whether the names differ only in their numbers, which then give their order."""
-    return len({re.sub("[0-9]+", "0", place) for place in places}) == 1
+    folders = {re.sub(RUN, "", Path(place).parent.as_posix()) for place in places}
+    return len(folders) == len({re.sub("[0-9]+", "0", place) for place in places}) == 1
 
 
 def refuse_copies(sequences: Sequences) -> None:
@@ -68,13 +187,18 @@ def notes(sequences: Sequences) -> list[str]:
     return [f"People who span several files: {len(spanning):,}, such as {participant} ({names})."]
 
 
-def doubts(sequences: Sequences) -> Iterator[str]:
-    """`p1_test` sorts before `p1_training`, so only numbers can be trusted to give the order."""
+def doubts(sequences: Sequences, apart: str) -> Iterator[str]:
+    """Only numbers can be trusted to give the order: `p1_test` sorts before `p1_training`, and an id may be reused.
+
+    `apart` is the option that makes a person of each file.
+    """
     for participant, places in _spanning(sequences).items():
-        if not _are_numbered(places):
+        names = [Path(place).name for place in places]
+        has_dates = len({date for name in names for date in re.findall(DATE, name)}) > 1
+        if has_dates or not _are_numbered(places):
             yield (
-                f"the files of {participant!r} are read in the order {', '.join(Path(each).name for each in places)}, "
-                f"as one sequence. If that is wrong, number their names, give the order with {argument('sort_by')}, "
-                f"or add the column {FILE!r} to {argument('participant')}"
+                f"the files of {participant!r} are read in the order {', '.join(names)}, as one sequence. If each "
+                f"starts afresh, use {apart}; if the order is wrong, give {argument('files')} a pattern for each, "
+                f"in turn, or use {argument('sort_by')}"
             )
             return

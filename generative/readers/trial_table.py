@@ -113,7 +113,7 @@ def read_table(source: Any, layout: Layout, design: Design | None = None) -> Tab
         *rows.doubts,
         *table_warnings.of_trials(rows, layout, sequences, cues, outcomes),
         *column_warnings.of_columns(rows, sequences),
-        *(() if layout.sort_by else table_folder.doubts(sequences)),
+        *_of_sequences(rows, layout, sequences),
     ]
     warnings = (*(design.warnings if design else ()), *warn_about(place, doubts))
 
@@ -135,6 +135,15 @@ def read_table(source: Any, layout: Layout, design: Design | None = None) -> Tab
     )
 
 
+def _of_sequences(rows: Rows, layout: Layout, sequences: dict[str, list[ParsedRow]]) -> list[str]:
+    """The likeliest sign that a sequence is not one person's run through the study."""
+    apart = argument("participant", [*rows.roles["participant"], table_folder.FILE])
+    doubts = [*table_warnings.of_people(rows, sequences, apart)]
+    if not layout.sort_by and len(layout.files) < 2:  # else the order has been stated
+        doubts += table_folder.doubts(sequences, apart)
+    return doubts[:1]
+
+
 def _sequences(rows: Rows, layout: Layout) -> dict[str, list[ParsedRow]]:
     """Each participant's rows, in the order in which they were met."""
     by_parts: dict[tuple[str, ...], list[ParsedRow]] = {}
@@ -142,7 +151,9 @@ def _sequences(rows: Rows, layout: Layout) -> dict[str, list[ParsedRow]]:
         by_parts.setdefault(row.participant, []).append(row)
     with at(f"{rows.place}: with its columns joined by /"):
         refuse_repeats(map("/".join, by_parts), "participant")
-    sequences = {"/".join(parts): table_folder.in_order_of_files(own) for parts, own in by_parts.items()}
+    sequences = {"/".join(parts): own for parts, own in by_parts.items()}
+    if not layout.files:  # whose patterns give the order
+        sequences = {name: table_folder.in_order_of_files(own) for name, own in sequences.items()}
     table_folder.refuse_copies(sequences)
     return {name: _sorted(own) for name, own in sequences.items()} if layout.sort_by else sequences
 

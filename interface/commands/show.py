@@ -23,7 +23,7 @@ def run(flags: Namespace) -> int:
     try:
         return _show_people(flags)
     except InputError as error:
-        if flags.response or flags.rating or flags.missing or flags.design:
+        if flags.response or flags.correct or flags.rating or flags.missing or flags.design:
             raise
         if isinstance(error, MissingColumnError) and error.column == "response":
             return _show_design(flags)

@@ -17,6 +17,7 @@ def add_people_flags(parser: argparse.ArgumentParser) -> None:
     """The flags that say where people's responses are."""
     flags = parser.add_argument_group("for people's responses")
     flags.add_argument("--response", metavar="COLUMN", help="the column of choices")
+    flags.add_argument("--correct", metavar="COLUMN", help="in place of choices: whether each was the outcome")
     flags.add_argument("--missing", action="append", metavar="WORD", help="marks a missed response; repeatable")
     flags.add_argument("--design", metavar="DESIGN", help="look the outcomes up here, by stage and cues")
     flags.add_argument("--rating", metavar="COLUMN", help="the column of ratings, or of another continuous measure")
@@ -46,15 +47,23 @@ def add_table_flags(parser: argparse.ArgumentParser, *, select: bool = True) -> 
     if select:
         flags.add_argument("--select", metavar="ID", help="the participant to run, if the table holds several")
     flags.add_argument("--layout", metavar="FILE", help="a TOML file that holds these flags, as each result saves one")
+    flags.add_argument(
+        "--files", action="append", metavar="PATTERN", help="of a folder, as '{participant}/*.csv'; repeatable"
+    )
     flags.add_argument("--keep", action="append", metavar="COLUMN=VALUE", help="read only such rows; repeatable")
     flags.add_argument("--drop", action="append", metavar="COLUMN=VALUE", help="leave out such rows; repeatable")
     flags.add_argument("--recode", action="append", metavar="COLUMN:OLD=NEW", help="replace such cells; repeatable")
+    flags.add_argument(
+        "--join-rows", metavar="COLUMN|next|previous", help="what a trial's rows share, or which row has its cues"
+    )
     flags.add_argument("--participant", **several(COLUMNS), help="the column or columns that identify a sequence")
     flags.add_argument("--cues", **several(COLUMNS), help="a column of names joined by dots, or one column per cue")
     flags.add_argument("--cue-names", **several(COLUMNS), help="columns in which each cell is one cue's whole name")
+    flags.add_argument("--features", **several(COLUMNS), help="likewise, but each column has cues of its own")
     flags.add_argument("--cue-separator", metavar="TEXT", help="what joins the cues' names, in place of a dot")
     flags.add_argument("--outcome", type=_columns, metavar=COLUMNS, help="a column of names, or one per outcome")
     flags.add_argument("--stage", metavar="COLUMN", help="the column of stages")
+    flags.add_argument("--no-feedback", **several("STAGE[,...]"), help="stages in which the outcome was not shown")
     flags.add_argument("--options", metavar="COLUMN", help="the column of possible outcomes, joined by dots")
     flags.add_argument("--options-by", metavar="participant|COLUMN", help="infer the possible outcomes for each apart")
     flags.add_argument("--restart", metavar="COLUMN", help="learning starts afresh when this column changes")

@@ -127,12 +127,9 @@ def test_bad_ratings_name_their_cause(changes, message):
         cuewise.load_people(ROWS, layout=replace(LAYOUT, **changes))
 
 
-@pytest.mark.parametrize(
-    ("slider", "message"), [(ROWS["slider"], "rating_range"), (ROWS["slider"].fillna(-999), "-999")]
-)
-def test_a_scale_without_ends_is_doubted(slider, message):
-    with pytest.warns(cuewise.CuewiseWarning, match=message):
-        cuewise.load_people(ROWS.assign(slider=slider), layout=replace(LAYOUT, rating_range=None))
+def test_a_scale_without_ends_is_doubted():
+    with pytest.warns(cuewise.CuewiseWarning, match="rating_range"):
+        cuewise.load_people(ROWS, layout=replace(LAYOUT, rating_range=None))
 
 
 def test_options_for_choices_are_refused_without_any():

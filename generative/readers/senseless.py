@@ -1,0 +1,108 @@
+"""Readings of people's responses that make no sense, whatever caused them. A fit would run, so they are refused."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+
+from cuewise.generative.designs.notation import label
+from cuewise.generative.errors import InputError, argument, at
+from cuewise.generative.readers.columns import ParsedRow
+from cuewise.generative.readers.trial_table import Table
+
+SHARE = r"(?i)(mean[ _.]?)?(prop(ortion)?|percent(age)?|pct|share|%)s?|mean"
+NOT_MEANS = "A fit needs each person's trials in order, a row for each; group means cannot be fitted"
+CODE = r"-[0-9]+|9+|9{2,}[0-9]"  # as programs and people mark a missed rating
+MOST_CODES = 3
+ENOUGH = 20  # ratings, to know their range
+
+
+def refuse(table: Table) -> None:
+    """Raise an `InputError` unless a learner could learn from this table, and be judged by it."""
+    rows = table.rows.parsed
+    layout = table.layout
+    with at(table.place):
+        if not any(row.is_answered for row in rows):
+            raise InputError(
+                f"no row has a response in the column {layout.correct or layout.response or layout.rating!r}"
+            )
+        if not any(row.trial.results for row in rows):
+            raise InputError(f"no trial has feedback, so nothing is learned. {NOT_MEANS}")
+        _refuse_uncued(rows)
+        if len(rows) == len(table.sequences) > 2:
+            raise InputError(f"everyone has one row, so nothing is learned. {NOT_MEANS}")
+        _refuse_shares(table)
+        _refuse_rated_feedback(table)
+    if not layout.rating_range:
+        _refuse_far_ratings(rows)
+
+
+def _refuse_uncued(rows: list[ParsedRow]) -> None:
+    """Responses to no cues, or all to one thing that nothing is learned of, such as a prompt or NA."""
+    taught = {name for row in rows if row.trial.results for name, _ in row.trial.cues}
+    asked = list({row.trial.cues for row in rows if row.is_answered and row.trial.cues})
+    if not asked or not taught:
+        cause = f"no trial has both cues and {'feedback' if asked else 'a response'}"
+    elif len(asked) == 1 and taught.isdisjoint(dict(asked[0])):
+        cause = f"every response is to {label(asked[0])}, which never has feedback"
+    else:
+        return
+    raise InputError(
+        f"{cause}. If a trial has several rows, use {argument('join_rows')}, and empty any cell that is no cue "
+        f"with {argument('recode', 'COLUMN:OLD=')}"
+    )
+
+
+def _refuse_shares(table: Table) -> None:
+    """A table of means has each kind of trial once for each response, and says how often that was made."""
+    rows = table.rows.parsed
+    shares = [name for name in table.rows.unread if re.fullmatch(SHARE, name)]
+    kinds = {(row.participant, row.condition, row.stage, row.trial.cues, row.response) for row in rows}
+    if shares and len(kinds) == len(rows):
+        raise InputError(f"each kind of trial has one row, and a column {shares[0]!r}. {NOT_MEANS}")
+
+
+def _refuse_rated_feedback(table: Table) -> None:
+    """A column that holds the outcome in training, and the question at a test, would teach the question."""
+    roles = table.rows.roles
+    taught = [row for row in table.rows.parsed if row.trial.results]
+    rated = [row for row in taught if row.rating is not None]
+    if roles["rated"] and roles["rated"] == roles["outcome"] and 0 < len(rated) < 0.75 * len(taught):
+        stages = sorted({row.stage for row in rated})
+        fix = (
+            argument("no_feedback", stages) if roles["stage"] else f"{argument('stage')} and {argument('no_feedback')}"
+        )
+        raise InputError(
+            f"the column {roles['rated'][0]!r} cannot give both the outcome that came and the one that is rated. "
+            f"If there was no feedback on the rated trials, use {fix}"
+        )
+
+
+def _refuse_far_ratings(rows: list[ParsedRow]) -> None:
+    counts = Counter(row.rating for row in rows if row.rating is not None)
+    if far := _far_outside(counts):
+        row = next(row for row in rows if row.rating in far)
+        others = [value for value in counts if value not in far]
+        missing = argument("missing", [f"{value:.15g}" for value in far], repeated=True)
+        raise InputError(
+            f"{row.place}, row {row.number}: the rating {row.rating:.15g} lies far outside the others, which run from "
+            f"{min(others):g} to {max(others):g}. If it marks a missed rating, use {missing}; "
+            f"if it is real, give the ends of the scale with {argument('rating_range')}"
+        )
+
+
+def _far_outside(counts: Counter[float]) -> list[float]:
+    """The few values at one end, if any, whose distance from the rest is large beside the range of the rest.
+
+    Large is half of that range for what looks like a code, and one and a half times it for any other rare value.
+    """
+    for values in (sorted(counts), sorted(counts, reverse=True)):
+        for size in range(min(MOST_CODES, len(values) - 2), 0, -1):
+            far, rest = values[:size], values[size:]
+            gap, span = abs(rest[0] - far[-1]), abs(rest[-1] - rest[0])
+            widest_step = max(abs(one - other) for one, other in pairwise(rest))
+            are_codes = all(re.fullmatch(CODE, f"{value:.15g}") and (value > 0 or min(rest) >= 0) for value in far)
+            others = sum(counts[value] for value in rest)
+            are_rare = others >= max(ENOUGH, 0.75 * counts.total())
+            if gap > widest_step and ((are_codes and gap >= span / 2) or (are_rare and gap > 1.5 * span)):
+                return far
+    return []
