@@ -17,7 +17,7 @@ from cuewise.generative import limits
 from cuewise.generative.designs.notation import refuse_repeats, tidy, unique
 from cuewise.generative.errors import InputError, argument, at, unknown
 from cuewise.generative.readers import toml_errors
-from cuewise.generative.readers.table_file import decode, read_bytes
+from cuewise.generative.readers.table_file import decode, key, read_bytes
 
 DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 LISTS = ("participant", "cues", "cue_names", "rating_stages", "features", "no_feedback", "files")
@@ -137,6 +137,10 @@ class Layout:
         if ways and (self.cue_names or self.features) and not self.cues:
             whole = argument("cue_names" if self.cue_names else "features")
             raise InputError(f"{ways[0]} splits a cell, but {whole} takes each cell whole")
+
+    def codes(self, column: str) -> Mapping[str, str]:
+        """How a column is recoded."""
+        return next((codes for name, codes in self.recode.items() if key(name) == key(column)), {})
 
     def required(self) -> dict[str, str]:
         """The columns that the table must have, each with its role."""

@@ -11,7 +11,7 @@ import numpy as np
 from cuewise.generative.designs.notation import UNKNOWN, label
 from cuewise.generative.errors import argument
 from cuewise.generative.people import MISSED, People
-from cuewise.generative.readers.name_warnings import is_no_answer, is_no_value
+from cuewise.generative.readers.name_warnings import is_no_answer, is_no_value, likeness
 from cuewise.generative.readers.table_warnings import OUT_OF_SCOPE
 from cuewise.generative.readers.trial_table import Table
 
@@ -25,12 +25,14 @@ def advice(word: str, table: Table, understood: set[int], unchosen: list[str]) -
     """What to do about a response that is not a possible outcome. `understood` has the indices of the rows that are."""
     if fix := _event_rows(table, understood):
         return fix[0].upper() + fix[1:]
+    (column,) = table.rows.roles["response"]
+    if alike := [name for name in table.outcomes if likeness(name) == likeness(word) and name != word]:
+        return f"If it is {alike[0]!r}, use {argument('recode', f'{column}:{word}={alike[0]}')}"
     missed = f"If it marks a missed response, say so with {argument('missing', word)}"
     if is_no_answer(word) or word.lower() in ("none", UNKNOWN):
         return missed
     written = Counter(row.response for row in table.rows.parsed if row.response)
     if unchosen or len(understood) < (1 - FEW) * written.total():
-        (column,) = table.rows.roles["response"]
         if re.fullmatch(ACCURACY, column):
             return _marks(column)
         return (
@@ -52,12 +54,9 @@ def of_responses(table: Table, people: People) -> Iterator[str]:
     answered = {row.record for row in table.rows.parsed if row.is_answered}
     if doubt := _event_rows(table, answered):
         yield doubt
-    if unscored := [row for row in table.rows.parsed if row.correct is not None and not row.response]:
-        yield (
-            f"on {len(unscored):,} of the rows, such as {table.rows.where(unscored[0])}, there is no outcome for the "
-            "choice to be correct about, so it counts as missed"
-        )
-    if not table.layout.correct:
+    if table.layout.correct:
+        yield from _odd_marks(table)
+    else:
         for column in table.rows.roles["response"]:
             if re.fullmatch(ACCURACY, column):
                 yield f"the responses are read as the outcomes that people chose. {_marks(column)}"
@@ -65,6 +64,27 @@ def of_responses(table: Table, people: People) -> Iterator[str]:
     yield from _prompts(table)
     yield from _below_chance(people)
     yield from _odd_ratings(table)
+
+
+def _odd_marks(table: Table) -> Iterator[str]:
+    """A mark of incorrect may stand for no choice: where nothing could be correct, or where time ran out."""
+    marked = [row for row in table.rows.parsed if row.correct is not None]
+    if unscored := [row for row in marked if not row.response]:
+        yield (
+            f"on {len(unscored):,} of the rows, such as {table.rows.where(unscored[0])}, there is no outcome for the "
+            "choice to be correct about, so it counts as missed"
+        )
+    wrong = {row.record for row in marked if not row.correct}
+    for name in () if table.rows.roles["response"] else table.rows.unread:
+        cells = table.rows.written.get(name, [])
+        blanks = {cell for cell in set(cells) if not cell or is_no_answer(cell)}
+        gaps = {row.record for row in marked if blanks and cells[row.record] in blanks}
+        if len(gaps) > 1 and gaps < wrong:
+            yield (
+                f"{len(gaps):,} choices are read as incorrect, though they have nothing in {name!r}; "
+                f"if they were missed, add {argument('response', name)}"
+            )
+            return
 
 
 def _event_rows(table: Table, answered: set[int]) -> str:

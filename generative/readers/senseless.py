@@ -11,7 +11,7 @@ from cuewise.generative.readers.trial_table import Table
 
 SHARE = r"(?i)(mean[ _.]?)?(prop(ortion)?|percent(age)?|pct|share|%)s?|mean"
 NOT_MEANS = "A fit needs each person's trials in order, a row for each; group means cannot be fitted"
-CODE = r"-[0-9]+|9+|9{2,}[0-9]"  # as programs and people mark a missed rating
+NINES = r"-?(9+|9{2,}[0-9])"
 MOST_CODES = 3
 ENOUGH = 20  # ratings, to know their range
 
@@ -28,6 +28,7 @@ def refuse(table: Table) -> None:
         if not any(row.trial.results for row in rows):
             raise InputError(f"no trial has feedback, so nothing is learned. {NOT_MEANS}")
         _refuse_uncued(rows)
+        _refuse_totals(table)
         if len(rows) == len(table.sequences) > 2:
             raise InputError(f"everyone has one row, so nothing is learned. {NOT_MEANS}")
         _refuse_shares(table)
@@ -50,6 +51,17 @@ def _refuse_uncued(rows: list[ParsedRow]) -> None:
         f"{cause}. If a trial has several rows, use {argument('join_rows')}, and empty any cell that is no cue "
         f"with {argument('recode', 'COLUMN:OLD=')}"
     )
+
+
+def _refuse_totals(table: Table) -> None:
+    """A row of totals or of units would be a person who never meets a cue."""
+    for participant, rows in table.sequences.items():
+        if not any(row.trial.cues for row in rows):
+            rule = f"{table.rows.roles['participant'][-1]}={rows[0].participant[-1]}"
+            raise InputError(
+                f"no trial of {participant!r} has a cue ({table.rows.where(rows[0])}); "
+                f"if that is not a person, leave it out with {argument('drop', rule)}"
+            )
 
 
 def _refuse_shares(table: Table) -> None:
@@ -93,16 +105,22 @@ def _refuse_far_ratings(rows: list[ParsedRow]) -> None:
 def _far_outside(counts: Counter[float]) -> list[float]:
     """The few values at one end, if any, whose distance from the rest is large beside the range of the rest.
 
-    Large is half of that range for what looks like a code, and one and a half times it for any other rare value.
+    Large is half of that range for what looks like a code. For other values, which must be rare, it is one and a half
+    times the range; or five times if they are not whole, as a measure such as skin conductance has a long tail.
     """
     for values in (sorted(counts), sorted(counts, reverse=True)):
         for size in range(min(MOST_CODES, len(values) - 2), 0, -1):
             far, rest = values[:size], values[size:]
             gap, span = abs(rest[0] - far[-1]), abs(rest[-1] - rest[0])
             widest_step = max(abs(one - other) for one, other in pairwise(rest))
-            are_codes = all(re.fullmatch(CODE, f"{value:.15g}") and (value > 0 or min(rest) >= 0) for value in far)
-            others = sum(counts[value] for value in rest)
-            are_rare = others >= max(ENOUGH, 0.75 * counts.total())
-            if gap > widest_step and ((are_codes and gap >= span / 2) or (are_rare and gap > 1.5 * span)):
+            are_whole = all(value.is_integer() for value in far)
+            are_nines = all(re.fullmatch(NINES, f"{value:.15g}") for value in far)
+            if are_nines or (are_whole and max(far) < 0 <= min(rest)):
+                large = span / 2
+            elif sum(counts[value] for value in rest) >= max(ENOUGH, 0.75 * counts.total()):
+                large = 1.5 * span if are_whole else 5 * span
+            else:
+                continue
+            if gap > widest_step and gap >= large:
                 return far
     return []

@@ -5,14 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 
-from cuewise.generative.designs.notation import NUMBER, UNKNOWN, Amounts, unique
+from cuewise.generative.designs.notation import NUMBER, UNKNOWN, unique
 from cuewise.generative.errors import InputError, argument
-from cuewise.generative.readers import compound_warnings, parse_cells
+from cuewise.generative.readers import cue_warnings, parse_cells
 from cuewise.generative.readers.cells import plain, plain_if_whole
 from cuewise.generative.readers.columns import ParsedRow
 from cuewise.generative.readers.layout import Layout
-from cuewise.generative.readers.name_warnings import file_extension, is_no_value, lookalikes
-from cuewise.generative.readers.table_file import key
+from cuewise.generative.readers.name_warnings import is_no_value, lookalikes
 from cuewise.generative.readers.table_rows import Rows
 
 OUT_OF_SCOPE = "a task in which the outcome depends on the action, such as a reward task, is out of scope"
@@ -29,7 +28,7 @@ def of_trials(
 ) -> Iterator[str]:
     """The text of each warning that the trials deserve."""
     if rows.roles["outcome"]:  # else the names have been checked against a design
-        yield from _odd_cues(rows, layout, cues)
+        yield from cue_warnings.of_cues(rows, layout, cues)
         yield from _taught_tests(rows)
         yield from _merged_numbers(rows, layout)
         if len(rows.roles["outcome"]) > 1:
@@ -93,13 +92,12 @@ def _taught_tests(rows: Rows) -> Iterator[str]:
 
 def _merged_numbers(rows: Rows, layout: Layout) -> Iterator[str]:
     """One program writes a number in one way, so 1.1 beside 1.10 in a file may be two items."""
-    recoded = set(map(key, layout.recode))
     outcome = rows.roles["outcome"] if len(rows.roles["outcome"]) == 1 else ()
     for column in (*rows.roles["cue_names"], *rows.roles["features"], *rows.roles["stage"], *outcome):
         first: dict[tuple[str, str], str] = {}
         for place, cell in unique((row.place, rows.written[column][row.record]) for row in rows.parsed):
             other = first.setdefault((place, plain(cell)), cell)
-            if plain_if_whole(other) != plain_if_whole(cell) and key(column) not in recoded:
+            if plain_if_whole(other) != plain_if_whole(cell) and not layout.codes(column):
                 fix = argument("recode", f"{column}:{max(other, cell, key=len)}=NAME")
                 yield f"{other} and {cell} are equal, so they are read as one name; if they are two, use {fix}"
                 return
@@ -135,7 +133,7 @@ def _empty_outcomes(rows: Rows, layout: Layout, outcomes: tuple[str, ...]) -> It
     (column,) = rows.roles["outcome"]
     empty = [row for row in rows.parsed if not row.trial.results and not rows.written[column][row.record]]
     empty = [row for row in empty if row.stage not in map(plain, layout.no_feedback)]
-    if not empty or any(key(name) == key(column) and "" in codes for name, codes in layout.recode.items()):
+    if not empty or "" in layout.codes(column):
         return
     no_feedback = argument("recode", f"{column}:={UNKNOWN}")
     if len(outcomes) == 1:
@@ -186,87 +184,3 @@ def _own_outcomes(sequences: Sequences) -> Iterator[str]:
                     f"{argument('options_by', 'participant')}"
                 )
                 return
-
-
-def _odd_cues(rows: Rows, layout: Layout, cues: tuple[str, ...]) -> Iterator[str]:
-    kinds = unique(row.trial.cues for row in rows.parsed)
-    if len(layout.cues) > 1:
-        values = [{dict(kind).get(name, 0.0) for kind in kinds} for name in layout.cues]
-        are_whole = all(value.is_integer() and value >= 0 for own in values for value in own)
-        if are_whole and any(len(own - {0}) > 1 for own in values):
-            yield (
-                f"the whole numbers in {', '.join(layout.cues)} are read as amounts of {len(layout.cues)} cues; "
-                f"if they say which stimulus was shown, then in place of {argument('cues')} {_as_names(layout, kinds)}"
-            )
-    if not layout.letters:
-        yield from lookalikes("cue", cues)
-    if set(cues) == {"0", "1"}:
-        yield "0 and 1 are read as the names of two cues; for presence and absence, write a name and -"
-    for name in cues:
-        if is_no_value(name) and not (name.isdecimal() and str(int(name) - 1) in cues):  # 99 may follow 98
-            yield f"{name!r} is read as the name of a cue; if it means none, turn it into - with {argument('recode')}"
-    if len(rows.roles["cues"]) == 1 and not layout.letters and not layout.cue_separator:
-        yield from _badly_split([tuple(dict(kind)) for kind in kinds], cues, rows.roles["cues"][0])
-    yield from _odd_whole_names(rows, layout, cues)
-    yield from _text_in_markup(rows, layout)
-
-
-def _as_names(layout: Layout, kinds: tuple[Amounts, ...]) -> str:
-    """No stimulus is in two positions at once, so a number that is twice on a row is a level of two features."""
-    columns = list(layout.cues)
-    advice = f"use {argument('features', columns)}"
-    if all(len(set(dict(kind).values())) == len(kind) for kind in kinds):
-        advice = f"use {argument('cue_names', columns)} or, if each column has stimuli of its own, {advice}"
-    if with_zeros := [f"{name}:0=" for name in columns if any(name not in dict(kind) for kind in kinds)]:
-        advice += f"; if 0 is no stimulus, add {argument('recode', with_zeros, repeated=True)}"
-    return advice
-
-
-def _odd_whole_names(rows: Rows, layout: Layout, cues: tuple[str, ...]) -> Iterator[str]:
-    for column in rows.roles["cue_names"]:
-        codes = next((codes for name, codes in layout.recode.items() if key(name) == key(column)), {})
-        cells = set(map(plain, rows.written[column])) - {""}
-        if len(cells) > 1 and cells <= {plain(old) for old, new in codes.items() if not new}:
-            yield f"every cue in {column!r} is recoded as nothing; if its codes are its own, use {argument('features')}"
-    if len(rows.roles["cue_names"]) == 1 and not rows.roles["cues"]:
-        for joint in "+,;&|":
-            parts = {cue: [part.strip("[]'\" ") for part in cue.split(joint)] for cue in cues if "<" not in cue}
-            uses = Counter(part for own in parts.values() for part in set(own) if part)
-            if joined := [cue for cue, own in parts.items() if sum(uses[part] > 1 for part in own) > 1]:
-                fix = f"{argument('cues', rows.roles['cue_names'][0])} {argument('cue_separator', joint)}"
-                yield f"{joined[0]!r} is read as one cue; if it is several, use {fix} instead"
-                return
-
-
-def _text_in_markup(rows: Rows, layout: Layout) -> Iterator[str]:
-    """The pictures in a cell of HTML are its cues. Its words may be cues too, or only a prompt."""
-    for column in rows.roles["cue_names"] + (() if layout.cue_separator else rows.roles["cues"]):
-        cells = [cell for cell in unique(rows.written[column]) if re.search(parse_cells.TAG, cell)]
-        texts = {cell: [text.strip() for text in re.split(parse_cells.TAG, cell) if text.strip()] for cell in cells}
-        uses = Counter(text for own in texts.values() for text in set(own))
-        for cell, own in texts.items():
-            varying = [text for text in own if uses[text] < len(cells)]
-            if varying and parse_cells.pictures(cell):
-                yield f"only the pictures in {column!r} are read as cues, and not words such as {varying[0]!r}"
-                return
-            if len(varying) > 1 and any(uses[text] > 1 for text in varying):
-                joint = re.search(rf"[^>\s]\s*((?:{parse_cells.TAG}\s*)+)[^<\s]", cell)
-                fix = f"{argument('cues', column)} {argument('cue_separator', joint[1].strip() if joint else ...)}"
-                yield f"{cell!r} is read as one cue; if it is several, use {fix}"
-                return
-
-
-def _badly_split(compounds: list[tuple[str, ...]], cues: tuple[str, ...], column: str) -> Iterator[str]:
-    if parts := file_extension(compounds):
-        yield (
-            f"{'.'.join(parts)!r} is split at its dot, so {parts[-1]!r} is read as a cue; if each cell is one name, "
-            f"use {argument('cue_names', column)}, and if it lists several, {argument('cue_separator')}"
-        )
-    in_compounds = {name for names in compounds if len(names) > 1 for name in names}
-    alone = [cue for cue in cues if cue not in in_compounds]
-    if compound := compound_warnings.hidden_compound(alone, cues, uses_dots=bool(in_compounds)):
-        joint = re.search(r"[+,;&|/]", compound) or re.search(r"\s", compound)
-        fix = argument("cue_separator", joint[0]) if joint else argument("letters", True)
-        if not joint and any(len(part) > 1 for part in compound_warnings.pieces(compound)):
-            fix = argument("recode", f"{column}:{compound}={'.'.join(compound_warnings.pieces(compound))}")
-        yield f"{compound!r} is read as one cue; if it is several, join them with dots or use {fix}"

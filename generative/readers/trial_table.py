@@ -137,9 +137,11 @@ def read_table(source: Any, layout: Layout, design: Design | None = None) -> Tab
 
 def _of_sequences(rows: Rows, layout: Layout, sequences: dict[str, list[ParsedRow]]) -> list[str]:
     """The likeliest sign that a sequence is not one person's run through the study."""
-    apart = argument("participant", [*rows.roles["participant"], table_folder.FILE])
+    ids = () if rows.named_after_files else rows.roles["participant"]
+    apart = argument("participant", [*ids, table_folder.FILE])
     doubts = [*table_warnings.of_people(rows, sequences, apart)]
-    if not layout.sort_by and len(layout.files) < 2:  # else the order has been stated
+    is_settled = layout.sort_by or len(layout.files) > 1 or layout.restart == table_folder.FILE
+    if not is_settled:
         doubts += table_folder.doubts(sequences, apart)
     return doubts[:1]
 

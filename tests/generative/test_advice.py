@@ -138,6 +138,11 @@ def test_trials_without_cues_are_not_taken_for_parts_of_others():
     assert quietly(rows, "--cue-names cues").responses.shape == (3, 20)
 
 
+def test_a_row_of_totals_is_not_a_person():
+    rows = pd.concat([STUDY, pd.DataFrame({"participant": ["Total"], "response": "fine"})])
+    assert followed(rows, "--cue-names cues", "--drop participant=Total").ids == ("p1", "p2", "p3")
+
+
 def test_group_means_are_refused_with_their_training_too():
     means = STUDY.groupby(["cues", "outcome"])["response"].value_counts(normalize=True).reset_index()
     assert re.search("error: .*group means", read(means)[1])
@@ -171,6 +176,11 @@ def test_ids_and_stated_codes_keep_1_1_apart_from_1_10():
     assert quietly(TABLES / "items.csv", "--cue-names item --recode item:1.10=b").schedules[0].cues == ("1.1", "b")
 
 
+def test_a_misspelt_response_is_not_called_missed():
+    rows = STUDY.assign(response=STUDY["response"].mask(STUDY.index == 1, "RASH"))
+    assert log_likelihood(followed(rows, "", "--recode response:RASH=rash")) == RIGHT
+
+
 def marked_up(form):
     return STUDY.assign(cues=[form.format(*cell.split(".")) for cell in STUDY["cues"]])
 
@@ -196,7 +206,7 @@ def test_several_cues_in_a_whole_name_get_their_separator(form, separator):
 
 
 def test_words_beside_pictures_are_not_lost_in_silence():
-    assert "not words such as 'fig'" in read(marked_up("<img src='{}.png'><p>{}</p>"))[1]
+    assert "only pictures are read as cues" in read(marked_up("<img src='{}.png'><p>{}</p>"))[1]
 
 
 def test_an_empty_position_is_emptied_in_every_column():
@@ -238,6 +248,8 @@ def test_a_missed_response_is_not_an_incorrect_one():
     rows = STUDY.assign(response=keys, corr=(IS_RIGHT & ~is_missed).astype(int))
     expected = load_people(STUDY.assign(response=STUDY["response"].mask(is_missed, "")))
     assert quietly(rows, "--correct corr").digest == expected.digest
+    rows = rows.drop(columns="response").assign(rt=np.where(is_missed, np.nan, STUDY.index + 300))
+    assert followed(rows, "--correct corr", "--response rt").digest == expected.digest
 
 
 def test_correct_or_incorrect_at_a_test_and_with_other_numbers_of_outcomes():
@@ -345,6 +357,15 @@ def test_a_study_that_starts_again_is_told_from_one_that_alternates():
     quietly(rows)
     rows = STUDY.assign(stage=np.tile(np.repeat(["a", "b"], 10), 3)).replace("p3", "p1")
     assert "the stages of 'p1' start again on row 41" in read(rows)[1]
+
+
+@pytest.mark.parametrize("form", ["sub-1_session{}.csv", "sub-1_2031-03-0{}.csv"])
+def test_each_file_can_start_afresh_wherever_the_id_is(form, tmp_path):
+    for number, own in enumerate(ANONYMOUS.values(), 1):
+        is_dated = "2031" in form
+        save(tmp_path, form.format(number), own.assign(participant="p") if is_dated else own.assign(stage=[*"ab"] * 10))
+    advice = "--participant participant,file" if is_dated else "--participant file"
+    assert log_likelihood(followed(tmp_path, "", advice)) == RIGHT
 
 
 def test_lines_of_json_are_people_unless_their_counter_runs_on(tmp_path):

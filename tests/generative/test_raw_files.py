@@ -272,9 +272,14 @@ def test_every_recipe_reads_the_same_study(monkeypatch):
     page = (ROOT / "docs" / "recipes.md").read_text("utf-8").replace("\\\n", " ")
     recipes = re.findall(r"(?m)^cuewise show (\S+) (.*)", page)
     assert len(recipes) == 6
-    for source, flags in recipes:
-        people, said = read(source, flags)
-        assert said == "", source
+    found = [read(source, flags) for source, flags in recipes]
+    names = {}
+    for code in re.findall(r"(?ms)^```python\n(.*?)^```$", page):
+        exec(code, names)
+        found.append((names["people"], ""))
+    assert len(found) == 8
+    for people, said in found:
+        assert said == ""
         assert people.responses.tolist() == [[1, 1, 0, -1, 0, 1], [0, 0, 1, 0, 0, 1]]
         in_order = people.trials.cues[0, :, np.argsort(people.schedules[0].cues)].T  # fig, pear, plum
         assert in_order.tolist() == [[0, 1, 1], [1, 0, 0], [0, 1, 1], [1, 0, 0], [0, 1, 0], [1, 0, 1]]

@@ -29,6 +29,7 @@ def pages_with(language):
 def readers_folder(tmp_path, monkeypatch):
     """An empty folder, but for the files that the examples suppose the reader to have."""
     shutil.copytree(ROOT / "docs" / "examples", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(ROOT / "docs" / "examples" / "raw", tmp_path, dirs_exist_ok=True)
     columns = ["id", "session", "c1", "c2", "c3", "weather"]
     rows = [["s01", 1, 1, 0, 0, "sun"], ["s01", 2, 1, 1, 0, "sun"], ["s01", 2, 0, 1, 1, "rain"]]
     pd.DataFrame(rows, columns=columns).to_excel(tmp_path / "data.xlsx", index=False)
