@@ -25,6 +25,7 @@ COUNTER = f"(trial|trl){NUMBERED}|ntrial|.*thisn|order"
 CLOCK = "timeelapsed|elapsedtime"  # since the session began
 WITHIN_A_PERSON = (
     "block|phase|stage|sess|run|part$|rep|cycle|epoch|round|day|cond|task|type|loop|display|context|trial|^line$"
+    "|feedback|fb"
 )
 LONG_RUN = 8  # rows, which few people have less of
 ENOUGH = 20  # pairs of neighbouring rows, to tell a pattern from chance

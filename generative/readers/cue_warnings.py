@@ -13,6 +13,8 @@ from cuewise.generative.readers.name_warnings import file_extension, is_no_value
 from cuewise.generative.readers.parse_cells import TAG, pictures
 from cuewise.generative.readers.table_rows import Rows
 
+JOINTS = ("+", ",", ";", "&", "|", " and ")
+
 
 def of_cues(rows: Rows, layout: Layout, cues: tuple[str, ...]) -> Iterator[str]:
     """The text of each warning that the cues deserve."""
@@ -30,11 +32,19 @@ def of_cues(rows: Rows, layout: Layout, cues: tuple[str, ...]) -> Iterator[str]:
     if set(cues) == {"0", "1"}:
         yield "0 and 1 are read as the names of two cues; for presence and absence, write a name and -"
     for name in cues:
-        if is_no_value(name) and not (name.isdecimal() and str(int(name) - 1) in cues):  # 99 may follow 98
-            yield f"{name!r} is read as the name of a cue; if it means none, turn it into - with {argument('recode')}"
-    if len(rows.roles["cues"]) == 1 and not layout.letters and not layout.cue_separator:
-        yield from _badly_split([tuple(dict(kind)) for kind in kinds], cues, rows.roles["cues"][0])
-    yield from _odd_whole_names(rows, layout, cues)
+        prefix = max((f"{each}_" for each in layout.features if name.startswith(f"{each}_")), key=len, default="")
+        word = name.removeprefix(prefix)
+        if is_no_value(word) and not (word.isdecimal() and f"{prefix}{int(word) - 1}" in cues):  # 99 may follow 98
+            yield f"{word!r} is read as the name of a cue; if it means none, turn it into - with {argument('recode')}"
+    columns = rows.roles["cues"] + rows.roles["cue_names"]
+    if not layout.letters and not layout.cue_separator:
+        doubts = []
+        if len(rows.roles["cues"]) == 1:
+            doubts += _badly_split([tuple(dict(kind)) for kind in kinds], cues, columns[0])
+        if len(columns) == 1 and max(map(len, kinds)) == 1:
+            doubts = doubts or [*_shared_parts(cues, columns[0])]
+        yield from doubts
+    yield from _emptied_columns(rows, layout)
     yield from _odd_markup(rows, layout)
 
 
@@ -49,18 +59,22 @@ def _as_names(layout: Layout, kinds: tuple[Amounts, ...]) -> str:
     return advice
 
 
-def _odd_whole_names(rows: Rows, layout: Layout, cues: tuple[str, ...]) -> Iterator[str]:
+def _emptied_columns(rows: Rows, layout: Layout) -> Iterator[str]:
     for column in rows.roles["cue_names"]:
         cells = set(map(plain, rows.written[column])) - {""}
         if len(cells) > 1 and cells <= {plain(old) for old, new in layout.codes(column).items() if not new}:
             yield f"every cue in {column!r} is recoded as nothing; if its codes are its own, use {argument('features')}"
-    if len(rows.roles["cue_names"]) == 1 and not rows.roles["cues"]:
-        for joint in "+,;&|":
-            parts = {cue: [part.strip("[]'\" ") for part in cue.split(joint)] for cue in cues if "<" not in cue}
-            uses = Counter(part for own in parts.values() for part in set(own) if part)
-            if joined := [cue for cue, own in parts.items() if sum(uses[part] > 1 for part in own) > 1]:
-                yield _is_several(joined[0], rows.roles["cue_names"][0], joint)
-                return
+
+
+def _shared_parts(cues: tuple[str, ...], column: str) -> Iterator[str]:
+    """Names whose parts recur in other names. Only between the names of files is a space taken to join two."""
+    are_files = all(file_extension([tuple(word.split("."))]) for cue in cues for word in cue.split())
+    for joint in (*JOINTS, " ") if are_files else JOINTS:
+        parts = {cue: [part.strip("[]'\" ") for part in cue.split(joint)] for cue in cues if "<" not in cue}
+        uses = Counter(part for own in parts.values() for part in set(own) if part)
+        if joined := [cue for cue, own in parts.items() if sum(uses[part] > 1 for part in own) > 1]:
+            yield _is_several(joined[0], column, joint)
+            return
 
 
 def _odd_markup(rows: Rows, layout: Layout) -> Iterator[str]:
@@ -76,6 +90,11 @@ def _odd_markup(rows: Rows, layout: Layout) -> Iterator[str]:
                     f"if the difference matters, name their cues with {argument('recode')}"
                 )
                 return
+        if len(first) > 1 and (always := set.intersection(*map(set, first))):
+            yield (
+                f"{min(always)!r} is in every cell, and is read as a cue; "
+                f"if it is only decoration, name each cell's cues with {argument('recode')}"
+            )
         texts = {cell: set(map(str.strip, re.split(TAG, cell))) - {""} for cell in cells if not pictures(cell)}
         uses = Counter(text for own in texts.values() for text in own)
         for cell, own in texts.items():

@@ -1,8 +1,9 @@
-"""Tables in JSON: a list with an object for each trial, or such objects or lists one to a line."""
+"""Tables in JSON: a list with an object for each trial, or several such objects or lists in turn."""
 
 import json
+import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 from cuewise.generative import limits
@@ -10,6 +11,7 @@ from cuewise.generative.errors import InputError
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
 LINE = "line"  # the column that a file with a list on each line gains
+NOT_SPACE = re.compile(r"\S")
 
 type Records = list[dict[str, Any]]
 
@@ -36,7 +38,7 @@ def json_frame(text: str, place: str) -> tuple[Any, bool]:
 
 
 def _are_people(lists: list[Records]) -> bool:
-    """Lists are people, not parts of a session, if a counter or clock starts again; without any, if alike in size."""
+    """Lists are people if a counter or clock starts again; without any, if the longest two are alike in size."""
 
     def rises(name: str, records: Records) -> bool:
         values = [record[name] for record in records if isinstance(record.get(name), int | float)]
@@ -44,23 +46,19 @@ def _are_people(lists: list[Records]) -> bool:
 
     counters = [name for name in lists[0][0] if all(rises(name, records) for records in lists)]
     if counters:
-        return any(not rises(name, [one[-1], other[0]]) for name in counters for one, other in pairwise(lists))
-    return max(map(len, lists)) <= 2 * min(map(len, lists))
+        return not all(rises(name, list(chain(*lists))) for name in counters)
+    *_, second, longest = sorted(map(len, lists))
+    return longest <= 2 * second
 
 
 def _documents(text: str) -> list[Any]:
-    try:
-        return [json.loads(text)]
-    except json.JSONDecodeError as error:
-        if error.msg != "Extra data":
-            raise
+    """The values in the text, one after another; or the lists in a list of them."""
     documents = []
-    for number, line in enumerate(text.split("\n"), 1):
-        try:
-            documents += [json.loads(line)] if line.strip() else []
-        except json.JSONDecodeError as error:
-            error.lineno = number
-            raise
+    end = 0
+    while start := NOT_SPACE.search(text, end):
+        document, end = json.JSONDecoder().raw_decode(text, start.start())
+        is_nested = isinstance(document, list) and all(map(_is_table, document))
+        documents += document if is_nested else [document]
     return documents
 
 

@@ -3,7 +3,7 @@
 import mimetypes
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 
 from cuewise.generative.readers.table_file import key
@@ -28,11 +28,16 @@ def likeness(name: str) -> str:
     return key(unicodedata.normalize("NFKC", name)).rstrip(".,;")
 
 
-def lookalikes(kind: str, names: Iterable[str]) -> list[str]:
+def unpadded(name: str) -> str:
+    """`07` as a spreadsheet saves it again."""
+    return re.sub(r"(?<![0-9.,])0+(?=[0-9])", "", name)
+
+
+def lookalikes(kind: str, names: Iterable[str], common: Callable[[str], str] = likeness) -> list[str]:
     """`Rain`, `rain` and `rain.` are three names, which a typist seldom intends."""
     first: dict[str, str] = {}
     for name in names:
-        other = first.setdefault(likeness(name), name)
+        other = first.setdefault(common(name), name)
         if other != name:
             return [f"{other!r} and {name!r} are read as different {kind}s; if they are one, spell them alike"]
     return []

@@ -8,6 +8,7 @@ import html
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from cuewise.generative.designs.notation import (
     NOTHING,
@@ -40,7 +41,7 @@ TRUTH = {"true": 1.0, "false": 0.0}
 RIGHT = ("1", "true", "t", "yes", "y", "correct", "right")
 WRONG = ("0", "false", "f", "no", "n", "incorrect", "wrong", "error")
 TAG = r"</?[A-Za-z][^<>]*>"
-SOURCE = r"""(?i)<(?:img|audio|video|source)\b[^<>]*?\ssrc\s*=\s*(?:"([^"]+)"|'([^']+)'|([^\s"'<>]+))"""
+SHOWN = "img[src], audio[src], video[src], source[src]"
 
 
 @dataclass(frozen=True)
@@ -127,13 +128,18 @@ def _read_amount(text: str, numbers: Numbers) -> tuple[str, float]:
     return (read_name(text), 1.0) if _has_aside(text) else parse_amount(text, read_name, numbers)
 
 
+@lru_cache(maxsize=4096)
 def pictures(cell: str) -> tuple[str, ...]:
     """The files that a cell of HTML shows or plays.
 
     >>> pictures("<p>Rash?</p><img src='plum.png'> <IMG width=90 src=fig.png>")
     ('plum.png', 'fig.png')
     """
-    return unique(free_name(html.unescape("".join(found))) for found in re.findall(SOURCE, cell))
+    from bs4 import BeautifulSoup  # a built-in design should not wait for it
+
+    markup = html.unescape(cell)  # some exports escape the tags themselves
+    tags = BeautifulSoup(markup, "html.parser").select(SHOWN) if re.search(TAG, markup) else []
+    return unique(free_name(str(tag["src"])) for tag in tags if tag["src"])
 
 
 def read_whole_names(cell: str) -> tuple[str, ...]:

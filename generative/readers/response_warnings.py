@@ -146,8 +146,11 @@ def _never_chosen(table: Table, people: People) -> Iterator[str]:
             f"response; if the responses are buttons, give the outcome for every one with {argument('recode')}"
         )
     elif unchosen and len(table.outcomes) > 2 and table.rows.roles["outcome"] and not table.rows.roles["options"]:
-        fix = argument("recode", f"{table.rows.roles['outcome'][0]}:{unchosen[0]}={UNKNOWN}")
-        yield f"{unchosen[0]!r} is read as an outcome, but nobody chooses it; if it means no feedback, use {fix}"
+        column, name = table.rows.roles["outcome"][0], unchosen[0]
+        meant = [each for each in table.outcomes if each not in unchosen and likeness(each) == likeness(name)]
+        cause, new = (f"it is {meant[0]!r}", meant[0]) if meant else ("it means no feedback", UNKNOWN)
+        fix = argument("recode", f"{column}:{name}={new}")
+        yield f"{name!r} is read as an outcome, but nobody chooses it; if {cause}, use {fix}"
 
 
 def _below_chance(people: People) -> Iterator[str]:

@@ -11,8 +11,9 @@ from cuewise.generative.readers.trial_table import Table
 
 SHARE = r"(?i)(mean[ _.]?)?(prop(ortion)?|percent(age)?|pct|share|%)s?|mean"
 NOT_MEANS = "A fit needs each person's trials in order, a row for each; group means cannot be fitted"
-NINES = r"-?(9+|9{2,}[0-9])"
-MOST_CODES = 3
+CODE = r"-?(9+|99+[0-9]|([1-8])\2\2+)"  # 9, 99, 998, 777
+MOST_CODES = 6
+MOST_STRAYS = 3  # distinct values that do not look like codes
 ENOUGH = 20  # ratings, to know their range
 
 
@@ -103,24 +104,25 @@ def _refuse_far_ratings(rows: list[ParsedRow]) -> None:
 
 
 def _far_outside(counts: Counter[float]) -> list[float]:
-    """The few values at one end, if any, whose distance from the rest is large beside the range of the rest.
-
-    Large is half of that range for what looks like a code. For other values, which must be rare, it is one and a half
-    times the range; or five times if they are not whole, as a measure such as skin conductance has a long tail.
-    """
+    """The few values at one end, if any, that stand apart from the rest."""
     for values in (sorted(counts), sorted(counts, reverse=True)):
         for size in range(min(MOST_CODES, len(values) - 2), 0, -1):
-            far, rest = values[:size], values[size:]
-            gap, span = abs(rest[0] - far[-1]), abs(rest[-1] - rest[0])
-            widest_step = max(abs(one - other) for one, other in pairwise(rest))
-            are_whole = all(value.is_integer() for value in far)
-            are_nines = all(re.fullmatch(NINES, f"{value:.15g}") for value in far)
-            if are_nines or (are_whole and max(far) < 0 <= min(rest)):
-                large = span / 2
-            elif sum(counts[value] for value in rest) >= max(ENOUGH, 0.75 * counts.total()):
-                large = 1.5 * span if are_whole else 5 * span
-            else:
-                continue
-            if gap > widest_step and gap >= large:
-                return far
+            if _stand_apart(values[:size], values[size:], counts):
+                return values[:size]
     return []
+
+
+def _stand_apart(far: list[float], rest: list[float], counts: Counter[float]) -> bool:
+    """The more that values look like codes, the less of a gap they need, beside the range of the rest."""
+    gap, span = abs(rest[0] - far[-1]), abs(rest[-1] - rest[0])
+    is_widest = gap > max(abs(one - other) for one, other in pairwise(rest))
+    are_whole = all(value.is_integer() for value in far)
+    are_only_negatives = are_whole and max(far) < 0 <= min(rest)
+    if far in ([-1], [-9]) and are_only_negatives:
+        return is_widest or len(rest) >= ENOUGH
+    is_bipolar = far[0] == -rest[-1]  # as -100 is, beside 50 to 100
+    if all(re.fullmatch(CODE, f"{value:.15g}") for value in far) or (are_only_negatives and not is_bipolar):
+        return is_widest and gap >= span / 2
+    are_rare = len(far) <= MOST_STRAYS and sum(counts[value] for value in rest) >= max(ENOUGH, 0.75 * counts.total())
+    # A measure such as skin conductance, whose values are not whole, has a long tail.
+    return are_rare and not is_bipolar and gap >= (1.5 if are_whole else 5) * span

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations, groupby
+from itertools import combinations, groupby, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ RUN = r"(?i)(?:^|[-_. /]|(?<=[0-9]))(?:run|ses|sess|session|block|day)[-_ ]?[0-9
 DATE = r"(?:19|20)[0-9]{2}[-_.]?(?:[01][0-9]|[A-Z][a-z]{2})[-_.]?[0-3][0-9]"
 NUMBERED_PERSON = rf"(?:sub|subj|subject|participant|p|pp|ppt|s|vp|id)[-_ ]?[0-9]+|^(?!{DATE})[0-9]+"
 PERSON = rf"(?i)(?<![^\W_])(?:sub-[^\W_]+|{NUMBERED_PERSON})(?![^\W_])"
+WORD = r"[0-9]+|[^\W\d_]+"
 WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
 
 type Sequences = Mapping[str, list[ParsedRow]]
@@ -42,7 +43,9 @@ def tables_in(folder: Path, patterns: Sequence[str]) -> tuple[list[Member], list
         raise InputError(f"{folder}: this folder holds no CSV, TSV, xlsx, JSON, R or SPSS file")
     chosen: dict[str, dict[str, str]] = {}
     for pattern in patterns:
-        chosen |= _matching(pattern, readable, folder)
+        if not (matching := _matching(pattern, readable)):
+            raise InputError(f"{folder}: no file matches {argument('files', pattern)}; it holds {_some(readable)}")
+        chosen |= matching
     if not patterns:
         chosen = {name: {} for name in _preferred(readable)}
 
@@ -87,7 +90,7 @@ def _readable(folder: Path, deep: bool) -> list[str]:
     return names
 
 
-def _matching(pattern: str, names: list[str], folder: Path) -> dict[str, dict[str, str]]:
+def _matching(pattern: str, names: list[str]) -> dict[str, dict[str, str]]:
     """The names that match, in the order of their numbers, each with its parts that the pattern has in braces."""
     pieces = re.findall(r"\*\*/|\{[^\W\d]\w*\}|.", pattern)
     braces = [piece for piece in pieces if piece.endswith("}") and len(piece) > 1]
@@ -96,8 +99,6 @@ def _matching(pattern: str, names: list[str], folder: Path) -> dict[str, dict[st
     meanings = WILDCARDS | {piece: f"(?P<{piece[1:-1]}>[^/]+?)" for piece in braces}
     expression = "".join(meanings.get(piece, re.escape(piece)) for piece in pieces)
     found = {name: re.fullmatch(expression, tidy(name)) for name in sorted(names, key=_by_number)}
-    if not any(found.values()):
-        raise InputError(f"{folder}: no file matches {argument('files', pattern)}; it holds {_some(names)}")
     return {name: match.groupdict() for name, match in found.items() if match}
 
 
@@ -125,20 +126,45 @@ def _label(path: str) -> str:
 
 def shared_ids(members: Sequence[Member]) -> Iterator[str]:
     """A warning if files that are taken for different people, such as `p1_training` and `p1_test`, have one id."""
-    if len({_label(member.name) for member in members}) < 2:  # it may be the number of the study
-        return
+    ids = _likely_ids([member.name for member in members])
     first: dict[str, Member] = {}
     for member in members:
-        if found := re.search(PERSON, member.name):
-            other = first.setdefault(member.name[: found.end()], member)
-            if other.person != member.person:
-                before, after = member.name[: found.start()], member.name[found.end() :]
-                pattern = f"{before}{{participant}}{after[0]}{'**/*' if '/' in after else '*'}"
-                yield (
-                    f"{other.name} and {member.name} are taken for two people; if they are one, "
-                    f"use {argument('files', pattern + member.path.suffix)}"
-                )
-                return
+        found = ids.get(member.name)
+        other = first.setdefault(member.name[: found.end()], member) if found else member
+        if found and other.person != member.person:
+            pattern = _pattern_for(found, ids) if len(ids) == len(members) else ""
+            fix = argument("files", pattern) if pattern else f"{argument('files')}, with {{participant}} for the id"
+            yield f"{other.name} and {member.name} are taken for two people; if they are one, use {fix}"
+            return
+
+
+def _likely_ids(names: list[str]) -> dict[str, re.Match[str]]:
+    """The part of each name that looks like an id.
+
+    Failing any, it is the first word that varies, if the same few endings follow each: `anna_1`, `anna_2`, `ben_1`...
+    """
+    if len(set(map(_label, names))) > 1:  # a single one may be the number of the study
+        return {name: found for name in names if (found := re.search(PERSON, name))}
+    for words in zip(*(re.finditer(WORD, name) for name in names), strict=False):
+        if len(starts := {word.string[: word.end()] for word in words}) > 1:
+            endings = {word.string[word.end() :] for word in words}
+            is_crossed = len(endings) <= len(starts) and len(names) >= 0.75 * len(starts) * len(endings)
+            return dict(zip(names, words, strict=True)) if is_crossed else {}
+    return {}
+
+
+def _pattern_for(found: re.Match[str], ids: dict[str, re.Match[str]]) -> str:
+    """A pattern that takes in every file and finds just these people, if there is a simple one."""
+    before, after = found.string[: found.start()], found.string[found.end() :]
+    endings = (f"{after[0]}{'**/*' if '/' in after else '*'}", "?")
+    whose = {name: name[: each.end()] for name, each in ids.items()}
+    for start, ending in product((before, re.sub(r"[^-_. /]+", "*", before)), endings):
+        pattern = f"{start}{{participant}}{ending}{Path(after).suffix}"
+        people = {name: parts["participant"] for name, parts in _matching(pattern, list(ids)).items()}
+        pairs = {(whose[name], person) for name, person in people.items()}
+        if len(people) == len(ids) and len(pairs) == len(set(whose.values())) == len(set(people.values())):
+            return pattern
+    return ""
 
 
 def _by_number(name: str) -> str:

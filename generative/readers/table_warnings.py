@@ -11,13 +11,16 @@ from cuewise.generative.readers import cue_warnings, parse_cells
 from cuewise.generative.readers.cells import plain, plain_if_whole
 from cuewise.generative.readers.columns import ParsedRow
 from cuewise.generative.readers.layout import Layout
-from cuewise.generative.readers.name_warnings import is_no_value, lookalikes
+from cuewise.generative.readers.name_warnings import is_no_value, lookalikes, unpadded
 from cuewise.generative.readers.table_rows import Rows
 
 OUT_OF_SCOPE = "a task in which the outcome depends on the action, such as a reward task, is out of scope"
 REWARDS = r"(?i)(no[ _-]?|un)?(reward(ed)?|punish(ed|ment)?)|(in)?correct|wrong|pay(off|out)|points|acc(uracy)?"
 TEST = r"(?i)(?<![a-z])(pre|post|re)?(test|probe)|(?-i:Test)|no.?feedback"
 TRANSFER = r"(?i)transfer|generali[sz]ation"  # a test, unless the study has another
+FEEDBACK = r"(?i)feedback|(?<![a-z])fb(?![a-z])"  # as a column is named
+SWITCHED_OFF = r"(?i)^(0|false|no?|none|off)$"
+MOST_STAGES = 20
 SURELY_MET = 12  # an outcome that someone should have met this often is not absent by chance
 
 type Sequences = Mapping[str, list[ParsedRow]]
@@ -41,6 +44,9 @@ def of_trials(
     yield from lookalikes("stage", unique(row.stage for row in rows.parsed))
     yield from lookalikes("condition", unique(row.condition for row in rows.parsed))
     yield from lookalikes("participant", sequences)
+    if rows.parsed[0].place != rows.parsed[-1].place:  # one file may have been through a spreadsheet
+        for kind, names in (("cue", cues), ("outcome", outcomes), ("participant", sequences)):
+            yield from lookalikes(kind, names, unpadded)
 
 
 def of_people(rows: Rows, sequences: Sequences, apart: str) -> Iterator[str]:
@@ -79,15 +85,36 @@ def _by_file(rows: list[ParsedRow]) -> list[list[ParsedRow]]:
 
 def _taught_tests(rows: Rows) -> Iterator[str]:
     """Programs record the correct answer at a test, though they do not show it. Whoever writes ? has seen to that."""
-    cells = rows.written[rows.roles["outcome"][0]]
-    marked = {row.stage for row in rows.parsed if cells[row.record] == UNKNOWN}
-    taught = unique(row.stage for row in rows.parsed if row.trial.results)
-    named = [TEST] if {row.stage for row in rows.parsed} - set(taught) else [TEST, TRANSFER]
-    if tests := [stage for stage in taught if stage not in marked and any(re.search(each, stage) for each in named)]:
-        yield (
-            f"the outcomes in stage {tests[0]!r} are read as feedback, and teach; "
-            f"if people did not see them, use {argument('no_feedback', tests)}"
-        )
+    outcomes = rows.written[rows.roles["outcome"][0]]
+    for column, stages in _possible_stages(rows):
+        marked = {stage for stage, cell in zip(stages, outcomes, strict=True) if cell == UNKNOWN}
+        taught = unique(stage for stage, row in zip(stages, rows.parsed, strict=True) if row.trial.results)
+        names = [TEST] if set(stages) - set(taught) else [TEST, TRANSFER]
+        if re.search(FEEDBACK, column):
+            names.append(SWITCHED_OFF)
+        if tests := [each for each in taught if each not in marked and any(re.search(name, each) for name in names)]:
+            fix = argument("no_feedback", tests)
+            if not rows.roles["stage"]:
+                fix = f"{argument('stage', column)} {fix}"
+            yield (
+                f"the outcomes in {column} {tests[0]!r} are read as feedback, and teach; "
+                f"if people did not see them, use {fix}"
+            )
+            return
+
+
+def _possible_stages(rows: Rows) -> Iterator[tuple[str, list[str]]]:
+    """The column of stages; without one, each column that takes people through several values, a run of each."""
+    if rows.roles["stage"]:
+        yield rows.roles["stage"][0], [row.stage for row in rows.parsed]
+        return
+    people = [row.participant for row in rows.parsed]
+    for column in rows.unread:
+        cells = rows.written.get(column, [""])
+        if len(set(cells)) <= MOST_STAGES and all(cells):
+            runs = [run for run, _ in groupby(zip(people, cells, strict=True))]
+            if len(set(people)) < len(runs) == len(set(runs)):
+                yield column, list(map(plain, cells))
 
 
 def _merged_numbers(rows: Rows, layout: Layout) -> Iterator[str]:

@@ -65,6 +65,7 @@ def test_it_is_read_as_it_comes(name, flags, people, expected):
         ("split-rows.csv", SPLIT, "--join-rows next", "", -33.6070),
         ("split-rows.csv", f"{SPLIT} --recode result:=?", "--join-rows next", "", -33.6070),
         ("answer-at-test.csv", "", "--no-feedback test", "", -22.5433),
+        ("cut-off", "", "--drop file=v2.csv", "", -5.7903),
         ("run-twice", "", "--participant participant,file", "", -26.1973),
         ("feature-codes.csv", "--cues fruit,side", "--features fruit,side", "--cues fruit,side", -33.6070),
         ("feature-codes.csv", "--cue-names fruit,side", "--features fruit,side", "--cue-names fruit,side", -33.6070),
@@ -78,6 +79,7 @@ def test_advice_leads_to_the_right_fit(name, flags, advice, without, expected):
     ("name", "flags", "message"),
     [
         ("means.csv", "--design inverse-base-rate-3", "error: .*no trial has feedback.*group means"),
+        ("cut-off", "", "error: .*v2.csv, row 7: the file is cut off"),
         ("split-rows.csv", f"{SPLIT} --join-rows previous", "error: .*row 2: .*no previous row"),
         ("split-rows.csv", f"{SPLIT} --join-rows outer.thisN", "error: .*row 2.*the cell is empty"),
         ("three-people.csv", "--join-rows participant", "error: .*both 'plum.fig' and 'pear.fig'"),
@@ -181,6 +183,18 @@ def test_a_misspelt_response_is_not_called_missed():
     assert log_likelihood(followed(rows, "", "--recode response:RASH=rash")) == RIGHT
 
 
+def test_a_misspelt_outcome_is_not_called_a_trial_without_feedback():
+    rows = STUDY.assign(outcome=STUDY["outcome"].mask(STUDY.index == 1, "RASH"))
+    assert log_likelihood(followed(rows, "", "--recode outcome:RASH=rash")) == RIGHT
+
+
+def test_a_missing_feature_is_not_a_cue_in_silence():
+    rows = pd.read_csv(TABLES / "feature-codes.csv", dtype=str)
+    rows.loc[0, "side"] = "NA"
+    assert "'NA' is read as the name of a cue" in read(rows, "--features fruit,side")[1]
+    assert quietly(rows, "--features fruit,side --recode side:NA=-").schedules[0].labels[0] == "fruit_2"
+
+
 def marked_up(form):
     return STUDY.assign(cues=[form.format(*cell.split(".")) for cell in STUDY["cues"]])
 
@@ -190,6 +204,8 @@ def marked_up(form):
     [
         "<div><IMG width=90 SRC='a/{}.jpg' />\n <IMG SRC='a/{}.jpg' /></div><p>What happens?</p>",
         '<img data-src="x" src={}.png><audio controls src="{} (1).wav"></audio>',
+        '&lt;img src="{}.png"&gt;&lt;img src="{}.png"&gt;',
+        "<img alt='a>b' src='{}.png'><img alt='a>b' src='{}.png'>",
     ],
 )
 def test_the_pictures_in_a_cell_are_its_cues(form):
@@ -198,7 +214,14 @@ def test_the_pictures_in_a_cell_are_its_cues(form):
 
 @pytest.mark.parametrize(
     ("form", "separator"),
-    [("{}<br>{}", "<br>"), ("<p>{}</p><p>{}</p>", "</p><p>"), ("{}+{}", "+"), ('["{}","{}"]', ",")],
+    [
+        ("{} and {}", " and "),
+        ("{}.png {}.png", " "),
+        ("{}<br>{}", "<br>"),
+        ("<p>{}</p><p>{}</p>", "</p><p>"),
+        ("{}+{}", "+"),
+        ('["{}","{}"]', ","),
+    ],
 )
 def test_several_cues_in_a_whole_name_get_their_separator(form, separator):
     advice = f"--cues cues --cue-separator {shlex.quote(separator)}"
@@ -207,6 +230,17 @@ def test_several_cues_in_a_whole_name_get_their_separator(form, separator):
 
 def test_words_beside_pictures_are_not_lost_in_silence():
     assert "only pictures are read as cues" in read(marked_up("<img src='{}.png'><p>{}</p>"))[1]
+
+
+def test_a_picture_on_every_trial_is_doubted():
+    assert "'plus.png' is in every cell" in read(marked_up("<img src={}.png><img src=plus.png><img src={}.png>"))[1]
+
+
+@pytest.mark.parametrize("column", ["participant", "cues"])
+def test_a_file_that_has_lost_its_leading_zeros_is_noticed(column, tmp_path):
+    for run, name in enumerate(["07", "7"]):
+        save(tmp_path, f"run-{run}.csv", STUDY[20 * run : 20 * run + 20].assign(**{column: name}))
+    assert "'07' and '7' are read as different" in read(tmp_path)[1]
 
 
 def test_an_empty_position_is_emptied_in_every_column():
@@ -222,6 +256,19 @@ def test_an_empty_position_is_emptied_in_every_column():
 def test_a_test_that_teaches_is_noticed(stage):
     rows = pd.read_csv(TABLES / "answer-at-test.csv").replace({"stage": {"test": stage}})
     assert log_likelihood(followed(rows, "", f"--no-feedback {stage}")) == pytest.approx(-22.5433, abs=1e-4)
+
+
+@pytest.mark.parametrize(("column", "shown", "hidden"), [("block", "learn", "test"), ("show_feedback", "1", "0")])
+def test_a_test_is_noticed_in_a_column_that_is_not_read(column, shown, hidden):
+    rows = pd.read_csv(TABLES / "answer-at-test.csv")
+    rows[column] = rows.pop("stage").map({"training": shown, "test": hidden})
+    people = followed(rows, "", f"--stage {column} --no-feedback {hidden}")
+    assert log_likelihood(people) == pytest.approx(-22.5433, abs=1e-4)
+    assert "--participant" not in read(rows, "")[1]
+
+
+def test_feedback_that_says_right_or_wrong_is_no_stage():
+    quietly(STUDY.assign(feedback=(STUDY["response"] == STUDY["outcome"]).astype(int)))
 
 
 def test_the_outcomes_column_can_name_what_is_rated():
@@ -277,7 +324,20 @@ def test_a_code_is_not_a_rating():
 
 @pytest.mark.parametrize(
     ("top", "codes"),
-    [(100, [9999]), (100, [-77] * 3), (100, ["-99.0"] * 400), (100, [999, 998]), (7, [99]), (7, [88]), (5, [9] * 9)],
+    [
+        (100, [-1]),
+        (7, [-1]),
+        (100, [-9]),
+        (100, [777] * 99),
+        (100, [-99, -98, -97, -77, -66]),
+        (100, [9999]),
+        (100, [-77] * 3),
+        (100, ["-99.0"] * 400),
+        (100, [999, 998]),
+        (7, [99]),
+        (7, [88]),
+        (5, [9] * 9),
+    ],
 )
 def test_codes_of_other_kinds_are_refused(top, codes):
     advice = " ".join(f"--missing {float(code):g}" for code in dict.fromkeys(codes))
@@ -295,6 +355,9 @@ def test_codes_of_other_kinds_are_refused(top, codes):
         [-2, -1, 0, 1, 2] * 9,
         [*range(20), *[100] * 20],
         [10, 20, 85],
+        [-100, 50, 75, 100] * 9,
+        [-3, 1, 2, 3],
+        [-1, 0, 1, 2, 3] * 9,
         range(-100, 101),
     ],
 )
@@ -331,6 +394,30 @@ def test_different_people_are_not_joined(form, tmp_path):
     for number, own in enumerate(ANONYMOUS.values(), 1):
         save(tmp_path, form.format(number), own)
     assert log_likelihood(quietly(tmp_path)) == RIGHT
+
+
+@pytest.mark.parametrize(
+    ("form", "pattern"),
+    [
+        ("{name}_{run}.csv", "{participant}_*.csv"),
+        ("{name}/{run}.csv", "{participant}/**/*.csv"),
+        ("data_10{number}_{run}.csv", "data_{participant}_*.csv"),
+        ("P0{number}R{run}.csv", "P{participant}R*.csv"),
+        ("group{group}/p{number}_{run}.csv", "*/{participant}_*.csv"),
+    ],
+)
+def test_the_advised_pattern_finds_everyone_whatever_their_ids(form, pattern, tmp_path):
+    for number, (name, own) in enumerate(zip(["anna", "ben", "cy"], ANONYMOUS.values(), strict=True)):
+        for run in (0, 1):
+            save(tmp_path, form.format(name=name, number=number, group=number % 2, run=run), own[10 * run :][:10])
+    assert log_likelihood(followed(tmp_path, "", f"--files '{pattern}'")) == RIGHT
+
+
+def test_numbered_people_in_groups_are_not_taken_for_runs(tmp_path):
+    for group in ("control", "patient"):
+        for number, own in enumerate(ANONYMOUS.values()):
+            save(tmp_path, f"{group}_{number}.csv", own)
+    assert len(quietly(tmp_path).ids) == 6
 
 
 def test_patterns_give_columns_and_the_order_of_files(tmp_path):
@@ -377,6 +464,15 @@ def test_lines_of_json_are_people_unless_their_counter_runs_on(tmp_path):
     assert lines(own.assign(n=own.index) for own in ANONYMOUS.values()).ids == ("all",)
     (tmp_path / "a.txt").write_bytes((TABLES / "list-per-person.txt").read_bytes())
     assert log_likelihood(followed(tmp_path, "", "--participant file,line")) == RIGHT
+
+
+@pytest.mark.parametrize(("form", "indent"), [("{}{}{}", None), ("{}\n{}\n{}", 2), ("[{},{},{}]", None)])
+def test_lists_of_json_are_people_however_they_are_laid_out(form, indent, tmp_path):
+    lists = [own.to_json(orient="records", indent=indent) for own in ANONYMOUS.values()]
+    (tmp_path / "a.txt").write_text(form.format(*lists))
+    assert log_likelihood(quietly(tmp_path / "a.txt")) == RIGHT
+    (tmp_path / "a.txt").write_text(form.format(*lists[:2], ANONYMOUS["p3"][:4].to_json(orient="records")))
+    assert len(quietly(tmp_path / "a.txt").ids) == 3
 
 
 def test_an_empty_export_is_skipped(caplog):
