@@ -38,7 +38,7 @@ def of_cues(rows: Rows, layout: Layout, cues: tuple[str, ...]) -> Iterator[str]:
             yield f"{word!r} is read as the name of a cue; if it means none, turn it into - with {argument('recode')}"
     columns = rows.roles["cues"] + rows.roles["cue_names"]
     if not layout.letters and not layout.cue_separator:
-        doubts = []
+        doubts: list[str] = []
         if len(rows.roles["cues"]) == 1:
             doubts += _badly_split([tuple(dict(kind)) for kind in kinds], cues, columns[0])
         if len(columns) == 1 and max(map(len, kinds)) == 1:

@@ -53,7 +53,7 @@ def _are_people(lists: list[Records]) -> bool:
 
 def _documents(text: str) -> list[Any]:
     """The values in the text, one after another; or the lists in a list of them."""
-    documents = []
+    documents: list[Any] = []
     end = 0
     while start := NOT_SPACE.search(text, end):
         document, end = json.JSONDecoder().raw_decode(text, start.start())
