@@ -3,13 +3,14 @@
 import mimetypes
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 
 from cuewise.generative.readers.table_file import key
 
 # What programs and people write for a value that is not there. A lower-case `none` is often a real outcome.
 NO_VALUE = r"None|NONE|(?i:[<#.]?n[/.]?a[>.]?|nan|nat|null|nil|undefined|missing|blank|empty|\.|\[\]|--+|-9+|99+)"
+NO_ANSWER = r"(?i)timed?[ _-]?out|(too[ _])?(late|slow)|miss(ed|ing)?|not?[ _](response|answer|applicable).*|refused"
 MEDIA = ("image", "audio", "video")
 OTHER_EXTENSIONS = ("webp", "ogg", "oga", "ogv", "flac", "m4a", "mkv", "wmv", "tga", "psd", "eps", "pdf", "html", "txt")
 
@@ -18,16 +19,25 @@ def is_no_value(text: str) -> bool:
     return re.fullmatch(NO_VALUE, text) is not None
 
 
+def is_no_answer(text: str) -> bool:
+    return is_no_value(text) or re.fullmatch(NO_ANSWER, text) is not None
+
+
 def likeness(name: str) -> str:
     """What `Rain`, `rain` and `rain.` have in common."""
     return key(unicodedata.normalize("NFKC", name)).rstrip(".,;")
 
 
-def lookalikes(kind: str, names: Iterable[str]) -> list[str]:
+def unpadded(name: str) -> str:
+    """`07` as a spreadsheet saves it again."""
+    return re.sub(r"(?<![0-9.,])0+(?=[0-9])", "", name)
+
+
+def lookalikes(kind: str, names: Iterable[str], common: Callable[[str], str] = likeness) -> list[str]:
     """`Rain`, `rain` and `rain.` are three names, which a typist seldom intends."""
     first: dict[str, str] = {}
     for name in names:
-        other = first.setdefault(likeness(name), name)
+        other = first.setdefault(common(name), name)
         if other != name:
             return [f"{other!r} and {name!r} are read as different {kind}s; if they are one, spell them alike"]
     return []
