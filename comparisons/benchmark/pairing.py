@@ -13,6 +13,7 @@ import jax
 import numpy as np
 
 from cuewise.comparisons.runs import learner_key
+from cuewise.comparisons.trial_by_trial.learner_runs import GROWTH
 from cuewise.comparisons.verdicts import rules
 from cuewise.comparisons.verdicts.claim_sizes import Claims, Measures, mean_sizes
 from cuewise.generative import limits
@@ -81,8 +82,8 @@ class Pairing:
         return found
 
     def further_runs(self, done: range, most: int) -> range:
-        """The runs that make four times as many as are `done`; none, if that is over `most` or too large to hold."""
-        total = 4 * len(done)
+        """The runs that make GROWTH times as many as are `done`; none, if that is over `most` or too large to hold."""
+        total = GROWTH * len(done)
         is_allowed = total <= most and total * cells(self.design) <= MAX_CELLS
         return range(done.stop, done.start + total if is_allowed else done.stop)
 

@@ -9,15 +9,15 @@ from cuewise.comparisons.benchmark import search
 from cuewise.comparisons.benchmark.pairing import Pairing, shown
 from cuewise.comparisons.benchmark.report_parts import MADE_BY_THE_RULE
 from cuewise.comparisons.replication import effect_table
+from cuewise.comparisons.trial_by_trial.learner_runs import GROWTH
 from cuewise.comparisons.verdicts import rules
-from cuewise.comparisons.verdicts.claim_sizes import Judgement, Measures, mean_sizes
+from cuewise.comparisons.verdicts.claim_sizes import FEWEST_POSTERIORS, Judgement, Measures, mean_sizes
 from cuewise.comparisons.verdicts.verdict_cautions import about_learning
 from cuewise.generative.errors import InputError
 from cuewise.generative.trials import Array, take
 from cuewise.inference.jax_helpers import one_at_a_time
 
 POSTERIORS = 2400  # for one phenomenon; a claim about accuracy needs one at every trial, so it gets fewer orders
-FEWEST_RUNS = 5
 
 
 class Survey(NamedTuple):
@@ -88,9 +88,14 @@ def posterior(pairing: Pairing, streaming: Measures) -> Posterior:
     entrant = pairing.entrant
     claims = pairing.claims(range(1, entrant.runs + 1))
     tested = sum(len(claims[0].tested(group)) for group in range(len(pairing.design.groups)))
-    afforded = claims[: max(FEWEST_RUNS, POSTERIORS // tested)]
+    if tested * FEWEST_POSTERIORS > POSTERIORS and not effect_table.is_exact(entrant.learner):
+        return Posterior(None, [f"its claims need {tested:,} sampled posteriors in each order, so use compare"])
+    afforded = claims[: max(FEWEST_POSTERIORS, POSTERIORS // tested)]
     try:
         references = effect_table.reference(pairing.design, afforded, entrant.learner, entrant.values, pairing.seed)
     except InputError as refusal:
         return Posterior(None, [str(refusal)])
+    if references.undecided()[1].any():
+        references.include(afforded[: GROWTH * len(references.claims)])
+        references.draw(shown=False)
     return Posterior(references.judge(streaming), [*references.faults(), *references.chosen.cautions])

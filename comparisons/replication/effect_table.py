@@ -113,12 +113,16 @@ def is_costly(learner: Learner, values: Values, trials: Trials) -> bool:
     return learner.random or streaming.state_bytes(learner, values, trials.sizes) > 2**20
 
 
+def is_exact(learner: Learner) -> bool:
+    """Whether its model's posterior has a closed form."""
+    return [each.name for each in learner.required_model.samplers[:1]] == ["exact"]
+
+
 def reference(
     design: Design, claims: list[Claims], learner: Learner, values: Values, seed: int, effort: int = 1
 ) -> References:
     """The posterior at the trials that the claims rest on, in as many of their runs as its cost and `effort` allow."""
-    is_exact = [each.name for each in learner.required_model.samplers[:1]] == ["exact"]
-    runs = effort * (EXACT_RUNS if is_exact else SAMPLED_RUNS)
+    runs = effort * (EXACT_RUNS if is_exact(learner) else SAMPLED_RUNS)
     only_tests = [np.zeros(0, int)] * len(design.groups)
     references = References(design, claims[:runs], learner, values, Sampling(), seed, only_tests, copies=effort)
     return references.draw(shown=False)
