@@ -27,10 +27,10 @@ def markdown(table: pd.DataFrame) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [table.columns, ["---"] * table.shape[1], *cells.to_numpy()])
 
 
-def fill(page: Path, table: pd.DataFrame) -> None:
-    """Replace what stands between the page's two marks."""
+def fill(page: Path, table: pd.DataFrame, mark: str = "effects") -> None:
+    """Replace what stands between this mark and the next end mark."""
     inside = rf"\1\n{markdown(table.reset_index())}\n\2"
-    page.write_text(re.sub(r"(?s)(<!-- effects -->\n).*?(\n<!-- end -->)", inside, page.read_text("utf-8")), "utf-8")
+    page.write_text(re.sub(rf"(?s)(<!-- {mark} -->\n).*?(\n<!-- end -->)", inside, page.read_text("utf-8")), "utf-8")
 
 
 def main(folder: str) -> None:

@@ -1,17 +1,32 @@
-"""Write the benchmark page's scoreboard and figure: `python docs/generate_benchmark.py BENCHMARK_FOLDER`."""
+"""Write the benchmark page's tables and figure: `python docs/generate_benchmark.py BENCHMARK_FOLDER`."""
 
 import sys
 
+import pandas as pd
 from generate import DOCS, fill
 
 import cuewise
+from cuewise.generative.designs.phenomena import PHENOMENA
+
+PAGE = DOCS / "benchmark.md"
+
+
+def write_controls() -> None:
+    rows = [{"phenomenon": name} | each._asdict() for name in PHENOMENA for each in cuewise.load_design(name).controls]
+    controls = pd.DataFrame(rows).set_index("phenomenon")
+    has_finding = controls["finding"] != ""
+    controls["named"] = controls["learner"].where(~has_finding, controls["learner"] + " (fails)")
+    named = controls.pivot_table("named", "phenomenon", "shows", aggfunc=", ".join, sort=False)
+    fill(PAGE, named.rename(columns={True: "should show it", False: "cannot"}), "controls")
+    fill(PAGE, controls.loc[has_finding, ["learner", "finding"]], "findings")
 
 
 def main(folder: str) -> None:
     result = cuewise.load(folder)
     counts = result.scoreboard.set_index("learner").drop(columns=["parameters", "cautions", "runs", "samples"])
-    fill(DOCS / "benchmark.md", counts.astype("string").fillna(""))
+    fill(PAGE, counts.astype("string").fillna(""))
     result.plot().savefig(DOCS / "benchmark.png", dpi=100)
+    write_controls()
 
 
 if __name__ == "__main__":

@@ -13,8 +13,7 @@ from cuewise.comparisons.benchmark.survey import Posterior, Survey
 from cuewise.comparisons.replication.effect_table import CANNOT_RUN
 from cuewise.comparisons.verdicts import rules
 from cuewise.comparisons.verdicts.claim_sizes import mean_sizes
-from cuewise.comparisons.verdicts.verdict_cautions import is_limited
-from cuewise.generative.errors import argument
+from cuewise.comparisons.verdicts.verdict_cautions import is_limited, more_runs
 
 CLAIM_COLUMNS = ["learner", "phenomenon", "claim", "streaming", "streaming_se", "streaming_side"]
 CLAIM_COLUMNS += ["batch", "batch_se", "mcse", "batch_side", "verdict", "streaming_prediction", "batch_prediction"]
@@ -147,10 +146,8 @@ def cautions(rows: list[dict[str, Any]], together: dict[str, dict[str, Any]]) ->
     undecided = Counter(row["learner"] for row in rows if row["defaults"] == "undecided")
     if undecided:
         counts = ", ".join(f"{count} of {learner}'s" for learner, count in undecided.items())
-        found.append(
-            f"some sizes are too near the margin to judge, and count as not shown at the defaults ({counts}); "
-            f"more {argument('runs')} may decide them"
-        )
+        advice = more_runs(min(together[learner]["runs"] for learner in undecided)).rstrip(".")
+        found.append(f"some phenomena are undecided at the defaults, and count as not shown ({counts}). {advice}")
     flagged = Counter((row["learner"], row["found_cautions"]) for row in rows if row["found_cautions"])
     for (learner, raised), count in flagged.items():
         found.append(

@@ -31,7 +31,7 @@ NOTES = [
 
 def statements(seed: int) -> Findings:
     found = Findings(PAPER)
-    runs = {learner: simulate("highlighting", learner, order="listed", seed=seed) for learner in BARS}
+    runs = {learner: simulate("highlighting", learner, order="listed", runs=1, seed=seed) for learner in BARS}
     for learner, run in runs.items():
         figure, bars = BARS[learner]
         ours = _tests(run, "E")[TESTS]

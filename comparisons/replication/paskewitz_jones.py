@@ -10,7 +10,6 @@ from cuewise.comparisons.replication.findings import Findings, listed
 from cuewise.comparisons.replication.published_results import BASE_RATES
 from cuewise.comparisons.trial_by_trial.compare import compare
 from cuewise.comparisons.trial_by_trial.simulate import simulate
-from cuewise.comparisons.verdicts.rules import ClaimSize, presence
 from cuewise.generative.readers.load_design import load_design
 
 PAPER = "Paskewitz & Jones (2023)"
@@ -70,8 +69,8 @@ def simulation(design: str, seed: int) -> Findings:
     ours = f"largest gap {posterior.max_gap:.3f}; {posterior.verdicts[design]}"
     note = "We take similar to mean within .05 on every trial, in the listed order, with the same effect."
     found.claim("Section 2.3", f"MCMC would give similar results on {design}", ours, similar, note)
-    particles = simulate(design, "derived-attention-particles", order="listed", seed=seed).choices["probability"]
-    gap = abs(particles - posterior.choices["batch"]).max()
+    particles = simulate(design, "derived-attention-particles", order="listed", runs=1, seed=seed)
+    gap = abs(particles.choices["probability"] - posterior.choices["batch"]).max()
     found.claim(
         "Section 2.3", f"So would a particle filter on {design}", f"within {gap:.3f} of the posterior", gap < 0.05
     )
@@ -89,11 +88,10 @@ def full_design(design: str, seed: int) -> Findings:
             simulate(name, parameters={"variance": variance}, runs=RUNS, seed=seed).effects
             for name in (design, f"{design}-full")
         )
-        is_shown = [presence(ClaimSize(each.size, each.sd / RUNS**0.5)) == "present" for each in full.itertuples()]
         statement = f"The actual experiment gives similar results to {design} ({variance} variance)"
         ours = f"size {full['size'].mean():.3f}, against {small['size'].mean():.3f} in the small design"
         note = f"We take similar to mean that every claim is present, over {RUNS} orders at the paper's parameters."
-        found.claim("Section 3.1", statement, ours, all(is_shown), note)
+        found.claim("Section 3.1", statement, ours, set(full["presence"]) == {"present"}, note)
     return found
 
 

@@ -1,5 +1,6 @@
 """The benchmark, and the new kinds of claim and cue in the commands that read them."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 import cuewise
 from cuewise.cli import main
-from cuewise.comparisons.benchmark import pairing, rows, search
+from cuewise.comparisons.benchmark import pairing, report_parts, rows, search
 from cuewise.comparisons.replication import paskewitz_jones, replicate
 from cuewise.comparisons.replication.findings import REPRODUCED
 from cuewise.extending import Learner, Parameter
@@ -88,9 +89,9 @@ def test_compact_with_configural_cues_gives_statsrat_s_stored_values():
     np.testing.assert_allclose(found, [[0.398107, 0.178270], [0.282958, 0.281550]], atol=2e-6)
 
 
-def test_there_are_fifty_phenomena_with_citations_and_the_table_of_effects_has_not_grown():
+def test_every_phenomenon_has_a_citation_and_a_result_and_the_table_of_effects_has_not_grown():
     designs = list(map(cuewise.load_design, PHENOMENA))
-    assert len(designs) == 50 and all(each.citation and each.result for each in designs)
+    assert len(designs) == 53 and all(each.citation and each.result for each in designs)
     assert len(set(replicate.TABLE_DESIGNS)) == 19
 
 
@@ -120,7 +121,7 @@ def known(name):
 
 @pytest.fixture(scope="module")
 def scored():
-    return cuewise.benchmark(FIXED, phenomenon=list(map(known, CLAIMS)), runs=2, samples=64)
+    return cuewise.benchmark(FIXED, phenomenon=list(map(known, CLAIMS)), runs=20, samples=64)
 
 
 def test_the_scoreboard_of_a_learner_whose_answer_is_known(scored):
@@ -136,7 +137,7 @@ def test_the_scoreboard_of_a_learner_whose_answer_is_known(scored):
 
 def test_effects_that_exclude_each_other_have_a_row_each():
     text = '[[stage]]\ntrials = ["A+", "A?", "B?", "C?"]\neffects = {one = ["US: A > B"], other = ["US: B > A"]}'
-    scores = cuewise.benchmark(FIXED, phenomenon=cuewise.parse_design(text, "mine"), runs=2, samples=0).scores
+    scores = cuewise.benchmark(FIXED, phenomenon=cuewise.parse_design(text, "mine"), runs=20, samples=0).scores
     assert scores[["phenomenon", "defaults"]].values.tolist() == [["mine: one", "present"], ["mine: other", "opposite"]]
 
 
@@ -168,6 +169,62 @@ def test_a_set_that_was_only_lucky_on_the_guiding_orders_is_not_found(monkeypatc
     assert found.scores["anywhere"].item() == "not-found" and found.scoreboard["together"].item() == 0
 
 
+def two_rates(parameters, weight, trial):
+    """The delta rule, with a rate of its own for trials without the outcome."""
+    prediction = trial.cues @ weight
+    rate = 0.3 * (trial.outcomes + parameters["omission"] * (1 - trial.outcomes))
+    learned = weight + trial.cues[:, None] * trial.feedback * rate * (trial.outcomes - prediction)
+    return learned, {"prediction": prediction}
+
+
+@pytest.mark.slow
+def test_a_search_takes_enough_orders_to_find_relative_validity_where_the_delta_rule_has_it(monkeypatch):
+    omission = Parameter("omission", 1.0, "the rate without the outcome, as a share", "[0, 1]", (0.8, 1))
+    learner = replace(FIXED, parameters=(omission,), init=LEARNERS["rescorla-wagner"].init, step=two_rates)
+    given = {"phenomenon": "relative-validity", "runs": 20, "samples": 16, "references": False}
+    assert cuewise.benchmark(learner, **given).scores["anywhere"].item() == "found"
+    monkeypatch.setattr(search, "MOST_FRESH", len(search.FRESH))
+    assert cuewise.benchmark(learner, **given).scores["anywhere"].item() == "not-found"
+
+
+def test_an_effect_that_only_the_response_rule_makes_is_absent_and_says_so():
+    found = cuewise.benchmark("kalman", phenomenon="positive-patterning", runs=20, samples=0, references=False)
+    (claim,) = found.claims.itertuples()
+    assert claim.streaming > 0.2 and claim.streaming_prediction == pytest.approx(0, abs=1e-9)
+    assert found.scores[["defaults", "note"]].values.tolist() == [["absent", "only in the choices"]]
+
+
+def test_too_few_runs_decide_nothing_and_say_so():
+    with pytest.warns(cuewise.CuewiseWarning, match="Fewer than 20 runs decide nothing"):
+        found = cuewise.benchmark(FIXED, phenomenon=known("usual"), runs=5, samples=0)
+    assert found.scores["defaults"].item() == "undecided"
+
+
+def test_runs_that_would_fill_the_memory_are_refused_before_any_is_made(monkeypatch):
+    design = cuewise.parse_design(
+        '[[stage]]\nrepeat = 20000\ntrials = ["A+", "B-"]\n[[stage]]\ntrials = ["A?", "B?"]\neffects = ["US: A > B"]'
+    )
+    monkeypatch.setattr(pairing, "Claims", None)
+    with pytest.raises(cuewise.InputError, match="give fewer runs"):
+        cuewise.benchmark("kalman", phenomenon=design, runs=10000, samples=0)
+
+
+def test_a_sampled_posterior_that_is_needed_at_too_many_trials_is_withheld():
+    found = cuewise.benchmark("bayesian-derived-attention", phenomenon="six-types", runs=2, samples=0).scores.iloc[0]
+    assert found["verdict"] == "no-reference" and "1,536 sampled posteriors" in found["note"]
+
+
+def test_each_cell_of_the_report_leads_to_its_claims_and_every_term_is_defined(scored, tmp_path):
+    page = (scored.save(tmp_path / "out") / "report.html").read_text("utf-8")
+    cells = re.findall(r'(?s)<a href="#(cell-[\d-]+)"(.*?)</a>', page)
+    assert ["▼" in marks for _, marks in cells] == (scored.scores["defaults"] == "opposite").tolist()
+    for (anchor, _), claim in zip(cells, scored.claims.itertuples(), strict=True):
+        assert f"{claim.streaming:+z.3f} ±" in page.partition(f'id="{anchor}"')[2].partition("</tbody>")[0]
+    assert "The expectation of US on C is higher than that on B." in page
+    terms = " ".join(f"{term} {meaning}" for term, meaning in report_parts.TERMS.items())
+    assert all(word in terms for word in scored.scores[["defaults", "anywhere", "verdict"]].to_numpy().ravel())
+
+
 def test_a_random_learner_makes_the_runs_that_simulate_makes():
     given = {"learner": "rational-particles", "parameters": {"particles": 3}, "runs": 3}
     found = cuewise.benchmark(phenomenon=MIXED, samples=0, references=False, **given)
@@ -181,7 +238,7 @@ def test_refusals_and_blow_ups_are_rows_and_a_broken_learner_is_an_error():
         and "present or absent" in found["note"]
     )
     wild = replace(FIXED, step=lambda given, state, trial: (state, {"prediction": trial.cues[:1] / (given["x"] - 0.5)}))
-    found = cuewise.benchmark(wild, phenomenon=known("usual"), runs=2, samples=16).scores.iloc[0]
+    found = cuewise.benchmark(wild, phenomenon=known("usual"), runs=20, samples=16).scores.iloc[0]
     assert found[["defaults", "anywhere", "note"]].tolist() == ["cannot-run", "found", "its predictions are not finite"]
     with pytest.raises(cuewise.InputError, match="must return two things"):
         cuewise.benchmark(replace(FIXED, step=lambda *given: 0), phenomenon=known("usual"))
@@ -204,14 +261,14 @@ def test_bad_requests_name_the_cause(given, message):
 
 
 def test_it_resumes_without_running_anything_again(scored, tmp_path, monkeypatch):
-    given = {"phenomenon": list(map(known, CLAIMS)), "runs": 2, "samples": 64, "resume": tmp_path / "kept"}
+    given = {"phenomenon": list(map(known, CLAIMS)), "runs": 20, "samples": 64, "resume": tmp_path / "kept"}
     cuewise.benchmark(FIXED, **given)
     monkeypatch.setattr(pairing, "_run", None)
     pd.testing.assert_frame_equal(cuewise.benchmark(FIXED, **given).scores, scored.scores)
 
 
 def test_the_command_saves_a_result_that_opens_again(tmp_path, capsys):
-    words = ["--learner", "kalman", "--learner", "diagonal-kalman", "--samples", "0", "--runs", "13"]
+    words = ["--learner", "kalman", "--learner", "diagonal-kalman", "--samples", "0", "--runs", "20"]
     words += ["--phenomenon", "two-cue-backward-blocking", "--phenomenon", "blocking-asymmetry"]
     assert main(["benchmark", *words, "--out", str(tmp_path / "out")]) == 0
     assert "diagonal-kalman owes these to its approximation: blocking-asymmetry." in capsys.readouterr().out
@@ -226,7 +283,7 @@ def test_list_is_short_and_says_more_on_request(capsys):
     assert main(["list"]) == 0
     out = capsys.readouterr().out
     assert len(out.splitlines()) < 50 and all(name in out for name in (*PHENOMENA, *LEARNERS))
-    assert main(["list", "base-rates"]) == 0 and len(capsys.readouterr().out.splitlines()) == 7
+    assert main(["list", "base-rates"]) == 0 and len(capsys.readouterr().out.splitlines()) == 8
     assert main(["list", "kalmann"]) == 2 and "did you mean 'kalman'" in capsys.readouterr().err
 
 

@@ -48,10 +48,10 @@ def test_a_claim_that_is_too_strong_gets_a_counterexample_that_reruns(monkeypatc
 
 def test_a_row_of_the_table_is_the_comparison_or_a_refusal(monkeypatch):
     for name in ("RUNS", "COSTLY_RUNS", "SAMPLED_RUNS"):
-        monkeypatch.setattr(effect_table, name, 3)
+        monkeypatch.setattr(effect_table, name, 20)
     monkeypatch.setattr(effect_table, "MOST_EFFORT", 1)
     rows = effect_table.model_rows("extinction", "shared-variance", 0)
-    single = cuewise.compare("extinction", runs=3, at=[]).effects.iloc[0]
+    single = cuewise.compare("extinction", runs=20, at=[]).effects.iloc[0]
     assert [rows[0][name] for name in ("streaming", "batch", "verdict")] == single[
         ["streaming", "batch", "verdict"]
     ].tolist()
@@ -59,10 +59,10 @@ def test_a_row_of_the_table_is_the_comparison_or_a_refusal(monkeypatch):
 
 
 def test_a_side_that_is_undecided_gets_more_orders(monkeypatch):
-    monkeypatch.setattr(effect_table, "RUNS", 2)
-    monkeypatch.setattr(effect_table, "EXACT_RUNS", 2)
+    monkeypatch.setattr(effect_table, "RUNS", 12)
+    monkeypatch.setattr(effect_table, "EXACT_RUNS", 12)
     rare, common = effect_table.model_rows("inverse-base-rate-3", "linear-regression", 0)[-2:]
-    assert common["streaming_runs"] > 2 == common["batch_runs"]  # the order matters only to the learner
+    assert common["streaming_runs"] > 12 == common["batch_runs"]  # so few decide only for the posterior
     assert "undecided" not in (rare["verdict"], common["verdict"])
 
 
@@ -76,13 +76,12 @@ def test_more_effort_draws_a_shared_posterior_several_times_over():
 
 @pytest.mark.parametrize(("factor", "decided"), [(1, False), (40, True)])
 def test_an_untrusted_reference_gets_more_draws_and_no_more_orders(monkeypatch, factor, decided):
-    for name in ("RUNS", "SAMPLED_RUNS"):
-        monkeypatch.setattr(effect_table, name, 2)
+    monkeypatch.setattr(effect_table, "RUNS", 20)
     monkeypatch.setattr(effect_table, "Sampling", partial(Sampling, max_draws=50))
     monkeypatch.setattr(effect_table, "MORE_DRAWS", factor)
-    (row,) = effect_table.model_rows("extinction", "volatile-regression", 0)
+    (row,) = effect_table.model_rows("two-cue-forward-blocking", "volatile-regression", 0)
     assert (row["verdict"] != "undecided") == decided
-    assert row["batch_runs"] == 2
+    assert row["batch_runs"] == effect_table.SAMPLED_RUNS
 
 
 @pytest.mark.slow
