@@ -9,14 +9,16 @@ from typing import Any
 
 from cuewise.comparisons.datasets import quantities
 from cuewise.comparisons.plots import figures
+from cuewise.comparisons.plots.style import MAX_LABELS, at_width
 from cuewise.comparisons.reports.page import as_svg
 from cuewise.comparisons.reports.result import write_csv
 from cuewise.comparisons.trial_by_trial.compare import compare
 from cuewise.comparisons.trial_by_trial.comparison_result import Comparison
 from cuewise.comparisons.trial_by_trial.simulate import Simulation, simulate
+from cuewise.explorer import gallery
 from cuewise.explorer.layouts import lay_out
 from cuewise.explorer.references import BACKGROUND
-from cuewise.explorer.settings import Settings, field, menu
+from cuewise.explorer.settings import Settings, builtin_name, field, menu
 from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import CuewiseWarning, InputError, unknown
 from cuewise.generative.parameters import Parameter
@@ -26,33 +28,46 @@ from cuewise.generative.readers.load_design import parse_design
 MAX_TRIALS = 2000
 MAX_REFERENCE_TRIALS = 400
 WIDTH = Parameter("width", 9.0, "of a figure, in inches", "[4, 20]")
-HEIGHT = 0.85  # of a report's figure, so that more fit on a screen
 LETTERS_PER_INCH = 12  # of a figure's title
 LINE = 0.18  # inches
+TITLES = {"tests": "On the tests", "choices": "Trial by trial", "gap": "Gap from the reference"}
+MEANINGS = {
+    "weight": "How strongly each cue predicts the outcome. Below 0, it predicts its absence.",
+    "attention": "The more attention a cue has, the more is learned about it.",
+}
 
 
 def design(request: Any) -> dict[str, Any]:
-    """How the text was read."""
-    with warnings.catch_warnings(record=True) as raised:
-        warnings.simplefilter("always", CuewiseWarning)
-        found = parse_design(field(request, "design", str))
-    _check_length(found, MAX_TRIALS, "the explorer runs", "simulate")
-    return {"table": found._repr_html_(), "cues": found.cues, "warnings": [str(each.message) for each in raised]}
+    """What the design is about, and how its text was read."""
+    found = _parse(field(request, "design", str))
+    return {
+        "about": gallery.about(found),
+        "table": found._repr_html_(),
+        "cues": found.cues,
+        "cues_by_default": MAX_LABELS,
+        "warnings": found.warnings,
+    }
 
 
 def run(request: Any) -> dict[str, Any]:
-    """A result in short, what can be drawn and downloaded of it, and how to get it again."""
+    """What can be drawn and downloaded of a result, and how to get it again."""
     settings = Settings.read(request)
-    found = result(settings)
-    drawn = {"tests": "Test choices"} if len(figures.tested(found.data)) else {}
-    drawn |= {name: found.data[name].attrs["title"] for name in sorted(quantities(found.data))}
-    drawn |= {"choices": "Choices in training"}
+    data = first_run(settings).data
+    names = ["choices", *quantities(data)]
+    if len(figures.tested(data)):
+        names.insert(0, "tests")
     if settings.reference:
-        drawn["gap"] = "Gap from the reference"
+        names.append("gap")
+    drawn = {
+        name: {
+            "title": TITLES.get(name) or data[name].attrs["title"],
+            "caption": f"{figures.caption(data, name)} {MEANINGS.get(name, '')}",
+        }
+        for name in names
+    }
     return {
         "title": settings.learner_title,
         "file_stem": settings.file_stem,
-        "summary": found._repr_html_(),
         "figures": drawn,
         "tables": ["choices", "beliefs", "effects"],
         "command": settings.command(),
@@ -64,16 +79,23 @@ def run(request: Any) -> dict[str, Any]:
 def figure(request: Any) -> str:
     settings = Settings.read(request)
     width = float(WIDTH.read(request.get("width", WIDTH.default)))
-    drawn = result(settings).plot(field(request, "name", str), cues=settings.cues)
+    with at_width(width):
+        drawn = first_run(settings).plot(field(request, "name", str), cues=settings.cues)
     titles = [f"{settings.learner_title} on {settings.builtin or 'your design'}"]
     if settings.reference:
         titles.append(f"Posterior: the {settings.model} model")
     titles.append(drawn.get_suptitle())
     lines = [line for title in titles for line in textwrap.wrap(title, int(LETTERS_PER_INCH * width))]
     drawn.suptitle("\n".join(lines), x=0.01, ha="left", fontsize="medium")
-    drawn.set_size_inches(width, HEIGHT * drawn.get_figheight() + LINE * len(lines))
+    drawn.set_figheight(drawn.get_figheight() + LINE * len(lines))
     lay_out(drawn)
     return as_svg(drawn).decode()
+
+
+def claims(request: Any) -> str:
+    """Whether the learner shows the design's effects."""
+    settings = Settings.read(request)
+    return gallery.claims(_parse(settings.design), result(settings))
 
 
 def table(request: Any) -> str:
@@ -96,6 +118,7 @@ ANSWERS: dict[str, Callable[[Any], Any]] = {
     "/design": design,
     "/run": run,
     "/figure": figure,
+    "/claims": claims,
     "/table": table,
     "/reference": reference,
 }
@@ -103,19 +126,32 @@ ANSWERS: dict[str, Callable[[Any], Any]] = {
 
 @lru_cache(maxsize=8)
 def result(settings: Settings) -> Simulation | Comparison:
+    """What the command gives, with sizes that are means over runs."""
     return BACKGROUND.finished(settings) or compute(settings)
 
 
-def compute(settings: Settings) -> Simulation | Comparison:
+@lru_cache(maxsize=8)
+def first_run(settings: Settings) -> Simulation | Comparison:
+    """Figures are those of run 1, so a slider need not wait for the others."""
+    return result(settings) if settings.reference else compute(settings, runs=1)
+
+
+def compute(settings: Settings, runs: int | None = None) -> Simulation | Comparison:
     options: dict[str, Any] = {"parameters": dict(settings.parameters), "order": settings.order, "seed": settings.seed}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", CuewiseWarning)  # the page shows them, from the design and the summary
-        found = parse_design(settings.design, settings.builtin or "your design")
-        _check_length(found, MAX_TRIALS, "the explorer runs", "simulate")
-        if not settings.reference:
-            return simulate(found, settings.learner, **options)
+    found = _parse(settings.design)
+    if settings.reference:
         _check_length(found, MAX_REFERENCE_TRIALS, "the explorer draws a reference for", "compare")
-        return compare(found, settings.learner, **options)
+    with warnings.catch_warnings(action="ignore", category=CuewiseWarning):  # the page shows them, from the summary
+        return (compare if settings.reference else simulate)(found, settings.learner, runs=runs, **options)
+
+
+@lru_cache(maxsize=8)
+def _parse(text: str) -> Design:
+    name = builtin_name(text)
+    with warnings.catch_warnings(action="ignore", category=CuewiseWarning):  # the design keeps them
+        found = parse_design(text, name or "your design")
+    _check_length(found, MAX_TRIALS, "the explorer runs", "simulate")
+    return found if name else gallery.without_published(found)
 
 
 def _check_length(found: Design, limit: int, doing: str, command: str) -> None:

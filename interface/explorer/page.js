@@ -1,12 +1,12 @@
 // The explorer's page. It holds the controls' values; every number and figure comes from the server.
 
-import { Designs, readAddress, writeAddress } from "./page.state.js";
+import { gallery, make, optionGroups } from "./page.menus.js";
+import { Designs, PARTS, atDefaults, origin, readAddress, writeAddress } from "./page.state.js";
 
 const $ = (selector, within = document) => within.querySelector(selector);
 const copy = (template) => $(template).content.firstElementChild.cloneNode(true);
-const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 const options = (names) => names.map((name) => new Option(name));
-const PLOTTED_CUES = 8;
 const TYPING = 600; // milliseconds without a keystroke, after which typed text is run
 const EMS_PER_INCH = 5.9; // so that a figure's text is a little smaller than the page's
 
@@ -27,13 +27,14 @@ function download(name, text) {
 
 const menu = await ask("menu");
 const designs = new Designs(menu.designs);
-const learners = new Set(); // each has a name, its parameters' values, its controls, and its section of the results
-let cues = []; // to draw; none means the first eight
+const learners = new Set(); // each has a name, its parameters' values, its folded figures, its controls and its section
+let cues = []; // to draw; none means the first `cuesByDefault`
+let cuesByDefault = 0;
 
 // Controls
 
-function addLearner(name, values = {}) {
-  const learner = { controls: copy("#learner-controls"), section: copy("#learner-result") };
+function addLearner({ name, parameters: values, folded }) {
+  const learner = { folded: new Set(folded), controls: copy("#learner-controls"), section: copy("#learner-result") };
   const { controls, section } = learner;
   const choice = $("select", controls);
   const reset = (given) => {
@@ -41,15 +42,15 @@ function addLearner(name, values = {}) {
       // One learner's results must never stand under another's name, even dimmed.
       for (const part of [".summary", ".figures", ".downloads", "pre"]) $(part, section).replaceChildren();
       $("h2", section).textContent = choice.value;
-      learner.shown = null;
+      learner.shown = learner.judged = null;
     }
-    const { summary, parameters } = menu.learners[choice.value];
+    const { description, parameters } = menu.learners[choice.value];
     Object.assign(learner, { name: choice.value, parameters: { ...given } });
-    $(".note", controls).textContent = summary;
+    $("header .note", section).textContent = description;
     $(".parameters", controls).replaceChildren(...parameters.map((each) => parameterControl(each, learner.parameters)));
     refresh();
   };
-  choice.append(...options(Object.keys(menu.learners)));
+  choice.append(...optionGroups(menu.learners));
   choice.value = name;
   choice.onchange = $(".reset", controls).onclick = () => reset({});
   $(".remove", controls).onclick = () => removeLearner(learner);
@@ -98,8 +99,30 @@ function parameterControl({ name, meaning, search, log, choices, default: first 
 }
 
 function showDesigns(chosen) {
-  $("#builtin").replaceChildren(...options(designs.names()));
+  $("#builtin").replaceChildren(...optionGroups(designs.entries()));
   $("#builtin").value = chosen;
+  $("#delete").hidden = !designs.isDraft(chosen);
+}
+
+function chooseDesign(name) {
+  showDesigns(name);
+  $("#design").value = designs.text(name);
+  $("#gallery").togglePopover(false);
+  cues = [];
+  refresh();
+}
+
+// The text is kept until the next deletion, so that a slip loses nothing.
+function deleteDraft() {
+  const draft = $("#builtin").value;
+  const text = $("#design").value;
+  designs.delete(draft);
+  chooseDesign(Object.hasOwn(menu.designs, origin(draft)) ? origin(draft) : menu.design);
+  const onclick = () => {
+    $("#restore").hidden = true;
+    chooseDesign(designs.adopt(draft, text));
+  };
+  Object.assign($("#restore"), { hidden: false, textContent: `Bring back ${draft}`, onclick });
 }
 
 function showCues(all) {
@@ -111,14 +134,14 @@ function showCues(all) {
     all.forEach((cue, index) => boxes.children[index].prepend(make("input", { type: "checkbox", value: cue })));
   }
   boxes.querySelectorAll("input").forEach((box, index) => {
-    box.checked = cues.length ? cues.includes(box.value) : index < PLOTTED_CUES;
+    box.checked = cues.length ? cues.includes(box.value) : index < cuesByDefault;
     box.disabled = box.checked && cues.length === 1; // a figure needs one
   });
 }
 
 function chooseCues() {
   const boxes = [...document.querySelectorAll("#cues input")];
-  const untouched = boxes.every((box, index) => box.checked === index < PLOTTED_CUES);
+  const untouched = boxes.every((box, index) => box.checked === index < cuesByDefault);
   cues = untouched ? [] : boxes.filter((box) => box.checked).map((box) => box.value);
   showCues(boxes.map((box) => box.value));
   refresh();
@@ -135,19 +158,20 @@ class Outdated extends Error {}
 let busy = false;
 let outdated = false;
 let timer = null;
-let tabled = null; // the text of the design that is shown as a table
+let tabled = null; // the text of the design that is described
 
 // Whether a learner's results are those of the controls. They may still lack the reference.
 function isCurrent(learner) {
   const reference = learner.shown?.reference && $("#reference").checked;
-  return JSON.stringify(learner.shown) === JSON.stringify(wanted(learner, reference));
+  return same(learner.shown, wanted(learner, reference));
 }
 
 function dim() {
-  $("#table").parentElement.classList.toggle("stale", tabled !== $("#design").value);
+  $("#about").classList.toggle("stale", tabled !== $("#design").value);
   for (const learner of learners) {
     const stale = learner.section.classList.toggle("stale", !isCurrent(learner));
     for (const button of learner.section.querySelectorAll("button")) button.disabled = stale;
+    $(".summary", learner.section).classList.toggle("pending", !same(learner.judged, learner.shown));
   }
 }
 
@@ -198,23 +222,31 @@ async function attempt(place, step) {
 async function update() {
   if (!(await attempt($("#mistake"), readDesign))) return;
 
-  // The learners come first, since they are quick.
+  // What is quick comes first: the figures of one run, then the means over runs, and then the references.
   const ran = [];
   for (const learner of learners) {
     const reference = isCurrent(learner) && learner.shown.reference;
     if (await attempt($(".error", learner.section), () => show(learner, reference))) ran.push(learner);
   }
+  $("#status").textContent = "Averaging over runs…";
+  for (const learner of ran) await attempt($(".error", learner.section), () => judge(learner));
   for (const learner of ran.filter((each) => $("#reference").checked && !each.shown.reference)) {
     $("#status").textContent = "Drawing the reference…";
-    await attempt($(".error", learner.section), () => show(learner, true));
+    await attempt($(".error", learner.section), () => show(learner, true).then(() => judge(learner)));
   }
 }
 
 async function readDesign() {
   const design = $("#design").value;
   $("#doubts").textContent = "";
-  const { table, cues: all, warnings } = await askInTime("design", { design });
-  $("#table").innerHTML = table; // the server has escaped the user's text
+  const { about, table, cues: all, cues_by_default, warnings } = await askInTime("design", { design });
+  const name = $("#builtin").value;
+  $("#about h2").textContent = name;
+  $("#about summary .note").textContent =
+    menu.designs[name]?.text === design ? menu.designs[name].group : "Edited, so no published result applies";
+  $("#story").innerHTML = about; // the server has escaped the user's text
+  $("#table").innerHTML = table;
+  cuesByDefault = cues_by_default;
   $("#doubts").textContent = warnings.join("\n");
   tabled = design;
   showCues(all);
@@ -243,7 +275,7 @@ async function show(learner, reference) {
   const result = await askInTime("run", settings);
 
   // Everything is fetched before anything is shown, so the page never mixes two sets of parameters.
-  const frames = Object.entries(result.figures).map(([name, title]) => figureFrame(section, name, title));
+  const frames = Object.entries(result.figures).map(([name, words]) => figureFrame(learner, name, words));
   const width = figureWidth(section);
   const drawings = new Map();
   for (const frame of frames.filter((each) => each.open)) {
@@ -254,9 +286,16 @@ async function show(learner, reference) {
   for (const frame of frames.filter((each) => !each.open)) erase(frame);
   $(".figures", section).replaceChildren(...frames);
   $("h2", section).textContent = result.title;
-  $(".summary", section).innerHTML = result.summary;
   showDownloads(section, settings, result);
   learner.shown = settings;
+  dim();
+}
+
+async function judge(learner) {
+  const settings = learner.shown;
+  if (same(learner.judged, settings)) return;
+  $(".summary", learner.section).innerHTML = await askInTime("claims", settings);
+  learner.judged = settings;
   dim();
 }
 
@@ -268,11 +307,18 @@ function figureWidth(section) {
   return Math.min(20, Math.max(5, ems / EMS_PER_INCH));
 }
 
-function figureFrame(section, name, title) {
+function figureFrame({ section, folded }, name, { title, caption }) {
   const frame = $(`details[data-name="${CSS.escape(name)}"]`, section) ?? copy("#figure");
   frame.dataset.name = name;
+  frame.open = !folded.has(name);
   $("span", frame).textContent = $("img", frame).alt = title;
-  $("summary", frame).onclick = () => frame.open || refresh();
+  $(".note", frame).textContent = caption;
+  $("summary", frame).onclick = () => {
+    if (frame.open) folded.add(name);
+    else folded.delete(name);
+    saveState();
+    if (!frame.open) refresh();
+  };
   return frame;
 }
 
@@ -315,12 +361,13 @@ function saveState() {
   const design = $("#builtin").value;
   writeAddress({
     design,
-    text: $("#design").value === menu.designs[design] ? null : $("#design").value,
+    text: $("#design").value === menu.designs[design]?.text ? null : $("#design").value,
     order: $("#order").value,
     seed: $("#seed").value,
     reference: $("#reference").checked,
     cues,
     learners: [...learners],
+    open: Object.fromEntries(PARTS.map((part) => [part, $(`#${part}`).open])),
   });
 }
 
@@ -329,30 +376,29 @@ function restoreState() {
   const design = state.text === null ? state.design : designs.adopt(state.design, state.text);
   showDesigns(design);
   $("#design").value = designs.text(design);
-  $("#editor").open ||= state.text !== null;
+  for (const part of PARTS) $(`#${part}`).open = state.open[part];
   $("#order").value = state.order;
   $("#seed").value = state.seed;
   $("#reference").checked = state.reference;
   $("#link").textContent = state.doubts.join("\n");
   cues = state.cues;
   learners.forEach(removeLearner);
-  for (const { name, parameters } of state.learners) addLearner(name, parameters);
+  state.learners.forEach(addLearner);
 }
 
 // Starting up
 
-$("#builtin").onchange = () => {
-  $("#design").value = designs.text($("#builtin").value);
-  cues = [];
-  refresh();
-};
+$("#builtin").onchange = () => chooseDesign($("#builtin").value);
+$("#gallery").append(...gallery(menu.designs, chooseDesign));
+$("#delete").onclick = deleteDraft;
+for (const part of PARTS) $(`#${part}`).ontoggle = saveState;
 $("#design").oninput = () => {
   showDesigns(designs.edit($("#builtin").value, $("#design").value));
   refresh(TYPING);
 };
-$("#add").append(...options(Object.keys(menu.learners)));
+$("#add").append(...optionGroups(menu.learners));
 $("#add").onchange = () => {
-  addLearner($("#add").value);
+  addLearner(atDefaults($("#add").value));
   $("#add").value = "";
 };
 $("#order").onchange = $("#reference").onchange = () => refresh();

@@ -31,6 +31,7 @@ FILES = {
     "/": ("page.html", "text/html"),
     "/page.css": ("page.css", "text/css"),
     "/page.state.js": ("page.state.js", "text/javascript"),
+    "/page.menus.js": ("page.menus.js", "text/javascript"),
     "/page.js": ("page.js", "text/javascript"),
 }
 POLICY = "default-src 'self'; img-src blob: data:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'"

@@ -11,6 +11,8 @@ from functools import cache
 from hashlib import sha256
 from typing import Any
 
+from cuewise.generative.designs.design import Design
+from cuewise.generative.designs.phenomena import DESIGNS, TITLES
 from cuewise.generative.errors import InputError, unknown
 from cuewise.generative.parameters import Parameter
 from cuewise.generative.readers.load_design import builtin_designs, load_design
@@ -21,17 +23,35 @@ SEED = Parameter("seed", 0, "fixes the order of trials", "[0, 1e15]")
 
 
 @cache
+def builtins() -> dict[str, Design]:
+    return {name: load_design(name) for name in builtin_designs()}
+
+
 def design_texts() -> dict[str, str]:
-    return {name: load_design(name).source or "" for name in builtin_designs()}
+    return {name: each.source or "" for name, each in builtins().items()}
+
+
+def builtin_name(text: str) -> str | None:
+    """The name of the design with this text, unless that has been edited."""
+    return next((name for name, each in design_texts().items() if each == text), None)
 
 
 def menu() -> dict[str, Any]:
     """What the page builds its controls from."""
+    designs = {
+        name: {"text": builtins()[name].source, "description": builtins()[name].description, "group": TITLES[topic]}
+        for topic, names in DESIGNS.items()
+        for name in names
+    }
     learners = {
-        name: {"summary": each.summary, "parameters": [vars(p) | {"log": p.logarithmic} for p in each.parameters]}
+        name: {
+            "description": each.summary,
+            "group": f"Model: {each.model.name}" if each.model else "No model",
+            "parameters": [vars(parameter) | {"log": parameter.logarithmic} for parameter in each.parameters],
+        }
         for name, each in LEARNERS.items()
     }
-    return {"designs": design_texts(), "learners": learners, "design": FIRST_DESIGN, "learner": DEFAULT_LEARNER}
+    return {"designs": designs, "learners": learners, "design": FIRST_DESIGN, "learner": DEFAULT_LEARNER}
 
 
 def field[T](request: Any, name: str, kind: type[T], default: T | None = None) -> T:
@@ -50,7 +70,7 @@ class Settings:
     parameters: tuple[tuple[str, Any], ...]  # those that differ from their defaults
     order: str
     seed: int
-    cues: tuple[str, ...] = dataclasses.field(compare=False)  # to draw, which changes no result; none means eight
+    cues: tuple[str, ...] = dataclasses.field(compare=False)  # to draw, which changes no result; none means the default
     reference: bool
 
     @classmethod
@@ -72,8 +92,7 @@ class Settings:
 
     @property
     def builtin(self) -> str | None:
-        """The design's name, unless its text has been edited."""
-        return next((name for name, text in design_texts().items() if text == self.design), None)
+        return builtin_name(self.design)
 
     @property
     def design_file(self) -> str:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 from threading import Event, Thread
+from xml.etree import ElementTree
 
 import jax
 import pytest
@@ -16,7 +17,7 @@ import pytest
 import cuewise
 from cuewise.explorer import answers, layouts
 from cuewise.explorer.server import Server
-from cuewise.explorer.settings import Settings, design_texts
+from cuewise.explorer.settings import Settings, design_texts, menu
 from cuewise.inference.registry import LEARNERS
 
 pytestmark = pytest.mark.optimised(True)
@@ -93,10 +94,62 @@ def test_the_command_reproduces_the_tables(changes, tmp_path):
 def test_every_figure_on_offer_is_drawn_and_names_stay_text():
     request = REQUEST | {"reference": True}
     figures = answers.run(request)["figures"]
-    assert list(figures) == ["tests", "weight", "choices", "gap"]
+    assert list(figures) == ["tests", "choices", "weight", "gap"]
     drawn = {name: answers.figure(request | {"name": name}) for name in figures}
     assert "posterior" in drawn["weight"] and "&lt;b&gt;$x$" in drawn["weight"]
     assert "<b>" not in answers.design(request)["table"]
+
+
+def text_of(html):
+    return " ".join("".join(ElementTree.fromstring(f"<div>{html}</div>").itertext()).split())
+
+
+def test_a_designs_own_words_stay_text():
+    text = """description = "<i>1</i>"
+    citation = "<i>2</i>"
+    result = "<i>3</i>"
+    [[stage]]
+    name = "<i>4</i>"
+    trials = ['"<i>5</i>" -> I', "A -> II", '"<i>5</i>" -> ?']
+    effects."<i>6</i>" = ['"<i>5</i>": I > II']"""
+    request = REQUEST | {"design": text}
+    shown = text_of(answers.design(request)["about"] + answers.claims(request))
+    assert all(f"<i>{number}</i>" in shown for number in range(1, 7))
+
+
+def test_the_menu_has_every_design_under_a_topic_and_every_learner_under_its_model():
+    found = menu()
+    assert {name: each["text"] for name, each in found["designs"].items()} == design_texts()
+    assert found["designs"]["renewal"]["group"] == found["designs"]["extinction"]["group"]
+    assert found["learners"]["diagonal-kalman"]["group"] == "Model: drifting-regression"
+    assert found["learners"]["exit"]["group"] == "No model"
+
+
+def test_an_edited_design_drops_the_citation_and_the_result():
+    built_in = cuewise.load_design("extinction")
+    edited = built_in.source.replace("repeat = ", "repeat = 1")
+    for text, is_cited in ((built_in.source, True), (edited, False)):
+        found = answers.design({"design": text})
+        shown = text_of(found["about"])
+        assert built_in.description in shown
+        assert [built_in.citation in shown, built_in.result in shown, "Citation" in found["table"]] == [is_cited] * 3
+
+
+@pytest.mark.parametrize(
+    ("learner", "headline"),
+    [("pearce-hall", "✓ Shows latent-inhibition"), ("exit", "✗ Does not show latent-inhibition")],
+)
+def test_claims_are_judged_over_runs_with_or_without_a_model(learner, headline):
+    """Pearce and Hall built their theory for this effect. EXIT learns from error, and exposure brings none."""
+    shown = text_of(answers.claims({"design": design_texts()["latent-inhibition"], "learner": learner}))
+    result = cuewise.simulate("latent-inhibition", learner)
+    assert shown.startswith(headline) and "The figures show run 1" in shown
+    assert all(f"{size:+z.3f}" in shown for size in result.effects["size"])
+
+
+def test_the_figures_and_the_tables_are_of_the_same_run():
+    settings = Settings.read(REQUEST)
+    assert answers.first_run(settings).beliefs.equals(answers.result(settings).beliefs)
 
 
 @pytest.mark.parametrize(

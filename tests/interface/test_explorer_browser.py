@@ -87,13 +87,15 @@ def test_a_session(visit, tmp_path):
 
     weights = page.locator("[data-name=weight] button")
     first = settled(page)
-    assert "A.Y: III > IV" in first
+    assert "Shows learned-predictiveness" in first and "III on A.Y" in first
+    assert "What was found" in page.locator("#about").inner_text()
 
     # Edit the design.
     page.get_by_text("Edit the design").click()
     page.locator("#design").fill(DESIGN)
     edited = settled(page)
-    assert "tone: food > water" in edited
+    assert "tone: food > water" in edited and "food on tone" in edited
+    assert "What was found" not in page.locator("#about").inner_text()
     before = download(page, weights, tmp_path).read_text("utf-8")
 
     # Change a parameter.
@@ -208,6 +210,45 @@ def test_the_address_keeps_the_controls_and_no_text_is_lost(visit):
     page.locator("#builtin").select_option("overshadowing (edit 1)")
     assert page.locator("#design").input_value() == DESIGN
     assert page.locator("#builtin option", has_text="(edit").count() == 3
+
+
+def test_a_link_keeps_its_folds_and_a_draft_can_be_deleted(visit):
+    def folds(page):
+        settled(page)
+        return page.locator("details").evaluate_all(
+            "all => all.map((each) => [each.id || each.dataset.name, each.open])"
+        )
+
+    page = visit("learner=kalman&learner=kalman&fold=choices")
+    page.get_by_role("button", name="Browse the gallery").click()
+    page.get_by_role("button", name=cuewise.load_design("overshadowing").description).click()
+    settled(page)
+    page.locator("[data-name=weight] summary span").first.click()
+    page.get_by_text("The design as a table").click()
+    page.wait_for_url(re.compile("design=overshadowing.*fold=weight.*fold=choices.*reading=open"))
+    assert [name for name, is_open in folds(page) if not is_open] == ["editor", "weight", "choices"]
+    second = visit(page.url.partition("#")[2])
+    assert folds(second) == folds(page)
+    second.locator("[data-name=weight] summary span").first.click()
+    settled(second)
+    assert second.locator("[data-name=weight] img[src]").count() == 2
+
+    delete, drafts = (
+        page.get_by_role("button", name="Delete this draft"),
+        page.locator("#builtin option", has_text="(edit"),
+    )
+    assert not delete.is_visible()
+    page.get_by_text("Edit the design").click()
+    page.locator("#design").fill(DESIGN)
+    delete.click()
+    assert drafts.count() == 0 and page.locator("#builtin").input_value() == "overshadowing"
+    page.get_by_role("button", name="Bring back overshadowing (edit 1)").click()
+    assert page.locator("#design").input_value() == DESIGN
+    delete.click()
+    settled(page)
+    page.reload()
+    settled(page)
+    assert drafts.count() == 0
 
 
 def test_a_report_can_be_read_on_a_phone(served, tmp_path):
