@@ -6,15 +6,16 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from cuewise.comparisons.verdicts import rules
-from cuewise.comparisons.verdicts.rules import ERRORS, ClaimSize, Limit
+from cuewise.comparisons.verdicts.rules import ClaimSize
 from cuewise.generative.designs.design import Design
 from cuewise.generative.designs.effects import terms_of
 from cuewise.generative.trials import Array, Schedule
 
-STUDENT_QUANTILE = 0.999  # the quantile of Student's t that a mean must clear, where that is more than ERRORS
+ENOUGH_RUNS = 200  # for a standard error to hold as it stands, even where sizes are skewed
+FEWEST_RUNS = 20  # that decide anything: fewer may all come out alike by luck, and hide their spread
+FEWEST_POSTERIORS = 12  # likewise for the posterior, which costs more, and does not jump with the order as a rule can
 CEILING = 0.9  # for both probabilities of a claim
 FLOOR = 0.2  # likewise, as a share of the chance level
 
@@ -32,6 +33,7 @@ COLUMNS = [
     "limit",
 ]
 RUN_COLUMNS = ["streaming_se", "batch_se", "streaming_sd", "batch_sd", "streaming_share", "batch_share"]
+RUN_COLUMNS += ["streaming_runs", "batch_runs"]
 
 
 class Measures(NamedTuple):
@@ -46,6 +48,11 @@ class Measures(NamedTuple):
     @property
     def size(self) -> Array:
         return self.left - self.right
+
+    @property
+    def limit(self) -> Array:
+        """Whether, on average (..., claim), the probabilities are at a "ceiling", at a "floor", or at "none"."""
+        return np.select([self.lower.mean(-1) > CEILING, self.upper.mean(-1) < FLOOR], ["ceiling", "floor"], "none")
 
     @classmethod
     def join(cls, runs: Sequence["Measures"]) -> "Measures":
@@ -122,7 +129,7 @@ class Judgement:
     prediction_mcse: Array  # (claim,) the same, before the response rule
     identified: Array  # (claim,)
     margin: float
-    trusted: bool
+    trusted: bool  # whether the reference is, at the trials that the claims rest on
 
     @property
     def runs(self) -> int:
@@ -131,7 +138,7 @@ class Judgement:
     def effect_verdicts(self, streaming: Sequence[ClaimSize] | None = None) -> dict[str, str]:
         """The verdict on each effect; with other sizes for the learner, if those are given."""
         streaming = mean_sizes(self.streaming) if streaming is None else streaming
-        batch = mean_sizes(self.batch, self.mcse, self.prediction_mcse)
+        batch = posterior_sizes(self.batch, self.mcse, self.prediction_mcse)
         return {
             name: rules.effect_verdict(streaming[claims], batch[claims], self.margin) if self.trusted else "undecided"
             for name, claims in claims_of_effects(self.design).items()
@@ -140,7 +147,9 @@ class Judgement:
     def rows(self) -> list[dict[str, Any]]:
         """The rows of `effects.csv`."""
         named = [(effect.name, claim.text) for effect in self.design.effects for claim in effect.claims]
-        sizes = zip(mean_sizes(self.streaming), mean_sizes(self.batch, self.mcse, self.prediction_mcse), strict=True)
+        sizes = zip(
+            mean_sizes(self.streaming), posterior_sizes(self.batch, self.mcse, self.prediction_mcse), strict=True
+        )
         whole = self.effect_verdicts()
         return [
             {
@@ -167,6 +176,7 @@ class Judgement:
             columns[f"{side}_sd"] = sizes.std(ddof=1)
             columns[f"{side}_se"] = sizes.std(ddof=1) / np.sqrt(len(sizes))
             columns[f"{side}_share"] = (sizes > max(self.margin, rules.ROUNDING)).mean()
+            columns[f"{side}_runs"] = len(sizes)
         return columns
 
 
@@ -183,24 +193,29 @@ def claims_of_effects(design: Design) -> dict[str, slice]:
     return {effect.name: slice(end - len(effect.claims), end) for effect, end in zip(design.effects, ends, strict=True)}
 
 
-def mean_sizes(measures: Measures, mcse: Array = 0.0, prediction_mcse: Array = 0.0) -> list[ClaimSize]:
+def mean_sizes(
+    measures: Measures, mcse: Array = 0.0, prediction_mcse: Array = 0.0, fewest: int = FEWEST_RUNS
+) -> list[ClaimSize]:
     """Each claim's mean size, with all that `rules.presence` needs to judge it."""
-    limits = map(_limit, measures.lower.mean(-1), measures.upper.mean(-1))
-    parts = zip(_means(measures.size, mcse), _means(measures.prediction, prediction_mcse), limits, strict=True)
+    in_choices = _means(measures.size, mcse, fewest)
+    in_predictions = _means(measures.prediction, prediction_mcse, fewest)
+    parts = zip(in_choices, in_predictions, measures.limit.tolist(), strict=True)
     return [size._replace(prediction=prediction, limit=limit) for size, prediction, limit in parts]
 
 
-def _means(sizes: Array, mcse: Array) -> list[ClaimSize]:
-    """The means of sizes (claim, run). An error joins that between runs, widened if they are few, and the sampler's."""
+def posterior_sizes(measures: Measures, mcse: Array, prediction_mcse: Array) -> list[ClaimSize]:
+    return mean_sizes(measures, mcse, prediction_mcse, FEWEST_POSTERIORS)
+
+
+def _means(sizes: Array, mcse: Array, fewest: int) -> list[ClaimSize]:
+    """The means of sizes (claim, run). An error joins that between runs and the sampler's.
+
+    A few runs tend to lack the rare ones that skew the sizes, and then miss the mean and understate its error at once.
+    So under ENOUGH_RUNS the error is widened, and under `fewest` it is infinite. One run stands for itself alone.
+    """
     runs = sizes.shape[-1]
-    between = np.zeros(len(sizes))
-    if runs > 1:
-        widening = max(1, stdtrit(runs - 1, STUDENT_QUANTILE) / ERRORS)
+    between = np.full(len(sizes), 0.0 if runs == 1 else np.inf)
+    if runs >= fewest:
+        widening = np.sqrt(max(ENOUGH_RUNS / runs, 1))
         between = widening * sizes.std(-1, ddof=1) / np.sqrt(runs)
     return list(map(ClaimSize, sizes.mean(-1).tolist(), np.hypot(between, mcse).tolist()))
-
-
-def _limit(lower: float, upper: float) -> Limit:
-    if lower > CEILING:
-        return "ceiling"
-    return "floor" if upper < FLOOR else "none"
