@@ -14,7 +14,8 @@ from cuewise.comparisons.reports.page import as_svg
 from cuewise.comparisons.reports.result import write_csv
 from cuewise.comparisons.trial_by_trial.compare import compare
 from cuewise.comparisons.trial_by_trial.comparison_result import Comparison
-from cuewise.comparisons.trial_by_trial.simulate import Simulation, simulate
+from cuewise.comparisons.trial_by_trial.simulate import simulate
+from cuewise.comparisons.trial_by_trial.simulation_result import Simulation
 from cuewise.explorer import gallery
 from cuewise.explorer.layouts import lay_out
 from cuewise.explorer.references import BACKGROUND
