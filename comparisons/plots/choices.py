@@ -144,13 +144,14 @@ def gap(data: xr.Dataset) -> Figure:
         noise = ERRORS * own["mcse"].max("outcome")
         doubtful = ~own["trusted"].values
         style = "o" if "compared" in data else ".-"  # a line would invent the trials that were left out
-        (key["gap"],) = axes.plot(trials, largest, style, color="black", linewidth=0.8, rasterized=many)
-        edges = np.c_[trials - 0.5, trials + 0.5, trials + 0.5].ravel()
-        heights = np.c_[noise, noise, np.full(len(trials), np.nan)].ravel()
-        key[f"{ERRORS} × MCSE"] = axes.fill_between(edges, 0, heights, color="0.75", linewidth=0, rasterized=many)
+        (key["gap"],) = axes.plot(trials, largest, style, color="black", linewidth=0.8, rasterized=many, clip_on=False)
+        if (noise > 0).any():
+            edges = np.c_[trials - 0.5, trials + 0.5, trials + 0.5].ravel()
+            heights = np.c_[noise, noise, np.full(len(trials), np.nan)].ravel()
+            key[f"{ERRORS} × MCSE"] = axes.fill_between(edges, 0, heights, color="0.75", linewidth=0, rasterized=many)
         if doubtful.any():
             (key["untrusted"],) = axes.plot(trials[doubtful], largest[doubtful], "x", color="red")
-        mark_trials(axes, own)
+        mark_trials(axes, own, shade=False)
         axes.set_ylabel("|learner − posterior|")
         name_panel(axes, title)
     grid[0].set_ylim(0, max(grid[0].get_ylim()[1], 0.01))

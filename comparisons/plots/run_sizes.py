@@ -1,6 +1,7 @@
 """How a claim's size varies from run to run, in the learner and in the posterior."""
 
 from math import ceil
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -10,7 +11,17 @@ from matplotlib.patches import Patch
 
 from cuewise.comparisons.plots.style import COLOURS, GREY, MAX_PANELS, legend, literal, note_left_out, panels, wrapped
 
-SIDES = {"streaming": ("learner", COLOURS[0]), "batch": ("posterior", COLOURS[1])}
+# Histograms stand among figures whose colours are cues. The posterior's is an outline, since the two often coincide.
+BARS: dict[str, dict[str, Any]] = {
+    "streaming": {"facecolor": "0.68", "linewidth": 0},
+    "batch": {"facecolor": "none", "edgecolor": "black", "linewidth": 1},
+}
+MEANS: dict[str, dict[str, Any]] = {
+    "streaming": {"color": GREY, "linewidth": 3},
+    "batch": {"color": "black", "linewidth": 1, "linestyle": (0, (3, 2)), "gapcolor": "white"},
+}
+SIDES = {"streaming": "learner", "batch": "posterior"}
+MARGIN: dict[str, Any] = {"color": "0.92", "linewidth": 0}
 QUANTILES = [0.05, 0.25, 0.5, 0.75, 0.95]
 BINS = 40
 MAX_CELLS = 27
@@ -24,19 +35,20 @@ def histograms(runs: xr.Dataset, margin: float) -> Figure:
         claim = runs.isel(row=row)
         sizes = {side: claim[side].dropna("run").values for side in SIDES}
         edges = np.histogram_bin_edges(np.r_[*sizes.values(), -margin, margin], BINS)
-        axes.axvspan(-margin, margin, color="0.9", linewidth=0)
-        for side, (_, colour) in SIDES.items():
+        axes.axvspan(-margin, margin, **MARGIN)
+        for side in SIDES:
             if not len(sizes[side]):
                 continue
             if np.ptp(sizes[side]) > (edges[1] - edges[0]) / 10:
                 shares = np.full(len(sizes[side]), 1 / len(sizes[side]))
-                axes.hist(sizes[side], edges.tolist(), weights=shares, histtype="stepfilled", color=colour, alpha=0.5)
-            axes.axvline(
-                claim[side].mean().item(), color=colour, linewidth=2, linestyle="dashed" if side == "batch" else "solid"
-            )
+                axes.hist(sizes[side], edges.tolist(), weights=shares, histtype="stepfilled", **BARS[side])
+            axes.axvline(claim[side].mean().item(), **MEANS[side])
         axes.set(xlabel=SIZE, ylabel="Share of runs", ylim=(0, None))
         axes.set_title(wrapped(claim["claim"].item(), 42), loc="left", fontsize="medium")
-    legend(figure, _key() | {"mean": Line2D([], [], color=GREY, linewidth=2)})
+    key: dict[str, Any] = {}
+    for side, name in SIDES.items():
+        key |= {name: Patch(**BARS[side]), f"{name}'s mean": Line2D([], [], **MEANS[side])}
+    legend(figure, key | {"margin": Patch(**MARGIN)})
     note_left_out(figure, "claim", runs["claim"].values[MAX_PANELS:])
     return figure
 
@@ -49,8 +61,8 @@ def intervals(quantiles: xr.Dataset, varied: list[str], margin: float) -> Figure
     cells, labels = cells.isel(cell=slice(None, None, step)), every[::step]
     figure, grid = panels(min(cells.sizes["row"], MAX_PANELS), 1, 3.2)
     for row, axes in enumerate(grid):
-        axes.axhspan(-margin, margin, color="0.9", linewidth=0)
-        for shift, (side, (_, colour)) in zip((-0.12, 0.12), SIDES.items(), strict=True):
+        axes.axhspan(-margin, margin, **MARGIN)
+        for shift, side, colour in zip((-0.12, 0.12), SIDES, COLOURS, strict=False):
             low, lower, median, upper, high = cells[side].isel(row=row).transpose("quantile", "cell").values
             places = np.arange(len(labels)) + shift
             axes.vlines(places, low, high, color=colour, linewidth=1)
@@ -59,11 +71,8 @@ def intervals(quantiles: xr.Dataset, varied: list[str], margin: float) -> Figure
         axes.set_xticks(range(len(labels)), labels, rotation=90 if len(varied) > 1 or len(labels) > 10 else 0)
         axes.set(xlabel=literal(", ".join(varied)), ylabel=SIZE)
         axes.set_title(wrapped(cells["claim"].values[row], 90), loc="left", fontsize="medium")
-    legend(figure, _key())
+    key = {name: Patch(color=colour) for name, colour in zip(SIDES.values(), COLOURS, strict=False)}
+    legend(figure, key | {"margin": Patch(**MARGIN)})
     note_left_out(figure, "cell", [label for place, label in enumerate(every) if place % step])
     note_left_out(figure, "claim", cells["claim"].values[MAX_PANELS:])
     return figure
-
-
-def _key() -> dict:
-    return {name: Patch(color=colour) for name, colour in SIDES.values()} | {"margin": Patch(color="0.9")}

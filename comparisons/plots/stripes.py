@@ -15,8 +15,9 @@ def stripe(axes: Axes, lines: Sequence[Line2D]) -> None:
     if len(lines) < 2:
         return
     trials = np.asarray(lines[0].get_xdata(), float)
-    edges = np.linspace(trials[0], trials[-1], 2 + int(STRIPES_PER_INCH * axes.bbox.width / axes.figure.dpi))
-    points = np.union1d(trials, edges)
+    count = 1 + int(STRIPES_PER_INCH * axes.bbox.width / axes.figure.dpi)
+    halves = np.linspace(trials[0], trials[-1], 2 * count + 1)  # a line can break only at a point within a stripe
+    edges, points = halves[::2], np.union1d(trials, halves)
     heights = np.array([np.interp(points, trials, np.asarray(line.get_ydata(), float)) for line in lines])
     stripe_number = np.searchsorted(edges, points[:-1], side="right")  # of each step from one point to the next
     for number, line in enumerate(lines):

@@ -198,7 +198,7 @@ class Comparison(Result):
         page.table(self.effects[SHOWN])
         scope = "A verdict holds for the parameters and the order that were run."
         if self._runs > 1:
-            page.table(self.effects[["claim", *RUN_COLUMNS]])
+            page.table(_spread_over_runs(self.effects))
             scope = (
                 "Sizes are means over runs, whose standard error (se) counts too; sd is their spread, and share is "
                 "the part of the runs that show the claim. Trial-by-trial tables and figures are those of run 1."
@@ -235,6 +235,16 @@ class Comparison(Result):
         )
         if self.data["rhat"].notnull().any():
             page.figure("diagnostics", *mcmc_traces.diagnostics(self.data, self.posterior))
+
+
+def _spread_over_runs(effects: pd.DataFrame) -> pd.DataFrame:
+    """A row for each side of each claim, which fits a page as a column for each would not."""
+    rows = [
+        {"claim": row["claim"], "side": side} | {name: row[f"{side}_{name}"] for name in ("se", "sd", "share", "runs")}
+        for row in effects.to_dict("records")
+        for side in SIDES
+    ]
+    return pd.DataFrame(rows)
 
 
 def _belief_errors(data: xr.Dataset) -> pd.DataFrame:

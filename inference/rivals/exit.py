@@ -18,13 +18,14 @@ import jax.numpy as jnp
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.learner import Beliefs, Learner
-from cuewise.inference.quantities import ATTENTION, WEIGHT
+from cuewise.inference.quantities import ATTENTION, OUTCOME, WEIGHT, Quantity
 from cuewise.inference.response import RESPONSE_SCALE
 from cuewise.inference.rivals.exemplars import Exemplars, check_memory, with_tuned_memory
 from cuewise.inference.rivals.parts import power, refuse_negative_cues
 
 SHIFTS = 10
 MAX_LOG_GAIN = 100  # against overflow
+BIAS_WEIGHT = Quantity("bias_weight", (OUTCOME,), "Weight of the bias cue")
 
 
 class State(NamedTuple):
@@ -79,7 +80,12 @@ def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Belief
         exemplars,
         state.to_gain + parameters["attention_rate"] * lesson,
     )
-    return learned, {"prediction": first_attention @ weight, "weight": weight[:-1], "attention": first_attention[:-1]}
+    return learned, {
+        "prediction": first_attention @ weight,
+        "weight": weight[:-1],
+        "attention": first_attention[:-1],
+        "bias_weight": weight[-1],
+    }
 
 
 def check(parameters: Values, trials: Trials) -> None:
@@ -103,7 +109,7 @@ EXIT = with_tuned_memory(
         ),
         init=init,
         step=step,
-        quantities=(WEIGHT, ATTENTION._replace(title="Attention (before the shift)", view="raster")),
+        quantities=(WEIGHT, ATTENTION._replace(title="Attention (before the shift)", view="raster"), BIAS_WEIGHT),
         check=check,
     )
 )

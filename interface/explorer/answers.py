@@ -35,6 +35,7 @@ TITLES = {"tests": "On the tests", "choices": "Trial by trial", "gap": "Gap from
 MEANINGS = {
     "weight": "How strongly each cue predicts the outcome. Below 0, it predicts its absence.",
     "attention": "The more attention a cue has, the more is learned about it.",
+    "bias_weight": "The bias cue joins every trial, and counts for more where the cues shown have little attention.",
 }
 
 
@@ -62,7 +63,7 @@ def run(request: Any) -> dict[str, Any]:
     drawn = {
         name: {
             "title": TITLES.get(name) or data[name].attrs["title"],
-            "caption": f"{figures.caption(data, name)} {MEANINGS.get(name, '')}",
+            "caption": f"{MEANINGS.get(name, '')} {figures.caption(data, name)}".strip(),
         }
         for name in names
     }

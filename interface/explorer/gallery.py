@@ -32,14 +32,15 @@ def about(design: Design) -> str:
     every = sorted((stage for stages in design.stages.values() for stage in stages), key=lambda stage: stage.position)
     names = unique(stage.name for stage in every)
     rows = {group: {stage.name: _cell(stage) for stage in stages} for group, stages in design.stages.items()}
-    return str(_macros().about(design, names, rows))
+    has_context = any(stage.context for stage in every)
+    return str(_macros().about(design, names, rows, has_context))
 
 
 def without_published(design: Design) -> Design:
     """An edited design is no longer the experiment that was run. Only a citation or result of the user's own stays."""
     published = {text for each in builtins().values() for text in (each.citation, each.result)}
     citation, result = ("" if text in published else text for text in (design.citation, design.result))
-    return replace(design, citation=citation, result=result)
+    return replace(design, citation=citation, result=result, controls=())
 
 
 def claims(design: Design, found: Simulation | Comparison) -> str:
@@ -52,7 +53,8 @@ def claims(design: Design, found: Simulation | Comparison) -> str:
         for name, own in rows.groupby("effect", sort=False)
     ]
     advice = "" if effects else how_to_get_a_verdict(figures.tested(found.data))
-    return str(_macros().claims(effects, found.summary, advice, rules))
+    controls = [each for each in design.controls if each.learner == found.summary["inputs"]["learner"]]
+    return str(_macros().claims(effects, controls, found.summary, advice, rules))
 
 
 def _cell(stage: Stage) -> Cell:

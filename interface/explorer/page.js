@@ -10,8 +10,8 @@ const options = (names) => names.map((name) => new Option(name));
 const TYPING = 600; // milliseconds without a keystroke, after which typed text is run
 const EMS_PER_INCH = 5.9; // so that a figure's text is a little smaller than the page's
 
-async function ask(path, request = {}) {
-  const response = await fetch(path, { method: "POST", body: JSON.stringify(request) }).catch(() => {
+async function ask(path, request = {}, signal = null) {
+  const response = await fetch(path, { method: "POST", body: JSON.stringify(request), signal }).catch(() => {
     throw new Error("The explorer has stopped. Run `cuewise explore` again.");
   });
   const answer = await response.json();
@@ -158,6 +158,7 @@ class Outdated extends Error {}
 let busy = false;
 let outdated = false;
 let timer = null;
+let averaging = new AbortController(); // to hang up stops the server's runs, so that a slider never waits for them
 let tabled = null; // the text of the design that is described
 
 // Whether a learner's results are those of the controls. They may still lack the reference.
@@ -177,6 +178,7 @@ function dim() {
 
 function refresh(delay = 0) {
   outdated = true;
+  averaging.abort();
   dim();
   $("#status").textContent = "Running…";
   clearTimeout(timer);
@@ -200,8 +202,8 @@ async function work() {
 }
 
 // The answer, unless the controls have moved since the question.
-function askInTime(path, request) {
-  return ask(path, request).finally(() => {
+function askInTime(path, request, signal) {
+  return ask(path, request, signal).finally(() => {
     if (outdated) throw new Outdated();
   });
 }
@@ -294,7 +296,8 @@ async function show(learner, reference) {
 async function judge(learner) {
   const settings = learner.shown;
   if (same(learner.judged, settings)) return;
-  $(".summary", learner.section).innerHTML = await askInTime("claims", settings);
+  averaging = new AbortController();
+  $(".summary", learner.section).innerHTML = await askInTime("claims", settings, averaging.signal);
   learner.judged = settings;
   dim();
 }

@@ -5,6 +5,7 @@ must be. References, which are slow, are drawn in the background by `references`
 """
 
 import json
+import select
 import traceback
 import webbrowser
 from collections.abc import Callable, Iterator
@@ -19,6 +20,7 @@ from typing import Any
 
 import matplotlib
 
+from cuewise.comparisons.progress import watching
 from cuewise.explorer.answers import ANSWERS
 from cuewise.explorer.references import BACKGROUND
 from cuewise.generative import limits
@@ -80,6 +82,8 @@ def _attempt(job: Callable[[], Any]) -> Reply:
         return HTTPStatus.OK, job()
     except InputError as error:
         return HTTPStatus.BAD_REQUEST, str(error)
+    except ConnectionAbortedError as error:
+        return HTTPStatus.REQUEST_TIMEOUT, str(error)
     except Exception as error:  # a fault of ours should not end a lecture
         traceback.print_exc()
         return HTTPStatus.INTERNAL_SERVER_ERROR, f"cuewise failed with {error!r}; its terminal has more"
@@ -144,8 +148,20 @@ class Handler(BaseHTTPRequestHandler):
         if self.path == "/reference":  # it must not wait behind another tab's figures, or it would seem unwanted
             return _attempt(job)
         replies: SimpleQueue[Reply] = SimpleQueue()
-        self.server.jobs.put((job, replies))
+        self.server.jobs.put((partial(self._while_awaited, job), replies))
         return replies.get()
+
+    def _while_awaited(self, job: Callable[[], Any]) -> Any:
+        """Do the job, but stop at its next step if the page hangs up, as it does on thousands of outdated runs."""
+
+        def check(status: object = None) -> None:
+            readable, _, _ = select.select([self.connection], [], [], 0)
+            if readable:  # the request has been read in full, so this is the end of the connection
+                raise ConnectionAbortedError("the page no longer waits")
+
+        check()
+        with watching(check):
+            return job()
 
     def _reply(self, status: HTTPStatus, answer: Any) -> None:
         self._send(status, "application/json", json.dumps(answer).encode())

@@ -54,18 +54,24 @@ def test_a_cue_has_one_colour_in_every_figure_and_no_compound_has_it():
     assert [bar.get_width() for bar in bars.patches] == result.choices["streaming"][3:].tolist()
 
 
+def test_the_sizes_over_runs_do_not_take_the_colours_of_cues():
+    figure = cuewise.compare("latent-inhibition", "kalman", runs=3, draws=10).plot("runs")
+    assert all(np.ptp(to_rgb(colour)) == 0 for colour in key(figure).values())
+
+
 def test_outcomes_do_not_take_the_colours_of_cues():
     result = simulated('[[stage]]\ntrials = ["A -> I", "B -> II", "A.B -> ?"]')
     assert not {*key(result.plot("tests")).values()} & {*key(result.plot("weight")).values()}
 
 
-def test_each_of_several_lines_that_coincide_is_seen():
-    figure = simulated('[[stage]]\nrepeat = 9\ntrials = ["ABCDE+"]', "kalman").plot("weight")
+@pytest.mark.parametrize("cues", ["AB", "ABCDE"])
+def test_each_of_several_lines_that_coincide_is_seen(cues):
+    figure = simulated(f'[[stage]]\nrepeat = 9\ntrials = ["{cues}+"]', "kalman").plot("weight")
     figure.canvas.draw()
     left, _, right, _ = figure.axes[0].bbox.extents.astype(int)
     pixels = np.asarray(figure.canvas.buffer_rgba())[:, left:right, :3] / 255
     areas = [(abs(pixels - to_rgb(colour)).max(-1) < 0.02).sum() for colour in key(figure).values()]
-    assert len(areas) == 5 and min(areas) > max(areas) / 2
+    assert len(areas) == len(cues) and min(areas) > max(areas) / 2
 
 
 def test_a_figure_names_what_it_has_no_room_for():

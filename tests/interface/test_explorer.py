@@ -9,12 +9,14 @@ from contextlib import contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 from threading import Event, Thread
+from time import sleep
 from xml.etree import ElementTree
 
 import jax
 import pytest
 
 import cuewise
+from cuewise.comparisons.progress import progress
 from cuewise.explorer import answers, layouts
 from cuewise.explorer.server import Server
 from cuewise.explorer.settings import Settings, design_texts, menu
@@ -144,7 +146,30 @@ def test_claims_are_judged_over_runs_with_or_without_a_model(learner, headline):
     shown = text_of(answers.claims({"design": design_texts()["latent-inhibition"], "learner": learner}))
     result = cuewise.simulate("latent-inhibition", learner)
     assert shown.startswith(headline) and "The figures show run 1" in shown
+    assert (
+        next(each.reason for each in cuewise.load_design("latent-inhibition").controls if each[0] == learner) in shown
+    )
     assert all(f"{size:+z.3f}" in shown for size in result.effects["size"])
+
+
+def test_a_claim_that_the_predictions_decide_says_so():
+    """Eighty trials bring A to 1 and B to 2, and a choice cannot be more than certain."""
+    text = """[[stage]]
+    repeat = 40
+    trials = ["A -> US", "B -> US(2)"]
+    [[stage]]
+    trials = ["A?", "B?"]
+    effects = ["US: B > A"]"""
+    shown = text_of(answers.claims({"design": text, "learner": "kalman"}))
+    assert re.search(r"✓ yes \+0\.00\d Hidden here by a floor or ceiling", shown)
+
+
+def test_exit_shows_the_weight_of_its_bias_cue():
+    """With no cue present, the bias has all the attention, and so its weight is the prediction."""
+    result = cuewise.simulate(cuewise.parse_design('[[stage]]\nrepeat = 3\ntrials = ["A+", "- -> US"]'), "exit")
+    alone = result.choices.query("cues == '-'")
+    weights = result.beliefs.query("quantity == 'bias_weight'").set_index("trial")["mean"]
+    assert weights[alone["trial"]].tolist() == pytest.approx(alone["prediction"].tolist()) and weights.max() > 0.1
 
 
 def test_the_figures_and_the_tables_are_of_the_same_run():
@@ -220,6 +245,25 @@ def test_the_server_outlives_bad_requests(server):
     assert fetch(server, "POST", "/figure", "[]")[0] == 400
     assert fetch(server, "POST", "/run", **{"Content-Length": "99999999"})[0] == 413
     assert json.loads(fetch(server, "POST", "/design", json.dumps(REQUEST))[1])["cues"] == ["<b>$x$", "A"]
+
+
+def test_work_stops_when_the_page_hangs_up(server, monkeypatch):
+    begun, finished = Event(), Event()
+
+    def many_runs(request):
+        with progress("runs", 1000, "run", "") as step:
+            for _ in range(1000):
+                begun.set()
+                sleep(0.01)
+                step()
+        finished.set()
+
+    monkeypatch.setitem(answers.ANSWERS, "/claims", many_runs)
+    connection = HTTPConnection(*server.server_address)
+    connection.request("POST", "/claims", "{}")
+    assert begun.wait(60)
+    connection.close()
+    assert fetch(server, "POST", "/menu", "{}")[0] == 200 and not finished.is_set()
 
 
 def test_a_port_that_cannot_be_had_is_bad_input(server):

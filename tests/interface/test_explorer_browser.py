@@ -167,6 +167,18 @@ def test_a_late_answer_is_never_shown(visit):
     assert "drift_variance=" in page.locator("section pre").inner_text()
 
 
+def test_a_slider_does_not_wait_for_the_means_over_runs(visit):
+    page = visit("design=overshadowing&learner=kalman")
+    settled(page)
+    page.route("**/claims", lambda route: None)  # which never answers
+    for value in ("1", "0"):
+        with page.expect_request("**/claims") as asked:
+            page.get_by_label("drift_variance slider").fill(value)
+        shown = float(asked.value.post_data_json["parameters"]["drift_variance"])
+        assert f"drift_variance={shown}" in page.locator("section:not(.stale) pre").inner_text()
+        assert page.locator(".summary.pending").count() == 1
+
+
 def test_a_long_reference_holds_nothing_up_and_can_be_cancelled(visit):
     compounds = ", ".join(f'"c{cue}.c{(cue + 1) % 40} -> {"I" * (1 + cue % 2)}"' for cue in range(40))
     ring = quote(f"[[stage]]\nrepeat = 9\ntrials = [{compounds}]")  # its reference would take many minutes
