@@ -63,7 +63,7 @@ def run(request: Any) -> dict[str, Any]:
     drawn = {
         name: {
             "title": TITLES.get(name) or data[name].attrs["title"],
-            "caption": f"{MEANINGS.get(name, '')} {figures.caption(data, name)}".strip(),
+            "caption": f"{figures.caption(data, name)} {MEANINGS.get(name, '')}",
         }
         for name in names
     }

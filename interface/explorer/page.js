@@ -44,8 +44,8 @@ function addLearner({ name, parameters: values, folded }) {
       $("h2", section).textContent = choice.value;
       learner.shown = learner.judged = null;
     }
-    const { description, parameters } = menu.learners[choice.value];
-    Object.assign(learner, { name: choice.value, parameters: { ...given } });
+    const { description, parameters, has_model } = menu.learners[choice.value];
+    Object.assign(learner, { name: choice.value, parameters: { ...given }, hasModel: has_model });
     $("header .note", section).textContent = description;
     $(".parameters", controls).replaceChildren(...parameters.map((each) => parameterControl(each, learner.parameters)));
     refresh();
@@ -172,6 +172,7 @@ function dim() {
   for (const learner of learners) {
     const stale = learner.section.classList.toggle("stale", !isCurrent(learner));
     for (const button of learner.section.querySelectorAll("button")) button.disabled = stale;
+    $(".no-model", learner.section).hidden = learner.hasModel || !$("#reference").checked;
     $(".summary", learner.section).classList.toggle("pending", !same(learner.judged, learner.shown));
   }
 }
@@ -232,7 +233,7 @@ async function update() {
   }
   $("#status").textContent = "Averaging over runs…";
   for (const learner of ran) await attempt($(".error", learner.section), () => judge(learner));
-  for (const learner of ran.filter((each) => $("#reference").checked && !each.shown.reference)) {
+  for (const learner of ran.filter((each) => $("#reference").checked && each.hasModel && !each.shown.reference)) {
     $("#status").textContent = "Drawing the reference…";
     await attempt($(".error", learner.section), () => show(learner, true).then(() => judge(learner)));
   }

@@ -47,6 +47,7 @@ def menu() -> dict[str, Any]:
         name: {
             "description": each.summary,
             "group": f"Model: {each.model.name}" if each.model else "No model",
+            "has_model": each.model is not None,
             "parameters": [vars(parameter) | {"log": parameter.logarithmic} for parameter in each.parameters],
         }
         for name, each in LEARNERS.items()

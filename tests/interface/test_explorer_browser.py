@@ -132,11 +132,11 @@ def test_a_session(visit, tmp_path):
     assert pd.read_csv(table)["trusted"].all()
 
     # A second learner stands beside the first.
-    page.get_by_label("Draw the reference").uncheck()
-    page.get_by_label("Add a learner").select_option("rescorla-wagner")
+    page.get_by_label("Add a learner").select_option("pearce-hall")
     settled(page)
+    assert page.locator(".no-model:visible").count() == 1
     titles = page.locator("section h2").all_inner_texts()
-    assert titles == ["bayesian-derived-attention (precision_rate = 10.0)", "rescorla-wagner"]
+    assert titles == ["bayesian-derived-attention (precision_rate = 10.0)", "pearce-hall"]
 
 
 def test_a_late_answer_is_never_shown(visit):
