@@ -59,13 +59,13 @@ def test_moving_a_slider_compiles_nothing(name):
     request = {"design": design_texts()["highlighting"], "learner": name}
     jax.clear_caches()  # another test may have compiled this learner
     with compilations() as first:
-        before = answers.table(request | {"name": "choices"})
+        before = answers.first_run(Settings.read(request)).choices
     assert first, "the counter must see a compilation when there is one"
     with compilations() as later:
         for parameter in (each for each in LEARNERS[name].parameters if not each.static):
             moved = request | {"parameters": {parameter.name: f"{parameter.from_unit(0.85):.3g}"}}
             answers.run(moved)
-            assert answers.table(moved | {"name": "choices"}) != before, parameter.name
+            assert not answers.first_run(Settings.read(moved)).choices.equals(before), parameter.name
     assert later == []
 
 
@@ -172,9 +172,13 @@ def test_exit_shows_the_weight_of_its_bias_cue():
     assert weights[alone["trial"]].tolist() == pytest.approx(alone["prediction"].tolist()) and weights.max() > 0.1
 
 
-def test_the_figures_and_the_tables_are_of_the_same_run():
-    settings = Settings.read(REQUEST)
-    assert answers.first_run(settings).beliefs.equals(answers.result(settings).beliefs)
+def test_further_runs_compile_nothing_and_leave_the_tables_those_of_the_figures():
+    settings = Settings.read(REQUEST | {"seed": "5"})
+    first = answers.first_run(settings)
+    with compilations() as later:
+        averaged = answers.result(settings)
+    assert later == [] and averaged.summary["inputs"]["runs"] > 1
+    assert averaged.beliefs.equals(first.beliefs)
 
 
 @pytest.mark.parametrize(
