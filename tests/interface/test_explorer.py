@@ -9,14 +9,17 @@ from contextlib import contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 from threading import Event, Thread
+from time import sleep
+from xml.etree import ElementTree
 
 import jax
 import pytest
 
 import cuewise
+from cuewise.comparisons.progress import progress
 from cuewise.explorer import answers, layouts
 from cuewise.explorer.server import Server
-from cuewise.explorer.settings import Settings, design_texts
+from cuewise.explorer.settings import Settings, design_texts, menu
 from cuewise.inference.registry import LEARNERS
 
 pytestmark = pytest.mark.optimised(True)
@@ -56,13 +59,13 @@ def test_moving_a_slider_compiles_nothing(name):
     request = {"design": design_texts()["highlighting"], "learner": name}
     jax.clear_caches()  # another test may have compiled this learner
     with compilations() as first:
-        before = answers.table(request | {"name": "choices"})
+        before = answers.first_run(Settings.read(request)).choices
     assert first, "the counter must see a compilation when there is one"
     with compilations() as later:
         for parameter in (each for each in LEARNERS[name].parameters if not each.static):
             moved = request | {"parameters": {parameter.name: f"{parameter.from_unit(0.85):.3g}"}}
             answers.run(moved)
-            assert answers.table(moved | {"name": "choices"}) != before, parameter.name
+            assert not answers.first_run(Settings.read(moved)).choices.equals(before), parameter.name
     assert later == []
 
 
@@ -93,10 +96,89 @@ def test_the_command_reproduces_the_tables(changes, tmp_path):
 def test_every_figure_on_offer_is_drawn_and_names_stay_text():
     request = REQUEST | {"reference": True}
     figures = answers.run(request)["figures"]
-    assert list(figures) == ["tests", "weight", "choices", "gap"]
+    assert list(figures) == ["tests", "choices", "weight", "gap"]
     drawn = {name: answers.figure(request | {"name": name}) for name in figures}
     assert "posterior" in drawn["weight"] and "&lt;b&gt;$x$" in drawn["weight"]
     assert "<b>" not in answers.design(request)["table"]
+
+
+def text_of(html):
+    return " ".join("".join(ElementTree.fromstring(f"<div>{html}</div>").itertext()).split())
+
+
+def test_a_designs_own_words_stay_text():
+    text = """description = "<i>1</i>"
+    citation = "<i>2</i>"
+    result = "<i>3</i>"
+    [[stage]]
+    name = "<i>4</i>"
+    trials = ['"<i>5</i>" -> I', "A -> II", '"<i>5</i>" -> ?']
+    effects."<i>6</i>" = ['"<i>5</i>": I > II']"""
+    request = REQUEST | {"design": text}
+    shown = text_of(answers.design(request)["about"] + answers.claims(request))
+    assert all(f"<i>{number}</i>" in shown for number in range(1, 7))
+
+
+def test_the_menu_has_every_design_under_a_topic_and_every_learner_under_its_model():
+    found = menu()
+    assert {name: each["text"] for name, each in found["designs"].items()} == design_texts()
+    assert found["designs"]["renewal"]["group"] == found["designs"]["extinction"]["group"]
+    assert found["learners"]["diagonal-kalman"]["group"] == "Model: drifting-regression"
+    assert found["learners"]["exit"]["group"] == "No model"
+
+
+def test_an_edited_design_drops_the_citation_and_the_result():
+    built_in = cuewise.load_design("extinction")
+    edited = built_in.source.replace("repeat = ", "repeat = 1")
+    for text, is_cited in ((built_in.source, True), (edited, False)):
+        found = answers.design({"design": text})
+        shown = text_of(found["about"])
+        assert built_in.description in shown
+        assert [built_in.citation in shown, built_in.result in shown, "Citation" in found["table"]] == [is_cited] * 3
+
+
+@pytest.mark.parametrize(
+    ("learner", "headline"),
+    [("pearce-hall", "✓ Shows latent-inhibition"), ("exit", "✗ Does not show latent-inhibition")],
+)
+def test_claims_are_judged_over_runs_with_or_without_a_model(learner, headline):
+    """Pearce and Hall built their theory for this effect. EXIT learns from error, and exposure brings none."""
+    shown = text_of(answers.claims({"design": design_texts()["latent-inhibition"], "learner": learner}))
+    result = cuewise.simulate("latent-inhibition", learner)
+    assert shown.startswith(headline) and "The figures show run 1" in shown
+    assert (
+        next(each.reason for each in cuewise.load_design("latent-inhibition").controls if each[0] == learner) in shown
+    )
+    assert all(f"{size:+z.3f}" in shown for size in result.effects["size"])
+
+
+def test_a_claim_that_the_predictions_decide_says_so():
+    """Eighty trials bring A to 1 and B to 2, and a choice cannot be more than certain."""
+    text = """[[stage]]
+    repeat = 40
+    trials = ["A -> US", "B -> US(2)"]
+    [[stage]]
+    trials = ["A?", "B?"]
+    effects = ["US: B > A"]"""
+    shown = text_of(answers.claims({"design": text, "learner": "kalman"}))
+    assert re.search(r"✓ yes \+0\.00\d Hidden here by a floor or ceiling", shown)
+
+
+def test_exit_shows_the_weight_of_its_bias_cue():
+    """With no cue present, the bias has all the attention, and so its weight is the prediction."""
+    result = cuewise.simulate(cuewise.parse_design('[[stage]]\nrepeat = 3\ntrials = ["A+", "- -> US"]'), "exit")
+    alone = result.choices.query("cues == '-'")
+    weights = result.beliefs.query("quantity == 'bias_weight'").set_index("trial")["mean"]
+    assert weights[alone["trial"]].tolist() == pytest.approx(alone["prediction"].tolist()) and weights.max() > 0.1
+
+
+def test_further_runs_compile_nothing_and_leave_the_tables_those_of_the_figures():
+    settings = Settings.read(REQUEST | {"seed": "5"})
+    first = answers.first_run(settings)
+    with compilations() as later:
+        averaged = answers.result(settings)
+    assert later == [] and averaged.summary["inputs"]["runs"] > 1
+    assert averaged.beliefs.equals(first.beliefs)
 
 
 @pytest.mark.parametrize(
@@ -167,6 +249,25 @@ def test_the_server_outlives_bad_requests(server):
     assert fetch(server, "POST", "/figure", "[]")[0] == 400
     assert fetch(server, "POST", "/run", **{"Content-Length": "99999999"})[0] == 413
     assert json.loads(fetch(server, "POST", "/design", json.dumps(REQUEST))[1])["cues"] == ["<b>$x$", "A"]
+
+
+def test_work_stops_when_the_page_hangs_up(server, monkeypatch):
+    begun, finished = Event(), Event()
+
+    def many_runs(request):
+        with progress("runs", 1000, "run", "") as step:
+            for _ in range(1000):
+                begun.set()
+                sleep(0.01)
+                step()
+        finished.set()
+
+    monkeypatch.setitem(answers.ANSWERS, "/claims", many_runs)
+    connection = HTTPConnection(*server.server_address)
+    connection.request("POST", "/claims", "{}")
+    assert begun.wait(60)
+    connection.close()
+    assert fetch(server, "POST", "/menu", "{}")[0] == 200 and not finished.is_set()
 
 
 def test_a_port_that_cannot_be_had_is_bad_input(server):
