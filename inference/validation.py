@@ -13,7 +13,6 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from numpyro import handlers
-from numpyro.distributions import MaskedDistribution
 
 from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
@@ -21,6 +20,7 @@ from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.learner import Belief, Beliefs, Learner
 from cuewise.inference.model import Model, Posterior
 from cuewise.inference.quantities import CUE, OUTCOME, PREDICTION, Quantity
+from cuewise.inference.rewriting import Site, has_point_mass, is_masked, rewritten
 
 RAISED = "raised cautions"  # added to a step's beliefs: one flag for each caution, whatever form the step gave it
 LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib")] + [Path(jax.__file__).parents[1]]
@@ -49,13 +49,15 @@ def plain_errors(doing: str) -> Iterator[None]:
     except (Exception, SystemExit) as error:
         if isinstance(error, MemoryError):
             raise
+        frames = traceback.extract_tb(error.__traceback__)
         lines = [
             f"{frame.filename}, line {frame.lineno}: "
-            for frame in traceback.extract_tb(error.__traceback__)
+            for frame in frames
             if not frame.filename.startswith("<frozen")
             and not any(Path(frame.filename).is_relative_to(folder) for folder in (*LIBRARIES, Path(__file__).parent))
         ]
-        told = f"{type(error).__name__}: {str(error).partition('\n')[0]}"
+        reason = str(error).strip().partition("\n")[0] or f"raised in {frames[-1].name}, with no message"
+        told = f"{type(error).__name__}: {reason}"
         advice = next((text for kind, text in ADVICE.items() if isinstance(error, kind)), told)
         raise InputError(f"{doing}: {''.join(lines[-1:])}{advice}") from error
 
@@ -91,36 +93,33 @@ def checked_step(learner: Learner, parameters: Values, state: Any, trial: Trials
     }
 
 
-def checked_trace(model: Model, parameters: Values, trials: Trials, key: Array) -> dict[str, dict[str, Any]]:
+def checked_trace(model: Model, parameters: Values, trials: Trials, key: Array) -> dict[str, Site]:
     """The sites of one run of the declaration, refused if they could give no posterior, or a wrong one."""
     place = f"{model.name}: the declaration"
     with plain_errors(place):
-        sites = handlers.trace(handlers.seed(model.declaration, key)).get_trace(trials, **parameters)
+        sites = handlers.trace(handlers.seed(rewritten(model.declaration), key)).get_trace(trials, **parameters)
     for quantity in (PREDICTION, *model.quantities):
         if quantity.name not in sites:
             raise InputError(f"{place} must sample or record a site {quantity.name!r}; it has {', '.join(sites)}")
         shape = jnp.shape(sites[quantity.name]["value"])
         by_trial = quantity is PREDICTION or len(shape) > len(quantity.axes)
         _check_shape(f"{model.name}: the site", quantity, shape, trials.sizes, by_trial)
-    if "outcome" not in sites or jnp.shape(sites["outcome"]["value"]) != trials.outcomes.shape:
-        raise InputError(f'{place} must observe a site "outcome", with obs=trials.outcomes')
-    for name, site in sites.items():
-        if site["type"] != "sample":
-            continue
-        if name == "outcome" and not site["is_observed"]:
-            raise InputError(f'{place} must observe the site "outcome", with obs=trials.outcomes')
-        if name == "outcome" and not _masked(site["fn"]):
-            raise InputError(f"{place} {UNMASKED.format(name)}")
-        if not site["is_observed"] and _masked(site["fn"]):
-            raise InputError(f"{place} masks {name!r}, which removes its prior. Mask only what is observed")
-        if not site["is_observed"] and model.continuous and site["fn"].support.is_discrete:
-            raise InputError(
-                f"{place} has a discrete site, {name!r}, which the general sampler and NUTS cannot take. {OWN_SAMPLER}"
-            )
+    _check_outcome(place, sites.get("outcome"), trials.sizes)
+    for name in latent_values(sites):
+        _check_latent(place, name, sites[name], model.continuous)
     return sites
 
 
-def latent_values(sites: Mapping[str, Mapping[str, Any]]) -> dict[str, Array]:
+def is_factor(site: Site) -> bool:
+    return bool(site.get("infer", {}).get("is_auxiliary"))
+
+
+def observed_sites(sites: Mapping[str, Site]) -> dict[str, Site]:
+    """Those sites of a trace that are observed, factors included."""
+    return {name: site for name, site in sites.items() if site.get("is_observed")}
+
+
+def latent_values(sites: Mapping[str, Site]) -> dict[str, Array]:
     """The values of those sites of a trace that were drawn, not observed or derived."""
     return {name: site["value"] for name, site in sites.items() if site["type"] == "sample" and not site["is_observed"]}
 
@@ -136,9 +135,30 @@ def checked_posterior(model: Model, posterior: Posterior, sizes: Sizes) -> Poste
     return posterior
 
 
-def _masked(distribution: Any) -> bool:
-    inner = getattr(distribution, "base_dist", None)
-    return isinstance(distribution, MaskedDistribution) or (inner is not None and _masked(inner))
+def _check_outcome(place: str, site: Site | None, sizes: Sizes) -> None:
+    """It is the outcomes themselves, or one number a trial, as for a Categorical."""
+    shapes = [(sizes.trials, sizes.outcomes), (sizes.trials,), (sizes.trials, 1)]
+    if site is None or not site.get("is_observed") or jnp.shape(site["value"]) not in shapes:
+        raise InputError(
+            f'{place} must observe a site "outcome", with obs=trials.outcomes; '
+            "or, for a Categorical, with obs=trials.outcomes.argmax(1)"
+        )
+    if not is_masked(site["fn"]):
+        raise InputError(f"{place} {UNMASKED.format('outcome')}")
+
+
+def _check_latent(place: str, name: str, site: Site, continuous: bool) -> None:
+    if is_masked(site["fn"]):
+        raise InputError(f"{place} masks {name!r}, which removes its prior. Mask only what is observed")
+    if continuous and site["fn"].support.is_discrete:
+        raise InputError(
+            f"{place} has a discrete site, {name!r}, which the general sampler and NUTS cannot take. {OWN_SAMPLER}"
+        )
+    if continuous and has_point_mass(site["fn"]):
+        raise InputError(
+            f"{place} has a point mass in {name!r}, where the general sampler would lose it. Outside any scan, write "
+            "MixtureGeneral(Categorical(shares), [Delta(value), ...], support=constraints.real), with no transform"
+        )
 
 
 def _check_shape(place: str, quantity: Quantity, shape: tuple[int, ...], sizes: Sizes, by_trial: bool = False) -> None:

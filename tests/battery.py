@@ -3,8 +3,10 @@
 `python tests/battery.py` prints the table of the manual.
 """
 
+import runpy
 import warnings
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -194,6 +196,21 @@ def sceptical(design, at, *values):
     return Case(BARE, by_quadrature, at, design, dict(zip(names, values, strict=True)))
 
 
+def declared(name):
+    """A case of `inputs/declarations.py`, whose exact answer is for the first outcome."""
+    ((declaration, trials, at, rule, scale, exact),) = [each for each in DECLARED["CASES"] if each[0].__name__ == name]
+    learner = replace(with_model(Model(name=name, declaration=declaration, parameters=())), response=rule)
+    return Case(learner, lambda case: [exact], [at], written(trials), {"response_scale": scale})
+
+
+def written(trials):
+    """The design of trials such as `AB+`, `A1` and `A?`."""
+    marks = {"+": "+", "-": "-", "?": "?", "1": " -> I", "2": " -> II", "3": " -> III"}
+    listed = [".".join(each[:-1]) + marks[each[-1]] for each in trials]
+    return cuewise.parse_design(f"[[stage]]\ntrials = {listed}")
+
+
+DECLARED = runpy.run_path(str(Path(__file__).parent / "inputs" / "declarations.py"))
 BARE = with_model(replace(BAYESIAN_DERIVED_ATTENTION.model, samplers=()))
 CASES = {
     "Spike and slab": mixture_case("spike", [25, 41], [0.99, 0.01], [0.0, 0.0], [0.001, 1.0]),
@@ -236,6 +253,13 @@ CASES = {
     "Shared variance on `value` (9, .015, .25)": sceptical("value", [41], 9, 0.015, 0.25),
     "Shared variance on `backward-blocking` (4.5, .01, .01)": sceptical("backward-blocking", [], 4.5, 0.01, 0.01),
     "Shared variance on 10 × (A.X → I, B → II) (10, .015, .005)": sceptical(TWINS, [3, 21], 10, 0.015, 0.005),
+    "A latent cause of cues and outcome": declared("latent_cause"),
+    "A network of two tanh units": declared("tanh_network"),
+    "A point mass": declared("point_mass"),
+    "A vague hierarchy of 16 weights": declared("vague_hierarchy"),
+    "A Categorical outcome": declared("categorical"),
+    "`obs_mask`": declared("with_obs_mask"),
+    "Ordered weights, by `ImproperUniform`": declared("ordered"),
 }
 
 

@@ -1,7 +1,6 @@
 """The usual mistakes in a new learner or model, each found by running it on trials that are changed a little."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -11,16 +10,18 @@ import numpy as np
 from cuewise.comparisons import reserved_names
 from cuewise.comparisons.progress import progress
 from cuewise.generative.designs.notation import refuse_repeats
-from cuewise.generative.errors import InputError, argument, at
+from cuewise.generative.errors import argument, at
 from cuewise.generative.parameters import Parameter, Values
-from cuewise.generative.trials import Array, Schedule, Trials
+from cuewise.generative.trials import Array, Schedule, Trials, take
 from cuewise.inference import streaming
 from cuewise.inference.jax_helpers import split
-from cuewise.inference.learner import Learner
+from cuewise.inference.learner import Belief, Learner
 from cuewise.inference.model import Model
-from cuewise.inference.quantities import size_of
+from cuewise.inference.quantities import PREDICTION, size_of
+from cuewise.inference.reference.mistakes import refuse_mistakes, reversed_from
+from cuewise.inference.reference.probing import run_declaration
 from cuewise.inference.response import RESPONSE_SCALE
-from cuewise.inference.validation import RAISED, UNMASKED, checked_trace, plain_errors
+from cuewise.inference.validation import RAISED, plain_errors
 
 KEY = np.zeros(2, np.uint32)
 
@@ -77,7 +78,7 @@ def learner_problems(learner: Learner, values: Values, schedule: Schedule) -> It
         yield "its tuned form, which runs in large batches, gives other beliefs or choices than it does"
 
     def peeking(index: int) -> list[str]:
-        others = _reversed_from(index, trials), trials.before(index)
+        others = reversed_from(index, trials), trials.before(index)
         return [name for each in others for name in _differing(usual, run(traced, each), index + 1)]
 
     with progress("check", len(schedule), "trial", f"give a shorter {argument('design')}") as step:
@@ -89,11 +90,11 @@ def learner_problems(learner: Learner, values: Values, schedule: Schedule) -> It
                 )
                 break
             step()
-    told = trials._replace(feedback=trials.possible)
-    with suppress(InputError):  # a learner may require that something happens
-        learner.check(values, told)
-        if (trials.feedback != told.feedback)[:-1].any() and not _differing(usual, run(traced, told)):
-            yield "it takes a trial without feedback for one where nothing happened. Multiply updates by trial.feedback"
+    if learning := _learning_on_tests(learner, partial(run, traced), trials):
+        yield (
+            f"it takes a trial without feedback for one where nothing happened: the belief {learning[0]!r} goes on "
+            "learning there. Multiply every update by trial.feedback"
+        )
     if not learner.random and _differing(usual, run(traced, trials, KEY + 1)):
         yield "its beliefs depend on the random key, so it must be declared with random=True"
 
@@ -112,7 +113,7 @@ def learner_problems(learner: Learner, values: Values, schedule: Schedule) -> It
                 f"the gradient is not finite for {', '.join(broken)}. Look for a square root, logarithm or division "
                 "at 0, even in the unused branch of a jnp.where; or declare differentiable=False"
             )
-    reversal = _reversed_from(len(schedule) // 2, trials)  # some parameters act only when an expected outcome fails
+    reversal = reversed_from(len(schedule) // 2, trials)  # some parameters act only when an expected outcome fails
     for name in _idle(learner.parameters, traced, lambda new: {"runs": (run(new, trials), run(new, reversal))}):
         yield f"the parameter {name} changes no belief or choice anywhere in its search range"
 
@@ -122,35 +123,57 @@ def model_problems(learner: Learner, values: Values, schedule: Schedule) -> Iter
     if model is None:
         return
     trials = schedule.trials
-    static, traced = split(model.parameters, model.own(values))
-    observed: set[str] = set()
+    _, traced = split(model.parameters, model.own(values))
+    refuse_mistakes(model, values, trials)
 
-    @jax.jit
-    def run(traced: Values, trials: Trials) -> dict[str, tuple[Array, Array]]:
-        """Each site's value and log probability."""
-        sites = checked_trace(model, dict(static) | dict(traced), trials, KEY)
-        # `numpyro.factor` counts as observed, but may be part of the prior.
-        observed.update(name for name, site in sites.items() if site.get("is_observed") and not site["infer"])
-        return {
-            name: (site["value"], site["fn"].log_prob(site["value"]) if site["type"] == "sample" else 0.0)
-            for name, site in sites.items()
-            if site["type"] in ("sample", "deterministic")
-        }
+    def run(traced: Values) -> dict[str, Any]:
+        return run_declaration(model, values | dict(traced), trials, {})._asdict()
 
-    for name, (_, log_probability) in run(traced, trials.before(0)).items():
-        if name in observed and np.any(log_probability != 0):
-            yield f"{model.name}: the declaration {UNMASKED.format(name)}"
-    for name in _idle(model.parameters, traced, partial(run, trials=trials)):
+    for name in _idle(model.parameters, traced, run):
         yield f"the model's parameter {name} changes nothing in its declaration"
 
 
-def _reversed_from(index: int, trials: Trials) -> Trials:
-    """From this trial on, the outcomes that came do not, and the others do."""
-    later = np.arange(trials.sizes.trials)[:, None] >= index
-    return trials._replace(outcomes=np.where(later, trials.feedback * (trials.outcomes == 0), trials.outcomes))
+def _learning_on_tests(learner: Learner, run: Callable[[Trials], dict[str, Any]], trials: Trials) -> list[str]:
+    """The beliefs that learn on a trial without feedback.
+
+    A belief may change there, by drifting or decaying, or with the cues alone. So the last trial that taught something
+    is put to the learner again in several ways, and then once more, to see what it believes.
+    """
+    taught = np.flatnonzero(trials.outcomes[:-2].any(1))
+    if not len(taught):
+        return []
+    rows = np.minimum(np.arange(trials.sizes.trials), taught[-1])
+    repeated = take(trials, rows)
+    again = (np.arange(len(rows)) == taught[-1] + 1)[:, None]
+
+    def after(feedback: bool, came: bool, cues: bool = True) -> dict[tuple[str, str], Array]:
+        changed = repeated._replace(
+            cues=repeated.cues * (cues | ~again),
+            outcomes=repeated.outcomes * (came | ~again),
+            feedback=repeated.feedback & (feedback | ~again),
+        )
+        beliefs = run(changed)
+        found: dict[tuple[str, str], Array] = {}
+        for name in (each.name for each in (PREDICTION, *learner.quantities)):
+            parts = beliefs[name] if isinstance(beliefs[name], Belief) else [beliefs[name]]
+            found |= {(name, part): each[taught[-1] + 2] for part, each in zip(Belief._fields, parts, strict=False)}
+        return found
+
+    test = after(feedback=False, came=False)
+    omission = after(feedback=True, came=False)
+    moved_by_the_test = _differing(test, after(feedback=False, came=False, cues=False))
+    unlike_an_omission = _differing(test, omission)
+    moved_by_outcomes = _differing(omission, after(feedback=True, came=True))
+    moved_by_untold_outcomes = _differing(test, after(feedback=False, came=True))
+    return [
+        name
+        for name, part in moved_by_the_test
+        if (name, part) in moved_by_untold_outcomes
+        or ((name, part) not in unlike_an_omission and (part == "sd" or (name, part) in moved_by_outcomes))
+    ]
 
 
-def _differing(one: dict[str, Any], other: dict[str, Any], rows: int | None = None) -> list[str]:
+def _differing[K](one: dict[K, Any], other: dict[K, Any], rows: int | None = None) -> list[K]:
     """The names whose arrays differ in their first `rows`."""
 
     def same(a: Array, b: Array) -> bool:

@@ -16,6 +16,7 @@ from cuewise.inference.jax_helpers import Static, float64, in_batches, one_at_a_
 from cuewise.inference.learner import Learner
 from cuewise.inference.model import Model
 from cuewise.inference.posterior_learners import instead
+from cuewise.inference.reference.evidence import cue_sites, log_likelihood
 from cuewise.inference.registry import LEARNERS
 from cuewise.inference.response import log_choices
 from cuewise.inference.validation import checked_trace
@@ -97,18 +98,13 @@ def _by_weighing(learner: Learner, static: Static, traced: Values, trials: Trial
 @one_at_a_time
 def _weighed_prediction(model: Model, parameters: Values, key: Array, trials: Trials) -> Array:
     """The posterior's prediction (trial, outcome) given all the feedback, by importance sampling from the prior."""
+    if cue_sites(model, parameters, trials):  # each test's cues are then evidence, and would need weights of their own
+        advice = instead(model, LEARNERS.values())
+        raise InputError(f"{argument('against')}: the {model.name} posterior is too slow to search with. {advice}")
 
     def draw(key: Array) -> tuple[Array, Array]:
         sites = checked_trace(model, parameters, trials, key)
-        if "cue" in sites and sites["cue"].get("is_observed"):  # a test's own cues are then evidence too
-            advice = instead(model, LEARNERS.values())
-            raise InputError(f"{argument('against')}: the {model.name} posterior is too slow to search with. {advice}")
-        observed = [site for site in sites.values() if site.get("is_observed")]
-        scales = [1.0 if site["scale"] is None else site["scale"] for site in observed]
-        logs = [
-            (scale * site["fn"].log_prob(site["value"])).sum() for site, scale in zip(observed, scales, strict=True)
-        ]
-        return sum(logs), sites["prediction"]["value"]
+        return log_likelihood(sites), sites["prediction"]["value"]
 
     logs, predictions = jax.vmap(draw)(jax.random.split(key, PRIOR_DRAWS))
     weights = jax.nn.softmax(logs)

@@ -11,16 +11,23 @@ from dataclasses import dataclass
 from functools import partial
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from numpyro import handlers
 from scipy import stats
 
+from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.jax_helpers import float64, keys
 from cuewise.inference.model import CHAINS, Draws, Model, Sampler, at_trial
 from cuewise.inference.reference.diagnostics import mcse
+from cuewise.inference.reference.evidence import cue_sites
+from cuewise.inference.reference.general.density import factors
+from cuewise.inference.reference.mistakes import refuse_mistakes
+from cuewise.inference.reference.probing import run_declaration
+from cuewise.inference.rewriting import rewritten
 from cuewise.inference.validation import checked_posterior
 
 LEVEL = 0.001  # how often a correct sampler fails, at most
@@ -54,14 +61,51 @@ class Calibration:
 
 
 def generate(model: Model, parameters: Values, trials: Trials, key: Array) -> tuple[Trials, dict[str, Array]]:
-    """Trials whose outcomes are drawn from the model, as are their cues if it observes a "cue"; and every site."""
-    seeded = handlers.seed(handlers.uncondition(model.declaration), key)
-    sites = handlers.trace(seeded).get_trace(trials, **parameters)
-    observed = {name: 1.0 * site["value"] for name, site in sites.items() if site.get("infer", {}).get("was_observed")}
-    drawn = trials._replace(
-        cues=observed.get("cue", trials.cues), outcomes=trials.feedback * sites["outcome"]["value"] * 1.0
-    )
-    return drawn, {name: site["value"] for name, site in sites.items()}
+    """Trials whose outcomes are drawn from the model, as are their cues if it generates them; and every site.
+
+    A declaration may read what it also generates, such as earlier outcomes. So it is run on its own draws, with the
+    same random numbers, until they stay as they are. Each run settles one more step of what depends on what.
+    """
+    seeded = handlers.seed(handlers.uncondition(rewritten(model.declaration)), key)
+    generated = list(cue_sites(model, parameters, trials))
+
+    def values(given: Trials) -> dict[str, Array]:
+        return {name: site["value"] for name, site in handlers.trace(seeded).get_trace(given, **parameters).items()}
+
+    def redraw(state: tuple[int, Trials, Trials]) -> tuple[int, Trials, Trials]:
+        runs, given, _ = state
+        sites = values(given)
+        cues = _as_columns([sites[name] for name in generated], trials.cues.shape) if generated else trials.cues
+        outcomes = trials.feedback * _as_columns([sites["outcome"]], trials.outcomes.shape)
+        return runs + 1, trials._replace(cues=cues, outcomes=outcomes), given
+
+    def changing(state: tuple[int, Trials, Trials]) -> Array:
+        runs, new, old = state
+        changed = (new.cues != old.cues).any() | (new.outcomes != old.outcomes).any()
+        return (runs == 0) | (changed & (runs <= 2 * trials.sizes.trials))
+
+    _, drawn, _ = jax.lax.while_loop(changing, redraw, (0, trials, trials))
+    return drawn, values(drawn)
+
+
+def _as_columns(drawn: list[Array], shape: tuple[int, int]) -> Array:
+    """The cues or outcomes (trial, column) that these sites' values stand for, if they are coded in a usual way."""
+    joined = 1.0 * jnp.column_stack(drawn)
+    if joined.shape == (shape[0], 1) and shape[1] > 1:
+        return jax.nn.one_hot(joined[:, 0].astype(int), shape[1])
+    return jnp.resize(joined.T if joined.shape != shape else joined, shape)
+
+
+def _check_generated(model: Model, parameters: Values, drawn: Trials, sites: dict[str, Array]) -> None:
+    """Refuse a model that would not observe, on the drawn trials, the very values that it drew."""
+    run = run_declaration(model, parameters, drawn, {})
+    for name, logs in run.logs.items():
+        counted = np.reshape(logs != 0, logs.shape + (1,) * (run.values[name].ndim - logs.ndim))
+        if run.values[name].size and (counted & ~np.isclose(run.values[name], sites[name])).any():
+            raise InputError(
+                f"{model.name}: calibration cannot turn draws of {name!r} into trials. Observe trials.outcomes and "
+                "trials.cues as they are, or by argmax(1)"
+            )
 
 
 @float64
@@ -76,6 +120,12 @@ def calibration(
     done: Callable[[], object] = lambda: None,
 ) -> Calibration:
     """Calibrate `sampler` at the last of `trials`, whose outcomes are drawn afresh for each simulation."""
+    refuse_mistakes(model, parameters, trials)
+    if factors(model, model.own(parameters), trials):
+        raise InputError(
+            f"{model.name}: calibration needs draws from the model, and a factor or an improper prior gives none. "
+            "Write it as a distribution"
+        )
     last = trials.sizes.trials - 1
     simulate = jax.jit(partial(generate, model, model.own(parameters), trials))
     ranks: list[dict[str, float]] = []
@@ -83,6 +133,7 @@ def calibration(
     strays = np.zeros(trials.sizes.outcomes, int)
     for key in keys(rng, simulations):
         drawn, sites = jax.device_get(simulate(key))
+        _check_generated(model, parameters, drawn, sites)
         truth = at_trial(model, sites, last)
         (posterior,) = sampler.sample(model, parameters, drawn, [last], draws, rng)
         strays += _strays(checked_posterior(model, posterior, trials.sizes)["prediction"])

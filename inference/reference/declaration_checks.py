@@ -5,7 +5,7 @@ what it `assumes` is held to the declaration's density, exactly. Any other is he
 declaration gives, which is possible only on the early trials and only up to Monte Carlo error.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -22,6 +22,8 @@ from cuewise.inference.jax_helpers import ANY_KEY, Static, float64, keys, split
 from cuewise.inference.model import Draws, Model, Point, Sampler, at_trial
 from cuewise.inference.quantities import PREDICTION
 from cuewise.inference.reference.diagnostics import mcse
+from cuewise.inference.reference.evidence import conditioned, cue_sites, log_likelihood
+from cuewise.inference.reference.probing import run_declaration
 from cuewise.inference.validation import checked_posterior, checked_trace, latent_values, plain_errors
 
 POINTS = 2  # for each of three amounts of feedback: none, half and all
@@ -59,34 +61,20 @@ def hold_to_declaration(
 def _difference(model: Model, parameters: Values, trials: Trials, point: Point) -> str | None:
     if missing := [each.name for each in (PREDICTION, *model.quantities) if each.name not in point.sites]:
         return f"it knows no quantity {missing[0]!r}"
-    fixed = (model, *split(model.parameters, model.own(parameters)))
     try:
         with plain_errors("the declaration does not run on the sampler's sites"):
-            log, sites = jax.device_get(_at_point(*fixed, point.trials or trials, point.sites))
+            run = run_declaration(model, parameters, point.trials or trials, point.sites)
     except InputError as error:
         return str(error)
     for name, assumed in point.sites.items():
-        if name not in sites or np.shape(sites[name]) != np.shape(assumed):
+        if name not in run.values or np.shape(run.values[name]) != np.shape(assumed):
             return f"the declaration has no site {name!r} of shape {np.shape(assumed)}"
-        if not np.allclose(sites[name], assumed, rtol=1e-8, atol=1e-10 * np.max(abs(1.0 * assumed), initial=1e-3)):
+        largest = np.max(abs(1.0 * assumed), initial=1e-3)
+        if not np.allclose(run.values[name], assumed, rtol=1e-8, atol=1e-10 * largest):
             return f"the declaration computes {name!r} in another way"
-    if not np.isclose(log, point.log_density, rtol=1e-11, atol=1e-6):
+    if not np.isclose(run.log_density, point.log_density, rtol=1e-11, atol=1e-6):
         return "the declaration has another prior or likelihood"
     return None
-
-
-@partial(jax.jit, static_argnums=(0, 1))
-def _at_point(
-    model: Model, static: Static, traced: Values, trials: Trials, given: Mapping[str, Array]
-) -> tuple[Array, dict[str, Array]]:
-    """The declaration's log density and sites, with its latent sites set to the given values."""
-
-    def latent(site: dict[str, Any]) -> Array | None:
-        return given.get(site["name"]) if site["type"] == "sample" and not site["is_observed"] else None
-
-    declaration = handlers.substitute(handlers.seed(model.declaration, ANY_KEY), substitute_fn=latent)
-    log, sites = log_density(declaration, (trials,), dict(static) | dict(traced), {})
-    return log, {name: site["value"] for name, site in sites.items() if name in given}
 
 
 def _by_importance_sampling(
@@ -141,14 +129,11 @@ def _from_prior(model: Model, parameters: Values, trials: Trials, index: int, dr
 
 def _weighed(model: Model, parameters: Values, trials: Trials, index: Array, key: Array) -> tuple[Array, dict]:
     """For one draw from the prior: its log likelihood, and what a sampler records of it."""
-    sites = checked_trace(model, parameters, trials, key)
-    observed = [site for site in sites.values() if site.get("is_observed")]
-    scales = [1.0 if site["scale"] is None else site["scale"] for site in observed]
-    log = sum((scale * site["fn"].log_prob(site["value"])).sum() for site, scale in zip(observed, scales, strict=True))
+    sites = handlers.trace(handlers.seed(conditioned(model, index), key)).get_trace(trials, **parameters)
     records = at_trial(model, {name: site["value"] for name, site in sites.items()}, index)
-    if "cue" in sites and sites["cue"].get("is_observed"):  # a trial's own cues are then evidence for its prediction
-        del records["prediction"]
-    return log, records
+    if cue_sites(model, parameters, trials):  # a sampler may give the quantities from before the trial's cues, or after
+        return log_likelihood(sites), {"prediction": records["prediction"]}
+    return log_likelihood(sites), records
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2))
@@ -179,5 +164,5 @@ def signature(model: Model, parameters: Values, trials: Trials, index: int) -> A
 
 
 def _signed(model: Model, parameters: Values, trials: Trials, index: Array, key: Array) -> Array:
-    log, sites = log_density(handlers.seed(model.declaration, key), (trials,), parameters, {})
+    log, sites = log_density(handlers.seed(conditioned(model, index), key), (trials,), parameters, {})
     return jax.numpy.append(log, sites["prediction"]["value"][index])

@@ -7,11 +7,13 @@ import jax.numpy as jnp
 from numpyro.infer import NUTS as NumPyroNUTS
 from numpyro.infer import init_to_sample
 
-from cuewise.generative.errors import InputError
+from cuewise.generative.errors import InputError, argument
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.model import Sampler, at_trial
+from cuewise.inference.reference.evidence import conditioned
 from cuewise.inference.reference.kernel import Kernel, Problem
+from cuewise.inference.rewriting import LABEL
 from cuewise.inference.validation import checked_trace
 
 WARMUP = 500
@@ -19,12 +21,19 @@ MAX_TRIALS = 5000
 
 
 def _begin(problem: Problem, key: Array) -> tuple[NumPyroNUTS, Any]:
-    kernel = NumPyroNUTS(problem.model.declaration, target_accept_prob=0.9, init_strategy=init_to_sample)
+    kernel = NumPyroNUTS(
+        conditioned(problem.model, problem.index), target_accept_prob=0.9, init_strategy=init_to_sample
+    )
     return kernel, kernel.init(key, WARMUP, model_args=(problem.trials,), model_kwargs=problem.parameters)
 
 
 def _start(problem: Problem, key: Array) -> Any:
-    checked_trace(problem.model, problem.parameters, problem.trials, key)
+    for name in checked_trace(problem.model, problem.parameters, problem.trials, key):
+        if name.startswith(LABEL):
+            raise InputError(
+                f"NUTS can neither enter nor leave the point mass in {name.removeprefix(LABEL)!r} of the "
+                f"{problem.model.name} model. Use {argument('sampler', 'general')}"
+            )
     return jax.tree.map(lambda leaf: jnp.array(leaf, leaf.dtype), jax.tree.map(jnp.asarray, _begin(problem, key)[1]))
 
 

@@ -12,7 +12,9 @@ from cuewise.inference.model import Model, Sampler
 from cuewise.inference.reference.declaration_checks import Agreement, hold_to_declaration
 from cuewise.inference.reference.general.density import factors
 from cuewise.inference.reference.general.witnesses import GENERAL
+from cuewise.inference.reference.mistakes import about_unmasked_cues, refuse_mistakes
 from cuewise.inference.reference.nuts import NUTS
+from cuewise.inference.rewriting import ADDED
 
 SAMPLERS = ("auto", "mcmc", "exact", "general", "nuts")
 READS_THE_DECLARATION = Agreement(True, "It runs on the declaration itself")
@@ -55,14 +57,21 @@ def applicable(model: Model, name: str, parameters: Values, sequences: list[Tria
 def choose(
     model: Model, name: str, parameters: Values, sequences: list[Trials], rng: np.random.Generator
 ) -> ChosenSampler:
-    """The first applicable sampler that fits the declaration. One that does not is passed over, with a caution."""
+    """The first applicable sampler that fits the declaration. One that does not is passed over, with a caution.
+
+    A declaration that would give a wrong posterior is refused, whatever its sampler.
+    """
     candidates = applicable(model, name, parameters, sequences)
     misfits: dict[str, str] = {}
     for sampler in candidates:
         agreement = _weakest_agreement(model, sampler, parameters, sequences, rng)
         if agreement.agrees:
+            for trials in sequences:
+                refuse_mistakes(model, parameters, trials, sampler.assumes)
             others = [each.name for each in candidates if each not in (sampler, NUTS) and each.name not in misfits]
             cautions = _cautions(model, sampler, misfits)
+            if sampler in (GENERAL, NUTS):
+                cautions += about_unmasked_cues(model, parameters, sequences[0])
             if sampler is GENERAL:
                 cautions += _about_factors(model, parameters, sequences[0])
             if not agreement.saw_feedback:
@@ -73,6 +82,7 @@ def choose(
             return ChosenSampler(sampler, agreement.words, cautions, others)
         misfits[sampler.name] = agreement.words
 
+    refuse_mistakes(model, parameters, sequences[0])
     if model.continuous and name != "auto":
         advice = f"Use {argument('sampler', GENERAL.name)}, which runs on the declaration itself"
     elif model.continuous:
@@ -106,10 +116,11 @@ def _cautions(model: Model, sampler: Sampler, misfits: dict[str, str]) -> list[s
 
 @float64
 def _about_factors(model: Model, parameters: Values, trials: Trials) -> list[str]:
+    written = [name for name in factors(model, model.own(parameters), trials) if not name.startswith(ADDED)]
     return [
         f"the {model.name} model has a factor, {name!r}, which cannot be drawn from, so a mode that it makes may be "
         "missed. If it is a mixture, write it as a distribution, such as MixtureSameFamily"
-        for name in factors(model, model.own(parameters), trials)[:1]
+        for name in written[:1]
     ]
 
 

@@ -30,6 +30,9 @@ MAX_DISAGREEMENT = 4  # standard errors between two witnesses
 WITNESSES_DISAGREE = (
     "a disagreement between the witness from the prior and the one from the data (one of them may have missed a mode)"
 )
+MAX_TREND = 4  # standard errors between a walker's early sweeps and its late ones
+STILL_DRIFTING = "walkers that were still drifting, or had not forgotten where they started"
+MIN_ACCEPTANCE = 0.2  # of the Hamiltonian move; a few very short steps are accepted even where it is of no use
 DOMINANT = 0.1  # one draw's share of the variance, beyond which the tail is heavy
 UNSEEN_TAIL = 8  # the error is then this many times what that draw adds to the mean
 
@@ -47,11 +50,15 @@ class TrialSummary(NamedTuple):
     disagreement: float  # between two witnesses, in standard errors; 0 if there is one
     draws: int
     kept: dict[str, Array]  # (..., chain, draw) thinned
+    drifting: bool = False  # whether the general sampler's walkers were
+    acceptance: float = 1.0  # of its Hamiltonian move
 
     def faults(self, target_mcse: float) -> list[str]:
         """Why this trial cannot be trusted; empty if it can."""
         tests = {
             WITNESSES_DISAGREE: self.disagreement > MAX_DISAGREEMENT,
+            STILL_DRIFTING: self.drifting,
+            "a Hamiltonian move that was hardly ever accepted": self.acceptance < MIN_ACCEPTANCE,
             f"R-hat above {MAX_RHAT}": self.rhat > MAX_RHAT,
             f"an effective sample size under {MIN_ESS}": self.ess < MIN_ESS,
             f"an effective sample size in the tails under {MIN_ESS}": self.tail_ess < MIN_ESS,
@@ -65,6 +72,7 @@ class TrialSummary(NamedTuple):
         """How many times its draws this trial seems to need."""
         precision = (self.mcse.max() / (AIM * target_mcse)) ** 2
         unsettled = self.rhat > MAX_RHAT or self.disagreement > MAX_DISAGREEMENT - 1
+        unsettled |= self.drifting or self.acceptance < MIN_ACCEPTANCE
         bulk = GOAL_ESS / max(self.ess, GOAL_ESS / 16)
         tails = MIN_ESS / max(self.tail_ess, MIN_ESS / 16)
         return float(np.nanmax([precision, bulk, tails, 4 * unsettled]))
@@ -123,9 +131,15 @@ class Reference:
         rhat, ess, tail_ess = np.hstack([np.reshape([each.rhat, each.ess, each.tail_ess], (3, -1)) for each in checked])
         divergent = posterior["diverging"].values.mean() if "diverging" in posterior else 0.0
         kept = {name: each.values[..., :: self.thinning(draws)].copy() for name, each in posterior.items()}
-        disagreement = _disagreement(linear, posterior["prediction"].means) if "witness" in posterior else 0.0
         worst = np.fmax.reduce(rhat), np.fmin.reduce(ess), np.fmin.reduce(tail_ess)
-        return TrialSummary(estimates, probability, mcse, *worst, divergent, disagreement, draws, kept)
+        summary = TrialSummary(estimates, probability, mcse, *worst, divergent, 0.0, draws, kept)
+        if "witness" not in posterior:
+            return summary
+        return summary._replace(
+            disagreement=_disagreement(linear, posterior["prediction"].means),
+            drifting=not posterior["walk_settled"].values.all() or posterior["walk_trend"].values.max() > MAX_TREND,
+            acceptance=posterior["walk_acceptance"].values.mean(),
+        )
 
 
 def _disagreement(*records: Array) -> float:

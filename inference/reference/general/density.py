@@ -4,7 +4,7 @@ This is all that the general reference compiles. Its moves are plain NumPy, on p
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.flatten_util import ravel_pytree
 from numpyro import handlers
-from numpyro.distributions import CategoricalLogits, CategoricalProbs
+from numpyro.distributions import CategoricalLogits, CategoricalProbs, Cauchy, Laplace, Logistic, Normal, StudentT
+from numpyro.infer.reparam import LocScaleReparam
 from numpyro.infer.util import constrain_fn, potential_energy, unconstrain_fn
 from numpyro.primitives import Messenger
 
@@ -21,19 +22,26 @@ from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.jax_helpers import ANY_KEY, Static, keys, split
 from cuewise.inference.model import Model, at_trial
+from cuewise.inference.reference.evidence import conditioned
 from cuewise.inference.reference.kernel import Problem
-from cuewise.inference.validation import checked_trace, latent_values
+from cuewise.inference.rewriting import Site, core_of, rewritten
+from cuewise.inference.validation import checked_trace, is_factor, latent_values, observed_sites
 
 WALKERS = 512  # of one witness; every compiled call takes this many
 CACHE_NUMBERS = 2**16  # outcomes of the walkers that are evaluated side by side
+LOCATION_SCALE = (Normal, StudentT, Laplace, Cauchy, Logistic)
 
 
 @dataclass(frozen=True)
 class Density:
-    """The prior, times the likelihood to some `power`. A power of 1 gives the posterior."""
+    """The prior, times the likelihood to some `power`. A power of 1 gives the posterior.
+
+    Unless it is `centred`, a position gives each site with a location and a scale in units of that scale.
+    """
 
     problem: Problem
     power: float = 1.0
+    centred: bool = True
 
     def prior_draws(self, rng: np.random.Generator, even: bool = False) -> Array:
         """Positions from the prior. With `even`, the components of every mixture are equally likely."""
@@ -59,9 +67,16 @@ class Density:
         """The prediction and the quantities (walker, ...) at the problem's trial."""
         return self._each(_records, positions)
 
+    def decentre(self, positions: Array) -> Array:
+        """From the positions of this centred density to those of the non-centred one."""
+        return self._each(_decentre, positions)
+
+    def recentre(self, positions: Array) -> Array:
+        return self._each(_recentre, positions)
+
     def _each(self, function: Callable, rows: Array, *shared: float) -> Any:
         model, parameters, trials, index = self.problem
-        fixed = (function, model, *split(model.parameters, parameters), trials, index, shared)
+        fixed = (function, model, self.centred, *split(model.parameters, parameters), trials, index, shared)
         parts = [_each_walker(*fixed, part) for part in np.split(rows, len(rows) // WALKERS)]
         return jax.tree.map(lambda *each: np.concatenate(each), *parts)
 
@@ -72,7 +87,7 @@ def factors(model: Model, parameters: Values, trials: Trials) -> list[str]:
 
     def look() -> None:
         sites = checked_trace(model, parameters, trials, ANY_KEY)
-        found.extend(name for name, site in sites.items() if site.get("infer", {}).get("is_auxiliary"))
+        found.extend(name for name, site in sites.items() if is_factor(site))
 
     jax.eval_shape(look)
     return found
@@ -83,10 +98,11 @@ def _finite(logs: Array) -> Array:
     return np.where(np.isfinite(logs), logs, -np.inf)
 
 
-@partial(jax.jit, static_argnums=(0, 1, 2))
+@partial(jax.jit, static_argnums=(0, 1, 2, 3))
 def _each_walker(
     function: Callable,
     model: Model,
+    centred: bool,
     static: Static,
     traced: dict[str, Array],
     trials: Trials,
@@ -95,6 +111,8 @@ def _each_walker(
     rows: Array,
 ) -> Any:
     problem = Problem(model, dict(static) | traced, trials, index)
+    if not centred:
+        problem = _non_centred(problem)
     side_by_side = min(WALKERS, 2 ** (CACHE_NUMBERS // trials.outcomes.size).bit_length())
     return jax.lax.map(lambda row: function(problem, row, *shared), rows, batch_size=side_by_side)
 
@@ -106,7 +124,7 @@ class _EvenMixtures(Messenger):
         super().__init__(declaration)
         self.share = share
 
-    def process_message(self, site: dict[str, Any]) -> None:
+    def process_message(self, site: Site) -> None:
         def is_mixing(part: Any) -> bool:
             return isinstance(part, CategoricalProbs | CategoricalLogits)
 
@@ -121,8 +139,9 @@ class _EvenMixtures(Messenger):
 
 def _unconstrained_draw(problem: Problem, key: Array, even: Array) -> dict[str, Array]:
     model, parameters, trials, _ = problem
-    sites = handlers.trace(handlers.seed(_EvenMixtures(model.declaration, even), key)).get_trace(trials, **parameters)
-    return unconstrain_fn(model.declaration, (trials,), parameters, latent_values(sites))
+    declaration = rewritten(model.declaration)
+    sites = handlers.trace(handlers.seed(_EvenMixtures(declaration, even), key)).get_trace(trials, **parameters)
+    return unconstrain_fn(declaration, (trials,), parameters, latent_values(sites))
 
 
 def _draw(problem: Problem, key: Array, even: Array, level: Array) -> Array:
@@ -131,19 +150,22 @@ def _draw(problem: Problem, key: Array, even: Array, level: Array) -> Array:
     return ravel_pytree(jax.tree.map(lambda site: jnp.where(level, site.ravel()[:1], site), drawn))[0]
 
 
+def _shapes(problem: Problem) -> dict[str, jax.ShapeDtypeStruct]:
+    return jax.eval_shape(lambda: _unconstrained_draw(problem, ANY_KEY, 0.0))
+
+
 def _by_site(problem: Problem, position: Array) -> dict[str, Array]:
-    shapes = jax.eval_shape(lambda: _unconstrained_draw(problem, ANY_KEY, 0.0))
-    return ravel_pytree(jax.tree.map(lambda each: jnp.zeros(each.shape), shapes))[1](position)
+    return ravel_pytree(jax.tree.map(lambda each: jnp.zeros(each.shape), _shapes(problem)))[1](position)
 
 
 def _logs(problem: Problem, position: Array) -> tuple[Array, Array]:
     """The log prior and the log likelihood. A `numpyro.factor` counts with the likelihood."""
-    declaration = problem.model.declaration
+    declaration = conditioned(problem.model, problem.index)
     arguments = ((problem.trials,), problem.parameters)
     sites = checked_trace(problem.model, problem.parameters, problem.trials, ANY_KEY)
-    observed = [name for name, site in sites.items() if site.get("is_observed")]
+    unobserved = handlers.block(rewritten(problem.model.declaration), hide=list(observed_sites(sites)))
     latent = _by_site(problem, position)
-    prior = -potential_energy(handlers.block(declaration, hide=observed), *arguments, latent)
+    prior = -potential_energy(unobserved, *arguments, latent)
     joint = -potential_energy(declaration, *arguments, latent)
     return prior, joint - prior
 
@@ -156,8 +178,39 @@ def _slope(problem: Problem, position: Array, prior_power: Array, power: Array) 
     return jax.value_and_grad(log)(position)
 
 
+def _values(problem: Problem, latent: dict[str, Array]) -> dict[str, Array]:
+    """Every latent and derived site, from the unconstrained values of the latent ones."""
+    model, parameters, trials, _ = problem
+    return constrain_fn(rewritten(model.declaration), (trials,), parameters, latent, return_deterministic=True)
+
+
 def _records(problem: Problem, position: Array) -> dict[str, Array]:
-    model, parameters, trials, index = problem
+    return at_trial(problem.model, _values(problem, _by_site(problem, position)), problem.index)
+
+
+def _non_centred(problem: Problem) -> Problem:
+    """The same posterior, in which NumPyro derives a site NAME from a standard one, NAME_decentered."""
+
+    def decentring(site: Site) -> LocScaleReparam | None:
+        is_centred = site["value"] is None and not site["name"].endswith("_decentered")
+        return LocScaleReparam(0) if is_centred and type(core_of(site["fn"])) in LOCATION_SCALE else None
+
+    declaration = handlers.reparam(rewritten(problem.model.declaration), decentring)
+    return problem._replace(model=replace(problem.model, declaration=declaration))
+
+
+def _decentre(problem: Problem, position: Array) -> Array:
     latent = _by_site(problem, position)
-    sites = constrain_fn(model.declaration, (trials,), parameters, latent, return_deterministic=True)
-    return at_trial(model, sites, index)
+    declaration = handlers.substitute(rewritten(problem.model.declaration), _values(problem, latent))
+    sites = handlers.trace(declaration).get_trace(problem.trials, **problem.parameters)
+    for name in sorted(latent.keys() - _shapes(_non_centred(problem))):
+        prior = core_of(sites[name]["fn"])
+        latent[f"{name}_decentered"] = (latent.pop(name) - prior.loc) / prior.scale
+    return ravel_pytree(latent)[0]
+
+
+def _recentre(problem: Problem, position: Array) -> Array:
+    other = _non_centred(problem)
+    latent = _by_site(other, position)
+    values = _values(other, latent) | latent
+    return ravel_pytree({name: values[name] for name in _shapes(problem)})[0]

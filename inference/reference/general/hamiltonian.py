@@ -15,6 +15,7 @@ MAX_DENSE = 128  # coordinates, beyond which the metric is diagonal
 ACCEPTANCE = 0.75
 LENGTH = 1.5  # of a trajectory: about a quarter of an orbit, after which a normal has forgotten its start
 MAX_LEAPS = 24
+FIRST_SCALES = (1e-8, 3.0)  # a vague prior's spread says nothing of the posterior's, and a small scale soon grows
 TIMID = 0.1  # the share of walkers that take far shorter steps, in case they are somewhere narrow
 
 
@@ -22,19 +23,19 @@ class Hamiltonian:
     """The move, with a metric and a step size that `tune` adapts."""
 
     def __init__(self, positions: Array, rng: np.random.Generator) -> None:
-        spread = np.subtract(*np.quantile(positions, [0.7, 0.3], axis=0))
+        spread = np.clip(np.subtract(*np.quantile(positions, [0.7, 0.3], axis=0)), *FIRST_SCALES)
         self.dense = len(spread) <= MAX_DENSE
         self.scale = np.diag(spread) if self.dense else spread  # from a standard normal to a typical displacement
         self.longest_step = 1.1 * max(len(spread), 6) ** -0.25
         self.step = self.longest_step
+        self.acceptance = 1.0  # of the latest move
         self.rng = rng
 
     def tune(self, density: Density, positions: Array) -> Array:
         """Adapt the metric, move, and adapt the step size to how that went."""
         self._adapt_metric(density, positions)
         moved = self.move(density, positions)
-        acceptance = (moved != positions).any(1).mean()
-        self.step = np.clip(self.step * np.exp(1.5 * (acceptance - ACCEPTANCE)), 0.01, self.longest_step)
+        self.step = np.clip(self.step * np.exp(1.5 * (self.acceptance - ACCEPTANCE)), 0.01, self.longest_step)
         return moved
 
     def move(self, density: Density, positions: Array) -> Array:
@@ -54,6 +55,7 @@ class Hamiltonian:
             force = self._force(gradient)
             momentum += step / 2 * force
         accepted = (momentum**2).sum(1) / 2 - log - energy < self.rng.standard_exponential(count)
+        self.acceptance = accepted.mean()
         return np.where(accepted[:, None], proposed, positions)
 
     def _adapt_metric(self, density: Density, positions: Array) -> None:

@@ -1,4 +1,10 @@
-"""The Markov chain that both witnesses follow: a Hamiltonian move, and jumps where that move makes little headway."""
+"""The Markov chain that both witnesses follow: a Hamiltonian move, and jumps where that move makes little headway.
+
+In a hierarchy, a scale can change only as fast as all that it governs. So a second Hamiltonian move is then made in the
+non-centred parameterisation, where they change together: ancillarity–sufficiency interweaving (Yu & Meng, 2011).
+"""
+
+from dataclasses import replace
 
 import numpy as np
 import scipy  # which loads scipy.stats only when it is used
@@ -23,6 +29,7 @@ class Walk:
         self.density = density
         self.positions = positions
         self.hamiltonian = hamiltonian
+        self.non_centred: Hamiltonian | None = None
         self.rng = rng
         self.starts = positions[::4]  # they keep a mode on offer after its walkers have left it
         self.landmarks = np.nan_to_num(density.prior_draws(rng, even=True), posinf=0, neginf=0)
@@ -39,19 +46,31 @@ class Walk:
     def adapt(self) -> None:
         """Fit the moves to where the walkers now are."""
         before = self.positions
-        self.positions = self.hamiltonian.tune(self.density, before)
+        self._hamiltonian_moves(tuning=True)
         persistence = (_standard(before) * _standard(self.positions)).mean(0)
         self.stuck = self.rng.permutation(np.flatnonzero(persistence > STUCK))[:MAX_STUCK].tolist()
+        if self.stuck and not self.non_centred:
+            standard = self.density.decentre(self.positions)
+            self.non_centred = Hamiltonian(standard, self.rng) if _differ(self.positions, standard) else None
         self.archive = np.r_[self.positions, self.starts]
         self.blocks = _blocks(self.positions, self.stuck) if self.stuck else []
         self.disputed = self.disputed or _disputed(self.positions)  # kept, since a settled dispute still has two modes
         self.blocks += [self.disputed] if self.disputed else []
         self.mixtures = {}
 
-    def sweep(self) -> None:
-        self.positions = self.hamiltonian.move(self.density, self.positions)
+    def sweep(self, tuning: bool = False) -> None:
+        self._hamiltonian_moves(tuning)
         self._line_jumps(self.rng.permutation(self.stuck)[:LINES].tolist())
         self._block_jumps([self.blocks[each] for each in self.rng.permutation(len(self.blocks))[:BLOCKS]])
+
+    def _hamiltonian_moves(self, tuning: bool) -> None:
+        move = Hamiltonian.tune if tuning else Hamiltonian.move
+        self.positions = move(self.hamiltonian, self.density, self.positions)
+        if self.non_centred:
+            standard = self.density.decentre(self.positions)
+            moved = move(self.non_centred, replace(self.density, centred=False), standard)
+            accepted = (moved != standard).any(1) & np.isfinite(moved).all(1)
+            self.positions = np.where(accepted[:, None], self.density.recentre(moved), self.positions)
 
     def _line_jumps(self, coordinates: list[int]) -> None:
         """Each witness traces lines of its own, so that a mode which takes luck to find sets them apart."""
@@ -75,6 +94,12 @@ class Walk:
 
 def _standard(values: Array) -> Array:
     return (values - values.mean(0)) / (values.std(0) + 1e-300)
+
+
+def _differ(positions: Array, standard: Array) -> bool:
+    """Whether two parameterisations differ by more than the order, the origin and the units of their coordinates."""
+    one, other = (np.sort(_standard(each), axis=1) for each in (positions, standard))
+    return bool(np.isfinite(other).all()) and not np.allclose(one, other, atol=1e-6)
 
 
 def _disputed(positions: Array) -> tuple[int, ...]:

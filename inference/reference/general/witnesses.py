@@ -26,13 +26,14 @@ from cuewise.inference.model import CHAINS, Model, Posterior, Sampler
 from cuewise.inference.reference.general.density import WALKERS, Density, factors
 from cuewise.inference.reference.general.hamiltonian import Hamiltonian
 from cuewise.inference.reference.general.walk import Walk
+from cuewise.inference.reference.general.warm_up import trend, warm_up
 from cuewise.inference.reference.kernel import Problem, as_draws
 
 MAX_TRIALS = 5000
 MAX_TEMPERINGS = 40
 CLIMBS = 24  # steps up the likelihood
 RELEASE = (100, 100, 30, 10, 3, 1, 1)  # powers of the likelihood, by which the prior gets its say again
-ADAPTATIONS = 4
+LOST = 20  # in log likelihood
 
 
 def from_the_prior(density: Density, positions: Array, hamiltonian: Hamiltonian, rng: np.random.Generator) -> Array:
@@ -89,8 +90,8 @@ def _signs(gradient: Array) -> Array:
     return np.where(abs(gradient) > 1e-8, np.sign(gradient), 0)
 
 
-def _positions(density: Density, has_factor: bool, sweeps: int, rng: np.random.Generator) -> Iterator[Array]:
-    """Both witnesses' walkers (walker, coordinate) after each sweep. A longer walk gets a longer warm-up."""
+def _start(density: Density, has_factor: bool, rng: np.random.Generator) -> Walk:
+    """Both witnesses, each brought to the posterior in its own way."""
     prior = density.prior_draws(rng)
     prior = prior[np.resize(np.flatnonzero(np.isfinite(prior).all(1)), WALKERS)]  # a draw may round to an edge
     hamiltonian = Hamiltonian(prior, rng)
@@ -103,27 +104,29 @@ def _positions(density: Density, has_factor: bool, sweeps: int, rng: np.random.G
     second = from_the_data(density, density.prior_draws(rng, even=True), Hamiltonian(prior, rng), rng)
     if has_factor:
         second[::3] = from_level_ground(density, Hamiltonian(prior, rng), rng)[::3]
-    # A walker that has strayed beyond what can be computed takes the place of one of the first witness.
-    second = np.where(np.isfinite(density.log(second))[:, None], second, first)
-
-    walk = Walk(density, np.r_[first, second], hamiltonian, rng)
-    for adaptation in range(ADAPTATIONS):
-        if adaptation % 2 == 0:
-            walk.survey()
-        walk.adapt()
-        for _ in range(ceil(sweeps / 2 / ADAPTATIONS) * (2 if walk.stuck else 1)):
-            walk.sweep()
-    for _ in range(sweeps):
-        walk.sweep()
-        yield walk.positions
+    # The second witness speaks for the data. A walker that fits them far worse than any of the first has got lost.
+    fits = density.log_likelihood(second) > density.log_likelihood(first).min() - LOST
+    second = np.where((fits & np.isfinite(density.log(second)))[:, None], second, first)
+    return Walk(density, np.r_[first, second], hamiltonian, rng)
 
 
 def _posterior(problem: Problem, has_factor: bool, draws: int, rng: np.random.Generator) -> Posterior:
     density = Density(problem)
-    sweeps = ceil(draws * CHAINS / (2 * WALKERS))
+    kept = ceil(draws * CHAINS / (2 * WALKERS))
+    swept = []
+    acceptances = []
     with np.errstate(all="ignore"):  # a wild proposal overflows, and is refused
-        swept = [density.records(each) for each in _positions(density, has_factor, sweeps, rng)]
-    records = {"witness": np.repeat([1.0, 1.0, 2.0, 2.0], draws).reshape(CHAINS, draws)}
+        walk = _start(density, has_factor, rng)
+        settled, spacing = warm_up(walk, kept)
+        for _ in range(kept):
+            for _ in range(spacing):
+                walk.sweep()
+                acceptances.append(walk.hamiltonian.acceptance)
+            swept.append(density.records(walk.positions))
+        drift = trend(np.stack([each["prediction"] for each in swept]))
+    health = {"walk_settled": settled, "walk_trend": drift, "walk_acceptance": np.mean(acceptances)}
+    records = {name: np.full((CHAINS, draws), value, float) for name, value in health.items()}
+    records["witness"] = np.repeat([1.0, 1.0, 2.0, 2.0], draws).reshape(CHAINS, draws)
     for name in swept[0]:
         walks = np.moveaxis(np.stack([each[name] for each in swept], -1, dtype=float), 0, -2)  # (..., walker, sweep)
         records[name] = walks.reshape(*walks.shape[:-2], CHAINS, -1)[..., :draws]

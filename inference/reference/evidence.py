@@ -1,0 +1,140 @@
+"""What counts as evidence for a trial's prediction: the earlier feedback, and any cues that the model generates.
+
+A learner sees a trial's cues before it predicts. If the model generates cues, they are evidence about its latent sites,
+though the declaration masks them together with that trial's outcome. `conditioned` puts them back, and keeps out those
+of every other trial without feedback, so that the prediction's mean becomes E[P(cues)·prediction] / E[P(cues)].
+"""
+
+from collections.abc import Callable
+from itertools import product
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+from jax.interpreters.partial_eval import dce_jaxpr
+from numpyro import distributions as dist
+from numpyro import handlers
+
+from cuewise.generative.parameters import Values
+from cuewise.generative.trials import Array, Trials
+from cuewise.inference.jax_helpers import ANY_KEY
+from cuewise.inference.model import Model
+from cuewise.inference.rewriting import ADDED, Site, rewritten
+from cuewise.inference.validation import checked_trace, is_factor, latent_values, observed_sites
+
+MAX_LISTED = 8  # outcomes, whose every pattern is tried where the cues depend on them
+
+
+class CueSite(NamedTuple):
+    """A site that observes the cues."""
+
+    trial_axis: int | None  # of its log density, if that has one
+    summed_over: Array | None  # (pattern, outcome) all that can happen on a trial, if the cues depend on outcomes
+
+
+def log_density_of(site: Site) -> Array:
+    """A sample site's log density, element by element."""
+    distribution = site["fn"]
+    scale = 1.0 if site["scale"] is None else site["scale"]
+    while isinstance(distribution, dist.Independent) and jnp.ndim(scale) == 0:
+        distribution = distribution.base_dist
+    return scale * distribution.log_prob(site["value"])
+
+
+def log_likelihood(sites: dict[str, Site]) -> Array:
+    """Of everything that a trace observes, factors included."""
+    return sum(log_density_of(site).sum() for site in observed_sites(sites).values())
+
+
+def cue_sites(model: Model, parameters: Values, trials: Trials) -> dict[str, CueSite]:
+    """The sites whose observed value, or whose factor, is computed from the cues and not from the outcomes."""
+    patterns = None
+
+    def others(trials: Trials) -> dict[str, tuple[Array, Array]]:
+        nonlocal patterns
+        sites = observed_sites(checked_trace(model, parameters, trials, ANY_KEY))
+        patterns = _outcome_patterns(sites["outcome"], trials.sizes.outcomes)
+        logs = {name: log_density_of(site) for name, site in sites.items() if name != "outcome"}
+        return {name: (log if is_factor(sites[name]) else sites[name]["value"], log) for name, log in logs.items()}
+
+    traced, shapes = jax.make_jaxpr(others, return_shape=True)(trials)
+    if not shapes:
+        return {}
+    longer = jax.eval_shape(lambda: others(jax.tree.map(lambda part: jnp.concatenate([part, part]), trials)))
+    places = jax.tree.unflatten(jax.tree.structure(shapes), range(2 * len(shapes)))
+
+    def reads(place: int) -> Trials:
+        """For each array of the trials, whether this result is computed from it."""
+        return Trials(*dce_jaxpr(traced.jaxpr, [each == place for each in range(2 * len(shapes))])[1])
+
+    found = {}
+    for name, (value, log) in places.items():
+        if reads(value).cues and not reads(value).outcomes:
+            grown = np.flatnonzero(np.not_equal(shapes[name][1].shape, longer[name][1].shape))
+            found[name] = CueSite(int(grown[0]) if len(grown) else None, patterns if reads(log).outcomes else None)
+    return found
+
+
+def conditioned(model: Model, index: Array) -> Callable[..., None]:
+    """The declaration, for trials with feedback only before `index`, given the cues of that trial as well."""
+
+    def declaration(trials: Trials, /, **parameters: Array) -> None:
+        with handlers.block():
+            generated = cue_sites(model, parameters, trials)
+        with handlers.trace() as sites, handlers.block(hide=list(generated)):
+            rewritten(model.declaration)(trials, **parameters)
+        if generated:
+            again = handlers.substitute(rewritten(model.declaration), latent_values(sites))
+            with handlers.block():
+                log = _log_of_cues(again, parameters, trials, index, generated)
+            numpyro.factor(f"{ADDED}the cues", log)
+
+    return declaration
+
+
+def _log_of_cues(
+    declaration: Callable,
+    parameters: Values,
+    trials: Trials,
+    index: Array,
+    generated: dict[str, CueSite],
+) -> Array:
+    """The log density of the cues of the trials with feedback, once trial `index` is among them."""
+    present = (jnp.arange(trials.sizes.trials) == index)[:, None] & trials.possible
+
+    def given(outcomes: Array) -> tuple[Array, Array]:
+        """The log density of the cues, and that of these outcomes on the present trial."""
+        told = trials._replace(outcomes=trials.outcomes + present * outcomes, feedback=trials.feedback | present)
+        sites = handlers.trace(declaration).get_trace(told, **parameters)
+        total = jnp.zeros(())
+        for name, (axis, _) in generated.items():
+            log = log_density_of(sites[name])
+            total += (log if axis is None else jnp.where(told.feedback.any(1), jnp.moveaxis(log, axis, -1), 0)).sum()
+        log = log_density_of(sites["outcome"])
+        return total, log[index].sum() if log.ndim else log
+
+    # As in naive Bayes, a trial's cues may depend on its outcome, which is not known yet and is summed out. Where
+    # outcomes cannot be listed, `mistakes.py` refuses that.
+    patterns = next((each.summed_over for each in generated.values() if each.summed_over is not None), None)
+    if patterns is None:
+        return given(0)[0]
+    cues, outcomes = jax.vmap(given)(patterns)
+    possible = (patterns <= present.any(0)).all(1)
+    return jax.nn.logsumexp(cues + jax.nn.log_softmax(jnp.where(possible, outcomes, -jnp.inf)))
+
+
+def is_exclusive(outcome: Site, count: int) -> bool:
+    """Whether this site takes exactly one of `count` outcomes to come on a trial."""
+    return isinstance(outcome["fn"].support, dist.constraints.multinomial) or jnp.size(outcome["value"][0]) < count
+
+
+def _outcome_patterns(outcome: Site, count: int) -> Array | None:
+    """All that can happen on a trial (pattern, outcome), if that can be listed."""
+    if is_exclusive(outcome, count):
+        return np.eye(count)
+    support = outcome["fn"].support
+    if getattr(support, "base_constraint", support) is dist.constraints.boolean and count <= MAX_LISTED:
+        return np.array(list(product([0.0, 1.0], repeat=count)))
+    return None

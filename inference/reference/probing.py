@@ -1,0 +1,48 @@
+"""One run of a declaration, with all that its checks ask about. They share it, so it is compiled only once."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import NamedTuple
+
+import jax
+from numpyro import handlers
+
+from cuewise.generative.parameters import Values
+from cuewise.generative.trials import Array, Trials
+from cuewise.inference.jax_helpers import ANY_KEY, Static, split
+from cuewise.inference.model import Model
+from cuewise.inference.reference.evidence import is_exclusive, log_density_of
+from cuewise.inference.rewriting import Site, rewritten
+from cuewise.inference.validation import observed_sites
+
+
+class Run(NamedTuple):
+    values: dict[str, Array]  # of every site
+    log_density: Array
+    logs: dict[str, Array]  # of each observed site, element by element
+    fixed_logs: Array  # of "outcome" at one fixed value, so that they tell of its distribution alone
+    exclusive: bool  # whether it is one of the outcomes, as for a Categorical
+
+
+def run_declaration(model: Model, parameters: Values, trials: Trials, given: Mapping[str, Array], seed: int = 0) -> Run:
+    """The latent sites have the `given` values. Any others are drawn, from random numbers that `seed` fixes."""
+    fixed = (model, *split(model.parameters, model.own(parameters)))
+    return jax.device_get(_run(*fixed, trials, given, ANY_KEY + seed))
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _run(model: Model, static: Static, traced: Values, trials: Trials, given: Mapping[str, Array], key: Array) -> Run:
+    def latent(site: Site) -> Array | None:
+        return given.get(site["name"]) if site["type"] == "sample" and not site["is_observed"] else None
+
+    declaration = handlers.seed(rewritten(handlers.substitute(model.declaration, substitute_fn=latent)), key)
+    sites = handlers.trace(declaration).get_trace(trials, **dict(static), **traced)
+    logs = {name: log_density_of(site) for name, site in sites.items() if site["type"] == "sample"}
+    outcome = sites["outcome"]
+    return Run(
+        values={name: site["value"] for name, site in sites.items() if site["type"] in ("sample", "deterministic")},
+        log_density=sum(each.sum() for each in logs.values()),
+        logs={name: logs[name] for name in observed_sites(sites)},
+        fixed_logs=log_density_of(outcome | {"value": outcome["fn"].support.feasible_like(outcome["value"])}),
+        exclusive=is_exclusive(outcome, trials.sizes.outcomes),
+    )

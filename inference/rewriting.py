@@ -1,0 +1,123 @@
+"""Three NumPyro idioms that a sampler cannot take as they are, each rewritten as an equal model that it can.
+
+- `obs_mask=` imputes what is masked, which adds a latent site. Here it only masks.
+- A prior that cannot be drawn from, such as `ImproperUniform`, becomes one that can, times a factor that corrects it.
+- A point mass has no density. A mixture with one becomes a draw from each component, and a label that picks one.
+
+The site keeps its name and its distribution. The names of the sites that are added begin with ADDED.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpyro
+from numpyro import distributions as dist
+from numpyro import handlers
+from numpyro.distributions.transforms import biject_to
+from numpyro.infer.reparam import Reparam
+from numpyro.primitives import Messenger
+
+from cuewise.generative.trials import Array
+
+type Site = dict[str, Any]
+
+ADDED = "cuewise: "
+LABEL = f"{ADDED}the component of "
+LABELS_APART = 20.0  # standard deviations, so that no label is ever taken for its neighbour
+
+
+def rewritten(declaration: Callable) -> Callable:
+    """The declaration, as everything that draws from it or samples its posterior reads it."""
+    return handlers.reparam(_OnlyMask(declaration), _rewriting)
+
+
+def layers(distribution: dist.Distribution) -> Iterator[dist.Distribution]:
+    """A distribution, and each that it wraps."""
+    yield distribution
+    if hasattr(distribution, "base_dist"):
+        yield from layers(distribution.base_dist)
+
+
+def is_masked(distribution: dist.Distribution) -> bool:
+    return any(isinstance(each, dist.MaskedDistribution) for each in layers(distribution))
+
+
+def has_point_mass(distribution: dist.Distribution) -> bool:
+    def is_point(part: Any) -> bool:
+        return isinstance(part, dist.Delta)
+
+    return any(map(is_point, jax.tree.leaves(distribution, is_point)))
+
+
+class _OnlyMask(Messenger):
+    """Joins the three sites that `obs_mask=` makes, NAME_observed, NAME_unobserved and NAME, into a masked one."""
+
+    def __enter__(self) -> Any:
+        self.observed: dict[str, Array] = {}
+        return super().__enter__()
+
+    def process_message(self, site: Site) -> None:
+        if site["type"] == "deterministic" and site["name"] in self.observed:
+            site["stop"] = True
+        elif site["type"] == "sample" and is_masked(site["fn"]):
+            name, _, part = site["name"].rpartition("_")
+            if part == "observed" and site["is_observed"]:
+                site["name"] = name
+                self.observed[name] = site["value"]
+            elif part == "unobserved" and name in self.observed:
+                site["value"] = self.observed[name]
+                site["stop"] = True
+
+
+def _rewriting(site: Site) -> Reparam | None:
+    if site["value"] is not None or is_masked(site["fn"]):
+        return None
+    core = core_of(site["fn"])
+    if isinstance(core, dist.Delta):
+        return _Constant()
+    if isinstance(core, dist.MixtureGeneral) and has_point_mass(core):
+        return _ByComponent()
+    if type(core).sample is dist.Distribution.sample:
+        return _StandIn()
+    return None
+
+
+def core_of(distribution: dist.Distribution) -> dist.Distribution:
+    """The distribution without its `expand` and `to_event`."""
+    return next(
+        each for each in layers(distribution) if not isinstance(each, dist.Independent | dist.ExpandedDistribution)
+    )
+
+
+class _Constant(Reparam):
+    def __call__(self, name: str, fn: dist.Distribution, obs: None) -> tuple[None, Array]:
+        return None, jnp.broadcast_to(core_of(fn).v, fn.shape())
+
+
+class _ByComponent(Reparam):
+    """The label is continuous, with a mode for each component, so the jumps between modes move it."""
+
+    def __call__(self, name: str, fn: dist.Distribution, obs: None) -> tuple[None, Array]:
+        mixture, shape, event_dim = self._unwrap(fn)
+        modes = dist.Normal(LABELS_APART * jnp.arange(mixture.mixture_size))
+        labels = dist.MixtureSameFamily(mixture.mixing_distribution, modes)
+        label = numpyro.sample(LABEL + name, self._wrap(labels, shape, event_dim - mixture.event_dim))
+        values = [
+            numpyro.sample(f"{ADDED}component {number} of {name}", self._wrap(each, shape, event_dim))
+            for number, each in enumerate(mixture.component_distributions)
+        ]
+        picked = jnp.round(label / LABELS_APART).astype(int).reshape(shape + (1,) * mixture.event_dim)
+        return None, jnp.choose(picked, values, mode="clip")
+
+
+class _StandIn(Reparam):
+    def __call__(self, name: str, fn: dist.Distribution, obs: None) -> tuple[None, Array]:
+        transform = biject_to(fn.support)
+        shape = transform.inverse_shape(fn.shape())
+        normal = dist.Normal(0, 2).expand(shape).to_event(len(shape) - len(fn.batch_shape))
+        stand_in = dist.TransformedDistribution(normal, transform)
+        value = numpyro.sample(f"{ADDED}the stand-in for {name}", stand_in)
+        numpyro.factor(f"{ADDED}the prior of {name}", fn.log_prob(value) - stand_in.log_prob(value))
+        return None, value
