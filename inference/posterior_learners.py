@@ -6,7 +6,7 @@ is first held to the model's exact reference, which is itself held to the declar
 
 from collections.abc import Collection
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
@@ -77,6 +77,13 @@ def find_posterior(name: str, learners: Collection[Learner]) -> Learner:
     if model not in FORMS:
         raise InputError(f"{name}: this posterior has no exact form that is affordable. {instead(model, learners)}")
     return exact_form(model)
+
+
+@lru_cache(maxsize=32)  # the same object each time, so that it compiles once
+def for_tests(learner: Learner) -> Learner:
+    """The learner, or a quicker one that believes the same on every trial without feedback."""
+    is_quadrature = learner.step is IDEAL_OBSERVER.step
+    return replace(learner, step=partial(learner.step, tests_only=True)) if is_quadrature else learner
 
 
 def instead(model: Model, learners: Collection[Learner]) -> str:

@@ -94,7 +94,7 @@ def _noting(found: CheckResult) -> Iterator[None]:
 def _compare(found: CheckResult, learner: Learner, values: Values, design: Design, last: int) -> None:
     with warnings.catch_warnings(action="ignore", category=CuewiseWarning):
         with plain_errors(f"{learner.required_model.name}: the reference"):
-            result = compare(design, learner, parameters=values, order="listed", at=[last], draws=500)
+            result = compare(design, learner, parameters=values, order="listed", runs=1, at=[last], draws=500)
         with plain_errors("its result cannot be saved"), TemporaryDirectory() as scratch:
             result.save(scratch)
     gap = f"on the last trial, its choice probabilities are {result.max_gap:.2f} from those of its model's posterior"

@@ -14,10 +14,13 @@ from cuewise.comparisons.ranges import Ranges, ranged
 from cuewise.generative.arguments import by_name
 from cuewise.generative.errors import InputError, argument
 from cuewise.generative.parameters import Parameter, Values
+from cuewise.generative.seeds import DEFAULT_SEED, stream
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.learner import Learner
+from cuewise.inference.model import Model
 from cuewise.inference.posterior_learners import FORMS, exact_form
-from cuewise.inference.reference.declaration_checks import has_trial_sites
+from cuewise.inference.reference.order import ignores_order
+from cuewise.inference.reference.sampler_choice import choose
 from cuewise.inference.registry import find_learner
 from cuewise.inference.response import RESPONSE_SCALE
 
@@ -147,8 +150,13 @@ def _with_values(account: Account, given: Values, ranges: Ranges, example: Trial
         account,
         values=values,
         ranges=tuple(ranged(account.name, learner.parameters, ranges, given)),
-        ignores_order=account.is_posterior and not has_trial_sites(learner.required_model, values, example),
+        ignores_order=account.is_posterior and _ignores_order(learner.required_model, values, example),
     )
+
+
+def _ignores_order(model: Model, values: Values, example: Trials) -> bool:
+    chosen = choose(model, "auto", values, [example], stream(DEFAULT_SEED, "checks"))
+    return ignores_order(model, chosen.sampler, values, [example])
 
 
 def _about_limits(account: Account, example: Trials) -> list[str]:

@@ -15,7 +15,7 @@ from cuewise.inference import streaming
 from cuewise.inference.jax_helpers import Static, float64, in_batches, one_at_a_time, split
 from cuewise.inference.learner import Learner
 from cuewise.inference.model import Model
-from cuewise.inference.posterior_learners import instead
+from cuewise.inference.posterior_learners import for_tests, instead
 from cuewise.inference.reference.evidence import cue_sites, log_likelihood
 from cuewise.inference.registry import LEARNERS
 from cuewise.inference.response import log_choices
@@ -48,13 +48,11 @@ def choices(account: Account, sequences: Sequences, designs: Array, positions: A
         trials = trials._replace(cues=np.pad(trials.cues, ((0, 0), (0, 0), (0, absent))))
         test = sequences.test[place]
         asked = (test != NO_TEST)[..., None]
-        if account.is_posterior and not account.weighed:  # which then computes nothing for the other trials
-            trials = trials._replace(possible=trials.possible & asked)
         if account.weighed:
             found = _by_weighing(account.learner, static, account_values, trials, sequences.keys[0, 0])
         else:
             values = {name: value[case[lanes]] for name, value in traced.items()}
-            found = _by_steps(account.learner, static, values, trials, sequences.keys[place[1:]])
+            found = _by_steps(for_tests(account.learner), static, values, trials, sequences.keys[place[1:]])
         is_that_test = test[:, None] == tests
         return is_that_test / is_that_test.sum(-1, keepdims=True).clip(1) @ np.where(asked, found, 0)
 

@@ -82,7 +82,7 @@ def confirm(design: Design, pair: Pair, values: list[dict[str, Any]], order: str
     is_shuffled = order == "shuffled" and any(
         stage.shuffle and len(stage.trials) > 1 for stage in design.stages[EVERYONE]
     )
-    if is_shuffled and any(each.weighed or (each.is_posterior and not each.ignores_order) for each in accounts):
+    if is_shuffled and any(each.is_posterior and not each.ignores_order for each in accounts):
         runs = REFERENCE_RUNS
     else:
         runs = RUNS if is_shuffled or any(each.learner.random for each in accounts) else 1

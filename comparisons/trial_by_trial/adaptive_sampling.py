@@ -20,7 +20,7 @@ from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.learner import Learner
 from cuewise.inference.quantities import PREDICTION, size_of
-from cuewise.inference.reference.declaration_checks import has_trial_sites, signature
+from cuewise.inference.reference.order import ignores_order
 from cuewise.inference.reference.resuming import resuming
 from cuewise.inference.reference.sampler_choice import choose
 from cuewise.inference.reference.summaries import Reference, TrialSummary
@@ -185,24 +185,14 @@ class References:
         in_order, in_any_order = _evidence(self._trials(place), place.trial)
         copy = place.run % self.copies
         alike = self._first_in_any_order.setdefault((copy, place.group, in_any_order), place)
-        source = alike if place.run > 0 and self._share_a_posterior(place, alike) else place
+        source = alike if place.run > 0 and self._ignores_order else place
         source = self._first_in_order.setdefault((copy, place.group, in_order), source)
         return place if place.run == 0 else source
 
-    def _share_a_posterior(self, one: Place, other: Place) -> bool:
-        """Whether two trials that follow the same trials, in different orders, have the same posterior."""
-        if self.chosen.sampler.ignores_order:
-            return True
-        if self._has_trial_sites:
-            return False
-        first, second = (
-            signature(self.learner.required_model, self.parameters, self._trials(at), at.trial) for at in (one, other)
-        )
-        return np.allclose(first, second, rtol=1e-10, atol=1e-10)
-
     @cached_property
-    def _has_trial_sites(self) -> bool:
-        return has_trial_sites(self.learner.required_model, self.parameters, self.claims[0].schedules[0].trials)
+    def _ignores_order(self) -> bool:
+        sequences = [each.trials for each in self.claims[0].schedules]
+        return ignores_order(self.learner.required_model, self.chosen.sampler, self.parameters, sequences)
 
     def _trials(self, place: Place) -> Trials:
         return self.claims[place.run].schedules[place.group].trials

@@ -23,12 +23,12 @@ from cuewise.generative.trials import Array, Trials
 from cuewise.inference.jax_helpers import float64, keys
 from cuewise.inference.model import CHAINS, Draws, Model, Sampler, at_trial
 from cuewise.inference.reference.diagnostics import mcse
-from cuewise.inference.reference.evidence import cue_sites
+from cuewise.inference.reference.evidence import conditioned, cue_sites
 from cuewise.inference.reference.general.density import factors
 from cuewise.inference.reference.mistakes import refuse_mistakes
 from cuewise.inference.reference.probing import run_declaration
 from cuewise.inference.rewriting import rewritten
-from cuewise.inference.validation import checked_posterior
+from cuewise.inference.validation import checked_posterior, checked_trace, latent_values
 
 LEVEL = 0.001  # how often a correct sampler fails, at most
 RANKED = 25  # draws of each chain, evenly spaced so that they are nearly independent
@@ -88,6 +88,16 @@ def generate(model: Model, parameters: Values, trials: Trials, key: Array) -> tu
     return drawn, values(drawn)
 
 
+def _simulate(model: Model, parameters: Values, trials: Trials, key: Array) -> tuple[Trials, dict, dict]:
+    """What `generate` gives, and the truth: the prediction and the quantities at the last trial."""
+    drawn, sites = generate(model, parameters, trials, key)
+    last = trials.sizes.trials - 1
+    latent = {name: sites[name] for name in latent_values(checked_trace(model, parameters, drawn, key))}
+    again = handlers.trace(handlers.substitute(conditioned(model, last), latent))
+    prediction = again.get_trace(drawn.before(last), **parameters)["prediction"]["value"]
+    return drawn, sites, at_trial(model, sites | {"prediction": prediction}, last)
+
+
 def _as_columns(drawn: list[Array], shape: tuple[int, int]) -> Array:
     """The cues or outcomes (trial, column) that these sites' values stand for, if they are coded in a usual way."""
     joined = 1.0 * jnp.column_stack(drawn)
@@ -127,14 +137,15 @@ def calibration(
             "Write it as a distribution"
         )
     last = trials.sizes.trials - 1
-    simulate = jax.jit(partial(generate, model, model.own(parameters), trials))
+    # The last trial's cues may depend on its outcome, which is therefore drawn even if it is a test.
+    told = trials._replace(feedback=np.r_[trials.feedback[:last], trials.possible[last:]])
+    simulate = jax.jit(partial(_simulate, model, model.own(parameters), told))
     ranks: list[dict[str, float]] = []
     summaries = []
     strays = np.zeros(trials.sizes.outcomes, int)
     for key in keys(rng, simulations):
-        drawn, sites = jax.device_get(simulate(key))
+        drawn, sites, truth = jax.device_get(simulate(key))
         _check_generated(model, parameters, drawn, sites)
-        truth = at_trial(model, sites, last)
         (posterior,) = sampler.sample(model, parameters, drawn, [last], draws, rng)
         strays += _strays(checked_posterior(model, posterior, trials.sizes)["prediction"])
         spaced = np.linspace(0, draws - 1, min(RANKED, draws)).astype(int)

@@ -5,33 +5,28 @@ what it `assumes` is held to the declaration's density, exactly. Any other is he
 declaration gives, which is possible only on the early trials and only up to Monte Carlo error.
 """
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import jax
 import numpy as np
 from numpyro import handlers
-from numpyro.infer.util import log_density
 from scipy.special import softmax
 
 from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
-from cuewise.inference.jax_helpers import ANY_KEY, Static, float64, keys, split
+from cuewise.inference.jax_helpers import float64, keys
 from cuewise.inference.model import Draws, Model, Point, Sampler, at_trial
 from cuewise.inference.quantities import PREDICTION
 from cuewise.inference.reference.diagnostics import mcse
 from cuewise.inference.reference.evidence import conditioned, cue_sites, log_likelihood
-from cuewise.inference.reference.probing import run_declaration
-from cuewise.inference.validation import checked_posterior, checked_trace, latent_values, plain_errors
+from cuewise.inference.reference.probing import for_each_key, run_declaration
+from cuewise.inference.validation import checked_posterior, plain_errors
 
 POINTS = 2  # for each of three amounts of feedback: none, half and all
 PRIOR_DRAWS = 4096
 LEAST_EFFECTIVE = 400  # of those draws, for a trial to be checked
 SAMPLER_DRAWS = 500  # a chain
 ERRORS = 6  # standard errors; there are many comparisons, and a false alarm would set a right sampler aside
-SIGNED_DRAWS = 256
 
 
 class Agreement(NamedTuple):
@@ -85,7 +80,7 @@ def _by_importance_sampling(
     draw_keys = keys(rng, PRIOR_DRAWS)
     weighted = {}
     for index in sorted({0, last, *(2**power for power in range(last.bit_length()))}):
-        logs, records = _from_prior(model, parameters, trials.before(index), index, draw_keys)
+        logs, records = for_each_key(_weighed, model, parameters, trials.before(index), index, draw_keys)
         weights = softmax(np.fmax(logs, -1e300))
         if 1 / (weights**2).sum() < LEAST_EFFECTIVE:
             break
@@ -121,12 +116,6 @@ def _apart(draws: Draws, values: Array, weights: Array, with_mean: bool) -> bool
     return False
 
 
-def _from_prior(model: Model, parameters: Values, trials: Trials, index: int, draw_keys: Array) -> Any:
-    return jax.device_get(
-        _each_key(_weighed, model, *split(model.parameters, model.own(parameters)), trials, index, draw_keys)
-    )
-
-
 def _weighed(model: Model, parameters: Values, trials: Trials, index: Array, key: Array) -> tuple[Array, dict]:
     """For one draw from the prior: its log likelihood, and what a sampler records of it."""
     sites = handlers.trace(handlers.seed(conditioned(model, index), key)).get_trace(trials, **parameters)
@@ -134,35 +123,3 @@ def _weighed(model: Model, parameters: Values, trials: Trials, index: Array, key
     if cue_sites(model, parameters, trials):  # a sampler may give the quantities from before the trial's cues, or after
         return log_likelihood(sites), {"prediction": records["prediction"]}
     return log_likelihood(sites), records
-
-
-@partial(jax.jit, static_argnums=(0, 1, 2))
-def _each_key(
-    function: Callable, model: Model, static: Static, traced: Values, trials: Trials, shared: Array, draw_keys: Array
-) -> Any:
-    return jax.lax.map(partial(function, model, dict(static) | dict(traced), trials, shared), draw_keys, batch_size=32)
-
-
-@float64
-def has_trial_sites(model: Model, parameters: Values, trials: Trials) -> bool:
-    """Whether the declaration has a latent site for each trial, as for a drift or a change point."""
-
-    def latent_shapes(trials: Trials) -> Any:
-        return jax.eval_shape(lambda: latent_values(checked_trace(model, model.own(parameters), trials, ANY_KEY)))
-
-    return latent_shapes(trials) != latent_shapes(trials.padded(trials.sizes.trials + 1))
-
-
-@float64
-def signature(model: Model, parameters: Values, trials: Trials, index: int) -> Array:
-    """The log density before a trial, and the prediction for it, at many fixed draws from the prior.
-
-    Two trials with the same signature have the same posterior prediction, unless the model `has_trial_sites`.
-    """
-    fixed = (_signed, model, *split(model.parameters, model.own(parameters)))
-    return np.asarray(_each_key(*fixed, trials.before(index), index, keys(np.random.default_rng(0), SIGNED_DRAWS)))
-
-
-def _signed(model: Model, parameters: Values, trials: Trials, index: Array, key: Array) -> Array:
-    log, sites = log_density(handlers.seed(conditioned(model, index), key), (trials,), parameters, {})
-    return jax.numpy.append(log, sites["prediction"]["value"][index])

@@ -6,6 +6,7 @@ of every other trial without feedback, so that the prediction's mean becomes E[P
 """
 
 from collections.abc import Callable
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -83,31 +84,30 @@ def conditioned(model: Model, index: Array) -> Callable[..., None]:
     def declaration(trials: Trials, /, **parameters: Array) -> None:
         with handlers.block():
             generated = cue_sites(model, parameters, trials)
-        with handlers.trace() as sites, handlers.block(hide=list(generated)):
+        if not generated:
+            return rewritten(model.declaration)(trials, **parameters)
+        with handlers.block(hide=[*generated, "prediction"]), handlers.trace() as sites:
             rewritten(model.declaration)(trials, **parameters)
-        if generated:
-            again = handlers.substitute(rewritten(model.declaration), latent_values(sites))
-            with handlers.block():
-                log = _log_of_cues(again, parameters, trials, index, generated)
-            numpyro.factor(f"{ADDED}the cues", log)
+        again = handlers.substitute(rewritten(model.declaration), latent_values(sites))
+        prediction = jnp.asarray(sites["prediction"]["value"], float)
+        with handlers.block():
+            log, expected = _given_cues(partial(again, **parameters), trials, index, generated, prediction[index])
+        numpyro.factor(f"{ADDED}the cues", log)
+        numpyro.deterministic("prediction", prediction.at[index].set(expected))
 
     return declaration
 
 
-def _log_of_cues(
-    declaration: Callable,
-    parameters: Values,
-    trials: Trials,
-    index: Array,
-    generated: dict[str, CueSite],
-) -> Array:
-    """The log density of the cues of the trials with feedback, once trial `index` is among them."""
+def _given_cues(
+    declaration: Callable, trials: Trials, index: Array, generated: dict[str, CueSite], prediction: Array
+) -> tuple[Array, Array]:
+    """The log density of the cues of trial `index` and of those with feedback; and that trial's prediction."""
     present = (jnp.arange(trials.sizes.trials) == index)[:, None] & trials.possible
 
     def given(outcomes: Array) -> tuple[Array, Array]:
         """The log density of the cues, and that of these outcomes on the present trial."""
         told = trials._replace(outcomes=trials.outcomes + present * outcomes, feedback=trials.feedback | present)
-        sites = handlers.trace(declaration).get_trace(told, **parameters)
+        sites = handlers.trace(declaration).get_trace(told)
         total = jnp.zeros(())
         for name, (axis, _) in generated.items():
             log = log_density_of(sites[name])
@@ -115,14 +115,21 @@ def _log_of_cues(
         log = log_density_of(sites["outcome"])
         return total, log[index].sum() if log.ndim else log
 
-    # As in naive Bayes, a trial's cues may depend on its outcome, which is not known yet and is summed out. Where
-    # outcomes cannot be listed, `mistakes.py` refuses that.
     patterns = next((each.summed_over for each in generated.values() if each.summed_over is not None), None)
     if patterns is None:
-        return given(0)[0]
+        return given(0)[0], prediction
+    # As in naive Bayes, the cues depend on the trial's outcome. That is not known yet, and is summed out. Where
+    # outcomes cannot be listed, `mistakes.py` refuses such a model.
     cues, outcomes = jax.vmap(given)(patterns)
-    possible = (patterns <= present.any(0)).all(1)
-    return jax.nn.logsumexp(cues + jax.nn.log_softmax(jnp.where(possible, outcomes, -jnp.inf)))
+    possible = present.any(0)
+    prior = jax.nn.log_softmax(jnp.where((patterns <= possible).all(1), outcomes, -jnp.inf))
+    # A prediction that is the outcome's chance before the cues are seen becomes its chance after them.
+    before, after = (jax.nn.softmax(each) @ patterns for each in (prior, prior + cues))
+    stated = prediction * possible
+    if (patterns.sum(1) == 1).all():  # outcomes that exclude each other share out their chances among the possible
+        stated /= stated.sum()
+    is_prior = jnp.allclose(stated, before, rtol=1e-7, atol=1e-12)
+    return jax.nn.logsumexp(prior + cues), jnp.where(is_prior, after, prediction)
 
 
 def is_exclusive(outcome: Site, count: int) -> bool:

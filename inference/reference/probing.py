@@ -1,8 +1,8 @@
-"""One run of a declaration, with all that its checks ask about. They share it, so it is compiled only once."""
+"""Running a declaration for its checks. They share one run, with all that they ask about, so it compiles only once."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 from numpyro import handlers
@@ -46,3 +46,18 @@ def _run(model: Model, static: Static, traced: Values, trials: Trials, given: Ma
         fixed_logs=log_density_of(outcome | {"value": outcome["fn"].support.feasible_like(outcome["value"])}),
         exclusive=is_exclusive(outcome, trials.sizes.outcomes),
     )
+
+
+def for_each_key(
+    function: Callable, model: Model, parameters: Values, trials: Trials, index: int, draw_keys: Array
+) -> Any:
+    """`function(model, parameters, trials, index, key)` for many keys, stacked."""
+    fixed = (function, model, *split(model.parameters, model.own(parameters)))
+    return jax.device_get(_each_key(*fixed, trials, index, draw_keys))
+
+
+@partial(jax.jit, static_argnums=(0, 1, 2))
+def _each_key(
+    function: Callable, model: Model, static: Static, traced: Values, trials: Trials, index: Array, draw_keys: Array
+) -> Any:
+    return jax.lax.map(partial(function, model, dict(static) | dict(traced), trials, index), draw_keys, batch_size=32)

@@ -41,11 +41,14 @@ def init(parameters: Values, sizes: Sizes, key: Array) -> State:
     return State(Statistics.empty(sizes), jnp.arange(sizes.cues), mean, jnp.zeros(sizes.cues, bool), jnp.array(False))
 
 
-def step(parameters: Values, state: State, trial: Trials, largest: int = MAX_CUES) -> tuple[State, Beliefs]:
-    """`largest` is the most cues that a group can have. Nothing is computed for a trial with no possible outcome."""
+def step(
+    parameters: Values, state: State, trial: Trials, largest: int = MAX_CUES, tests_only: bool = False
+) -> tuple[State, Beliefs]:
+    """`largest` is the most cues that a group can have. With `tests_only`, beliefs lag on trials with feedback."""
+    wanted = trial.possible.any() & ~(tests_only & trial.feedback.any())
 
     def refresh_if_needed(_: int, state: State) -> State:
-        needed = _in_any_lane(state.stale.any() & trial.possible.any())
+        needed = _in_any_lane(state.stale.any() & wanted)
         return jax.lax.cond(needed, partial(_refresh, parameters, largest), lambda same: same, state)
 
     state = jax.lax.fori_loop(0, len(trial.cues), refresh_if_needed, state)

@@ -180,8 +180,8 @@ def _slope(problem: Problem, position: Array, prior_power: Array, power: Array) 
 
 def _values(problem: Problem, latent: dict[str, Array]) -> dict[str, Array]:
     """Every latent and derived site, from the unconstrained values of the latent ones."""
-    model, parameters, trials, _ = problem
-    return constrain_fn(rewritten(model.declaration), (trials,), parameters, latent, return_deterministic=True)
+    model, parameters, trials, index = problem
+    return constrain_fn(conditioned(model, index), (trials,), parameters, latent, return_deterministic=True)
 
 
 def _records(problem: Problem, position: Array) -> dict[str, Array]:

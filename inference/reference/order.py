@@ -1,0 +1,73 @@
+"""Whether a model's posterior depends on the order of the trials, or only on which of them came earlier.
+
+Where it does not, all the runs of a design can share one reference.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpyro import handlers
+from numpyro.infer.util import log_density
+
+from cuewise.generative.parameters import Values
+from cuewise.generative.trials import Array, Trials, take
+from cuewise.inference.jax_helpers import ANY_KEY, float64, keys
+from cuewise.inference.model import Model, Sampler
+from cuewise.inference.reference.evidence import conditioned
+from cuewise.inference.reference.mistakes import reversed_from
+from cuewise.inference.reference.probing import for_each_key
+from cuewise.inference.validation import checked_trace, latent_values
+
+SHUFFLES = 16
+SHORTEST = 32  # trials in each, which are drawn from those given
+PRIOR_DRAWS = 256
+
+
+@float64
+def ignores_order(model: Model, sampler: Sampler, parameters: Values, sequences: list[Trials]) -> bool:
+    """Whether the posterior does so on trials like these. The `sampler` must have been held to the declaration.
+
+    A latent site for each trial may be a drift, or a hidden node that leaves the order idle. Only the model's own
+    sampler can tell which. Without such sites, the declaration is asked: on shuffled trials, many draws from its prior
+    must keep their density and their prediction.
+    """
+    if sampler.ignores_order:
+        return True
+    if _has_trial_sites(model, parameters, sequences[0]):
+        return False
+    rng = np.random.default_rng(0)
+    signature = partial(for_each_key, _signed, model, parameters, draw_keys=keys(rng, PRIOR_DRAWS))
+    return all(
+        np.allclose(signature(*one), signature(*other), rtol=1e-10, atol=1e-10)
+        for trials in sequences
+        for one, other in _shuffles(trials, rng)
+    )
+
+
+def _has_trial_sites(model: Model, parameters: Values, trials: Trials) -> bool:
+    def latent_shapes(trials: Trials) -> dict[str, jax.ShapeDtypeStruct]:
+        return jax.eval_shape(lambda: latent_values(checked_trace(model, model.own(parameters), trials, ANY_KEY)))
+
+    return latent_shapes(trials) != latent_shapes(trials.padded(trials.sizes.trials + 1))
+
+
+def _shuffles(trials: Trials, rng: np.random.Generator) -> Iterator[tuple[tuple[Trials, int], tuple[Trials, int]]]:
+    """Pairs of a sequence and a trial in it. In both, that trial follows the same feedback, in another order."""
+    count = max(trials.sizes.trials, SHORTEST)
+    for shuffle in range(SHUFFLES):
+        mixed = take(trials, rng.integers(trials.sizes.trials, size=count))
+        if shuffle % 2:  # trials that are all alike would hide their order
+            mixed = reversed_from(count // 4, mixed._replace(cues=rng.permuted(mixed.cues, axis=1)))
+        index, later = np.sort(rng.integers(count // 2, count, size=2)).tolist()
+        others = np.delete(np.arange(count), index)
+        order = np.r_[rng.permutation(others[:later]), index, others[later:]]
+        yield (mixed.before(index), index), (take(mixed.before(index), order), later)
+
+
+def _signed(model: Model, parameters: Values, trials: Trials, index: Array, key: Array) -> Array:
+    """The log density of one draw from the prior, and its prediction for a trial."""
+    log, sites = log_density(handlers.seed(conditioned(model, index), key), (trials,), parameters, {})
+    return jnp.append(log, sites["prediction"]["value"][index])
