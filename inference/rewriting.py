@@ -1,8 +1,9 @@
-"""Three NumPyro idioms that a sampler cannot take as they are, each rewritten as an equal model that it can.
+"""NumPyro idioms that a sampler cannot take as they are, each rewritten as an equal model that it can.
 
 - `obs_mask=` imputes what is masked, which adds a latent site. Here it only masks.
 - A prior that cannot be drawn from, such as `ImproperUniform`, becomes one that can, times a factor that corrects it.
 - A point mass has no density. A mixture with one becomes a draw from each component, and a label that picks one.
+- A Beta or Dirichlet with small concentrations has much of its mass where a float rounds to 1. It is drawn as logits.
 
 The site keeps its name and its distribution. The names of the sites that are added begin with ADDED.
 """
@@ -13,6 +14,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpyro
+from jax.nn import log_sigmoid
+from jax.scipy.special import betaln
 from numpyro import distributions as dist
 from numpyro import handlers
 from numpyro.distributions.transforms import biject_to
@@ -30,7 +33,7 @@ LABELS_APART = 20.0  # standard deviations, so that no label is ever taken for i
 
 def rewritten(declaration: Callable) -> Callable:
     """The declaration, as everything that draws from it or samples its posterior reads it."""
-    return handlers.reparam(_OnlyMask(declaration), _rewriting)
+    return handlers.reparam(_WholeShapes(_OnlyMask(declaration)), _rewriting)
 
 
 def layers(distribution: dist.Distribution) -> Iterator[dist.Distribution]:
@@ -71,6 +74,15 @@ class _OnlyMask(Messenger):
                 site["stop"] = True
 
 
+class _WholeShapes(Messenger):
+    """Moves a site's `sample_shape` into its distribution, since NumPyro's reparameterisers overlook it."""
+
+    def process_message(self, site: Site) -> None:
+        if site["type"] == "sample" and site["value"] is None and site["kwargs"].get("sample_shape"):
+            site["fn"] = site["fn"].expand_by(site["kwargs"]["sample_shape"])
+            site["kwargs"]["sample_shape"] = ()
+
+
 def _rewriting(site: Site) -> Reparam | None:
     if site["value"] is not None or is_masked(site["fn"]):
         return None
@@ -79,6 +91,8 @@ def _rewriting(site: Site) -> Reparam | None:
         return _Constant()
     if isinstance(core, dist.MixtureGeneral) and has_point_mass(core):
         return _ByComponent()
+    if isinstance(core, dist.Beta | dist.Dirichlet):
+        return _ByLogits()
     if type(core).sample is dist.Distribution.sample:
         return _StandIn()
     return None
@@ -110,6 +124,42 @@ class _ByComponent(Reparam):
         ]
         picked = jnp.round(label / LABELS_APART).astype(int).reshape(shape + (1,) * mixture.event_dim)
         return None, jnp.choose(picked, values, mode="clip")
+
+
+class _LogitOfBeta(dist.Distribution):
+    pytree_data_fields = ("a", "b")
+    support = dist.constraints.real
+
+    def __init__(self, a: Array, b: Array) -> None:
+        self.a, self.b = a, b
+        super().__init__(jnp.shape(a))
+
+    def sample(self, key: Array, sample_shape: tuple[int, ...] = ()) -> Array:
+        one, other = jax.random.split(key)
+        shape = self.shape(sample_shape)
+        return jax.random.loggamma(one, self.a, shape) - jax.random.loggamma(other, self.b, shape)
+
+    def log_prob(self, value: Array) -> Array:
+        return self.a * log_sigmoid(value) + self.b * log_sigmoid(-value) - betaln(self.a, self.b)
+
+
+class _ByLogits(Reparam):
+    """By stick-breaking: each share but the last takes a Beta part of what the earlier ones have left."""
+
+    def __call__(self, name: str, fn: dist.Distribution, obs: None) -> tuple[None, Array]:
+        core = core_of(fn)
+        is_beta = isinstance(core, dist.Beta)
+        concentration = jnp.stack([core.concentration1, core.concentration0], -1) if is_beta else core.concentration
+        concentration = 1.0 * jnp.broadcast_to(concentration, (*fn.shape(), 2) if is_beta else fn.shape())
+        remaining = concentration[..., ::-1].cumsum(-1)[..., -2::-1]
+        parts = _LogitOfBeta(concentration[..., :-1], remaining).to_event(fn.event_dim + is_beta)
+        logits = numpyro.sample(f"{ADDED}the logits of {name}", parts)
+        nothing = jnp.zeros((*logits.shape[:-1], 1))
+        taken = jnp.concatenate([log_sigmoid(logits), nothing], -1)
+        left = jnp.concatenate([nothing, log_sigmoid(-logits).cumsum(-1)], -1)
+        limits = jnp.finfo(logits.dtype)
+        shares = jnp.clip(jnp.exp(taken + left), limits.tiny, 1 - limits.eps)
+        return None, shares[..., 0] if is_beta else shares
 
 
 class _StandIn(Reparam):

@@ -18,6 +18,7 @@ from numpyro.infer.reparam import LocScaleReparam
 from numpyro.infer.util import constrain_fn, potential_energy, unconstrain_fn
 from numpyro.primitives import Messenger
 
+from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.jax_helpers import ANY_KEY, Static, keys, split
@@ -145,7 +146,8 @@ def _unconstrained_draw(problem: Problem, key: Array, even: Array) -> dict[str, 
 
 
 def _draw(problem: Problem, key: Array, even: Array, level: Array) -> Array:
-    checked_trace(problem.model, problem.parameters, problem.trials, key)
+    if not latent_values(checked_trace(problem.model, problem.parameters, problem.trials, key)):
+        raise InputError(f"{problem.model.name}: the declaration samples no latent site, so it has no posterior")
     drawn = _unconstrained_draw(problem, key, even)
     return ravel_pytree(jax.tree.map(lambda site: jnp.where(level, site.ravel()[:1], site), drawn))[0]
 
