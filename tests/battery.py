@@ -1,9 +1,10 @@
 """Hard models, written as a user would write them, each with an exact answer that shares no code with cuewise.
 
-`python tests/battery.py` prints the table of the manual.
+`python tests/battery.py` prints the table of the manual. Words after it pick the models whose names hold any of them.
 """
 
 import runpy
+import sys
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -12,13 +13,13 @@ from typing import NamedTuple
 import jax.numpy as jnp
 import numpy as np
 import numpyro
+import pandas as pd
 from numpyro import distributions as dist
 from scipy import special, stats
 
 import cuewise
 from cuewise.extending import BAYESIAN_DERIVED_ATTENTION, RESPONSE_SCALE, WEIGHT, Learner, Model, observe
 
-SEEDS = range(5)
 NEAR_ZERO = np.geomspace(1e-9, 12, 20_000)
 LINE = np.unique(np.r_[-NEAR_ZERO, NEAR_ZERO, np.linspace(-3, 3, 600_000)])  # fine enough for any peak below
 
@@ -30,6 +31,8 @@ def design(*trials, repeat, tests):
 APART = design("A+", "B-", repeat=20, tests=["A?", "B?"])
 TOGETHER = design("A.B+", repeat=12, tests=["A?"])
 TWINS = design("A.X -> I", "B -> II", repeat=10, tests=["A -> ?"])
+REVERSAL = np.array([1] * 8 + [0] * 2)
+REVERSED = ["A+" if came else "A-" for came in REVERSAL] + ["A?"]
 
 
 def user_learner(name, weights, noise=lambda prediction: dist.Normal(prediction, 1.0)):
@@ -172,8 +175,65 @@ def exact_unknown_noise(case):
     return found
 
 
+def bernoulli(trials, chance):
+    with numpyro.handlers.mask(mask=trials.feedback):
+        numpyro.sample("outcome", dist.Bernoulli(numpyro.deterministic("prediction", chance)), obs=trials.outcomes)
+
+
+def rhythm(trials):
+    """Outcomes come in waves. Each harmonic is a mode."""
+    frequency = numpyro.sample("frequency", dist.Uniform(0, np.pi))
+    phase = numpyro.sample("phase", dist.Uniform(0, 2 * np.pi))
+    observe(trials, 0.5 + 0.5 * jnp.cos(frequency * np.arange(trials.sizes.trials) + phase)[:, None], 0.55**2)
+
+
+def exact_rhythm(case):
+    frequency, phase = np.meshgrid(np.pi * (np.arange(1000) + 0.5) / 1000, 2 * np.pi * np.arange(200) / 200)
+    waves = 0.5 + 0.5 * np.cos(frequency[..., None] * np.arange(13) + phase[..., None])
+    logs = stats.norm.logpdf([1, 0, 0] * 4, waves[..., :12], 0.55).sum(-1)
+    return [choice(np.average(waves[..., 12], weights=np.exp(logs)))]
+
+
+def change_point(trials):
+    """The likelihood has steps in the time of the change, and no slope."""
+    before, after = numpyro.sample("rates", dist.Beta(1, 1).expand([2]))
+    time = numpyro.sample("time", dist.Uniform(0, 20))
+    bernoulli(trials, jnp.where(np.arange(trials.sizes.trials) < time, before, after)[:, None])
+
+
+def exact_change_point(case):
+    chances, means = [], []
+    for count in range(1, 21):  # of the trials before the change
+        early, late = (np.array([1 + part.sum(), 1 + (1 - part).sum()]) for part in np.split(REVERSAL, [count]))
+        chances.append(special.beta(*early) * special.beta(*late))
+        current = late if count <= len(REVERSAL) else early
+        means.append(current[0] / current.sum())
+    return [np.average(means, weights=chances)]
+
+
+def random_walk(trials):
+    step = numpyro.sample("step", dist.HalfCauchy(0.1))
+    observe(trials, numpyro.sample("state", dist.GaussianRandomWalk(step, trials.sizes.trials))[:, None], 0.09)
+
+
+def exact_random_walk(case):
+    step = np.geomspace(1e-4, 30, 4000)
+    covariance = step[:, None, None] ** 2 * np.minimum.outer(np.arange(1, 12), np.arange(1, 12))
+    observed = covariance[:, :10, :10] + 0.09 * np.eye(10)
+    solved = np.linalg.inv(observed) @ REVERSAL
+    logs = -(solved @ REVERSAL + np.linalg.slogdet(observed)[1]) / 2 + stats.halfcauchy.logpdf(step, 0, 0.1)
+    return [choice(np.average((covariance[:, 10, :10] * solved).sum(1), weights=step * np.exp(logs)))]
+
+
+def all_or_none(trials):
+    """Most of this prior is nearer to 0 or 1 than a float can say."""
+    bernoulli(trials, trials.cues @ numpyro.sample("rate", dist.Beta(0.01, 0.01), sample_shape=trials.sizes[:2]))
+
+
 def by_quadrature(case):
-    found = cuewise.compare(case.design, parameters=case.parameters, order="listed", at=case.at, sampler="exact")
+    found = cuewise.compare(
+        case.design, parameters=case.parameters, order="listed", runs=1, at=case.at, sampler="exact"
+    )
     return found.choices["batch"]
 
 
@@ -196,11 +256,16 @@ def sceptical(design, at, *values):
     return Case(BARE, by_quadrature, at, design, dict(zip(names, values, strict=True)))
 
 
+def bare(declaration, exact, trials, rule="softmax", scale=5, at=None):
+    """A case with nothing but a declaration, on trials such as `AB+`. By default, the last is compared."""
+    learner = with_model(Model(name=declaration.__name__, declaration=declaration, parameters=()))
+    return Case(replace(learner, response=rule), exact, [at or len(trials)], written(trials), {"response_scale": scale})
+
+
 def declared(name):
     """A case of `inputs/declarations.py`, whose exact answer is for the first outcome."""
     ((declaration, trials, at, rule, scale, exact),) = [each for each in DECLARED["CASES"] if each[0].__name__ == name]
-    learner = replace(with_model(Model(name=name, declaration=declaration, parameters=())), response=rule)
-    return Case(learner, lambda case: [exact], [at], written(trials), {"response_scale": scale})
+    return bare(declaration, lambda case: [exact], trials, rule, scale, at)
 
 
 def written(trials):
@@ -260,22 +325,37 @@ CASES = {
     "A Categorical outcome": declared("categorical"),
     "`obs_mask`": declared("with_obs_mask"),
     "Ordered weights, by `ImproperUniform`": declared("ordered"),
+    "A rhythm of unknown frequency": bare(rhythm, exact_rhythm, ["A+", "A-", "A-"] * 4 + ["A?"]),
+    "A change at an unknown time": bare(change_point, exact_change_point, REVERSED, "matching"),
+    "A random walk of unknown step": bare(random_walk, exact_random_walk, REVERSED),
+    "Beta(.01, .01)": bare(all_or_none, lambda case: [1.01 / 1.02], ["A+", "A?"], "matching"),
 }
+HARDEST = [name for name in CASES if any(word in name for word in ("latent cause", "tanh", "point mass", "vague"))]
 
 
-def trials_of(name):
-    """For each seed: whether the reference was trusted, and its largest error in a choice probability."""
+def errors(name, seeds):
+    """A row for each seed and trial: whether the seed was trusted, the error in a choice probability, and its MCSE."""
     case, found = CASES[name], []
     with warnings.catch_warnings(action="ignore", category=cuewise.CuewiseWarning):
         exact = np.asarray(case.exact(case))
-        for seed in SEEDS:
-            options = {"parameters": case.parameters, "order": "listed", "at": case.at, "seed": seed}
+        for seed in range(seeds):
+            options = {"parameters": case.parameters, "order": "listed", "runs": 1, "at": case.at, "seed": seed}
             result = cuewise.compare(case.design, case.learner, **options)
-            found.append((result.trusted, abs(result.choices["batch"] - exact).max()))
-    return found
+            rows = result.choices[: len(exact)]
+            found.append(rows.assign(seed=seed, trusted=result.trusted, error=rows["batch"] - exact))
+    return pd.concat(found)[["seed", "trusted", "error", "mcse"]]
+
+
+def standardised_error(rows):
+    """The root mean square of the errors divided by their MCSEs. It is near 1 if those are right."""
+    return np.sqrt(((rows["error"] / rows["mcse"]) ** 2).mean())
 
 
 if __name__ == "__main__":
-    for name in CASES:
-        trusted, errors = np.transpose(trials_of(name))
-        print(f"| {name} | {trusted.sum():.0f} | {errors[trusted == 1].max(initial=0):.3f} |", flush=True)
+    for name in (name for name in CASES if any(word in name for word in sys.argv[1:] or [""])):
+        seeds = 20 if name in HARDEST else 5
+        rows = errors(name, seeds).query("trusted")
+        cells = (
+            f"{rows['seed'].nunique()} of {seeds} | {rows['error'].abs().max():.3f} | {standardised_error(rows):.2f}"
+        )
+        print(f"| {name} | {cells} |", flush=True)
