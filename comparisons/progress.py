@@ -12,6 +12,7 @@ from tqdm.auto import tqdm
 LONG = 120  # seconds still to come that deserve a note
 DELAY = 0.5  # seconds before a bar appears, so that quick work shows none
 SETTLING = 5  # seconds of steps, before which their pace means little
+WITHOUT_ESTIMATE = "{l_bar}{bar}| {n_fmt}/{total_fmt} [{elapsed}]"
 
 
 class Status(NamedTuple):
@@ -37,8 +38,8 @@ def watching(watcher: Callable[[Status], None]) -> Iterator[None]:
 
 
 @contextmanager
-def progress(label: str, total: int, unit: str, advice: str, shown: bool = True) -> Iterator[Callable[..., None]]:
-    """Follow work of `total` like steps.
+def progress(label: str, total: int, unit: str, advice: str, shown: bool = True, even: bool = True) -> Iterator[Callable[..., None]]:
+    """Follow work of `total` steps.
 
     Args:
         label: What is being done.
@@ -46,12 +47,15 @@ def progress(label: str, total: int, unit: str, advice: str, shown: bool = True)
         unit: What a step is.
         advice: How to shorten the work, as it would follow "To shorten it,".
         shown: False for work that is only a step of something larger.
+        even: False if the steps are unlike one another, as in a search. The time left is then never guessed, and a
+            note gives the time taken so far.
 
     Yields:
         A function to call after each step, or with the number of steps after several.
     """
     watcher = _watcher.get()
     marks: list[tuple[float, int]] = []  # the time of each call, and the steps done by then
+    began = monotonic()
     announced = 0.0  # seconds in all
 
     def step(count: int = 1) -> None:
@@ -60,16 +64,21 @@ def progress(label: str, total: int, unit: str, advice: str, shown: bool = True)
         marks.append((monotonic(), done))
         bar.update(count)
         elapsed = marks[-1][0] - marks[0][0]  # the first step's time went mostly on compiling
-        left = _pace(marks) * (total - done) if elapsed >= SETTLING else None
+        left = _pace(marks) * (total - done) if even and elapsed >= SETTLING else None
         if shown and watcher:
             watcher(Status(label, done, total, left))
         elif shown and left and left > LONG and elapsed + left > 2 * announced:
             announced = elapsed + left
             pace = f"{done:,} of {total:,} {unit}s are done, and at this pace the rest will take {in_words(left)}"
             tqdm.write(f"note: {label}: {pace}. To shorten it, {advice}", file=sys.stderr)
+        elif shown and not even and done < total and (taken := marks[-1][0] - began) > max(LONG, 4 * announced):
+            announced = taken
+            so_far = f"{done:,} of {total:,} {unit}s are done after {in_words(taken)}, and the rest may be quicker or slower"
+            tqdm.write(f"note: {label}: {so_far}. To shorten it, {advice}", file=sys.stderr)
 
     hidden = None if shown and not watcher else True  # None hides it where there is no terminal
-    with tqdm(desc=label, total=total, unit=unit, disable=hidden, leave=False, delay=DELAY) as bar:
+    form = None if even else WITHOUT_ESTIMATE
+    with tqdm(desc=label, total=total, unit=unit, disable=hidden, leave=False, delay=DELAY, bar_format=form) as bar:
         yield step
 
 

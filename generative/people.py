@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuewise.generative import people_display
+from cuewise.generative.designs.design import Design
 from cuewise.generative.designs.notation import NOTHING, unique
 from cuewise.generative.errors import InputError, argument, unknown
 from cuewise.generative.trials import Array, Schedule, Trials, stack, take
@@ -79,6 +80,7 @@ class People:
     restarts: Array | None = None
     conditions: Array | None = None  # (person, trial) text
     origin: Origin | None = None
+    design: Design | None = None  # in which the outcomes were looked up
 
     @property
     def ids(self) -> tuple[str, ...]:

@@ -39,7 +39,7 @@ def _rows(data: xr.Dataset, chosen: Array, values: Array, measure: str, response
     return pd.DataFrame(values[:, chosen].T, pd.MultiIndex.from_frame(pd.DataFrame(levels)), sources(data))
 
 
-def _shares(data: xr.Dataset) -> Array:
+def shares(data: xr.Dataset) -> Array:
     """People's choices as indicators, and then each learner's probabilities (source, person, trial, answer)."""
     made = data["response"].values[..., None] == np.arange(data.sizes["answer"])
     return np.concatenate([made[None], data["probability"].values])
@@ -70,11 +70,11 @@ def _in_order(data: xr.Dataset, table: pd.DataFrame) -> pd.DataFrame:
 
 def at_tests(data: xr.Dataset) -> pd.DataFrame:
     """Each person's share of each choice, and mean rating, for each kind of trial without feedback."""
-    shares = _shares(data)
+    chosen = shares(data)
     tests = ~data["feedback"].values
-    offered = ((shares[1] > 0) | (shares[0] > 0)) & (tests & (data["response"].values >= 0))[..., None]
+    offered = (chosen > 0).any(0) & (tests & (data["response"].values >= 0))[..., None]
     parts = [
-        _rows(data, offered[..., index], shares[..., index], CHOICE, str(answer))
+        _rows(data, offered[..., index], chosen[..., index], CHOICE, str(answer))
         for index, answer in enumerate(data["answer"].values)
     ]
     rows = _in_order(data, pd.concat(parts + _ratings(data, tests)))
@@ -84,7 +84,7 @@ def at_tests(data: xr.Dataset) -> pd.DataFrame:
 def in_training(data: xr.Dataset) -> pd.DataFrame:
     """On each trial with feedback: whether the choice was the outcome that followed, and the rating."""
     feedback = data["feedback"].values
-    accuracy = (_shares(data) * data["correct"].values).sum(-1)
+    accuracy = (shares(data) * data["correct"].values).sum(-1)
     choices = _rows(data, feedback & (data["response"].values >= 0), accuracy, CHOICE, ACCURACY)
     return _in_order(data, pd.concat([choices, *_ratings(data, feedback)]))
 

@@ -84,11 +84,6 @@ class Candidate:
             values[..., index] = each.from_unit(position[..., index])
         return values
 
-    def check(self, trials: Trials) -> None:
-        """Refuse stacked trials that the learner cannot run."""
-        for person, possible in enumerate(trials.possible):
-            self.learner.check(self.defaults, take(trials, (person, possible.any(-1))))  # without the padding
-
 
 def candidates(
     learners: str | Learner | Sequence[str | Learner],

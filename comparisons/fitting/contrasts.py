@@ -3,9 +3,10 @@
 People differ, so an interval must come from how much they do, and not from how many trials they had:
 
 - `ml`: the difference between the means of people's own estimates, with Welch's t interval, or the paired one.
-- `pooled`: each condition gets one set of parameters. Each person's pull on it gives a jackknife pseudo-value, and
-  those go into the same t interval.
+- `pooled`: each condition gets one set of parameters, which is fitted again to each resample of its people.
 - `hierarchical`: each condition gets a group of its own, and the interval is the posterior's.
+
+The same id in two conditions may be one person or two, and only the user knows which. It is two unless they say so.
 """
 
 import os
@@ -17,76 +18,89 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
-from cuewise.comparisons.fitting import identifiability
+from cuewise.comparisons.fitting import bootstrap, identifiability
 from cuewise.comparisons.fitting.candidates import Candidate
+from cuewise.comparisons.fitting.cohorts import Crowd
 from cuewise.comparisons.fitting.hierarchical.sampling import TAIL
-from cuewise.comparisons.fitting.likelihood import Likelihood
-from cuewise.comparisons.fitting.maximum_likelihood import Estimates
 from cuewise.comparisons.fitting.tasks import Fitted, Method, fit_all
-from cuewise.generative.errors import argument
-from cuewise.generative.people import People, only
+from cuewise.generative.errors import InputError, argument
+from cuewise.generative.people import People
 from cuewise.generative.trials import Array
 
 MAX_CONDITIONS = 12
-STEP = 1e-4  # along a search range, over which the curvature is measured
+MAX_DRAWS = 2000  # of each condition, since each is set against all of the other's
+TESTS = {  # for different people, and for the same
+    "ml": ("Welch's t", "paired t"),
+    "pooled": ("unpaired bootstrap", "paired bootstrap"),
+    "hierarchical": ("posterior, independent groups",) * 2,
+}
 
 
 class Sample(NamedTuple):
     """What is known of one learner's parameters in one condition."""
 
-    values: Array  # (person or draw, parameter); NaN where it cannot be vouched for
+    subjects: Array  # (person,)
+    values: Array  # (person, resample or draw, parameter)
     typical: Array  # (parameter,)
+    doubts: list[str]  # for each parameter, why it can have no interval; empty if it can
+
+
+def subjects(people: People, paired: bool | None) -> Array:
+    """A number for each sequence, which those of one person share if the design is `paired`."""
+    if not paired:
+        return np.arange(len(people.ids))
+    if not _ids_recur(people):
+        raise InputError(
+            f"{argument('paired', True)} needs the same id in several conditions, and there is none. Name both the "
+            f"id's column and the condition's in {argument('participant')}, and the latter in {argument('condition')}"
+        )
+    assert people.origin
+    return np.unique(list(map(repr, people.origin.subjects)), return_inverse=True)[1]
+
+
+def _ids_recur(people: People) -> bool:
+    ids = [tuple(each) for each in people.origin.subjects] if people.origin else []
+    return all(ids) and len(set(ids)) < len(ids)
 
 
 def contrast(
     pairs: Sequence[tuple[Candidate, Fitted]],
     people: People,
     method: Method,
-    scheduler: str | None,
-    resume: str | os.PathLike | None,
+    paired: bool | None,
+    scheduler: str | None = None,
+    resume: str | os.PathLike | None = None,
 ) -> tuple[list[dict[str, Any]], list[str]]:
     """A row for each learner, parameter and pair of conditions; and the cautions that go with them."""
-    pairs = [(candidate, fitted) for candidate, fitted in pairs if candidate.free]
-    if people.conditions is None or people.origin is None or not pairs:
+    pairs = [(candidate, fitted) for candidate, fitted in pairs if candidate.free and not fitted.diverged.any()]
+    if people.conditions is None or not pairs:
         return [], []
     members, cautions = _members(people)
-    subjects = {name: [tuple(people.origin.subjects[each]) for each in own] for name, own in members.items()}
-    if members and len(people.origin.subjects[0]) > 1:
-        cautions.append(
-            "the contrasts take each sequence for a different person; if a person has several, name only their id "
-            f"and the condition in {argument('participant')}"
-        )
-    crowds = {name: only(people, own) for name, own in members.items()}
+    if not members:
+        return [], cautions
+    who = subjects(people, paired)
+    crowds = {name: Crowd.from_people(people).of(own) for name, own in members.items()}
+    if method.name == "pooled":
+        counts = bootstrap.resamples(who, list(members.values()), method.seed)
+        crowds = {name: crowds[name]._replace(resamples=counts[:, own]) for name, own in members.items()}
     apart = [(candidate, crowd) for candidate, _ in pairs for crowd in crowds.values() if method.name != "ml"]
     refits = iter(fit_all(apart, method, scheduler, resume) if apart else [])
 
     rows = []
     for candidate, fitted in pairs:
-        samples = {}
-        for name, own in members.items():
-            if method.name == "ml":
-                values = fitted.people.estimates.value[own]
-                samples[name] = _without_tangled(Sample(values, values.mean(0)), candidate, fitted)
-            else:
-                refit = next(refits)
-                samples[name] = _without_tangled(_of_group(candidate, refit, crowds[name], method), candidate, refit)
+        if method.name == "ml":
+            samples = {name: _of_people(candidate, fitted, who, own) for name, own in members.items()}
+        else:
+            samples = {name: _of_group(candidate, next(refits), who[own]) for name, own in members.items()}
         for against, name in combinations(members, 2):
-            one, other = samples[name], samples[against]
-            for index, parameter in enumerate(candidate.names):
-                if method.name == "hierarchical":
-                    low, high = np.quantile(one.values[:, index] - other.values[:, index], [TAIL, 1 - TAIL])
-                else:
-                    low, high = t_interval(
-                        dict(zip(subjects[name], one.values[:, index], strict=True)),
-                        dict(zip(subjects[against], other.values[:, index], strict=True)),
-                    )
-                rows.append(
-                    {"learner": candidate.name, "parameter": parameter, "condition": name, "against": against}
-                    | {"n": len(members[name]), "n_against": len(members[against])}
-                    | {"value": one.typical[index], "value_against": other.typical[index]}
-                    | {"difference": one.typical[index] - other.typical[index], "low": low, "high": high}
-                )
-    return rows, cautions + _withheld(rows)
+            named = {"condition": name, "against": against}
+            rows += [
+                {"learner": candidate.name, "parameter": parameter}
+                | named
+                | _difference(samples[name], samples[against], index, method.name)
+                for index, parameter in enumerate(candidate.names)
+            ]
+    return rows, [*cautions, *_about_ids(people, paired, method.name), *_withheld(rows)]
 
 
 def _members(people: People) -> tuple[dict[str, Array], list[str]]:
@@ -108,40 +122,81 @@ def _members(people: People) -> tuple[dict[str, Array], list[str]]:
     return {name: np.flatnonzero([name in own for own in met]) for name in enough}, cautions
 
 
-def _of_group(candidate: Candidate, fitted: Fitted, crowd: People, method: Method) -> Sample:
+def _about_ids(people: People, paired: bool | None, method: str) -> list[str]:
+    cautions = []
+    if paired is None and _ids_recur(people):
+        cautions.append(
+            f"the same ids occur in several conditions. Are they the same people? They were taken for different ones "
+            f"({TESTS[method][0]}). Say which with {argument('paired', True)} or {argument('paired', False)}"
+        )
+    if people.origin and len(people.origin.subjects[0]) > 1:
+        cautions.append(
+            "the contrasts take each sequence in a condition for a different person; if a person has several, name "
+            f"only their id and the condition in {argument('participant')}"
+        )
+    return cautions
+
+
+def _of_people(candidate: Candidate, fitted: Fitted, who: Array, members: Array) -> Sample:
+    """From each person's own estimates."""
+    values = fitted.people.estimates.value[members]
+    return _sample(candidate, fitted, who[members], values, values.mean(0), "")
+
+
+def _of_group(candidate: Candidate, fitted: Fitted, who: Array) -> Sample:
     """From a pooled or hierarchical fit to one condition."""
+    not_converged = "a condition's own fit has not converged"
     if fitted.posterior:
         draws = candidate.from_unit(np.concatenate(fitted.posterior.draws[:, :, 0]))
-        return Sample(draws if fitted.posterior.group_converged else draws * np.nan, np.median(draws, 0))
+        doubt = "" if fitted.posterior.group_converged else not_converged
+        return _sample(candidate, fitted, who, draws, np.median(draws, 0), doubt)
     found = fitted.people.estimates
-    values = _pseudo_values(Likelihood(candidate, crowd.trials, crowd.observed, method.seed), found)
-    return Sample(values if found.converged.all() else values * np.nan, found.value[0])
+    doubt = "" if found.converged.all() else not_converged
+    if len(who) < bootstrap.LEAST_PEOPLE:
+        doubt = f"a bootstrap needs {bootstrap.LEAST_PEOPLE} people in each condition"
+    return _sample(candidate, fitted, who, fitted.resampled, found.value[0], doubt)
 
 
-def _pseudo_values(likelihood: Likelihood, found: Estimates) -> Array:
-    """The jackknife's, with one Newton step in place of each refit. Their mean is the pooled estimate."""
-    candidate = likelihood.candidate
-    people = likelihood.everyone
-    top = np.array([each.to_unit(value) for each, value in zip(candidate.free, found.value[0], strict=True)])
-    inside = ~found.on_bound[0]
-
-    def local(position: Array) -> Any:
-        return likelihood.local(candidate.from_unit, np.tile(position, (len(people), 1)), people)
-
-    _, pulls, information = local(top)
-    curvature = information.sum(0)
-    if candidate.smooth:  # the curvature that the learner expects is wrong by as much as it misfits these people
-        shifts = STEP * np.eye(len(top)) * inside
-        curvature = np.array([(local(top - each).gradient - local(top + each).gradient).sum(0) for each in shifts])
-        curvature /= 2 * STEP
-    moves = (pulls - pulls.mean(0)) * inside @ np.linalg.pinv(curvature * inside * inside[:, None], 1e-7)
-    stretch = (candidate.from_unit(top + STEP) - candidate.from_unit(top - STEP)) / (2 * STEP)
-    return np.where(inside, found.value[0] + moves * stretch * len(people) ** 2 / (len(people) - 1), np.nan)
-
-
-def _without_tangled(sample: Sample, candidate: Candidate, fitted: Fitted) -> Sample:
+def _sample(candidate: Candidate, fitted: Fitted, who: Array, values: Array, typical: Array, doubt: str) -> Sample:
     is_tangled = np.isin(candidate.names, identifiability.find(candidate, fitted.probe).tangled)
-    return Sample(*(np.where(is_tangled, np.nan, part) for part in sample))
+    doubts = ["it trades off, or changes nothing" if each else doubt for each in is_tangled]
+    return Sample(who, values, np.where(is_tangled, np.nan, typical), doubts)
+
+
+def _difference(one: Sample, other: Sample, index: int, method: str) -> dict[str, Any]:
+    """The columns of a contrast in the parameter at `index`."""
+    is_paired = len(np.intersect1d(one.subjects, other.subjects)) > 1
+    low = high = np.nan
+    if not (doubt := one.doubts[index] or other.doubts[index]):
+        low, high = _interval(one, other, index, method, is_paired)
+        if not high - low > 1e-9 * abs(one.typical[index]):
+            low, high, doubt = np.nan, np.nan, "it does not vary, as when it is always on a bound"
+    return {
+        "n": len(one.subjects),
+        "n_against": len(other.subjects),
+        "value": one.typical[index],
+        "value_against": other.typical[index],
+        "difference": one.typical[index] - other.typical[index],
+        "low": low,
+        "high": high,
+        "test": TESTS[method][is_paired],
+        "withheld": doubt,
+    }
+
+
+def _interval(one: Sample, other: Sample, index: int, method: str, is_paired: bool) -> tuple[float, float]:
+    first, second = one.values[:, index], other.values[:, index]
+    if method == "ml":
+        return t_interval(dict(zip(one.subjects, first, strict=True)), dict(zip(other.subjects, second, strict=True)))
+    if method == "pooled":
+        tail = bootstrap.expanded(TAIL, min(len(one.subjects), len(other.subjects)))
+        differences = first - second if is_paired else np.subtract.outer(first, second)
+    else:  # every draw against every other, since the two samplers had the same random numbers
+        tail = TAIL
+        thinning = -(-len(first) // MAX_DRAWS)
+        differences = np.subtract.outer(first[::thinning], second[::thinning])
+    low, high = np.quantile(differences, [tail, 1 - tail])
+    return low, high
 
 
 def t_interval(one: dict[Any, float], other: dict[Any, float]) -> tuple[float, float]:
@@ -162,9 +217,9 @@ def t_interval(one: dict[Any, float], other: dict[Any, float]) -> tuple[float, f
 
 
 def _withheld(rows: list[dict[str, Any]]) -> list[str]:
-    return [
-        f"{row['learner']}: a contrast of {row['parameter']} has no interval, since in one of the conditions it is on "
-        "a bound or trades off, or the fit did not converge"
-        for row in rows
-        if np.isnan(row["low"])
-    ]
+    """One caution for each reason."""
+    by_reason: dict[str, dict[str, None]] = {}
+    for row in rows:
+        if row["withheld"]:
+            by_reason.setdefault(row["withheld"], {})[f"{row['learner']}.{row['parameter']}"] = None
+    return [f"a contrast of {', '.join(names)} has no interval, since {why}" for why, names in by_reason.items()]

@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cuewise.comparisons.fitting import contrasts, fitted_trials, guessing, model_comparison
+from cuewise.comparisons.fitting import cautions, contrasts, design_effects, fitted_trials, guessing, model_comparison
 from cuewise.comparisons.fitting.candidates import Candidate, candidate_inputs, candidates
+from cuewise.comparisons.fitting.cohorts import Crowd
 from cuewise.comparisons.fitting.fit_result import COLUMNS, Fit
 from cuewise.comparisons.fitting.hierarchical import arviz_tree, sampling
 from cuewise.comparisons.fitting.tasks import Fitted, Method, fit_all
 from cuewise.comparisons.ranges import Ranges
 from cuewise.comparisons.reports.result import MISREAD
 from cuewise.comparisons.reserved_names import refuse_taken
-from cuewise.generative.errors import warn_about
+from cuewise.generative.errors import InputError, warn_about
 from cuewise.generative.parameters import Values
 from cuewise.generative.people import People, scored_on, stray_responses
 from cuewise.generative.readers.layout import names_in
@@ -37,6 +38,7 @@ def fit(
     lapse: bool = False,
     scale_responses: bool = False,
     score: str | Sequence[str] = (),
+    paired: bool | None = None,
     starts: int | None = None,
     draws: int | None = None,
     seed: int = DEFAULT_SEED,
@@ -56,7 +58,8 @@ def fit(
         lapse: Whether also to fit the share of responses that are pure guesses.
         scale_responses: Whether also to fit a `response_scale` for learners that have none.
         score: The stages whose responses count; by default, all. Every stage teaches, whether it counts or not.
-        starts: How many places each search starts from (default 8). Not for a hierarchical fit.
+        paired: Whether an id that occurs in several conditions is one person. Unless this is true, it is not.
+        starts: The fewest places that a search starts from (default 8). Not for a hierarchical fit.
         draws: The draws in each chain of a hierarchical fit (default 1,000).
         seed: Fixes the starting places, the draws, and the runs of a random learner.
         scheduler: The address of a dask scheduler. By default, the work is done in this process.
@@ -66,7 +69,7 @@ def fit(
         Each person's estimates and scores, and the learners' ranking.
 
     Raises:
-        InputError: If the data cannot be read, an option is not valid, or a learner blows up on someone's trials.
+        InputError: If the data cannot be read, an option is not valid, or every learner diverges at fixed parameters.
 
     >>> rows = pd.DataFrame({"cues": ["A", "B", "A"], "outcome": ["I", "II", "I"], "response": ["II", "II", "I"]})
     >>> fit(rows, "rescorla-wagner", parameters={"rate": 0.5, "response_scale": 2}).fits["log_likelihood"].round(3)[0]
@@ -79,16 +82,27 @@ def fit(
     chosen = candidates(learner, parameters, search=search, lapse=lapse, scale_responses=scale_responses, people=people)
     for each in chosen:
         refuse_taken(each.name, "parameter", each.defaults, COLUMNS)
-    guessers = guessing.to_fit(people)
-    fits = fit_all([(each, people) for each in chosen + guessers], how, scheduler, resume)
+    subjects = contrasts.subjects(people, paired)
+    crowd = Crowd.from_people(people)
+    everything = chosen + guessing.to_fit(people)
+    fits = fit_all([(each, crowd) for each in everything], how, scheduler, resume)
     pairs = list(zip(chosen, fits, strict=False))
-    differences, cautions = contrasts.contrast(pairs, people, how, scheduler, resume)
+    warnings = cautions.of_fits(list(zip(everything, fits, strict=True)), people, method, seed)
+    if all(own.diverged.all() and not each.free for each, own in pairs):
+        raise InputError(warnings[0])
+    differences, of_contrasts = contrasts.contrast(pairs, people, how, paired, scheduler, resume)
 
     trials = fitted_trials.as_arrays(people, fits[: len(chosen)])
     scores = model_comparison.score(chosen, fits, people, method).merge(trials, join="exact", compat="equals")
+    if paired:
+        scores["subject"] = "participant", subjects
+    ranking = model_comparison.ranking(scores, method)
+    misread = warn_about(people.name, cautions.of_reading(ranking, people, method)) + misread
     results = {
         "understood": str(read),
-        "comparison": model_comparison.ranking(scores, method).to_dict("records"),
+        "comparison": ranking.to_dict("records"),
+        "leads": [each._asdict() for each in model_comparison.leads(scores, method)],
+        "effects": design_effects.measure(people, scores),
         "group": [{"learner": each.name} | row for each, own in pairs for row in _group(each, own, people, method)],
         "selection": model_comparison.selection(scores, method).to_dict("records"),
         "contrasts": differences,
@@ -96,17 +110,12 @@ def fit(
     }
     inputs = {"data": people.name, "data_digest": people.digest, **how.inputs(), **candidate_inputs(chosen)}
     inputs |= {"score": names_in(score), "layout": people.origin and people.origin.layout, MISREAD: misread}
-    inputs["configural_cues"] = people.schedules[0].coding.configural_cues
-    cautions += model_comparison.silent(people)
-    for guesser in guessers:
-        cautions += model_comparison.failures(guesser, fits[-1], people)
-    for candidate, fitted in pairs:
-        cautions += model_comparison.cautions(candidate, fitted, people, method)
+    inputs |= {"paired": paired, "configural_cues": people.schedules[0].coding.configural_cues}
     posterior = _posterior_tree(pairs, people)
     has_answered = scores["responses"].values > 0
     converged = scores["converged"].values[:, has_answered].all()
-    cautions += mistuned(*(each.learner for each in chosen))
-    result = Fit.build(inputs, seed, scores, results, cautions, posterior, converged=converged)
+    warnings += [*of_contrasts, *mistuned(*(each.learner for each in chosen))]
+    result = Fit.build(inputs, seed, scores, results, warnings, posterior, converged=converged)
     return replace(result, companions={"rows": fitted_trials.pack(people.origin)} if people.origin else {})
 
 
@@ -124,6 +133,8 @@ def _posterior_tree(pairs: Sequence[tuple[Candidate, Fitted]], people: People) -
 
 def _group(candidate: Candidate, fitted: Fitted, people: People, method: str) -> list[dict]:
     """For each fitted parameter, its typical value with an interval or quartiles."""
+    if fitted.diverged.any():
+        return []
     if fitted.posterior:
         return sampling.group_rows(candidate, fitted.posterior)
     found = fitted.people.estimates

@@ -157,7 +157,8 @@ def spread(data: xr.Dataset) -> Figure:
 
 def fitted_pairs(data: xr.Dataset) -> list[tuple[str, str, xr.Dataset]]:
     """Each learner, each of its fitted parameters, and their part of the data."""
-    pairs = [data.isel(learner=row, parameter=place) for row, place in np.argwhere(data["fitted"].values)]
+    has_estimates = data["estimate"].notnull().any("participant").values
+    pairs = [data.isel(learner=row, parameter=place) for row, place in np.argwhere(has_estimates)]
     return [(str(own["learner"].values), str(own["parameter"].values), own) for own in pairs]
 
 

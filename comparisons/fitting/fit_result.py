@@ -1,14 +1,19 @@
 """The result of a fit, in tables, words and figures."""
 
+from dataclasses import replace
+from typing import Self
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from cuewise.comparisons.fitting import averages, fit_plots, fitted_trials, model_comparison
+from cuewise.comparisons.fitting import averages, fit_plots, fitted_trials, headline, model_comparison
 from cuewise.comparisons.fitting.candidates import GUESSING
+from cuewise.comparisons.fitting.hierarchical.loo import MAX_K
 from cuewise.comparisons.reports.page import Page
 from cuewise.comparisons.reports.result import Result, printed
+from cuewise.comparisons.verdicts.rules import MARGIN
 from cuewise.generative.errors import unknown
 
 COLUMNS = (
@@ -23,7 +28,7 @@ COLUMNS = (
     "converged",
     "on_bound",
 )
-TABLES = ("fits", "estimates", "comparison", "selection", "group", "contrasts", "tests", "curves", "trials")
+TABLES = ("fits", "estimates", "comparison", "selection", "group", "contrasts", "effects", "tests", "curves", "trials")
 HOW = {"ml": "fitted to each person", "pooled": "one set of parameters for all", "hierarchical": "hierarchical fit"}
 CRITERIA = (
     "AIC and BIC charge for each parameter that the trials can tell apart; lower is better. "
@@ -34,7 +39,14 @@ SELECTION = (
     "protected_exceedance the probability that it is the commonest. omnibus_risk is the probability that all are "
     "equally common."
 )
-CONTRASTS = "Each is one condition's value less the other's. The 95% intervals are not corrected for their number."
+CONTRASTS = (
+    "Each is one condition's value less the other's, and test says how its 95% interval was made. The intervals are "
+    "not corrected for their number."
+)
+EFFECTS = (
+    "Each size is the left side of a claim less the right, averaged over people. A claim is shown if it passes "
+    f"{MARGIN}, and its 95% interval over people lies above 0. An effect is shown if all of its claims are."
+)
 LOO = (
     "elpd_loo is how well each response is predicted from all the others; higher is better. Its standard errors "
     "are taken across people. high_k counts the responses for which it is unreliable, by Pareto k."
@@ -119,9 +131,29 @@ class Fit(Result):
 
     @property
     def contrasts(self) -> pd.DataFrame:
-        """The difference in each fitted parameter between each two conditions, with its 95% interval."""
-        table = pd.DataFrame(self.summary["results"].get("contrasts", []))
-        return table.astype(dict.fromkeys(table.columns[6:], float))
+        """The difference in each fitted parameter between each two conditions, with its 95% interval and test."""
+        table = pd.DataFrame(self.summary["results"]["contrasts"])
+        return table.astype(dict.fromkeys(table.columns[6:11], float))
+
+    @property
+    def effects(self) -> pd.DataFrame:
+        """With a design: the size of each of its claims in the people and in each learner, and whether it is shown."""
+        columns = ["effect", "claim", "source", "size", "se", "n", "shown"]
+        table = pd.DataFrame(self.summary["results"]["effects"], columns=columns)
+        return table.astype({"size": float, "se": float, "shown": bool})
+
+    def _from_format_1(self) -> Self:
+        """The first fits had no scored stages or contrasts, and judged LOO by Pareto k alone."""
+        data = self.data
+        if "elpd" in data and "unreliable" not in data:
+            data = data.assign(unreliable=data["pareto_k"] > MAX_K)
+        results = self.summary["results"]
+        contrasts = [row | {"test": "not recorded", "withheld": ""} for row in results.get("contrasts", [])]
+        added = {
+            "inputs": {"score": [], "paired": None} | self.summary["inputs"],
+            "results": results | {"contrasts": contrasts, "effects": []},
+        }
+        return replace(self, summary=self.summary | added, data=data)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables that `save` writes as CSV files.
@@ -131,7 +163,7 @@ class Fit(Result):
         """
         found = {name: getattr(self, name) for name in TABLES}
         if "elpd" in self.data:
-            columns = [name for name in ("elpd", "pareto_k", "unreliable") if name in self.data]
+            columns = ["elpd", "pareto_k", "unreliable"]
             found["loo"] = self.data[columns].to_dataframe().dropna(subset="elpd").reset_index()
         return {name: table for name, table in found.items() if not table.empty}
 
@@ -158,21 +190,13 @@ class Fit(Result):
         responses = int(self.data["responses"].sum())
         how = HOW[self._method] if self.data.sizes["parameter"] else "all parameters fixed"
         who = "1 person" if people == 1 else f"{people:,} people"
-        scored = f" in {', '.join(stages)}" if (stages := self.summary["inputs"].get("score")) else ""
+        scored = f" in {', '.join(stages)}" if (stages := self.summary["inputs"]["score"]) else ""
         return f"{self.summary['inputs']['data']}: {who}, {responses:,} responses{scored}; {how}"
 
     def _answer(self) -> list[str]:
-        best, second = self.comparison.to_dict("records")[:2]
-        if "elpd" in self.data:
-            lead = f"{-second['difference']:,.1f} in LOO, with a standard error of {second['difference_se']:,.1f}"
-        else:
-            lead = f"{second['bic'] - best['bic']:,.1f} in BIC"
-        doubt = [] if self.summary["converged"] else ["Not every fit converged, so this ranking may be wrong."]
-        return [
-            *doubt,
-            f"{best['learner']} leads {second['learner']} by {lead}.",
-            "The best of these may still miss what people do: see the figures.",
-        ]
+        effects = list(headline.of_effects(self.effects))
+        otherwise = "The best of these may still miss what people do: see the figures."
+        return [*headline.of_ranking(self.data, self._method), *(effects or [otherwise])]
 
     def _printed(self) -> list[str]:
         selection = self.selection.query("criterion != 'aic'") if len(self.selection) else self.selection
@@ -196,6 +220,10 @@ class Fit(Result):
             page.heading("Which learner is the commonest?")
             page.table(selection)
             page.text(SELECTION)
+        if not self.effects.empty:
+            page.heading("The design's effects")
+            page.table(self.effects)
+            page.text(EFFECTS)
         page.heading("What was read")
         page.code(self.summary["results"]["understood"])
         if not self.group.empty:
@@ -218,4 +246,5 @@ def estimate_table(data: xr.Dataset, columns: list[str]) -> pd.DataFrame:
 
 
 def _readable(table: pd.DataFrame) -> pd.DataFrame:
+    table = table.drop(columns="withheld", errors="ignore")  # the warnings give the reasons
     return table.map(lambda value: f"{value:.4g}".replace("nan", "") if isinstance(value, float) else value)

@@ -18,8 +18,9 @@ NUMBER = r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,2})?"  # but
 def as_arrays(people: People, fits: Sequence[Fitted]) -> xr.Dataset:
     """The trials, as `Fit.data` holds them."""
     first = people.schedules[0]
-    answers = people.answers[: max(len(first.outcomes), 2)]
     trials = people.trials
+    someone_has_one_outcome = (trials.possible.any(1).sum(1) == 1).any()
+    answers = people.answers if someone_has_one_outcome else first.outcomes
     feedback = trials.feedback.any(-1)
     given = trials.outcomes != 0
     nothing_happened = feedback & ~given.any(-1)

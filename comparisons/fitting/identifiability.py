@@ -29,19 +29,28 @@ def _points(candidate: Candidate) -> Array:
 
 
 def probe(likelihood: Likelihood) -> Array:
-    """The information (point, parameter, parameter) in these people's trials. It adds up over people."""
+    """The information (point, parameter, parameter) in these people's trials. It adds up over people.
+
+    It is NaN at a point where the learner diverges for them all, which says nothing about what trades off.
+    """
     candidate = likelihood.candidate
     people = likelihood.everyone
     count = len(likelihood.candidate.free)
     if not count:
         return np.zeros((POINTS, 0, 0))
     found = likelihood.local(candidate.from_unit, _points(candidate).repeat(len(people), 0), np.tile(people, POINTS))
-    return found.information.reshape(POINTS, len(people), count, count).sum(1)
+    information = found.information.reshape(POINTS, len(people), count, count).sum(1)
+    information[np.isinf(found.value).reshape(POINTS, -1).all(1)] = np.nan
+    return information
 
 
 def find(candidate: Candidate, information: Array) -> TradeOffs:
     """The parameters that change nothing or trade off exactly, from the `information` that `probe` measured."""
     names = np.array(candidate.names)
+    is_measured = ~np.isnan(information).any((1, 2))
+    if not is_measured.any():
+        return TradeOffs(len(names), (), ())
+    information = information[is_measured]
     diagonal = np.diagonal(information, axis1=1, axis2=2)
     matters = diagonal > 1e-18  # (point, parameter)
     idle = names[~matters.any(0)]
@@ -59,7 +68,7 @@ def find(candidate: Candidate, information: Array) -> TradeOffs:
     if involved.any():
         listed = " and ".join(", ".join(names[involved]).rsplit(", ", 1))
         direction = flat[:, np.linalg.norm(flat, axis=0).argmax()] * scale[best]
-        what_matters = _what_matters(candidate, _points(candidate)[best], direction, involved)
+        what_matters = _what_matters(candidate, _points(candidate)[is_measured][best], direction, involved)
         cautions.append(
             f"{candidate.name}: {listed} trade off exactly: only {what_matters}, so the data cannot give their "
             f"separate values. Fix one {fix}"

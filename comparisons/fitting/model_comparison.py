@@ -1,10 +1,12 @@
-"""From fits to judgements: each person's scores, what to be wary of, and the ranking of learners beside guessing.
+"""From fits to judgements: each person's scores, and the ranking of learners beside guessing.
 
 AIC = 2k − 2·log-likelihood and BIC = k·log(responses) − 2·log-likelihood; lower is better. k counts only the
-parameters that the trials can tell apart. LOO is an expected log predictive density; higher is better.
+parameters that the trials can tell apart. LOO is an expected log predictive density; higher is better. A learner
+that diverged for someone has no total, and is not ranked.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,17 +14,24 @@ import xarray as xr
 
 from cuewise.comparisons.fitting import guessing, identifiability, random_effects
 from cuewise.comparisons.fitting.candidates import GUESSING, Candidate
-from cuewise.comparisons.fitting.hierarchical import sampling
-from cuewise.comparisons.fitting.hierarchical.loo import MAX_K, LeftOut, largest_k
-from cuewise.comparisons.fitting.hierarchical.refine_grid import MAX_ERROR
+from cuewise.comparisons.fitting.hierarchical.loo import LeftOut
 from cuewise.comparisons.fitting.tasks import Fitted
-from cuewise.generative.errors import InputError, argument
 from cuewise.generative.people import People
 from cuewise.generative.trials import Array
-from cuewise.inference.reference.diagnostics import MAX_RHAT, MIN_ESS
 
 PARTICIPANT = "participant"  # the dimensions of a score, and of an estimate
 ESTIMATE = ("participant", "parameter")
+
+
+class Lead(NamedTuple):
+    """How far one learner is ahead of another, in total, with its standard error over people."""
+
+    criterion: str
+    learner: str
+    against: str
+    lead: float
+    se: float
+    people: int
 
 
 def score(candidates: Sequence[Candidate], fits: Sequence[Fitted], people: People, method: str) -> xr.Dataset:
@@ -74,6 +83,11 @@ def _with_nothing_free(pointwise: Array, answered: Array) -> LeftOut:
     )
 
 
+def ranked(data: xr.Dataset) -> xr.Dataset:
+    """The learners that have a fit for everyone."""
+    return data.isel(learner=data["log_likelihood"].notnull().all(PARTICIPANT).values)
+
+
 def criteria(data: xr.Dataset, method: str) -> dict[str, pd.DataFrame]:
     """Each criterion that the method has for single people, as a table (person, guessing + learner)."""
 
@@ -87,7 +101,8 @@ def criteria(data: xr.Dataset, method: str) -> dict[str, pd.DataFrame]:
         return beside_guessing(learners, _guessing_rank(data) * price - 2 * data[GUESSING])
 
     if method == "hierarchical":
-        return {"elpd_loo": beside_guessing(data["elpd"].sum("trial"), data.get("guessing_elpd", data[GUESSING]))}
+        elpd = data["elpd"].sum("trial").where(data["log_likelihood"].notnull())
+        return {"elpd_loo": beside_guessing(elpd, data.get("guessing_elpd", data[GUESSING]))}
     if method == "pooled":
         return {}
     return {"aic": charged(2), "bic": charged(np.log(data["responses"].clip(1)))}
@@ -101,8 +116,8 @@ def selection(data: xr.Dataset, method: str) -> pd.DataFrame:
     """Random-effects model selection by each criterion, with the likeliest learner first. It needs several people."""
     tables = [
         random_effects.select(scores.dropna() * (1 if name == "elpd_loo" else -0.5)).assign(criterion=name)
-        for name, scores in criteria(data, method).items()
-        if len(scores.dropna()) > 1
+        for name, scores in criteria(ranked(data), method).items()
+        if min(scores.dropna().shape) > 1
     ]
     if not tables:
         return pd.DataFrame()
@@ -112,11 +127,12 @@ def selection(data: xr.Dataset, method: str) -> pd.DataFrame:
 
 def winners(name: str, table: pd.DataFrame) -> pd.Series:
     """Who explains each person best by this criterion; those who never answered are left out."""
-    return (-table if name == "elpd_loo" else table).dropna().round(9).idxmin(axis=1)
+    return (-table if name == "elpd_loo" else table).dropna(how="all").round(9).idxmin(axis=1)
 
 
 def ranking(data: xr.Dataset, method: str) -> pd.DataFrame:
     """Totals over people, best first."""
+    data = ranked(data)
     table = pd.DataFrame(
         {
             "parameters": [_guessing_rank(data), *data["rank"].values],
@@ -143,88 +159,27 @@ def _by_loo(table: pd.DataFrame, people: pd.DataFrame, data: xr.Dataset) -> pd.D
     for name, error, values in [("elpd_loo", "se", people), ("difference", "difference_se", behind)]:
         table[name] = values.sum()
         table[error] = values.std() * np.sqrt(values.count())
-    table["max_pareto_k"] = [np.nan, *data["pareto_k"].max((PARTICIPANT, "trial")).values]
-    unreliable = data.get("unreliable", data["pareto_k"] > MAX_K)  # a stored fit may have been judged by k alone
-    table["high_k"] = [0, *unreliable.sum((PARTICIPANT, "trial")).values]
+    table["max_pareto_k"] = [np.nan, *(own.max().item() for own in data["pareto_k"])]
+    table["high_k"] = [0, *data["unreliable"].sum((PARTICIPANT, "trial")).values]
     table["best_by_loo"] = winners("elpd_loo", people).value_counts().reindex(table.index, fill_value=0)
     return table.drop(columns="log_likelihood").sort_values("elpd_loo", ascending=False, kind="stable")
 
 
-def cautions(candidate: Candidate, fitted: Fitted, people: People, method: str) -> Iterator[str]:
-    """Everything that should be known before this fit's numbers are used."""
-    answered = people.observed.answered.any(1)
-    yield from identifiability.find(candidate, fitted.probe).cautions
-    for each, chosen in zip(candidate.free, fitted.people.estimates.on_bound.T & answered, strict=True):
-        if chosen.any():
-            whom = "" if method == "pooled" else f" for {_name_people(people, chosen)}"
-            span = f"{each.from_unit(0):g} to {each.from_unit(1):g}"
-            yield f"{candidate.name}: {each.name} is on a bound of its search range ({span}){whom}"
-    yield from failures(candidate, fitted, people)
-    for name, raised in fitted.people.raised.items():
-        if (raised & answered).any():
-            yield f"{candidate.name}, for {_name_people(people, raised & answered)}: {candidate.learner.cautions[name]}"
-    if candidate.learner.random:
-        fresh = fitted.people.with_fresh_runs.sum()
-        yield (
-            f"{candidate.name} is random, so its choices were averaged over {candidate.runs} runs. Its "
-            f"log-likelihood is {fitted.people.pointwise.sum():.2f} with those, and {fresh:.2f} "
-            f"with fresh ones; if that difference matters, raise runs with {argument('parameters')}"
-        )
-
-
-def failures(candidate: Candidate, fitted: Fitted, people: People) -> Iterator[str]:
-    """Where the computation itself fell short."""
-    found = fitted.people.estimates
-    if fitted.posterior and fitted.left_out:
-        yield from _of_sampling(candidate.name, fitted.posterior, fitted.left_out, people)
-    elif (lost := people.observed.answered.any(1) & ~found.converged).any():
-        yield (
-            f"{candidate.name}: the search did not converge for {_name_people(people, lost)}; "
-            f"try more {argument('starts')}"
-        )
-    yield from _of_accuracy(candidate, found.value, people)
-
-
-def _of_sampling(name: str, posterior: sampling.HierarchicalDraws, left_out: LeftOut, people: People) -> Iterator[str]:
-    if not posterior.mixed:
-        yield (
-            f"{name}: the sampler has not converged, so do not use this fit. R-hat reaches {posterior.rhat.max():.3f} "
-            f"(it should be under {MAX_RHAT}), the least ESS is {posterior.least_ess:.0f} (it should be "
-            f"{MIN_ESS}), and there are {posterior.diverging.sum()} divergences. "
-            f"Raise {argument('draws')}, or fix a parameter with {argument('parameters')}"
-        )
-    if not posterior.error <= MAX_ERROR:
-        yield (
-            f"{name}: integrating over people has not converged, so the group's estimates may be off by "
-            f"{posterior.error:.2f} of their standard deviations (the aim is {MAX_ERROR}). "
-            f"Fix a parameter with {argument('parameters')}"
-        )
-    if (coarse := posterior.personal_error > MAX_ERROR).any():
-        yield f"{name}: the estimates for {_name_people(people, coarse)} are rough, as the grid is too coarse for them"
-    if high := int(left_out.unreliable.sum()):
-        yield (
-            f"{name}: LOO is unreliable for {high:,} of the responses, whose weights are uneven and whose "
-            f"Pareto k exceeds {largest_k(posterior.diverging.size):.2f}"
-        )
-
-
-def _of_accuracy(candidate: Candidate, values: Array, people: People) -> Iterator[str]:
-    """The learner's own check, which a search may have left behind."""
-    for schedule, own in zip(people.schedules, values, strict=True):
-        try:
-            candidate.learner.check(candidate.fixed | dict(zip(candidate.names, own, strict=True)), schedule.trials)
-        except InputError as error:
-            yield f"{candidate.name}, at the estimates for participant {schedule.group!r}: {error}"
-            return
-
-
-def silent(people: People) -> Iterator[str]:
-    """The caution about people who never answered, if there are any."""
-    if (never := ~people.observed.answered.any(1)).any():
-        yield f"there are no responses from {_name_people(people, never)}; they add nothing to any score"
-
-
-def _name_people(people: People, chosen: Array) -> str:
-    """How many people are `chosen`, and the first few."""
-    ids = [people.ids[index] for index in np.flatnonzero(chosen)]
-    return f"{len(ids)} of {len(people.ids)} people ({', '.join(ids[:3])}{', ...' * (len(ids) > 3)})"
+def leads(data: xr.Dataset, method: str) -> list[Lead]:
+    """By each criterion, the ranking's first, its winner against the ranking's, or else against the runner-up."""
+    data = ranked(data)
+    if not data.sizes["learner"]:
+        return []
+    totals = ranking(data, method).set_index("learner")
+    by_person = criteria(data, method) or criteria(data, "ml")  # a charge that is the same for all adds no error
+    found = []
+    for name in [each for each in ("bic", "aic", "elpd_loo") if each in totals]:
+        order = totals[name].sort_values(ascending=name != "elpd_loo", kind="stable").index
+        against = order[1] if order[0] == totals.index[0] else totals.index[0]
+        scores = by_person["aic" if method == "pooled" else name]
+        ahead = scores[against] - scores[order[0]]
+        if "subject" in data:
+            ahead = ahead.groupby(data["subject"].values).sum(min_count=1)
+        lead = abs(totals[name][against] - totals[name][order[0]])
+        found.append(Lead(name, order[0], against, lead, ahead.std() * np.sqrt(ahead.count()), int(ahead.count())))
+    return found

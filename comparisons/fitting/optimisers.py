@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuewise.comparisons.fitting.likelihood import Local
+from cuewise.comparisons.fitting.lane import Local
 from cuewise.generative.trials import Array
 
 REACH = 0.125  # the first step of a compass search

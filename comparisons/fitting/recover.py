@@ -10,8 +10,9 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from cuewise.comparisons.fitting import guessing, identifiability, model_comparison, simulated_people
+from cuewise.comparisons.fitting import cautions, guessing, identifiability, model_comparison, simulated_people
 from cuewise.comparisons.fitting.candidates import GUESSING, Candidate, candidate_inputs, candidates, with_ranges
+from cuewise.comparisons.fitting.cohorts import Crowd
 from cuewise.comparisons.fitting.recovery_result import CRITERIA, Recovery, confusion_table, recovery_table
 from cuewise.comparisons.fitting.responses import INTERCEPT, SD, SLOPE
 from cuewise.comparisons.fitting.tasks import Method, fit_all
@@ -70,7 +71,7 @@ def recover(
         rating_range: The (low, high) ends of a scale on which people give ratings, in place of choices.
         rated: With several outcomes, the one that they rate.
         rating_stages: The stages in which they rate; by default, all. In the others they choose.
-        starts: How many places each search starts from (default 8). Not for a hierarchical fit.
+        starts: The fewest places that a search starts from (default 8). Not for a hierarchical fit.
         draws: The draws in each chain of a hierarchical fit (default 1,000).
         order: "shuffled" gives each person their own order of trials; "listed" keeps the design's.
         seed: Fixes the orders, the true parameters, the responses and the fits.
@@ -101,12 +102,13 @@ def recover(
     players = _players(chosen, {**_usual_ratings(chosen, recruits, search), **(vary or {})})
     simulated = [simulated_people.play(each, recruits, seed, place) for place, each in enumerate(players)]
     rivals = chosen + guessing.to_fit(recruits)
-    pairs = [(each, crowd) for _, crowd in simulated for each in rivals]
+    pairs = [(each, Crowd.from_people(crowd)) for _, crowd in simulated for each in rivals]
     fits = iter(fit_all(pairs, how, scheduler, resume))
 
     own_fits = []
     confusions = []
-    cautions: list[str] = []
+    trade_offs: list[str] = []
+    failures = []
     for candidate, (truth, crowd) in zip(chosen, simulated, strict=True):
         fitted = [next(fits) for _ in rivals]
         scores = model_comparison.score(chosen, fitted, crowd, method)
@@ -115,8 +117,9 @@ def recover(
         own_fits.append(own.assign(true=(own["estimate"].dims, true.to_numpy(float)[None])))
         confusions.append(_shares_best_explained(scores, method))
         for each, found in zip(rivals, fitted, strict=True):
-            cautions += identifiability.find(each, found.probe).cautions
-            cautions += [f"{text} ({crowd.name})" for text in model_comparison.failures(each, found, crowd)]
+            trade_offs += identifiability.find(each, found.probe).cautions
+            for whose, text in cautions.failures(each, found, crowd, seed):
+                failures.append(cautions.Caution(f"{whose} ({crowd.name})", text))
     data = xr.concat(own_fits, "learner")
     data["confusion"] = xr.concat(confusions, "true_learner").assign_coords(true_learner=data["learner"].values)
 
@@ -128,8 +131,8 @@ def recover(
         "recovery": recovery_table(data).to_dict("records"),
         "confusion": confusion_table(data, method).to_dict("index"),
     }
-    cautions += mistuned(*(each.learner for each in chosen))
-    return Recovery.build(inputs, seed, data, results, cautions)
+    warnings = [*cautions.folded(failures), *trade_offs, *mistuned(*(each.learner for each in chosen))]
+    return Recovery.build(inputs, seed, data, results, warnings)
 
 
 def _asked(people: People, design: Design, ends: Any, rated: str | None, stages: str | Sequence[str]) -> People:

@@ -7,12 +7,13 @@ import jax
 import numpy as np
 
 from cuewise.comparisons.fitting.candidates import Candidate
+from cuewise.comparisons.fitting.cohorts import Crowd
 from cuewise.comparisons.fitting.likelihood import Likelihood
 from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import InputError, argument, unknown
 from cuewise.generative.people import MISSED, People, Ratings, padded
 from cuewise.generative.seeds import stream
-from cuewise.generative.trials import Array, Schedule, Trials, take
+from cuewise.generative.trials import Array, Schedule, Trials
 
 
 def recruit(design: Design, count: int, order: str, seed: int) -> People:
@@ -30,7 +31,7 @@ def recruit(design: Design, count: int, order: str, seed: int) -> People:
     length = max(map(len, schedules))
     choices = np.where(np.arange(length) < np.c_[list(map(len, schedules))], 0, MISSED)
     restarts = np.tile(np.isin(np.arange(length), np.cumsum(list(map(len, groups)))), (count, 1))
-    return People(design.name, tuple(schedules), choices, restarts=restarts if has_restarts else None)
+    return People(design.name, tuple(schedules), choices, restarts=restarts if has_restarts else None, design=design)
 
 
 def _joined(blocks: list[Schedule]) -> Schedule:
@@ -67,12 +68,15 @@ def asked_to_rate(people: People, ends: tuple[float, float], rated: str | None, 
 def play(player: Candidate, people: People, seed: int, place: int) -> tuple[Array, People]:
     """True parameters (person, parameter), and the people with the player's responses in place of their own."""
     rng = stream(seed, "responses", place)
-    player.check(people.trials)
+    crowd = Crowd.from_people(people)
+    for person in range(len(people.ids)):
+        player.learner.check(player.defaults, crowd.own_trials(person))
     truth = player.from_unit(rng.random((len(people.ids), len(player.free))))
     batches = len(truth) if player.learner.random else 1  # a random learner plays each person in a run of their own
     parts = []
     for index, part in enumerate(np.split(np.arange(len(truth)), batches)):
-        own = Likelihood(player, take(people.trials, part), people.observed.of(part), seed, draw=2 + index, runs=1)
+        some = crowd.of(part)
+        own = Likelihood(player, some.trials, some.observed, seed, some.columns, draw=2 + index, runs=1)
         parts.append(own.report(truth[part]).response)
     response = jax.tree.map(lambda *each: np.concatenate(each), *parts)
     if any(np.isnan(each).any() for each in jax.tree.leaves(response)):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -9,20 +10,21 @@ import numpy as np
 
 from cuewise.comparisons.fitting import identifiability
 from cuewise.comparisons.fitting.candidates import Candidate
+from cuewise.comparisons.fitting.cohorts import Crowd
 from cuewise.comparisons.fitting.hierarchical import arviz_tree, sampling
 from cuewise.comparisons.fitting.hierarchical.loo import LeftOut, leave_out
-from cuewise.comparisons.fitting.likelihood import Likelihood
+from cuewise.comparisons.fitting.likelihood import SETS, Likelihood
 from cuewise.comparisons.fitting.maximum_likelihood import Estimates, maximise
+from cuewise.comparisons.fitting.search import scouts
 from cuewise.comparisons.parallel.tasks import spread
 from cuewise.generative.errors import InputError, argument, unknown
 from cuewise.generative.parameters import Parameter
-from cuewise.generative.people import Observed, People
 from cuewise.generative.seeds import stream
-from cuewise.generative.trials import Array, Trials, take
+from cuewise.generative.trials import Array
 from cuewise.inference.model import CHAINS
 
 METHODS = ("ml", "pooled", "hierarchical")
-STARTS = Parameter("starts", 8, "how many places each search starts from", "[1, 1000]")
+STARTS = Parameter("starts", 8, "the fewest places that a search starts from", "[1, 1000]")
 DRAWS = Parameter("draws", 1000, "draws a chain", "[50, 100000]")
 PEOPLE_PER_TASK = 128
 MAX_DRAWN = 5e7  # numbers in a posterior
@@ -60,8 +62,7 @@ class Task(NamedTuple):
 
     candidate: Candidate
     method: Method
-    trials: Trials
-    observed: Observed
+    crowd: Crowd
 
 
 class PerPerson(NamedTuple):
@@ -78,49 +79,44 @@ class PerPerson(NamedTuple):
 
 
 class Fitted(NamedTuple):
-    """One learner's fit. The last three parts belong to a hierarchical one."""
+    """One learner's fit. Its `posterior`, `left_out` and `predicted` belong to a hierarchical one."""
 
     people: PerPerson
     probe: Array  # Fisher's information at a few points, which shows what trades off
     posterior: sampling.HierarchicalDraws | None = None
     left_out: LeftOut | None = None
     predicted: Array | None = None
+    resampled: Array | None = None  # (resample, parameter) a pooled fit's estimates for the crowd's resamples
+
+    @property
+    def diverged(self) -> Array:
+        """For each person, whether the learner diverged, and so has no fit."""
+        return np.isnan(self.people.pointwise).any(1)
 
 
 def fit_all(
-    pairs: Sequence[tuple[Candidate, People]], method: Method, scheduler: str | None, resume: str | os.PathLike | None
+    pairs: Sequence[tuple[Candidate, Crowd]], method: Method, scheduler: str | None, resume: str | os.PathLike | None
 ) -> list[Fitted]:
-    """Each candidate, fitted to its people. Only people who are fitted one by one can be split among tasks."""
+    """Each candidate, fitted to its crowd. Only people who are fitted one by one can be split among tasks."""
     batches = []
-    for candidate, people in pairs:
-        candidate.check(people.trials)
+    for candidate, crowd in pairs:
+        everyone = np.arange(len(crowd.columns))
+        for person in everyone:
+            candidate.learner.check(candidate.defaults, crowd.own_trials(person))
         if method.name == "hierarchical" and candidate.free:
-            _check_hierarchy(candidate, people, method)
-        size = PEOPLE_PER_TASK if method.name == "ml" or not candidate.free else len(people.ids)
-        shares = [slice(start, start + size) for start in range(0, len(people.ids), size)]
-        batches.append(
-            [Task(candidate, method, take(people.trials, each), people.observed.of(each)) for each in shares]
-        )
+            _check_hierarchy(candidate, crowd, method)
+        size = PEOPLE_PER_TASK if method.name == "ml" or not candidate.free else len(everyone)
+        batches.append([Task(candidate, method, crowd.of(everyone[start : start + size])) for start in everyone[::size]])
     tasks = [task for batch in batches for task in batch]
     advice = f"fit fewer learners, or fix a parameter with {argument('parameters')}"
-    done = iter(spread(fit_task, tasks, scheduler=scheduler, resume=resume, label="fitting", advice=advice))
-    found = [_join([next(done) for _ in batch]) for batch in batches]
-    for (candidate, people), fitted in zip(pairs, found, strict=True):
-        not_finite = np.argwhere(~np.isfinite(fitted.people.pointwise))
-        if len(not_finite):
-            person, trial = not_finite[0]
-            raise InputError(
-                f"{candidate.name} blows up on trial {trial + 1} of participant {people.ids[person]!r}. "
-                f"Bring its parameters ({', '.join(candidate.defaults)}) nearer to their defaults, "
-                "or rescale the cues and outcomes to about 1"
-            )
-    return found
+    done = iter(spread(fit_task, tasks, scheduler=scheduler, resume=resume, label="fitting", advice=advice, even=False))
+    return [_join([next(done) for _ in batch]) for batch in batches]
 
 
-def _check_hierarchy(candidate: Candidate, people: People, method: Method) -> None:
-    if people.observed.answered.any(1).sum() < 2:
+def _check_hierarchy(candidate: Candidate, crowd: Crowd, method: Method) -> None:
+    if crowd.observed.answered.any(1).sum() < 2:
         raise InputError(f"a hierarchical fit needs responses from at least two people; use {argument('method', 'ml')}")
-    size = CHAINS * method.draws * len(people.ids) * len(candidate.free)
+    size = CHAINS * method.draws * len(crowd.columns) * len(candidate.free)
     if size > MAX_DRAWN:
         raise InputError(
             f"the posterior would hold {size:,} numbers, and the limit is {MAX_DRAWN:,.0f}; lower {argument('draws')}"
@@ -134,16 +130,17 @@ def _join(parts: list[Fitted]) -> Fitted:
 
 def fit_task(task: Task) -> Fitted:
     """Estimate the parameters, and then score every response at those estimates."""
-    candidate, method, trials, observed = task
-    likelihood = Likelihood(candidate, trials, observed, method.seed)
+    candidate, method, crowd = task
+    likelihood = Likelihood(candidate, crowd.trials, crowd.observed, method.seed, crowd.columns)
     everyone = likelihood.everyone
     posterior = None
     left_out = None
     predicted = None
+    resampled = None
     if not candidate.free:
         nothing = np.zeros((len(everyone), 0))
         estimates = Estimates(nothing, nothing, nothing, on_bound=nothing > 0, converged=np.ones(len(everyone), bool))
-    elif method.name == "hierarchical":
+    elif method.name == "hierarchical" and not _always_diverges(likelihood, method.seed):
         posterior = sampling.sample(likelihood, method.draws, method.seed)
         estimates = sampling.estimates(candidate, posterior)
         draws = posterior.people
@@ -151,14 +148,17 @@ def fit_task(task: Task) -> Fitted:
         left_out = leave_out(likelihood, candidate.from_unit(draws), efficiency)
         if left_out.pointwise is not None:
             predicted = arviz_tree.predictive(likelihood, candidate.from_unit(draws), method.seed)
+    elif method.name == "hierarchical":  # someone is possible under no group, so nobody has a posterior
+        none = np.full((len(everyone), len(candidate.free)), np.nan)
+        estimates = Estimates(none, none, none, on_bound=none > 0, converged=np.zeros(len(everyone), bool))
     else:
-        parties = everyone[:, None] if method.name == "ml" else everyone[None]
-        estimates = maximise(likelihood, parties, method.starts, method.seed)
+        estimates, resampled = maximise(likelihood, method.name == "pooled", method.starts, method.seed, crowd.resamples)
 
     report = likelihood.report(estimates.value)
     with_fresh_runs = report.pointwise.sum(1)
     if candidate.learner.random:
-        with_fresh_runs = Likelihood(candidate, trials, observed, method.seed, draw=1).total(estimates.value, everyone)
+        fresh = Likelihood(candidate, crowd.trials, crowd.observed, method.seed, crowd.columns, draw=1)
+        with_fresh_runs = fresh.report(estimates.value).pointwise.sum(1)
     people = PerPerson(
         estimates,
         report.pointwise,
@@ -169,4 +169,20 @@ def fit_task(task: Task) -> Fitted:
         report.raised,
         with_fresh_runs,
     )
-    return Fitted(people, identifiability.probe(likelihood), posterior, left_out, predicted)
+    diverged = ~np.isfinite(report.pointwise).all(1)
+    if method.name == "pooled" and candidate.free:  # everyone's parameters are one search's
+        diverged[:] = diverged.any()
+    people = jax.tree.map(partial(_withheld, diverged), people)
+    return Fitted(people, identifiability.probe(likelihood), posterior, left_out, predicted, resampled)
+
+
+def _always_diverges(likelihood: Likelihood, seed: int) -> bool:
+    """Whether there is someone for whom the learner diverges all over its search ranges."""
+    candidate = likelihood.candidate
+    places = np.r_[scouts(len(candidate.free), 0, SETS - 1, seed), np.zeros((1, len(candidate.free)))]
+    return bool(np.isinf(likelihood.table(candidate.from_unit(places))).all(1).any())
+
+
+def _withheld(diverged: Array, values: Array) -> Array:
+    """`values` (person, ...) with NaN, or false, for those whose learner diverged."""
+    return np.where(diverged, False if values.dtype == bool else np.nan, values.T).T

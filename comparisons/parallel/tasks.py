@@ -31,13 +31,14 @@ def spread[Task, Done](
     resume: str | os.PathLike | None = None,
     label: str = "working",
     advice: str = "",
+    even: bool = True,
 ) -> list[Done]:
     """`function` applied to each task, in order.
 
     `scheduler` is the address of a dask scheduler. `resume` is a folder of your own that keeps each finished
     task, under a name that changes whenever the task or the code does. Tasks may hold learners. Warnings
     neither come back from a worker nor are kept, so `function` should return what it has to say. `advice` tells the
-    user how to ask for less work, should it prove long.
+    user how to ask for less work, should it prove long. `even` says whether the tasks take about equally long.
     """
     listed = list(tasks)
     files = [] if resume is None else _files(Path(resume).expanduser(), function, listed)
@@ -52,7 +53,7 @@ def spread[Task, Done](
         finished = _on_cluster(scheduler, function, waiting)
     machines = f"use a cluster ({argument('scheduler')})" if scheduler is None else "add workers"
     advice = f"{advice}, or {machines}" if advice else machines
-    with progress(label, len(waiting), "task", advice) as step, closing(finished):
+    with progress(label, len(waiting), "task", advice, even=even) as step, closing(finished):
         for index, result in finished:
             done[index] = result
             if files:

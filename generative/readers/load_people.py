@@ -113,6 +113,7 @@ def _people(table: Table, design: Design | None) -> People:
         ratings=_ratings(table) if layout.rating else None,
         restarts=restarts,
         conditions=by_trial(lambda row: row.condition, "") if layout.condition else None,
+        design=design,
         origin=Origin(
             stated(layout), table.rows.written, by_trial(lambda row: row.record, -1), _listed(table, design), subjects
         ),

@@ -1,7 +1,7 @@
 """Fit learners to people's responses, and compare them."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 import cuewise
 from cuewise.commands import common, resume
@@ -19,7 +19,7 @@ def add_fitting(parser: ArgumentParser, methods: str) -> None:
         "--scale-responses", action="store_true", help="also fit a response_scale for learners that have none"
     )
     parser.add_argument("--score", **several("STAGE[,...]"), help="count only these stages' responses; all teach")
-    parser.add_argument("--starts", type=int, metavar="N", help="places that each search starts from (default 8)")
+    parser.add_argument("--starts", type=int, metavar="N", help="fewest places a search starts from (default 8)")
     parser.add_argument("--draws", type=int, metavar="N", help="draws a chain, in a hierarchical fit (default 1,000)")
     resume.add_scheduler(parser)
     common.add_output(parser)
@@ -29,6 +29,9 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="a table of trials with responses, or a folder of them")
     add_table_flags(parser, select=False)
     add_people_flags(parser)
+    parser.add_argument(
+        "--paired", action=BooleanOptionalAction, help="whether an id in several conditions is one person"
+    )
     add_fitting(parser, "ml|pooled|hierarchical")
 
 

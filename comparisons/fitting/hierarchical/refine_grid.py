@@ -93,7 +93,7 @@ def _tabulate(likelihood: Likelihood, nodes: list[Array]) -> Array:
     places = np.stack(np.meshgrid(*nodes, indexing="ij"), -1)
     free = likelihood.candidate.from_unit(places.reshape(-1, len(nodes)))
     advice = f"fix a parameter with {argument('parameters')}"
-    with progress("refining the grid", ceil(len(free) / SETS), "step", advice) as step:
+    with progress("refining the grid", ceil(len(free) / SETS), "step", advice, even=False) as step:
         return _totals(likelihood, free[None], step).reshape(-1, *places.shape[:-1])
 
 
