@@ -38,7 +38,9 @@ def watching(watcher: Callable[[Status], None]) -> Iterator[None]:
 
 
 @contextmanager
-def progress(label: str, total: int, unit: str, advice: str, shown: bool = True, even: bool = True) -> Iterator[Callable[..., None]]:
+def progress(
+    label: str, total: int, unit: str, advice: str, shown: bool = True, even: bool = True
+) -> Iterator[Callable[..., None]]:
     """Follow work of `total` steps.
 
     Args:
@@ -73,7 +75,9 @@ def progress(label: str, total: int, unit: str, advice: str, shown: bool = True,
             tqdm.write(f"note: {label}: {pace}. To shorten it, {advice}", file=sys.stderr)
         elif shown and not even and done < total and (taken := marks[-1][0] - began) > max(LONG, 4 * announced):
             announced = taken
-            so_far = f"{done:,} of {total:,} {unit}s are done after {in_words(taken)}, and the rest may be quicker or slower"
+            so_far = (
+                f"{done:,} of {total:,} {unit}s are done after {in_words(taken)}, and the rest may be quicker or slower"
+            )
             tqdm.write(f"note: {label}: {so_far}. To shorten it, {advice}", file=sys.stderr)
 
     hidden = None if shown and not watcher else True  # None hides it where there is no terminal

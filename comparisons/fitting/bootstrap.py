@@ -10,11 +10,13 @@ import numpy as np
 from scipy import stats
 
 from cuewise.comparisons.fitting.optimisers import ROUGH
+from cuewise.comparisons.fitting.search import SAME, scattered
 from cuewise.comparisons.fitting.surface import Surface
 from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array
 
 RESAMPLES = 400
+PLACES = 1024  # all over the box, at which each resample looks for a peak of its own
 LEAST_PEOPLE = 5  # with fewer, all can fall on one side by chance too often
 
 
@@ -32,16 +34,17 @@ def resamples(subjects: Array, conditions: Sequence[Array], seed: int) -> Array:
     return counts[:, subjects]
 
 
-def refit(surface: Surface, known: Array) -> Array:
+def refit(surface: Surface, known: Array, seed: int) -> Array:
     """Each resample's best position (resample, parameter), given the places (place, parameter) `known` to a search.
 
     Each climbs from the place that suits it best. It climbs again for as long as another's top suits it better.
     """
+    known = np.r_[known, scattered(known.shape[1], PLACES, seed)]
     position = np.tile(known[0], (len(surface.counts), 1))
     value = np.full(len(position), -np.inf)
     while True:
         heights = surface.table(known)
-        behind = np.flatnonzero(heights.max(1) > value + 10 * ROUGH.precision)
+        behind = np.flatnonzero(heights.max(1) > value + SAME)
         if not len(behind):
             return position
         found = surface.ascend(known[heights[behind].argmax(1)], behind, ROUGH)

@@ -130,12 +130,16 @@ def _on_bounds(pairs: Pairs, people: People, method: str) -> Iterator[str]:
     if not found:
         return
     (learner, first, chosen), *rest = found
-    text = f"{learner}: {first.name} is on a bound of its search range ({first.from_unit(0):g} to {first.from_unit(1):g})"
+    text = (
+        f"{learner}: {first.name} is on a bound of its search range ({first.from_unit(0):g} to {first.from_unit(1):g})"
+    )
     if method != "pooled":
         text += f" for {_name_people(people, chosen)}"
     others: dict[str, list[str]] = {}
     for learner, parameter, chosen in rest:
-        others.setdefault(learner, []).append(parameter.name if method == "pooled" else f"{parameter.name} ({chosen.sum()})")
+        others.setdefault(learner, []).append(
+            parameter.name if method == "pooled" else f"{parameter.name} ({chosen.sum()})"
+        )
     if others:
         text += ". Likewise " + "; ".join(f"{learner}'s {', '.join(names)}" for learner, names in others.items())
     yield text

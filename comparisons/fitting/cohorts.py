@@ -89,7 +89,9 @@ def cohorts(trials: Trials, observed: Observed, columns: Sequence[Columns]) -> l
         own = [_own_trials(take(trials, person), columns[person]) for person in members]
         cues_of, outcomes_of = map(np.array, zip(*(columns[person] for person in members), strict=True))
         stacked = Trials(*map(np.stack, zip(*own, strict=True)))
-        found.append(Cohort(np.array(members), cues_of, outcomes_of, stacked, _among(observed.of(members), outcomes_of)))
+        found.append(
+            Cohort(np.array(members), cues_of, outcomes_of, stacked, _among(observed.of(members), outcomes_of))
+        )
     return found
 
 

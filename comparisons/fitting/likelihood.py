@@ -87,11 +87,11 @@ class Likelihood:
     def total(self, free: Array, who: Array) -> Array:
         return self.pointwise(free, who).sum(-1)
 
-    def table(self, free: Array) -> Array:
-        """Everyone's log-likelihood (person, set) under the same sets of parameters (set, parameter)."""
+    def table(self, free: Array, who: Array) -> Array:
+        """These people's log-likelihood (person, set) under the same sets of parameters (set, parameter)."""
 
         def batch(sets: Array) -> Array:
-            return self.total(np.tile(free[sets], (len(self.everyone), 1, 1)), self.everyone).T
+            return self.total(np.tile(free[sets], (len(who), 1, 1)), who).T
 
         return in_batches(batch, len(free), SETS).T
 

@@ -14,6 +14,8 @@ from cuewise.generative.trials import Array
 
 REACH = 0.125  # the first step of a compass search
 LEAST_REACH = 0.002  # and the one at which it ends
+NEAR = 0.5  # a lane that is further behind than this must catch up...
+CATCH_UP = 4  # ...at its present pace, within this many times its patience
 
 
 class Effort(NamedTuple):
@@ -25,6 +27,7 @@ class Effort(NamedTuple):
 
 
 THOROUGH = Effort(1e-4, 20, 400)
+BRISK = Effort(1e-2, 6, 80)
 ROUGH = Effort(1e-2, 6, 25)
 
 
@@ -33,20 +36,21 @@ class Maximum(NamedTuple):
 
     position: Array  # (lane, parameter)
     value: Array  # (lane,)
-    converged: Array  # (lane,)
 
 
-def damped_newton(local: Callable[[Array, Array], Local], start: Array, effort: Effort) -> Maximum:
+def damped_newton(
+    local: Callable[[Array, Array], Local], start: Array, effort: Effort, to_beat: Array | float = -np.inf
+) -> Maximum:
     """Damped Newton steps, for a smooth objective `local(position, lanes)`.
 
     Far from the top, the curvature is Fisher's information. That is wrong by as much as the learner misfits
-    the person, so near the top BFGS updates correct it.
+    the person, so near the top BFGS updates correct it. A lane gives up if it is too slow to catch up with the value
+    that it has `to_beat`.
     """
     position = start.copy()
     moving = np.arange(len(start))
     value, gradient, curvature = local(position, moving)
     damping = np.ones(len(start))
-    converged = np.zeros(len(start), bool)
     earlier = [np.full(len(start), -np.inf)] * effort.patience
     for _ in range(effort.rounds):
         earlier = [*earlier[1:], value.copy()]
@@ -57,9 +61,9 @@ def damped_newton(local: Callable[[Array, Array], Local], start: Array, effort: 
 
         # Stop the lanes that have nothing left to gain, or that are on a flat ridge or a top with a corner.
         left_to_gain = (slope * _newton(here, slope, bend, np.full(len(moving), 1e-6))).sum(1)
-        stalled = ~(value[moving] - earlier[0][moving] > effort.precision)
+        least_gain = np.maximum(effort.precision, (to_beat - value - NEAR) / CATCH_UP)
+        stalled = ~(value - earlier[0] > least_gain)[moving]
         done = (left_to_gain < effort.precision / 100) | stalled
-        converged[moving[done]] = True
         moving, step, slope, bend = (each[~done] for each in (moving, step, slope, bend))
         if not len(moving):
             break
@@ -79,7 +83,7 @@ def damped_newton(local: Callable[[Array, Array], Local], start: Array, effort: 
         value[better] = new.value[rose]
         gradient[better] = new.gradient[rose]
         curvature[better] = bend[rose]
-    return Maximum(position.clip(0, 1), value, converged & np.isfinite(value))
+    return Maximum(position.clip(0, 1), value)
 
 
 def _next_damping(damping: Array, gain: Array, step: Array, gradient: Array, curvature: Array) -> Array:
@@ -149,4 +153,4 @@ def compass_search(total: Callable[[Array, Array], Array], start: Array, movable
         position[better] = tried[rose, found[rose].argmax(1)]
         value[better] = found[rose].max(1)
         reach[moving[~rose]] /= 2
-    return Maximum(position, value, (reach <= LEAST_REACH) & np.isfinite(value))
+    return Maximum(position, value)

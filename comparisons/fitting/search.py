@@ -1,72 +1,120 @@
 """The search for the highest of a likelihood's peaks: multistart, with basin hopping and a stopping rule.
 
 It goes in rounds. In each, a party climbs from some new, independent starts. It also hops: it climbs from its best
-place so far, with a few parameters drawn afresh, which finds narrow peaks that starts seldom reach. A party stops once
-enough independent starts have reached its best peak, and the rounds have little left to find.
+place so far, with a few parameters drawn afresh, which finds narrow peaks that starts seldom reach. The more often a
+peak is reached, the less room there is for a higher one, so an easy surface takes one round and a rugged one many.
+
+Every party gets the same random numbers and stops by its own results, so its fit does not depend on the others.
 """
 
+import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 from scipy.stats.qmc import Halton
 
-from cuewise.comparisons.fitting.optimisers import THOROUGH, Effort
+from cuewise.comparisons.fitting.optimisers import BRISK, THOROUGH
 from cuewise.comparisons.fitting.surface import Surface
 from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array
 
 SCOUTS = 16  # each start is the best of this many points in its own part of the search ranges
-ROUNDS = 8
 SAME = 0.1  # log-likelihoods that are this close count as one peak's
-PROMISING = 1.0  # a rough climb that ends this close to the best is finished
-FIRST = Effort(1e-2, 6, 40)
-HOPS = 1
-NEED = 3
-CHANGED = 2
+PLENTY = 8  # once this many starts have reached the best peak, the search ends
+ENOUGH_ROUNDS = 6  # after these, it ends as soon as it has converged
+MAX_ROUNDS = 12
 
 
-class Found(NamedTuple):
-    """Where each party's climbs ended, and whether its search converged."""
-
-    places: Array  # (climb, party, parameter)
-    values: Array  # (climb, party); −∞ for a climb that the party did not make
-    converged: Array  # (party,)
+def scattered(parameters: int, count: int, seed: int) -> Array:
+    """Places (place, parameter) all over the unit box. Some are on its faces, as peaks often are."""
+    return _with_faces(Halton(parameters, seed=stream(seed, "search")).random(count))
 
 
-def scouts(parameters, count, seed):
-    return Halton(parameters, seed=stream(seed, "search")).random(count)
+def _with_faces(uniforms: Array) -> Array:
+    return np.clip(1.2 * uniforms - 0.1, 0, 1)
 
 
-def search(surface: Surface, starts: int, seed: int, done: Callable[[int], None]) -> Found:
-    count = len(surface.likelihood.candidate.free)
-    parties = len(surface.counts)
-    places = np.empty((0, parties, count))
-    values = np.empty((0, parties))
-    is_start = np.empty(0, bool)
-    searching = np.arange(parties)
-    rng = stream(seed, "search")
-    centres = Halton(count, seed=rng)
-    offsets = Halton(count, seed=rng)
+class Search:
+    """Every party's search, with all the places that it has seen."""
 
-    def climb(start: Array, independent: bool) -> None:
-        nonlocal places, values, is_start
-        party = np.tile(searching, len(start))
-        position, value, _ = surface.ascend(np.concatenate(start), party, FIRST)
-        top = np.maximum(values[:, searching].max(0, initial=-np.inf), value.reshape(len(start), -1).max(0))
-        near = value > np.tile(top, len(start)) - PROMISING
-        if near.any():
-            position[near], value[near], _ = surface.ascend(position[near], party[near], THOROUGH)
-        p = np.zeros((len(start), parties, count)); v = np.full((len(start), parties), -np.inf)
-        p[:, searching] = position.reshape(start.shape); v[:, searching] = value.reshape(len(start), -1)
-        places = np.r_[places, p]; values = np.r_[values, v]; is_start = np.r_[is_start, [independent] * len(start)]
+    def __init__(self, surface: Surface, starts: int, seed: int) -> None:
+        self.surface = surface
+        self.starts = starts
+        self.everyone = np.arange(len(surface.counts))
+        self.dimensions = len(surface.likelihood.candidate.free)
+        self.places = np.empty((0, len(self.everyone), self.dimensions))  # (place, party, parameter)
+        self.values = np.empty((0, len(self.everyone)))  # (place, party); −∞ where the party did not go
+        self._kinds = np.empty(0, str)  # (place,) "scout", or how the climb that ended there began
+        self._rng = stream(seed, "search")
+        self._centres = Halton(self.dimensions, seed=self._rng)
+        self._offsets = Halton(self.dimensions, seed=self._rng)
 
-    for r in range(ROUNDS):
-        bands = np.clip(centres.random(starts)[:, None] + (offsets.random(SCOUTS) - 0.5) / starts ** (1 / count), 0, 1)
-        heights = surface.table(np.concatenate(bands))[searching].reshape(-1, starts, SCOUTS)
-        climb(bands[np.arange(starts)[:, None], heights.argmax(2).T], True)
-        best = places[values.argmax(0), np.arange(parties)][searching]
-        n = HOPS * starts
-        changed = rng.random((n, 1, count)).argsort(-1) < rng.integers(1, max(count // 2, 1) + 1, (n, 1, 1))
-        climb(np.where(changed, np.clip(rng.uniform(-.1, 1.1, (n, 1, count)), 0, 1), best), False)
-    return Found(places, values, is_start)
+    @property
+    def top(self) -> Array:
+        """(party,) the highest value so far."""
+        return self.values.max(0, initial=-np.inf)
+
+    @property
+    def best(self) -> Array:
+        """(party, parameter) where that is."""
+        return self.places[self.values.argmax(0), self.everyone]
+
+    @property
+    def finds(self) -> Array:
+        """(party,) how often the best peak was found independently. A hop counts only if it was the first there."""
+        is_there = (self.values > self.top - SAME) & (self._kinds != "scout")[:, None]
+        by_a_hop = is_there.any(0) & (self._kinds[is_there.argmax(0)] == "hop")
+        return is_there[self._kinds == "start"].sum(0) + by_a_hop
+
+    @property
+    def converged(self) -> Array:
+        """(party,) whether the best peak was found again from an independent start."""
+        return self.finds > 1
+
+    def run(self, done: Callable[[int], None]) -> None:
+        """Search to the end, and tell `done` how many parties stop after each round."""
+        is_random = self.surface.likelihood.candidate.learner.random  # a long search would only fit its runs' noise
+        searching = self.everyone
+        for rounds in range(1, 2 if is_random else MAX_ROUNDS + 1):
+            start = self._scout(searching)
+            hops = self._hops(searching) if rounds > 1 and self.dimensions > 1 else start[:0]
+            self.climb(np.r_[start, hops], searching, ["start"] * len(start) + ["hop"] * len(hops))
+            stops = (self.finds >= PLENTY) | (self.converged & (rounds >= ENOUGH_ROUNDS))
+            done(int(stops[searching].sum()))
+            if not len(searching := searching[~stops[searching]]):
+                return
+        done(len(searching))
+
+    def climb(self, start: Array, parties: Array, kinds: list[str]) -> None:
+        """Climb from each `start` (climb, party, parameter). Only one that sets a record goes to the very top."""
+        to_beat = self.top[parties]
+        lanes = np.tile(parties, len(start))
+        found = self.surface.ascend(np.concatenate(start), lanes, BRISK, to_beat=np.tile(to_beat, len(start)))
+        places, values = found.position.reshape(start.shape), found.value.reshape(len(start), -1)
+        if len(ahead := np.flatnonzero(values.max(0) > to_beat)):
+            records = values.argmax(0)[ahead], ahead
+            places[records], values[records] = self.surface.ascend(places[records], parties[ahead], THOROUGH)
+        self._note(places, values, parties, kinds)
+
+    def _scout(self, parties: Array) -> Array:
+        """New starts (start, party, parameter), each the best of a band of points around its own centre."""
+        offsets = (self._offsets.random(SCOUTS) - 0.5) / self.starts ** (1 / self.dimensions)
+        bands = np.clip(self._centres.random(self.starts)[:, None] + offsets, 0, 1)
+        heights = self.surface.table(np.concatenate(bands), parties).T
+        self._note(np.concatenate(bands)[:, None], heights, parties, ["scout"] * len(heights))
+        return bands[np.arange(self.starts)[:, None], heights.reshape(self.starts, SCOUTS, -1).argmax(1)]
+
+    def _hops(self, parties: Array) -> Array:
+        """The best places (hop, party, parameter), each with up to half of its parameters drawn afresh."""
+        shape = (self.starts, 1, self.dimensions)
+        how_many = self._rng.integers(1, math.ceil(self.dimensions / 2), (self.starts, 1, 1), endpoint=True)
+        is_redrawn = self._rng.random(shape).argsort(-1) < how_many
+        return np.where(is_redrawn, _with_faces(self._rng.random(shape)), self.best[parties])
+
+    def _note(self, places: Array, values: Array, parties: Array, kinds: list[str]) -> None:
+        new = slice(len(self.values), None)
+        self.places = np.pad(self.places, ((0, len(kinds)), (0, 0), (0, 0)))
+        self.values = np.pad(self.values, ((0, len(kinds)), (0, 0)), constant_values=-np.inf)
+        self.places[new, parties] = places
+        self.values[new, parties] = values
+        self._kinds = np.r_[self._kinds, kinds]

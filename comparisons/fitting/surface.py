@@ -21,11 +21,13 @@ class Surface(NamedTuple):
     counts: Array  # (party, person)
     alive: Callable[[], None] = lambda: None  # is called after each step of a search
 
-    def table(self, places: Array) -> Array:
-        """Every party's value (party, place) at the same `places` (place, parameter)."""
-        logs = self.likelihood.table(self._to_free(places))
+    def table(self, places: Array, parties: Array | slice = slice(None)) -> Array:
+        """These parties' values (party, place) at the same `places` (place, parameter)."""
+        who = np.flatnonzero(self.counts[parties].any(0))
+        counts = self.counts[parties][:, who]
+        logs = self.likelihood.table(self._to_free(places), who)
         has_diverged = np.isinf(logs)
-        return np.where(self.counts @ has_diverged > 0, -np.inf, self.counts @ np.where(has_diverged, 0, logs))
+        return np.where(counts @ has_diverged > 0, -np.inf, counts @ np.where(has_diverged, 0, logs))
 
     def total(self, position: Array, party: Array) -> Array:
         lane, person = np.nonzero(self.counts[party])
@@ -36,7 +38,9 @@ class Surface(NamedTuple):
         members = self.likelihood.local(self._to_free, position[lane], person)
         return Local(*(self._sum_over_members(part, party) for part in members))
 
-    def ascend(self, start: Array, party: Array, effort: Effort, held: Array | None = None) -> Maximum:
+    def ascend(
+        self, start: Array, party: Array, effort: Effort, held: Array | None = None, to_beat: Array | float = -np.inf
+    ) -> Maximum:
         """The top above each `start`, without changing what is `held` (lane, parameter)."""
         movable = np.ones(start.shape, bool) if held is None else ~held
 
@@ -52,7 +56,7 @@ class Surface(NamedTuple):
 
         with np.errstate(invalid="ignore", over="ignore"):  # a learner that diverges gives −∞
             if self.likelihood.candidate.smooth:
-                return damped_newton(local, start, effort)
+                return damped_newton(local, start, effort, to_beat)
             return compass_search(total, start, movable, effort)
 
     def _to_free(self, position: Array) -> Array:

@@ -15,7 +15,7 @@ from cuewise.comparisons.fitting.hierarchical import arviz_tree, sampling
 from cuewise.comparisons.fitting.hierarchical.loo import LeftOut, leave_out
 from cuewise.comparisons.fitting.likelihood import SETS, Likelihood
 from cuewise.comparisons.fitting.maximum_likelihood import Estimates, maximise
-from cuewise.comparisons.fitting.search import scouts
+from cuewise.comparisons.fitting.search import scattered
 from cuewise.comparisons.parallel.tasks import spread
 from cuewise.generative.errors import InputError, argument, unknown
 from cuewise.generative.parameters import Parameter
@@ -106,7 +106,9 @@ def fit_all(
         if method.name == "hierarchical" and candidate.free:
             _check_hierarchy(candidate, crowd, method)
         size = PEOPLE_PER_TASK if method.name == "ml" or not candidate.free else len(everyone)
-        batches.append([Task(candidate, method, crowd.of(everyone[start : start + size])) for start in everyone[::size]])
+        batches.append(
+            [Task(candidate, method, crowd.of(everyone[start : start + size])) for start in everyone[::size]]
+        )
     tasks = [task for batch in batches for task in batch]
     advice = f"fit fewer learners, or fix a parameter with {argument('parameters')}"
     done = iter(spread(fit_task, tasks, scheduler=scheduler, resume=resume, label="fitting", advice=advice, even=False))
@@ -152,7 +154,9 @@ def fit_task(task: Task) -> Fitted:
         none = np.full((len(everyone), len(candidate.free)), np.nan)
         estimates = Estimates(none, none, none, on_bound=none > 0, converged=np.zeros(len(everyone), bool))
     else:
-        estimates, resampled = maximise(likelihood, method.name == "pooled", method.starts, method.seed, crowd.resamples)
+        estimates, resampled = maximise(
+            likelihood, method.name == "pooled", method.starts, method.seed, crowd.resamples
+        )
 
     report = likelihood.report(estimates.value)
     with_fresh_runs = report.pointwise.sum(1)
@@ -179,8 +183,8 @@ def fit_task(task: Task) -> Fitted:
 def _always_diverges(likelihood: Likelihood, seed: int) -> bool:
     """Whether there is someone for whom the learner diverges all over its search ranges."""
     candidate = likelihood.candidate
-    places = np.r_[scouts(len(candidate.free), 0, SETS - 1, seed), np.zeros((1, len(candidate.free)))]
-    return bool(np.isinf(likelihood.table(candidate.from_unit(places))).all(1).any())
+    places = scattered(len(candidate.free), 2 * SETS, seed)
+    return bool(np.isinf(likelihood.table(candidate.from_unit(places), likelihood.everyone)).all(1).any())
 
 
 def _withheld(diverged: Array, values: Array) -> Array:
