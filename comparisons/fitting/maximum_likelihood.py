@@ -75,7 +75,7 @@ def _intervals(search: Search) -> Array:
         ends[:, parties], highest = _profile(surface, search.places[:, parties], search.values[:, parties])
         is_higher = highest.value > search.top[parties] + SAME
         if len(parties := parties[is_higher]):
-            search.climb(highest.position[None, is_higher], parties, ["hop"])
+            search.move_to(highest.position[is_higher], parties)
     return ends
 
 

@@ -27,7 +27,7 @@ class Effort(NamedTuple):
 
 
 THOROUGH = Effort(1e-4, 20, 400)
-BRISK = Effort(1e-2, 6, 80)
+BRISK = Effort(1e-2, 6, 50)
 ROUGH = Effort(1e-2, 6, 25)
 
 

@@ -20,9 +20,9 @@ from cuewise.generative.trials import Array
 
 SCOUTS = 16  # each start is the best of this many points in its own part of the search ranges
 SAME = 0.1  # log-likelihoods that are this close count as one peak's
-PLENTY = 8  # once this many starts have reached the best peak, the search ends
-ENOUGH_ROUNDS = 6  # after these, it ends as soon as it has converged
-MAX_ROUNDS = 12
+ROUND = 8  # starts in a round, and as many hops. Once this many starts have reached the best peak, the search ends
+PATIENT = 5  # further rounds, after which it ends as soon as it has converged
+LAST = 11  # further rounds, after which it gives up
 
 
 def scattered(parameters: int, count: int, seed: int) -> Array:
@@ -39,7 +39,8 @@ class Search:
 
     def __init__(self, surface: Surface, starts: int, seed: int) -> None:
         self.surface = surface
-        self.starts = starts
+        self.starts = min(starts, ROUND)  # in each round
+        self.least_rounds = math.ceil(starts / ROUND)
         self.everyone = np.arange(len(surface.counts))
         self.dimensions = len(surface.likelihood.candidate.free)
         self.places = np.empty((0, len(self.everyone), self.dimensions))  # (place, party, parameter)
@@ -51,13 +52,17 @@ class Search:
 
     @property
     def top(self) -> Array:
-        """(party,) the highest value so far."""
-        return self.values.max(0, initial=-np.inf)
+        """(party,) the highest value that a climb has reached."""
+        return self.values[self._kinds != "scout"].max(0, initial=-np.inf)
 
     @property
     def best(self) -> Array:
         """(party, parameter) where that is."""
-        return self.places[self.values.argmax(0), self.everyone]
+        return self.places[self._best_climb, self.everyone]
+
+    @property
+    def _best_climb(self) -> Array:
+        return np.where(self._kinds[:, None] == "scout", -np.inf, self.values).argmax(0)
 
     @property
     def finds(self) -> Array:
@@ -74,29 +79,39 @@ class Search:
     def run(self, done: Callable[[int], None]) -> None:
         """Search to the end, and tell `done` how many parties stop after each round."""
         is_random = self.surface.likelihood.candidate.learner.random  # a long search would only fit its runs' noise
+        last = 0 if is_random else LAST
         searching = self.everyone
-        for rounds in range(1, 2 if is_random else MAX_ROUNDS + 1):
-            start = self._scout(searching)
-            hops = self._hops(searching) if rounds > 1 and self.dimensions > 1 else start[:0]
-            self.climb(np.r_[start, hops], searching, ["start"] * len(start) + ["hop"] * len(hops))
-            stops = (self.finds >= PLENTY) | (self.converged & (rounds >= ENOUGH_ROUNDS))
-            done(int(stops[searching].sum()))
-            if not len(searching := searching[~stops[searching]]):
+        for further in range(1 - self.least_rounds, last + 1):
+            start = self.scout(searching)
+            hops = self._hops(searching) if "start" in self._kinds and self.dimensions > 1 else start[:0]
+            self._climb(np.r_[start, hops], searching, ["start"] * len(start) + ["hop"] * len(hops))
+            if further < 0:
+                continue
+            needed = 0 if further == last else 2 if further >= PATIENT else max(self.starts, 2)
+            self._finish(searching[self.finds[searching] >= needed])
+            stops = self.finds[searching] >= needed  # asked again, since the very top may leave the others behind
+            done(int(stops.sum()))
+            if not len(searching := searching[~stops]):
                 return
-        done(len(searching))
 
-    def climb(self, start: Array, parties: Array, kinds: list[str]) -> None:
-        """Climb from each `start` (climb, party, parameter). Only one that sets a record goes to the very top."""
-        to_beat = self.top[parties]
+    def move_to(self, places: Array, parties: Array) -> None:
+        """Go on from `places` (party, parameter) that were found in some other way, and are higher than the best."""
+        self._climb(places[None], parties, ["hop"])
+        self._finish(parties)
+
+    def _climb(self, start: Array, parties: Array, kinds: list[str]) -> None:
+        """Climb from each `start` (climb, party, parameter), far enough to tell whether it leads to the best peak."""
         lanes = np.tile(parties, len(start))
-        found = self.surface.ascend(np.concatenate(start), lanes, BRISK, to_beat=np.tile(to_beat, len(start)))
-        places, values = found.position.reshape(start.shape), found.value.reshape(len(start), -1)
-        if len(ahead := np.flatnonzero(values.max(0) > to_beat)):
-            records = values.argmax(0)[ahead], ahead
-            places[records], values[records] = self.surface.ascend(places[records], parties[ahead], THOROUGH)
-        self._note(places, values, parties, kinds)
+        found = self.surface.ascend(np.concatenate(start), lanes, BRISK, to_beat=self.top[lanes])
+        self._note(found.position.reshape(start.shape), found.value.reshape(len(start), -1), parties, kinds)
 
-    def _scout(self, parties: Array) -> Array:
+    def _finish(self, parties: Array) -> None:
+        """Take each party's best climb to the very top."""
+        if len(parties):
+            best = self._best_climb[parties], parties
+            self.places[best], self.values[best] = self.surface.ascend(self.places[best], parties, THOROUGH)
+
+    def scout(self, parties: Array) -> Array:
         """New starts (start, party, parameter), each the best of a band of points around its own centre."""
         offsets = (self._offsets.random(SCOUTS) - 0.5) / self.starts ** (1 / self.dimensions)
         bands = np.clip(self._centres.random(self.starts)[:, None] + offsets, 0, 1)
