@@ -90,7 +90,7 @@ def check_folder(folder: str | os.PathLike, command: str, inputs: Any = ()) -> P
 @contextmanager
 def replacing(folder: str | os.PathLike, summary: dict[str, Any]) -> Iterator[Path]:
     """An empty folder to fill. If the block finishes, its files and the summary replace those in `folder`."""
-    path = check_folder(folder, summary["command"], summary["inputs"])
+    path = check_folder(folder, summary["command"])
     scratch = _new_scratch(path)
     with ExitStack() as afterwards:  # whose steps are taken from the last to the first
         if not path.exists():

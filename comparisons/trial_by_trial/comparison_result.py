@@ -198,10 +198,9 @@ class Comparison(Result):
         page.table(self.effects[SHOWN])
         scope = "A verdict holds for the parameters and the order that were run."
         if self._runs > 1:
-            page.table(_spread_over_runs(self.effects))
             scope = (
-                "Sizes are means over runs, whose standard error (se) counts too; sd is their spread, and share is "
-                "the part of the runs that show the claim. Trial-by-trial tables and figures are those of run 1."
+                "Sizes are means over runs, whose standard error counts too. "
+                "Trial-by-trial tables and figures are those of run 1."
             )
         page.text(
             "Streaming is the learner, and batch is the posterior. A claim's size is P(left) − P(right). It counts "
@@ -218,6 +217,8 @@ class Comparison(Result):
             page.text("A prediction's size is left − right before the response rule, so it has no floor or ceiling.")
             page.table(detail)
         if self._runs > 1:
+            page.text("Over runs: se is the standard error, sd the spread, and share the part that show the claim.")
+            page.table(_spread_over_runs(self.effects))
             caption = "Each claim's size in each run. A side that is the same in every run is only a line."
             page.figure(
                 "runs", run_sizes.histograms(self.companions["runs"], self.summary["inputs"]["margin"]), caption

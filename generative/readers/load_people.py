@@ -79,6 +79,7 @@ def load_people(
         clash := set(map(plain, words)) & {*table.outcomes, *(NOTHING if len(table.outcomes) == 1 else ())}
     ):
         raise InputError(f"{table.place}: {clash.pop()!r} is a possible response, so it cannot also mark a missed one")
+    _check_rating_stages(table)
     senseless.refuse(table)
     people = _people(table, design)
     doubts = warn_about(table.place, response_warnings.of_responses(table, people))
@@ -190,11 +191,14 @@ def _marked_choice(row: ParsedRow, also_open: tuple[str, ...]) -> str:
     return others[0]
 
 
-def _ratings(table: Table) -> Ratings:
+def _check_rating_stages(table: Table) -> None:
     stages = unique(row.stage for row in table.rows.parsed)
     for stage in map(plain, table.layout.rating_stages):
         if stage not in stages:
             raise unknown("stage", stage, stages, argument("rating_stages"))
+
+
+def _ratings(table: Table) -> Ratings:
     name = cache(_name)
 
     def rated(row: ParsedRow) -> int:

@@ -187,6 +187,14 @@ def test_a_search_takes_enough_orders_to_find_relative_validity_where_the_delta_
     assert cuewise.benchmark(learner, **given).scores["anywhere"].item() == "not-found"
 
 
+def test_with_one_rate_relative_validity_is_only_in_the_choices():
+    given = {"phenomenon": "relative-validity", "parameters": {"rate": 0.45}, "samples": 0, "references": False}
+    found = cuewise.benchmark("rescorla-wagner", **given)
+    (claim,) = found.claims.itertuples()
+    assert claim.streaming > 0.1 and abs(claim.streaming_prediction) < 0.01
+    assert found.scores[["defaults", "note"]].values.tolist() == [["absent", "only in the choices"]]
+
+
 def test_an_effect_that_only_the_response_rule_makes_is_absent_and_says_so():
     found = cuewise.benchmark("kalman", phenomenon="positive-patterning", runs=20, samples=0, references=False)
     (claim,) = found.claims.itertuples()
@@ -269,9 +277,9 @@ def test_it_resumes_without_running_anything_again(scored, tmp_path, monkeypatch
 
 def test_the_command_saves_a_result_that_opens_again(tmp_path, capsys):
     words = ["--learner", "kalman", "--learner", "diagonal-kalman", "--samples", "0", "--runs", "20"]
-    words += ["--phenomenon", "two-cue-backward-blocking", "--phenomenon", "blocking-asymmetry"]
+    words += ["--phenomenon", "two-cue-backward-blocking", "--phenomenon", "highlighting"]
     assert main(["benchmark", *words, "--out", str(tmp_path / "out")]) == 0
-    assert "diagonal-kalman owes these to its approximation: blocking-asymmetry." in capsys.readouterr().out
+    assert "diagonal-kalman owes these to its approximation: highlighting." in capsys.readouterr().out
     opened = cuewise.load(tmp_path / "out")
     verdicts = opened.scores.query("phenomenon == 'two-cue-backward-blocking'")["verdict"]
     assert verdicts.tolist() == ["in-the-model", "only-in-model"]

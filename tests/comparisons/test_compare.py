@@ -176,9 +176,15 @@ def test_more_draws_are_not_advised_where_they_would_not_fit(monkeypatch):
         cuewise.compare("overshadowing", **options)
 
 
+def test_the_most_draws_are_not_rounded_down():
+    with pytest.warns(cuewise.CuewiseWarning, match="Try a larger max_draws"):
+        found = cuewise.compare("overshadowing", at="effects", target_mcse=1e-6, max_draws=1999)
+    assert set(found.choices["draws"]) == {1999}
+
+
 def test_a_very_long_sequence_is_thinned_unless_its_trials_are_named(monkeypatch):
-    for name, count in {"MOST_TRIALS": 20, "FIRST_TRIALS": 3, "LATER_TRIALS": 3}.items():
-        monkeypatch.setattr(f"cuewise.comparisons.trial_by_trial.compare.{name}", count)
+    for name, count in {"MOST_TRIALS": 20, "FIRST_TRIALS": 3, "LATER_TRIALS": 3, "NOVEL_TRIALS": 2}.items():
+        monkeypatch.setattr(f"cuewise.comparisons.trial_by_trial.chosen_trials.{name}", count)
     design = cuewise.parse_design('[[stage]]\nrepeat = 16\ntrials = ["A.B -> I", "B -> II"]')
     with pytest.warns(cuewise.CuewiseWarning, match="of 32 trials, only the first 3, each multiple of 10, the last"):
         thinned = cuewise.compare(design, "bayesian-regression")

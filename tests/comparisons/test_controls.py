@@ -52,6 +52,9 @@ def test_a_control_holds_unless_it_has_a_finding(learner):
     [
         ("pearce-hall", "overexpectation", {"inhibitory_rate": 0.06}),
         ("le-pelley-hybrid", "learned-irrelevance", {"first_salience": 1, "salience_rate": 0}),
+        ("alcove", "six-types", {"attention_rate": 0.03, "specificity": 3}),
+        ("compact", "inverse-base-rate-attention", {"metric": 5, "attention_rate": 2}),
+        ("compact", "inverse-base-rate-equal-trials", {"metric": 5, "attention_rate": 2}),
     ],
 )
 def test_a_control_with_a_finding_holds_where_the_finding_says(learner, phenomenon, parameters):

@@ -212,6 +212,7 @@ def test_a_missing_extra_is_named(monkeypatch):
         spread(abs, [1], scheduler="tcp://127.0.0.1:1")
 
 
+@pytest.mark.needs("distributed")
 def test_a_worker_is_sent_the_code_of_a_learner_from_the_users_own_file(own_learner, tmp_path):
     cluster = pytest.importorskip("cuewise.comparisons.parallel.dask_cluster")
     packed = cluster._pack((lambda learner: learner.step.__defaults__, own_learner()), {})
@@ -221,6 +222,7 @@ def test_a_worker_is_sent_the_code_of_a_learner_from_the_users_own_file(own_lear
 
 
 @pytest.mark.parametrize(("names_flags", "expected"), [(False, "draws"), (True, "--draws")])
+@pytest.mark.needs("distributed")
 def test_a_worker_names_options_as_the_sender_does(names_flags, expected):
     cluster = pytest.importorskip("cuewise.comparisons.parallel.dask_cluster")
     assert cluster._work(cuewise.__version__, cluster._pack((argument, "draws"), {}), names_flags) == expected

@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 
 import cuewise
+from cuewise.comparisons.parameter_space import global_search
+from cuewise.comparisons.parameter_space.adequacy import MOST_CORNERS
 from cuewise.cli import main
 from cuewise.generative.parameters import Parameter
 from cuewise.inference.registry import LEARNERS
@@ -64,6 +66,13 @@ def test_sets_that_blow_up_are_counted_and_left_out():
     with pytest.warns(cuewise.CuewiseWarning, match="not finite"):
         result = cuewise.adequacy(DESIGN, learner(lambda a, b, _: jnp.sqrt(a - 0.5)), samples=256)
     assert result.verdicts == {"liking": "always"}
+
+
+def test_many_parameters_get_only_some_of_their_corners():
+    rng = np.random.default_rng(0)
+    assert len(global_search.corners(3, MOST_CORNERS, rng)) == 8
+    many = global_search.corners(25, MOST_CORNERS, rng)
+    assert many.shape == (MOST_CORNERS, 25) and set(many.flat) == {0, 1}
 
 
 @pytest.mark.filterwarnings("ignore:.*unstable")

@@ -500,14 +500,15 @@ def test_spaces_never_shift_a_cell_into_another_column(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["scaled.rds", "addna.rds", "ws_fun.RData"])
+@pytest.mark.needs("rdata")
 def test_what_is_not_needed_of_an_r_file_does_not_matter(name):
-    pytest.importorskip("rdata", reason="needs the formats extra")
     assert quietly(TABLES / name).responses.tolist() == [[0, 1, -1, 1], [1, 0, 0, 1]]
 
 
+@pytest.mark.needs("rdata", "pyreadstat")
 def test_labels_are_for_names_and_numbers_for_amounts(tmp_path):
-    pytest.importorskip("rdata", reason="needs the formats extra")
-    pyreadstat = pytest.importorskip("pyreadstat", reason="needs the formats extra")
+    import pyreadstat
+
     people = followed(TABLES / "haven_labelled.rds", "", "--missing missed")
     assert trials_of(people)[:3] == [("A.X", "flu", "flu"), ("X.B", "cold", "cold"), ("A.X", "flu", "")]
     assert quietly(TABLES / "haven_labelled.rds", "--missing 9").digest == people.digest

@@ -209,16 +209,21 @@ def test_a_missed_response_is_marked_among_choices_and_ratings_alike():
         assert read(table, "--rating vas --missing NA")[0].observed.answered.tolist() == [[True, False, True]]
 
 
-def test_json_lines_and_the_files_of_r_and_spss(tmp_path):
+def test_json_lines(tmp_path):
     records = [{"cues": cues, "outcome": outcome, "said": {"Q0": said}} for cues, outcome, said in CLEAN.to_numpy()]
     (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, records)))
     (tmp_path / "jatos.txt").write_text(f"{json.dumps(records[:9])}\n{json.dumps({'trials': records[9:]})}")
     expected = load_people(CLEAN).digest
     for name in ("a.jsonl", "jatos.txt"):
         assert load_people(tmp_path / name, layout=Layout(response="said.Q0")).digest == expected
-    rdata, pyreadstat = (
-        pytest.importorskip(name, reason="needs the formats extra") for name in ("rdata", "pyreadstat")
-    )
+
+
+@pytest.mark.needs("rdata", "pyreadstat")
+def test_the_files_of_r_and_spss(tmp_path):
+    import pyreadstat
+    import rdata
+
+    expected = load_people(CLEAN).digest
     with pd.option_context("mode.string_storage", "python"):  # rdata cannot write the strings of pyarrow
         rdata.write_rds(tmp_path / "a.rds", CLEAN.astype(object).astype("category"))
         rdata.write_rda(tmp_path / "a.RData", {"trials": CLEAN.astype("string"), "ages": pd.DataFrame({"age": [20.0]})})

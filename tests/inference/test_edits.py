@@ -131,7 +131,6 @@ def test_a_prior_that_favours_one_of_two_twins_is_not_averaged_away():
     assert abs(bare - cuewise.simulate(SMALL).choices["prediction"]).max() > 0.02
 
 
-@pytest.mark.filterwarnings("ignore:.*do not identify")
 def test_a_tuned_form_that_differs_only_at_some_parameters_is_set_aside(monkeypatch):
     monkeypatch.setattr(streaming, "TUNED_STEPS", 1)
     rule = LEARNERS["rescorla-wagner"]
@@ -139,9 +138,9 @@ def test_a_tuned_form_that_differs_only_at_some_parameters_is_set_aside(monkeypa
     learner = replace(rule, tuned=lambda parameters, trials: capped)
     assert streaming.fastest(learner, learner.values(), TRIALS) is capped
     with pytest.warns(cuewise.CuewiseWarning, match="its tuned form, for large batches, no longer gives"):
-        found = cuewise.sweep(SMALL, learner, vary={"rate": (0.1, 0.5)}, points=2, draws=10)
-    right = cuewise.compare(SMALL, rule, parameters={"rate": 0.5}, draws=10)
-    assert found.cells["max_gap"][1] == pytest.approx(right.max_gap)
+        found = cuewise.adequacy("overshadowing", learner, vary={"rate": (0.1, 0.5)}, samples=8, orders=1)
+    right = cuewise.adequacy("overshadowing", rule, vary={"rate": (0.1, 0.5)}, samples=8, orders=1)
+    np.testing.assert_allclose(found.tables()["scores"]["score"], right.tables()["scores"]["score"])
 
 
 AFTER_EDITING = """

@@ -11,7 +11,7 @@ from numpyro.contrib.control_flow import scan
 
 import cuewise
 from cuewise.extending import Model, observe
-from cuewise.inference.reference.general import walk
+from cuewise.inference.reference.general import walk, warm_up
 from cuewise.inference.reference.sampler_choice import choose
 
 pytestmark = pytest.mark.optimised(True)
@@ -31,6 +31,7 @@ def test_a_sparse_prior_is_trusted_and_right():
 def test_witnesses_that_cannot_jump_disagree_and_say_so(monkeypatch):
     for jumps in ("_line_jumps", "_block_jumps"):
         monkeypatch.setattr(walk.Walk, jumps, lambda *_: None)
+    monkeypatch.setattr(warm_up, "PATIENCE", 0)  # in time, the Hamiltonian move alone would bring them together
     with pytest.warns(cuewise.CuewiseWarning, match="disagreement between the witness from the prior and the one from"):
         result = cuewise.compare(max_draws=1000, **SPIKE_AND_SLAB)
     assert not result.trusted and result.verdicts == {"discrimination": "undecided"}

@@ -56,6 +56,7 @@ def test_it_is_checked_and_simulated(own):
     assert (cuewise.simulate("overshadowing", own).effects["size"] > 0).all()
 
 
+@pytest.mark.needs("distributed")
 def test_it_is_sent_to_a_cluster(own):
     cluster = pytest.importorskip("cuewise.comparisons.parallel.dask_cluster")
     assert pickle.loads(cluster._pack(find_learner(own), {})).model is None

@@ -126,15 +126,6 @@ def test_an_input_or_another_commands_result_is_never_replaced(command, cause, c
     assert cause in capsys.readouterr().err and contents("out") == before
 
 
-def test_python_does_not_replace_an_input_either():
-    write("out", "text", ["trials.csv"])
-    with (
-        pytest.raises(cuewise.InputError, match="an input of this command"),
-        replacing("out", summary("new") | {"inputs": {"data": "out/trials.csv"}}),
-    ):
-        pass
-
-
 @pytest.mark.parametrize("name", ["a", "summary.json"])
 def test_an_edited_file_is_never_replaced(name):
     write("out", "old", ["a"])

@@ -17,7 +17,7 @@ from simulated_people import RULE, crowd, fit, log_likelihood, quietly, said
 import cuewise
 from cuewise import InputError, Layout
 from cuewise.cli import main
-from cuewise.comparisons.fitting import likelihood, optimisers
+from cuewise.comparisons.fitting import likelihood
 from cuewise.comparisons.fitting.candidates import candidates
 from cuewise.comparisons.fitting.likelihood import Likelihood
 from cuewise.generative.people import Observed
@@ -153,9 +153,11 @@ def test_bounds_and_failures_are_reported(fitted, monkeypatch):
     narrow = fit(ROWS, RULE, search={"response_scale": (0.1, 0.5)})
     assert "response_scale is on a bound of its search range (0.1 to 0.5) for 3 of 3" in said(narrow)
     assert narrow.fits["on_bound"].str.contains("response_scale").all()
-    monkeypatch.setattr("cuewise.comparisons.fitting.maximum_likelihood.THOROUGH", optimisers.Effort(1e-4, 20, 1))
-    hasty = fit(ROWS, RULE)
-    assert "did not converge for 3 of 3" in said(hasty) and not hasty.summary["converged"]
+    monkeypatch.setattr("cuewise.comparisons.fitting.search.LAST", 0)  # so one start is all, and nothing confirms it
+    hasty = fit(ROWS, RULE, starts=1)
+    assert (
+        "3 of 3 people (000, 001, 002): the search did not converge" in said(hasty) and not hasty.summary["converged"]
+    )
     assert "ranking may be wrong" in str(hasty) and "ranking may be wrong" not in str(fitted)
 
 
@@ -179,7 +181,7 @@ def test_settings_reach_each_learner_that_has_them():
         ({"parameters": {"rat": 1}}, "did you mean 'rate'"),
         ({"parameters": {"kalman.rate": 1}}, "unknown learner 'kalman'"),
         ({"parameters": {"lapse": 2}}, "out of range"),
-        ({"parameters": {"rate": 1e200, "response_scale": 1}}, "blows up on trial .* of participant '000'"),
+        ({"parameters": {"rate": 1e200, "response_scale": 1}}, "for 3 of 3 people .* has diverged"),
         ({"parameters": {"rate": 1}, "search": {"rate": (0, 1)}}, "unknown fitted parameter 'rate'"),
         ({"method": "map"}, "unknown method"),
         ({"draws": 100}, 'draws does not apply to method="ml"'),

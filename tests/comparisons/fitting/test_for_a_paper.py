@@ -122,12 +122,20 @@ def test_conditions_get_their_own_curves_tests_and_contrasts(fitted):
     )
 
 
-def test_the_same_people_in_both_conditions_are_paired(fitted):
+def test_an_id_in_both_conditions_is_one_person_only_if_the_user_says_so(fitted):
     rows = ROWS.assign(id=ROWS["participant"].astype(int) % 2).drop(columns="participant")
     people = cuewise.load_people(rows, layout=Layout(participant=("id", "group"), condition="group"))
-    found = fit(people, RULE, parameters={"response_scale": 3}, starts=2).contrasts.iloc[0]
     rates = fitted.fits["rate"].to_numpy()
-    assert [found["low"], found["high"]] == pytest.approx(stats.ttest_rel(rates[2:], rates[:2]).confidence_interval())
+    welch = stats.ttest_ind(rates[2:], rates[:2], equal_var=False)
+    answers = {True: ("paired t", stats.ttest_rel(rates[2:], rates[:2])), False: ("Welch's t", welch)}
+    for paired, (name, test) in (answers | {None: answers[False]}).items():
+        result = fit(people, RULE, parameters={"response_scale": 3}, starts=2, paired=paired)
+        found = result.contrasts.iloc[0]
+        assert [found["low"], found["high"]] == pytest.approx(list(test.confidence_interval()))
+        assert found["test"] == name and name in str(result)
+        assert ("Are they the same people?" in said(result)) == (paired is None)
+    with pytest.raises(InputError, match="needs the same id in several conditions"):
+        fit(grouped(ROWS), RULE, paired=True)
     assert np.isnan(contrasts.t_interval({1: 1.0, 2: 1.0}, {3: 1.0, 4: 1.0})).all()
 
 
@@ -138,8 +146,9 @@ def test_a_condition_within_a_sequence_is_not_contrasted():
 
 
 def test_tests_are_in_the_designs_order():
-    rows = pd.DataFrame({"stage": "test", "cues": ["A", "Z", "M"], "response": "I"})
-    design = cuewise.parse_design('outcomes = ["I", "II"]\n[[stage]]\nname = "test"\ntrials = ["Z?", "M?", "A?"]')
+    rows = pd.DataFrame({"stage": ["first", *["test"] * 3], "cues": list("AAZM"), "response": ["", "I", "I", "I"]})
+    stages = '[[stage]]\nname = "first"\ntrials = ["A -> I"]\n[[stage]]\nname = "test"\ntrials = ["Z?", "M?", "A?"]'
+    design = cuewise.parse_design(f'outcomes = ["I", "II"]\n{stages}')
     result = fit(cuewise.load_people(rows, design=design), RULE, parameters=FIXED)
     assert [label.get_text()[0] for label in result.plot("tests").axes[0].get_yticklabels()] == list("ZMA")
 
