@@ -73,7 +73,7 @@ def _in_design(people: People, design: Design) -> list[Schedule]:
     named = []
     for person, own in enumerate(people.schedules):
         stages = own.stages
-        if not set(stages) <= set(stage for pairs in listed.values() for stage, _ in pairs):  # the table has none
+        if not set(stages) <= {stage for pairs in listed.values() for stage, _ in pairs}:  # the table has none
             stages = tuple(stage_of[kind] for kind in kinds(own))
         met = set(zip(stages, kinds(own), strict=True))
         groups = [group for group, pairs in listed.items() if met <= set(pairs)]

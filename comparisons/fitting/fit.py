@@ -59,7 +59,7 @@ def fit(
         scale_responses: Whether also to fit a `response_scale` for learners that have none.
         score: The stages whose responses count; by default, all. Every stage teaches, whether it counts or not.
         paired: Whether an id that occurs in several conditions is one person. Unless this is true, it is not.
-        starts: The fewest places that a search starts from (default 8). Not for a hierarchical fit.
+        starts: The fewest places that a search starts from: 64, or 8 for a random learner. Not for a hierarchy.
         draws: The draws in each chain of a hierarchical fit (default 1,000).
         seed: Fixes the starting places, the draws, and the runs of a random learner.
         scheduler: The address of a dask scheduler. By default, the work is done in this process.

@@ -39,7 +39,7 @@ def _answers(people: People) -> Array:
 
 
 def foresight(people: People) -> float:
-    """By how many standard errors people's responses foretell the outcomes that follow them better than guesses would."""
+    """By how many standard errors people's responses foretell the outcomes better than guesses would."""
     trials = people.trials
     feedback = trials.feedback.any(-1)
     came = trials.outcomes != 0

@@ -179,7 +179,7 @@ class _OfCohort:
 
     @cached_property
     def fast_lane(self) -> Lane:
-        """The lane that skips learning in a long final test, if that changes nothing for any member. Reports never do."""
+        """The lane that skips learning in a long final test, if that changes nothing. Reports never do."""
         trials = self.cohort.trials
         final_test = int(np.flatnonzero(trials.feedback.any((0, 2))).max(initial=0)) + 1
         if self.cohort.observed.restarts is not None or final_test > (1 - LONG_TEST) * trials.sizes.trials:

@@ -35,7 +35,7 @@ class Estimates(NamedTuple):
 
 
 def maximise(
-    likelihood: Likelihood, pooled: bool, starts: int, seed: int, resamples: Array | None = None
+    likelihood: Likelihood, pooled: bool, starts: int | None, seed: int, resamples: Array | None = None
 ) -> tuple[Estimates, Array | None]:
     """Each person's estimates, which they share if `pooled`; and those (resample, parameter) of any `resamples`.
 
@@ -69,7 +69,7 @@ def maximise(
 def _intervals(search: Search) -> Array:
     """The ends (side, party, parameter). A profile may come upon a higher peak, and then starts again from that."""
     ends = np.zeros((2, *search.best.shape))
-    parties = search.everyone
+    parties = search.everyone[np.isfinite(search.top)]  # the others have diverged
     while len(parties):
         surface = search.surface._replace(counts=search.surface.counts[parties])
         ends[:, parties], highest = _profile(surface, search.places[:, parties], search.values[:, parties])
@@ -128,6 +128,6 @@ def _profile(surface: Surface, places: Array, values: Array) -> tuple[Array, Max
         moving = moving[unsettled]
         if not len(moving):
             break
-        share = (EDGE - inside_depth[moving]) / (outside_depth - inside_depth)[moving]
+        share = (EDGE - inside_depth[moving]) / (outside_depth - inside_depth)[moving].clip(1e-9)
         end[moving] = near[unsettled] + gap[unsettled] * np.clip(share, 0.1, 0.9)
     return end.reshape(shape), highest

@@ -16,6 +16,7 @@ REACH = 0.125  # the first step of a compass search
 LEAST_REACH = 0.002  # and the one at which it ends
 NEAR = 0.5  # a lane that is further behind than this must catch up...
 CATCH_UP = 4  # ...at its present pace, within this many times its patience
+STEEPEST = 100  # or in a compass search, within this many times its reach
 
 
 class Effort(NamedTuple):
@@ -121,11 +122,18 @@ def _bfgs(curvature: Array, step: Array, fall: Array) -> tuple[Array, Array]:
     return corrected, sound
 
 
-def compass_search(total: Callable[[Array, Array], Array], start: Array, movable: Array, effort: Effort) -> Maximum:
+def compass_search(
+    total: Callable[[Array, Array], Array],
+    start: Array,
+    movable: Array,
+    effort: Effort,
+    to_beat: Array | float = -np.inf,
+) -> Maximum:
     """Compass search, for an objective `total(position, lanes)` with jumps, which gradients cannot see.
 
     Each lane tries a step both ways along each `movable` axis, and its last two steps together, which follows a
-    ridge. It takes the best, or halves its reach when none is better.
+    ridge. It takes the best, or halves its reach when none is better. It gives up once its reach is too short to
+    catch up with the value that it has `to_beat`.
     """
     axes = np.concatenate([np.eye(start.shape[1]), -np.eye(start.shape[1])])
     position = start.copy()
@@ -135,7 +143,8 @@ def compass_search(total: Callable[[Array, Array], Array], start: Array, movable
     last = position.copy()
     before = position.copy()
     for _ in range(effort.rounds):
-        moving = moving[reach[moving] > LEAST_REACH]
+        least_reach = np.maximum(LEAST_REACH, np.minimum((to_beat - value - NEAR) / STEEPEST, REACH / 2))
+        moving = moving[reach[moving] > least_reach[moving]]
         if not len(moving):
             break
         along_axes = reach[moving, None, None] * axes * movable[moving, None]

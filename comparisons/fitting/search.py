@@ -1,8 +1,9 @@
 """The search for the highest of a likelihood's peaks: multistart, with basin hopping and a stopping rule.
 
 It goes in rounds. In each, a party climbs from some new, independent starts. It also hops: it climbs from its best
-place so far, with a few parameters drawn afresh, which finds narrow peaks that starts seldom reach. The more often a
-peak is reached, the less room there is for a higher one, so an easy surface takes one round and a rugged one many.
+place so far, with a few parameters drawn afresh, which finds narrow peaks that starts seldom reach. The search goes on
+until it has made its starts and has found its best peak twice. It does not end sooner where all the early starts
+agree, since a broad peak can draw them all away from a narrow and higher one.
 
 Every party gets the same random numbers and stops by its own results, so its fit does not depend on the others.
 """
@@ -20,9 +21,9 @@ from cuewise.generative.trials import Array
 
 SCOUTS = 16  # each start is the best of this many points in its own part of the search ranges
 SAME = 0.1  # log-likelihoods that are this close count as one peak's
-ROUND = 8  # starts in a round, and as many hops. Once this many starts have reached the best peak, the search ends
-PATIENT = 5  # further rounds, after which it ends as soon as it has converged
-LAST = 11  # further rounds, after which it gives up
+ROUND = 8  # starts in a round, and as many hops
+USUAL_ROUNDS = 8
+FURTHER_ROUNDS = 4  # after which a search that has not converged gives up
 
 
 def scattered(parameters: int, count: int, seed: int) -> Array:
@@ -37,10 +38,13 @@ def _with_faces(uniforms: Array) -> Array:
 class Search:
     """Every party's search, with all the places that it has seen."""
 
-    def __init__(self, surface: Surface, starts: int, seed: int) -> None:
+    def __init__(self, surface: Surface, starts: int | None, seed: int) -> None:
+        is_random = surface.likelihood.candidate.learner.random  # a long search would only fit its runs' noise
+        starts = starts or (ROUND if is_random else USUAL_ROUNDS * ROUND)
         self.surface = surface
         self.starts = min(starts, ROUND)  # in each round
         self.least_rounds = math.ceil(starts / ROUND)
+        self.most_rounds = self.least_rounds + (0 if is_random else FURTHER_ROUNDS)
         self.everyone = np.arange(len(surface.counts))
         self.dimensions = len(surface.likelihood.candidate.free)
         self.places = np.empty((0, len(self.everyone), self.dimensions))  # (place, party, parameter)
@@ -65,31 +69,24 @@ class Search:
         return np.where(self._kinds[:, None] == "scout", -np.inf, self.values).argmax(0)
 
     @property
-    def finds(self) -> Array:
-        """(party,) how often the best peak was found independently. A hop counts only if it was the first there."""
+    def converged(self) -> Array:
+        """(party,) whether the best peak was found twice, independently. A hop counts only if it was first there."""
         is_there = (self.values > self.top - SAME) & (self._kinds != "scout")[:, None]
         by_a_hop = is_there.any(0) & (self._kinds[is_there.argmax(0)] == "hop")
-        return is_there[self._kinds == "start"].sum(0) + by_a_hop
-
-    @property
-    def converged(self) -> Array:
-        """(party,) whether the best peak was found again from an independent start."""
-        return self.finds > 1
+        return is_there[self._kinds == "start"].sum(0) + by_a_hop > 1
 
     def run(self, done: Callable[[int], None]) -> None:
         """Search to the end, and tell `done` how many parties stop after each round."""
-        is_random = self.surface.likelihood.candidate.learner.random  # a long search would only fit its runs' noise
-        last = 0 if is_random else LAST
         searching = self.everyone
-        for further in range(1 - self.least_rounds, last + 1):
-            start = self.scout(searching)
-            hops = self._hops(searching) if "start" in self._kinds and self.dimensions > 1 else start[:0]
+        for number in range(1, self.most_rounds + 1):
+            start = self._scout(searching)
+            hops = self._hops(searching) if number > 1 and self.dimensions > 1 else start[:0]
             self._climb(np.r_[start, hops], searching, ["start"] * len(start) + ["hop"] * len(hops))
-            if further < 0:
+            if number < self.least_rounds:
                 continue
-            needed = 0 if further == last else 2 if further >= PATIENT else max(self.starts, 2)
-            self._finish(searching[self.finds[searching] >= needed])
-            stops = self.finds[searching] >= needed  # asked again, since the very top may leave the others behind
+            is_last = number == self.most_rounds
+            self._finish(searching[self.converged[searching] | is_last])
+            stops = self.converged[searching] | is_last  # asked again, since the very top may leave the others behind
             done(int(stops.sum()))
             if not len(searching := searching[~stops]):
                 return
@@ -111,7 +108,7 @@ class Search:
             best = self._best_climb[parties], parties
             self.places[best], self.values[best] = self.surface.ascend(self.places[best], parties, THOROUGH)
 
-    def scout(self, parties: Array) -> Array:
+    def _scout(self, parties: Array) -> Array:
         """New starts (start, party, parameter), each the best of a band of points around its own centre."""
         offsets = (self._offsets.random(SCOUTS) - 0.5) / self.starts ** (1 / self.dimensions)
         bands = np.clip(self._centres.random(self.starts)[:, None] + offsets, 0, 1)

@@ -57,7 +57,7 @@ class Surface(NamedTuple):
         with np.errstate(invalid="ignore", over="ignore"):  # a learner that diverges gives −∞
             if self.likelihood.candidate.smooth:
                 return damped_newton(local, start, effort, to_beat)
-            return compass_search(total, start, movable, effort)
+            return compass_search(total, start, movable, effort, to_beat)
 
     def _to_free(self, position: Array) -> Array:
         candidate = self.likelihood.candidate  # a secant could reach past a bound, to a value that is not valid

@@ -24,7 +24,7 @@ from cuewise.generative.trials import Array
 from cuewise.inference.model import CHAINS
 
 METHODS = ("ml", "pooled", "hierarchical")
-STARTS = Parameter("starts", 8, "the fewest places that a search starts from", "[1, 1000]")
+STARTS = Parameter("starts", 64, "the fewest places that a search starts from", "[1, 1000]")
 DRAWS = Parameter("draws", 1000, "draws a chain", "[50, 100000]")
 PEOPLE_PER_TASK = 128
 MAX_DRAWN = 5e7  # numbers in a posterior
@@ -34,7 +34,7 @@ class Method(NamedTuple):
     """How to fit: one of `METHODS`, with its settings."""
 
     name: str
-    starts: int
+    starts: int | None  # None leaves it to the search
     draws: int
     seed: int
 
@@ -46,7 +46,7 @@ class Method(NamedTuple):
         if given is not None:
             raise InputError(f"{argument(unused)} does not apply to {argument('method', name)}")
         stream(seed, "search")  # which checks the seed
-        starts = int(STARTS.read(STARTS.default if starts is None else starts))
+        starts = None if starts is None else int(STARTS.read(starts))
         draws = int(DRAWS.read(DRAWS.default if draws is None else draws))
         return cls(name, starts, draws, seed)
 

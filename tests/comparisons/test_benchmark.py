@@ -276,7 +276,7 @@ def test_it_resumes_without_running_anything_again(scored, tmp_path, monkeypatch
 
 
 def test_the_command_saves_a_result_that_opens_again(tmp_path, capsys):
-    words = ["--learner", "kalman", "--learner", "diagonal-kalman", "--samples", "0", "--runs", "20"]
+    words = ["--learner", "kalman", "--learner", "diagonal-kalman", "--samples", "0"]
     words += ["--phenomenon", "two-cue-backward-blocking", "--phenomenon", "highlighting"]
     assert main(["benchmark", *words, "--out", str(tmp_path / "out")]) == 0
     assert "diagonal-kalman owes these to its approximation: highlighting." in capsys.readouterr().out

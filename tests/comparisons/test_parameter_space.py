@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 import cuewise
+from cuewise.cli import main
 from cuewise.comparisons.parameter_space import global_search
 from cuewise.comparisons.parameter_space.adequacy import MOST_CORNERS
-from cuewise.cli import main
 from cuewise.generative.parameters import Parameter
 from cuewise.inference.registry import LEARNERS
 

@@ -138,8 +138,8 @@ def test_a_tuned_form_that_differs_only_at_some_parameters_is_set_aside(monkeypa
     learner = replace(rule, tuned=lambda parameters, trials: capped)
     assert streaming.fastest(learner, learner.values(), TRIALS) is capped
     with pytest.warns(cuewise.CuewiseWarning, match="its tuned form, for large batches, no longer gives"):
-        found = cuewise.adequacy("overshadowing", learner, vary={"rate": (0.1, 0.5)}, samples=8, orders=1)
-    right = cuewise.adequacy("overshadowing", rule, vary={"rate": (0.1, 0.5)}, samples=8, orders=1)
+        found = cuewise.adequacy("overshadowing", learner, vary={"rate": (0.1, 0.5)}, samples=16, orders=1)
+    right = cuewise.adequacy("overshadowing", rule, vary={"rate": (0.1, 0.5)}, samples=16, orders=1)
     np.testing.assert_allclose(found.tables()["scores"]["score"], right.tables()["scores"]["score"])
 
 

@@ -153,7 +153,7 @@ def test_bounds_and_failures_are_reported(fitted, monkeypatch):
     narrow = fit(ROWS, RULE, search={"response_scale": (0.1, 0.5)})
     assert "response_scale is on a bound of its search range (0.1 to 0.5) for 3 of 3" in said(narrow)
     assert narrow.fits["on_bound"].str.contains("response_scale").all()
-    monkeypatch.setattr("cuewise.comparisons.fitting.search.LAST", 0)  # so one start is all, and nothing confirms it
+    monkeypatch.setattr("cuewise.comparisons.fitting.search.FURTHER_ROUNDS", 0)  # so nothing confirms the one start
     hasty = fit(ROWS, RULE, starts=1)
     assert (
         "3 of 3 people (000, 001, 002): the search did not converge" in said(hasty) and not hasty.summary["converged"]

@@ -1,4 +1,4 @@
-"""The controls of a fit: it ignores who else is in the file, finds the best peak, and reports no difference in nulls."""
+"""The controls of a fit: it ignores who else is in the file, finds the best peak, and no false difference."""
 
 from pathlib import Path
 
@@ -23,12 +23,12 @@ def defaults(learner):
     return {each.name: each.default for each in candidates(learner)[0].free}
 
 
-def real_people(count, groups=None):
-    """The first people of the inverse base rate study; with `groups`, each one's condition."""
+def real_people(count, groups=None, after=0):
+    """Some people of the inverse base rate study; with `groups`, each one's condition."""
     if not RATES.exists():
         pytest.skip("the human data are not distributed with cuewise")
     rows = pd.read_csv(RATES, dtype=str)
-    ids = rows["ppt"].unique()[:count]
+    ids = rows["ppt"].unique()[after : after + count]
     rows = rows[rows["ppt"].isin(ids)]
     columns = {"participant": "ppt", "cues": "abstim", "letters": True, "stage": "phase", "response": "abresp"}
     if groups is not None:
@@ -86,7 +86,7 @@ def test_the_headline_gives_the_lead_with_its_error_over_people():
 
 
 def test_the_headline_says_when_the_criteria_disagree():
-    found = fit(crowd([(0.1, 1.5)] * 5), RULE)
+    found = fit(crowd([(0.2, 2)] * 5), RULE)
     totals = found.comparison.set_index("learner")
     assert (totals["bic"].idxmin(), totals["aic"].idxmin()) == ("guessing", RULE)
     assert f"AIC disagrees: it favours {RULE}" in str(found)
@@ -132,7 +132,6 @@ def test_random_halves_of_real_people_do_not_differ_on_a_likelihood_with_many_pe
 
 @pytest.mark.slow
 def test_the_default_search_finds_a_narrow_peak():
-    people = real_people(12)
-    usual, longer = (fit(people, "exit", starts=starts).fits.set_index("participant") for starts in (None, 64))
-    assert (longer["log_likelihood"] - usual["log_likelihood"]).max() < 0.5
-    assert usual["shift_rate"]["p010"] > 1
+    """Eight plain starts leave this person at the other end of the range, with a log-likelihood under −47."""
+    (found,) = fit(real_people(1, after=9), "exit").fits.itertuples()
+    assert found.participant == "p010" and found.shift_rate > 1 and found.log_likelihood > -41
