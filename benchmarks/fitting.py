@@ -15,13 +15,13 @@ from scipy.optimize import minimize
 from timing import report
 
 import cuewise
-from cuewise.comparisons.fitting.tasks import STARTS
 from cuewise.generative.people import People
 from cuewise.generative.trials import Trials
 from cuewise.inference.learner import Learner
 from cuewise.inference.rivals.compact import COMPACT
 
 PEOPLE, SAMPLE = 354, 8
+STARTS = 8  # SciPy's; cuewise makes 64
 FREE = [each for each in LEARNER.parameters if not each.static]
 
 
@@ -56,7 +56,7 @@ def simulated(rng: np.random.Generator) -> People:
 def by_scipy(
     learner: Learner, loop: Callable, trials: Trials, responses: np.ndarray, rng: np.random.Generator
 ) -> float:
-    """The best log-likelihood that L-BFGS-B finds, from as many starts and within the same ranges."""
+    """The best log-likelihood that L-BFGS-B finds within the same ranges."""
     free = [each for each in learner.parameters if not each.static]
     answered = np.flatnonzero(responses >= 0)
 
@@ -64,7 +64,7 @@ def by_scipy(
         chances = loop(trials, *(each.from_unit(place) for each, place in zip(free, position, strict=True)))
         return -np.log(chances[answered, responses[answered]]).sum()
 
-    starts = rng.random((int(STARTS.default), len(free)))
+    starts = rng.random((STARTS, len(free)))
     return -min(minimize(cost, start, method="L-BFGS-B", bounds=[(0, 1)] * len(free)).fun for start in starts)
 
 

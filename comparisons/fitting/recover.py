@@ -71,7 +71,7 @@ def recover(
         rating_range: The (low, high) ends of a scale on which people give ratings, in place of choices.
         rated: With several outcomes, the one that they rate.
         rating_stages: The stages in which they rate; by default, all. In the others they choose.
-        starts: The fewest places that a search starts from (default 8). Not for a hierarchical fit.
+        starts: The fewest places that a search starts from: 64, or 8 for a random learner. Not for a hierarchy.
         draws: The draws in each chain of a hierarchical fit (default 1,000).
         order: "shuffled" gives each person their own order of trials; "listed" keeps the design's.
         seed: Fixes the orders, the true parameters, the responses and the fits.

@@ -5,6 +5,7 @@ from pathlib import Path
 import battery
 import numpy as np
 import numpyro
+import pandas as pd
 import pytest
 from numpyro import distributions as dist
 from numpyro.contrib.control_flow import scan
@@ -46,9 +47,17 @@ def test_nuts_always_carries_its_caveat():
 
 @pytest.mark.slow
 def test_no_hard_model_is_trusted_and_wrong():
-    found = {name: battery.trials_of(name) for name in battery.CASES}
-    assert [name for name, runs in found.items() if any(trusted and error > 0.03 for trusted, error in runs)] == []
-    assert np.mean([trusted for runs in found.values() for trusted, _ in runs]) >= 0.75
+    found = pd.concat({name: battery.errors(name, seeds=1) for name in battery.CASES})
+    assert found.query("trusted and abs(error) > 0.03").empty
+    assert found.groupby(level=0)["trusted"].all().mean() >= 0.75
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", battery.HARDEST)
+def test_the_hardest_models_err_by_no_more_than_their_standard_errors_say(name):
+    trusted = battery.errors(name, seeds=20).query("trusted")
+    assert len(trusted) and trusted["error"].abs().max() < 0.03
+    assert battery.standardised_error(trusted) < 1.5
 
 
 @pytest.mark.slow
