@@ -25,6 +25,7 @@ from cuewise.inference.regression.gaussian import Statistics
 from cuewise.inference.regression.kalman import KALMAN
 from cuewise.inference.regression.posterior import CONJUGATE_REGRESSION, LINEAR_REGRESSION
 from cuewise.inference.response import RESPONSE_SCALE
+from cuewise.inference.shared_variance import ideal_observer
 from cuewise.inference.shared_variance.ideal_observer import IDEAL_OBSERVER
 
 PREFIX = "posterior:"
@@ -82,8 +83,9 @@ def find_posterior(name: str, learners: Collection[Learner]) -> Learner:
 @lru_cache(maxsize=32)  # the same object each time, so that it compiles once
 def for_tests(learner: Learner) -> Learner:
     """The learner, or a quicker one that believes the same on every trial without feedback."""
-    is_quadrature = learner.step is IDEAL_OBSERVER.step
-    return replace(learner, step=partial(learner.step, tests_only=True)) if is_quadrature else learner
+    if learner.step is ideal_observer.step:
+        return replace(learner, step=partial(ideal_observer.step, tests_only=True))
+    return learner
 
 
 def instead(model: Model, learners: Collection[Learner]) -> str:

@@ -127,7 +127,7 @@ def model_problems(learner: Learner, values: Values, schedule: Schedule) -> Iter
     refuse_mistakes(model, values, trials)
 
     def run(traced: Values) -> dict[str, Any]:
-        return run_declaration(model, values | dict(traced), trials, {})._asdict()
+        return run_declaration(model, {**values, **traced}, trials, {})._asdict()
 
     for name in _idle(model.parameters, traced, run):
         yield f"the model's parameter {name} changes nothing in its declaration"

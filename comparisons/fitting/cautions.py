@@ -67,7 +67,7 @@ def failures(candidate: Candidate, fitted: Fitted, people: People, seed: int) ->
             f"better one; try more {argument('starts')}"
         )
         yield Caution(_whose(candidate, people, lost), text)
-    for person in np.flatnonzero(~fitted.diverged):  # the learner's own check, which a search may have left behind
+    for person in np.flatnonzero(~fitted.diverged).tolist():  # the learner's own check, which a search may have left
         values = candidate.fixed | dict(zip(candidate.names, found.value[person], strict=True))
         try:
             candidate.learner.check(values, crowd.own_trials(person))

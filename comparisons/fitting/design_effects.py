@@ -35,7 +35,7 @@ def measure(people: People, data: xr.Dataset) -> list[dict[str, Any]]:
             counts = [each.shape[1] for each in groups]
             if min(counts) < 2:
                 continue
-            sizes = sum(each.mean(1) for each in groups)
+            sizes = np.sum([each.mean(1) for each in groups], 0)
             errors = np.sqrt(sum(each.var(1, ddof=1) / each.shape[1] for each in groups))
             shown = (sizes > MARGIN) & (sizes > stats.t.isf(TAIL, min(counts) - 1) * errors)
             rows += [

@@ -1,6 +1,6 @@
 """A fit's result in sentences that can be quoted: the lead with its error, and whatever speaks against it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 import xarray as xr
@@ -64,7 +64,7 @@ def of_effects(effects: pd.DataFrame) -> Iterator[str]:
         yield " ".join(parts)
 
 
-def listed(names: Sequence[str]) -> str:
+def listed(names: Iterable[str]) -> str:
     """Names in a sentence.
 
     >>> listed(["a", "b", "c"])

@@ -87,6 +87,10 @@ class Likelihood:
     def total(self, free: Array, who: Array) -> Array:
         return self.pointwise(free, who).sum(-1)
 
+    def traceable_total(self, free: Array) -> Array:
+        """Everyone's log-likelihood, added up, in a form that JAX can differentiate. It runs in one batch."""
+        return sum(part.traceable_total(free[part.cohort.members]) for part in self._parts)
+
     def table(self, free: Array, who: Array) -> Array:
         """These people's log-likelihood (person, set) under the same sets of parameters (set, parameter)."""
 
@@ -159,6 +163,9 @@ class _OfCohort:
 
     def pointwise(self, free: Array, who: Array) -> Array:
         return self._run(Lane.pointwise, self.fast_lane, free, who)
+
+    def traceable_total(self, free: Array) -> Array:
+        return _lanes(Lane.pointwise, self.lane, self.shared, free, self.cohort.trials, self.cohort.observed).sum()
 
     def by_autodiff(self, position: Array, who: Array, to_free: Callable[[Array], Array]) -> Local:
         value, gradient, fisher = self._run(Lane.local, self.fast_lane, to_free(position), who)

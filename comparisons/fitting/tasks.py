@@ -101,7 +101,7 @@ def fit_all(
     batches = []
     for candidate, crowd in pairs:
         everyone = np.arange(len(crowd.columns))
-        for person in everyone:
+        for person in range(len(everyone)):
             candidate.learner.check(candidate.defaults, crowd.own_trials(person))
         if method.name == "hierarchical" and candidate.free:
             _check_hierarchy(candidate, crowd, method)

@@ -81,8 +81,8 @@ def _mistakes(model: Model, run: Probe, trials: Trials, cues: dict[str, CueSite]
     for index in _spaced(np.arange(trials.sizes.trials - 1)):
         known = trials.before(index)
         usual = run(known)
-        for other in _other_futures(known, index):
-            yield from _uses_later_trials(model, usual, run(other), index, cues)
+        for future in _other_futures(known, index):
+            yield from _uses_later_trials(model, usual, run(future), index, cues)
 
 
 def _miscounted(run: Run, trials: Trials, cues: dict[str, CueSite]) -> Iterator[str]:

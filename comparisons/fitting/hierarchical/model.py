@@ -9,9 +9,6 @@ search range, so a standard normal score is spread evenly over that range.
     each response ~ the choice or rating that the learner expects, given that person's parameters
 """
 
-from functools import partial
-
-import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
@@ -36,5 +33,4 @@ def hierarchical_model(likelihood: Likelihood) -> None:
     with numpyro.plate("people", len(likelihood.everyone)):
         place = Normal().cdf(numpyro.sample("score", Normal(centre, spread).to_event(1)))
         free = jnp.stack([each.from_unit(place[:, index]) for index, each in enumerate(declared)], 1)
-        pointwise = jax.vmap(partial(likelihood.lane.pointwise, likelihood.shared))
-        numpyro.factor("responses", pointwise(free, likelihood.trials, likelihood.observed).sum(1))
+    numpyro.factor("responses", likelihood.traceable_total(free))

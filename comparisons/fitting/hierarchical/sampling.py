@@ -104,7 +104,7 @@ class ReducedGrid(NamedTuple):
 
 
 def integrated_model(reduced: ReducedGrid) -> None:
-    """`population.hierarchical_model`, with each person's parameters integrated out."""
+    """`hierarchical_model`, with each person's parameters integrated out."""
     numpyro.factor("responses", reduced.log_likelihood(*group(len(reduced.scores))))
 
 
