@@ -337,7 +337,7 @@ def errors(name, seeds):
     """A row for each seed and trial: whether the seed was trusted, the error in a choice probability, and its MCSE."""
     case, found = CASES[name], []
     with warnings.catch_warnings(action="ignore", category=cuewise.CuewiseWarning):
-        exact = np.asarray(case.exact(case))
+        exact = np.atleast_1d(case.exact(case))
         for seed in range(seeds):
             options = {"parameters": case.parameters, "order": "listed", "runs": 1, "at": case.at, "seed": seed}
             result = cuewise.compare(case.design, case.learner, **options)

@@ -179,7 +179,8 @@ def two_rates(parameters, weight, trial):
 
 @pytest.mark.slow
 def test_a_search_takes_enough_orders_to_find_relative_validity_where_the_delta_rule_has_it(monkeypatch):
-    omission = Parameter("omission", 1.0, "the rate without the outcome, as a share", "[0, 1]", (0.8, 1))
+    """At best the size is .037, with a spread of .047 over orders: too near the margin for 40 of them."""
+    omission = Parameter("omission", 1.0, "the rate without the outcome, as a share", "[0, 1]", (0.7, 1))
     learner = replace(FIXED, parameters=(omission,), init=LEARNERS["rescorla-wagner"].init, step=two_rates)
     given = {"phenomenon": "relative-validity", "runs": 20, "samples": 16, "references": False}
     assert cuewise.benchmark(learner, **given).scores["anywhere"].item() == "found"

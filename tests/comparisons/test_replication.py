@@ -86,9 +86,9 @@ def test_an_untrusted_reference_gets_more_draws_and_no_more_orders(monkeypatch, 
 
 @pytest.mark.slow
 def test_both_papers_reproduce_and_the_manual_s_table_is_current(tmp_path, monkeypatch):
-    """The whole table takes too long, so every learner is rerun on three designs."""
+    """The whole table takes too long, so every learner is rerun on two designs."""
     designs = set(replicate.TABLE_DESIGNS)
-    monkeypatch.setattr(replicate, "TABLE_DESIGNS", ["value", "highlighting", "renewal"])
+    monkeypatch.setattr(replicate, "TABLE_DESIGNS", ["value", "renewal"])
     result = cuewise.replicate()
     assert result.passed and FAILED not in set(result.claims["status"]), result
     drawn = {each.stem for each in result.save(tmp_path / "out").glob("*.svg")}

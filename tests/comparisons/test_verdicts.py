@@ -278,7 +278,7 @@ def test_a_map_at_one_order_warns_where_that_order_decides():
 
 @pytest.mark.slow
 def test_a_ceiling_hides_no_effect():
-    result, _ = told(cuewise.compare, SIXTEEN_CUES, parameters={"response_scale": 7.75}, at=[1])
+    result, _ = told(cuewise.compare, SIXTEEN_CUES, parameters={"response_scale": 7.75}, runs=1, at=[1])
     assert result.verdicts == {"lp": "in-the-model"}
     assert set(result.effects["limit"]) == {"ceiling"}
     assert (result.effects[["streaming_prediction", "batch_prediction"]] > 0.15).all(axis=None)

@@ -53,8 +53,9 @@ def test_no_hard_model_is_trusted_and_wrong():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", battery.HARDEST)
-def test_the_hardest_models_err_by_no_more_than_their_standard_errors_say(name):
+@pytest.mark.parametrize("name", ["A latent cause of cues and outcome", "A point mass"])
+def test_the_errors_are_no_larger_than_their_standard_errors_say(name):
+    """The other two of the hardest take four minutes each, and are left to `python tests/battery.py`."""
     trusted = battery.errors(name, seeds=20).query("trusted")
     assert len(trusted) and trusted["error"].abs().max() < 0.03
     assert battery.standardised_error(trusted) < 1.5
