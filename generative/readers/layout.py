@@ -65,7 +65,7 @@ class Layout:
         no_feedback: The stages in which the outcome was recorded, but not shown.
         join_rows: Where a trial has several rows: the column whose value they share; or "next" or "previous", to
             join each row without cues to that row with cues.
-        files: Which files of a folder to read, as patterns such as "{participant}/*.csv". A name in braces
+        files: Which files of a folder to read, as patterns such as ``{participant}/*.csv``. A name in braces
             becomes a column.
 
     Raises:
