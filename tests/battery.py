@@ -326,9 +326,9 @@ CASES = {
     "`obs_mask`": declared("with_obs_mask"),
     "Ordered weights, by `ImproperUniform`": declared("ordered"),
     "A rhythm of unknown frequency": bare(rhythm, exact_rhythm, ["A+", "A-", "A-"] * 4 + ["A?"]),
-    "A change at an unknown time": bare(change_point, exact_change_point, REVERSED, "matching"),
+    "A change at an unknown time": bare(change_point, exact_change_point, REVERSED, "matching", scale=1),
     "A random walk of unknown step": bare(random_walk, exact_random_walk, REVERSED),
-    "Beta(.01, .01)": bare(all_or_none, lambda case: [1.01 / 1.02], ["A+", "A?"], "matching"),
+    "Beta(.01, .01)": bare(all_or_none, lambda case: [1.01 / 1.02], ["A+", "A?"], "matching", scale=1),
 }
 HARDEST = [name for name in CASES if any(word in name for word in ("latent cause", "tanh", "point mass", "vague"))]
 
