@@ -86,7 +86,7 @@ def test_the_headline_gives_the_lead_with_its_error_over_people():
 
 
 def test_the_headline_says_when_the_criteria_disagree():
-    found = fit(crowd([(0.2, 2)] * 5), RULE)
+    found = fit(crowd([(0.2, 1.5)] * 5), RULE)
     totals = found.comparison.set_index("learner")
     assert (totals["bic"].idxmin(), totals["aic"].idxmin()) == ("guessing", RULE)
     assert f"AIC disagrees: it favours {RULE}" in str(found)
