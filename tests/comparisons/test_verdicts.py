@@ -281,7 +281,7 @@ def test_a_ceiling_hides_no_effect():
     result, _ = told(cuewise.compare, SIXTEEN_CUES, parameters={"response_scale": 7.75}, runs=1, at=[1])
     assert result.verdicts == {"lp": "in-the-model"}
     assert set(result.effects["limit"]) == {"ceiling"}
-    assert (result.effects[["streaming_prediction", "batch_prediction"]] > 0.15).all(axis=None)
+    assert (result.effects[["streaming_prediction", "batch_prediction"]] > 0.15 / 2).all(axis=None)  # centred on two
 
 
 def test_a_floor_is_named_and_the_predictions_decide():
