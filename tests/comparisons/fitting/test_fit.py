@@ -224,9 +224,7 @@ def test_people_and_learners_are_averaged_over_the_same_trials(fitted):
 def test_every_learner_can_be_fitted(name):
     """The fit is about as good as guessing, or better, and the likelihood is of the choices that `simulate` gives."""
     learner, rows = LEARNERS[name], crowd([(0.2, 3)], 12)
-    rows = rows.replace(
-        dict(zip(rows["outcome"].unique()[:2], ["first", "second"], strict=True))
-    )  # sorted as they come
+    rows = rows.replace(dict(zip(rows["outcome"].unique()[:2], ["first", "second"], strict=True)))  # in order of name
     cheap = {}
     if learner.random:  # these are slow, so only their first parameter is left free
         cheap = {each.name: each.default for each in candidates(learner)[0].free[1:]} | {"particles": 10}
