@@ -16,13 +16,14 @@ from scipy.stats.qmc import Halton
 
 from cuewise.comparisons.fitting.optimisers import BRISK, THOROUGH
 from cuewise.comparisons.fitting.surface import Surface
+from cuewise.generative.parameters import Parameter
 from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array
 
+STARTS = Parameter("starts", 64, "the fewest places that a search starts from", "[1, 1000]")
 SCOUTS = 16  # each start is the best of this many points in its own part of the search ranges
 SAME = 0.1  # log-likelihoods that are this close count as one peak's
 ROUND = 8  # starts in a round, and as many hops
-USUAL_ROUNDS = 8
 FURTHER_ROUNDS = 4  # after which a search that has not converged gives up
 
 
@@ -40,7 +41,7 @@ class Search:
 
     def __init__(self, surface: Surface, starts: int | None, seed: int) -> None:
         is_random = surface.likelihood.candidate.learner.random  # a long search would only fit its runs' noise
-        starts = starts or (ROUND if is_random else USUAL_ROUNDS * ROUND)
+        starts = starts or (ROUND if is_random else int(STARTS.default))
         self.surface = surface
         self.starts = min(starts, ROUND)  # in each round
         self.least_rounds = math.ceil(starts / ROUND)

@@ -15,7 +15,7 @@ from cuewise.comparisons.fitting.hierarchical import arviz_tree, sampling
 from cuewise.comparisons.fitting.hierarchical.loo import LeftOut, leave_out
 from cuewise.comparisons.fitting.likelihood import SETS, Likelihood
 from cuewise.comparisons.fitting.maximum_likelihood import Estimates, maximise
-from cuewise.comparisons.fitting.search import scattered
+from cuewise.comparisons.fitting.search import STARTS, scattered
 from cuewise.comparisons.parallel.tasks import spread
 from cuewise.generative.errors import InputError, argument, unknown
 from cuewise.generative.parameters import Parameter
@@ -24,7 +24,6 @@ from cuewise.generative.trials import Array
 from cuewise.inference.model import CHAINS
 
 METHODS = ("ml", "pooled", "hierarchical")
-STARTS = Parameter("starts", 64, "the fewest places that a search starts from", "[1, 1000]")
 DRAWS = Parameter("draws", 1000, "draws a chain", "[50, 100000]")
 PEOPLE_PER_TASK = 128
 MAX_DRAWN = 5e7  # numbers in a posterior
@@ -101,7 +100,7 @@ def fit_all(
     batches = []
     for candidate, crowd in pairs:
         everyone = np.arange(len(crowd.columns))
-        for person in range(len(everyone)):
+        for person in everyone.tolist():
             candidate.learner.check(candidate.defaults, crowd.own_trials(person))
         if method.name == "hierarchical" and candidate.free:
             _check_hierarchy(candidate, crowd, method)
