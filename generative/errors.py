@@ -136,6 +136,16 @@ def at(place: str) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
 
 
+def listed(names: Iterable[str]) -> str:
+    """Names in a sentence.
+
+    >>> listed(["a", "b", "c"])
+    'a, b and c'
+    """
+    *most, last = map(str, names)
+    return f"{', '.join(most)} and {last}" if most else last
+
+
 def unknown(kind: str, name: object, valid: Iterable[str], place: str = "") -> InputError:
     """The error for a name that is not among `valid`, with the nearest one that is.
 

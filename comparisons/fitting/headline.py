@@ -1,6 +1,6 @@
 """A fit's result in sentences that can be quoted: the lead with its error, and whatever speaks against it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import pandas as pd
 import xarray as xr
@@ -10,6 +10,7 @@ from cuewise.comparisons.fitting import model_comparison
 from cuewise.comparisons.fitting.averages import PEOPLE
 from cuewise.comparisons.fitting.hierarchical.sampling import TAIL
 from cuewise.comparisons.fitting.model_comparison import Lead
+from cuewise.generative.errors import listed
 
 NAMES = {"aic": "AIC", "bic": "BIC", "elpd_loo": "LOO"}
 
@@ -62,13 +63,3 @@ def of_effects(effects: pd.DataFrame) -> Iterator[str]:
                 sizes = [f"{name} ({size:z.2f})" for name, size in learners["size"][own].items()]
                 parts.append(f"{opening} {listed(sizes)}.")
         yield " ".join(parts)
-
-
-def listed(names: Iterable[str]) -> str:
-    """Names in a sentence.
-
-    >>> listed(["a", "b", "c"])
-    'a, b and c'
-    """
-    *most, last = map(str, names)
-    return f"{', '.join(most)} and {last}" if most else last

@@ -11,7 +11,7 @@ from scipy.stats.qmc import Halton
 
 from cuewise.comparisons.fitting.candidates import Candidate
 from cuewise.comparisons.fitting.likelihood import Likelihood
-from cuewise.generative.errors import argument
+from cuewise.generative.errors import argument, listed
 from cuewise.generative.trials import Array
 
 POINTS = 6
@@ -66,12 +66,11 @@ def find(candidate: Candidate, information: Array) -> TradeOffs:
     fix = f"with {argument('parameters')}"
     cautions = [f"{candidate.name}: {name} changes nothing on these trials; fix it {fix}" for name in idle]
     if involved.any():
-        listed = " and ".join(", ".join(names[involved]).rsplit(", ", 1))
         direction = flat[:, np.linalg.norm(flat, axis=0).argmax()] * scale[best]
         what_matters = _what_matters(candidate, _points(candidate)[is_measured][best], direction, involved)
         cautions.append(
-            f"{candidate.name}: {listed} trade off exactly: only {what_matters}, so the data cannot give their "
-            f"separate values. Fix one {fix}"
+            f"{candidate.name}: {listed(names[involved])} trade off exactly: only {what_matters}, so the data cannot "
+            f"give their separate values. Fix one {fix}"
         )
     return TradeOffs(rank, tuple(map(str, [*idle, *names[involved]])), tuple(cautions))
 

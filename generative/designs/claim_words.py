@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from cuewise.generative.designs.design import EVERYONE
 from cuewise.generative.designs.effects import Accuracy, Claim, Term, Weighted, terms_of
 from cuewise.generative.designs.notation import quote, write
+from cuewise.generative.errors import listed
 
 PLACES = ("stage", "group")
 
@@ -62,7 +63,7 @@ def _sum(terms: Sequence[tuple[float, Term]], places: list[str], after: Term | N
         after = term
     if len(parts) == 1:
         return parts[0]
-    return f"the {'mean' if is_mean else 'sum'} of {', '.join(parts[:-1])} and {parts[-1]}"
+    return f"the {'mean' if is_mean else 'sum'} of {listed(parts)}"
 
 
 def _term(term: Term, after: Term | None) -> str:
