@@ -10,13 +10,13 @@ import pandas as pd
 from timing import process
 
 import cuewise
-from cuewise.comparisons.discrimination import gaps, power
-from cuewise.comparisons.discrimination.accounts import read_pair
-from cuewise.comparisons.discrimination.changes import changed
-from cuewise.comparisons.discrimination.discriminate import EVALUATIONS
-from cuewise.comparisons.discrimination.drafts import Draft, Space
-from cuewise.comparisons.discrimination.search import KEPT, Judge, search
-from cuewise.comparisons.discrimination.sequences import Orders, of_drafts
+from cuewise.comparisons.workbench.discrimination import gaps, power
+from cuewise.comparisons.workbench.discrimination.accounts import read_pair
+from cuewise.comparisons.workbench.discrimination.changes import changed
+from cuewise.comparisons.workbench.discrimination.discriminate import EVALUATIONS
+from cuewise.comparisons.workbench.discrimination.drafts import Draft, Space
+from cuewise.comparisons.workbench.discrimination.search import KEPT, Judge, search
+from cuewise.comparisons.workbench.discrimination.sequences import Orders, of_drafts
 
 SEEDS = range(5)
 ALGORITHM_5 = "bayesian-derived-attention"

@@ -5,8 +5,8 @@ from timing import report, seconds
 
 import cuewise
 from cuewise.generative.trials import Trials
+from cuewise.inference.runner import run_sets
 from cuewise.inference.shared_variance.derived_attention import BAYESIAN_DERIVED_ATTENTION as LEARNER
-from cuewise.inference.streaming import run_sets
 
 SETS, SAMPLE = 10_000, 100  # the loop is timed on a sample of the sets
 

@@ -17,8 +17,8 @@ from cuewise.generative.trials import Trials
 from cuewise.inference.model import CHAINS, Draws
 from cuewise.inference.quantities import ATTENTION, WEIGHT
 from cuewise.inference.reference.estimates import Estimate, Estimator
-from cuewise.inference.shared_variance.posterior import SHARED_VARIANCE as MODEL
-from cuewise.inference.shared_variance.samplers.gibbs import JUMPING_GIBBS
+from cuewise.inference.shared_variance.posterior.gibbs import JUMPING_GIBBS
+from cuewise.inference.shared_variance.posterior.model import SHARED_VARIANCE as MODEL
 
 LADDER = (300, 400, 500, 600, 800, 1000, 1500, 2000, 4000)
 EVERY = 8  # nutpie is timed on every eighth trial

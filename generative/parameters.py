@@ -8,7 +8,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,21 +20,25 @@ from cuewise.generative.trials import Array
 type Values = Mapping[str, Any]
 """Parameter values by name."""
 
+SCALES = ("linear", "log")
+
 
 @dataclass(frozen=True)
 class Parameter:
     """One parameter of a model or a learner.
-
-    A parameter with a `search` range can be swept and fitted. One without is static: an ordinary Python value, which
-    can set a shape (its default is an int) or a branch (it has `choices`). Changing it compiles the code again.
 
     Args:
         name: What callers call it.
         default: Its value unless one is given.
         meaning: A few words, for help and the manual.
         valid: The interval of valid values, such as "(0, 1]". A square bracket includes its end.
-        search: The (low, high) range over which it is swept and fitted.
+        search: The (low, high) range over which it is searched and fitted. Without one, it is varied only on request.
         choices: For a branch: the valid words.
+        scale: "linear" or "log": how values are spread along its range, and so the family of its prior in a
+            hierarchical fit. If this is left out, it is "log" where the ends of `search` differ twentyfold or more.
+        static: Whether it is an ordinary Python value, which can set a shape (its default is an int) or a branch (it
+            has `choices`). It then cannot vary, and changing it compiles the code again. If this is left out, a
+            parameter is static when it has no `search` range.
     """
 
     name: str
@@ -43,10 +47,25 @@ class Parameter:
     valid: str = "(0, inf)"
     search: tuple[float, float] | None = None
     choices: tuple[str, ...] = ()
+    scale: str | None = None
+    static: bool | None = None
 
-    @property
-    def static(self) -> bool:
-        return self.search is None
+    def __post_init__(self) -> None:
+        if self.static is None:
+            object.__setattr__(self, "static", self.search is None)
+        if self.scale is None and self.search is not None:
+            low, high = self.search
+            object.__setattr__(self, "scale", "log" if 0 < 20 * low <= high else "linear")
+        if self.scale not in (None, *SCALES):
+            raise unknown("scale", self.scale, SCALES, self.name)
+        if self.search is not None and self.static:
+            raise InputError(f"{self.name} is static, so it can be set but not varied")
+        if self.search is not None and self.logarithmic and self.search[0] <= 0:
+            raise InputError(f"{self.name}: a range on a log scale must lie above 0")
+
+    def over(self, low: float, high: float, scale: str | None = None) -> "Parameter":
+        """The same parameter with another search range, on this `scale`; by default, the one that its ends suggest."""
+        return replace(self, search=(float(low), float(high)), scale=scale)
 
     @property
     def _interval(self) -> tuple[str, float, float, str]:
@@ -58,8 +77,7 @@ class Parameter:
 
     @property
     def logarithmic(self) -> bool:
-        """Whether the search range spans so many magnitudes that it is explored on a log scale."""
-        return self.search is not None and self.search[0] > 0 and self.search[1] >= 20 * self.search[0]
+        return self.scale == "log"
 
     def from_unit(self, position: Array) -> Array:
         """The value at `position`, from 0 to 1, along the search range."""
@@ -95,7 +113,7 @@ class Parameter:
 
     def _range(self) -> tuple[float, float]:
         if self.search is None:
-            raise InputError(f"{self.name} is static: it can be set, but not swept or fitted")
+            raise InputError(f"{self.name} has no search range")
         return self.search
 
 

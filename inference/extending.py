@@ -13,8 +13,8 @@ from cuewise.inference.quantities import ATTENTION, CUE, OUTCOME, WEIGHT, Axis, 
 from cuewise.inference.reference.kernel import Kernel, Problem, as_draws
 from cuewise.inference.regression.gaussian import Gaussian, Statistics
 from cuewise.inference.response import RESPONSE_SCALE
-from cuewise.inference.shared_variance.attention_belief import Attention
 from cuewise.inference.shared_variance.derived_attention import BAYESIAN_DERIVED_ATTENTION
+from cuewise.inference.shared_variance.parts.attention_belief import Attention
 
 __all__ = [
     "ATTENTION",

@@ -70,6 +70,11 @@ def in_batches(function: Callable[[Array], Any], count: int, width: int) -> Any:
     return jax.tree.map(lambda *each: np.concatenate(each)[:count], *parts)
 
 
+def power_of_two_above(count: int) -> int:
+    """The least power of two that is `count` or more. Sizes are rounded to these, since each size is compiled."""
+    return 1 << (count - 1).bit_length()
+
+
 def keys(rng: np.random.Generator, *shape: int) -> Array:
     """JAX random keys, as plain arrays, from one of our streams."""
     return rng.integers(2**32, size=(*shape, 2), dtype=np.uint32)

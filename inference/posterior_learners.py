@@ -14,7 +14,7 @@ from cuewise.generative.errors import InputError, at, unknown
 from cuewise.generative.parameters import Values
 from cuewise.generative.seeds import DEFAULT_SEED, stream
 from cuewise.generative.trials import Array, Sizes, Trials, stack
-from cuewise.inference import streaming
+from cuewise.inference import runner
 from cuewise.inference.attention_network.globally_bayesian import GLOBALLY_BAYESIAN
 from cuewise.inference.jax_helpers import ANY_KEY, float64
 from cuewise.inference.learner import Beliefs, Learner
@@ -23,10 +23,10 @@ from cuewise.inference.noisy_or.noisy_or import NOISY_OR
 from cuewise.inference.reference.sampler_choice import choose
 from cuewise.inference.regression.gaussian import Statistics
 from cuewise.inference.regression.kalman import KALMAN
-from cuewise.inference.regression.posterior import CONJUGATE_REGRESSION, LINEAR_REGRESSION
+from cuewise.inference.regression.posterior.model import CONJUGATE_REGRESSION, LINEAR_REGRESSION
 from cuewise.inference.response import RESPONSE_SCALE
-from cuewise.inference.shared_variance import ideal_observer
-from cuewise.inference.shared_variance.ideal_observer import IDEAL_OBSERVER
+from cuewise.inference.shared_variance.posterior import ideal_observer
+from cuewise.inference.shared_variance.posterior.ideal_observer import IDEAL_OBSERVER
 
 PREFIX = "posterior:"
 TOLERANCE = 1e-3  # between a form's predictions and the reference's
@@ -112,7 +112,7 @@ def exact_form(model: Model) -> Learner:
         sampler = choose(model, "exact", values, [trials], rng).sampler
     reference = sampler.sample(model, values, trials, range(len(cues)), 1, rng)
     expected = [each["prediction"].means.mean((-2, -1)) for each in reference]
-    found = streaming.run(form, values, stack([trials]), ANY_KEY[None])["prediction"][0]
+    found = runner.run(form, values, stack([trials]), ANY_KEY[None])["prediction"][0]
     if not np.allclose(found, expected, rtol=0, atol=TOLERANCE):
         raise InputError(f"{form.name} no longer gives what the model's exact reference does; was its step edited?")
     return form

@@ -15,7 +15,9 @@ from cuewise.generative.trials import Array
 
 type Rule = Literal["softmax", "matching"]
 
-RESPONSE_SCALE = Parameter("response_scale", 5.0, "κ, how sharply choices follow predictions", "[0, inf)", (0.1, 10))
+RESPONSE_SCALE = Parameter(
+    "response_scale", 5.0, "κ, how sharply choices follow predictions", "[0, inf)", (0.1, 10), scale="log"
+)
 
 
 def options(possible: Array) -> Array:

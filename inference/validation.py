@@ -12,6 +12,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from numpyro import handlers
 
 from cuewise.generative.errors import InputError
@@ -26,7 +27,7 @@ RAISED = "raised cautions"  # added to a step's beliefs: one flag for each cauti
 LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib")] + [Path(jax.__file__).parents[1]]
 ADVICE = {
     jax.errors.ConcretizationTypeError: "Python needs an array's value here, and JAX has none while it compiles. "
-    "Use jnp.where in place of if, and jnp in place of math. A parameter that sets a shape must have no search range",
+    "Use jnp.where in place of if, and jnp in place of math. A parameter that sets a shape must be static",
     jax.errors.TracerArrayConversionError: "NumPy cannot work on an array that JAX is compiling; use jax.numpy",
     jax.errors.NonConcreteBooleanIndexError: "JAX cannot pick elements by a mask; multiply by it, or use jnp.where",
 }
@@ -91,6 +92,19 @@ def checked_step(learner: Learner, parameters: Values, state: Any, trial: Trials
         **beliefs,
         RAISED: {name: jnp.any(jnp.asarray(beliefs.get(name, False))) for name in learner.cautions},
     }
+
+
+def refuse_diverged(learner: Learner, values: Values, outputs: Mapping[str, Any]) -> None:
+    """Refuse a learner's outputs (run, trial, ...) at these `values`, if a prediction is not finite."""
+    broken = ~np.isfinite(outputs["prediction"] + outputs["probability"]).all((0, 2))
+    if broken.any():
+        suspects = [each for each in learner.parameters if values[each.name] != each.default] or learner.parameters
+        named = ", ".join(f"{each.name} = {values[each.name]}" for each in suspects)
+        change = f"Try values less extreme than {named}; or rescale" if named else "Rescale"
+        raise InputError(
+            f"{learner.name}: the prediction is no longer finite on trial {broken.argmax() + 1}. "
+            f"{change} the cues and outcomes to about 1"
+        )
 
 
 def checked_trace(model: Model, parameters: Values, trials: Trials, key: Array) -> dict[str, Site]:

@@ -8,7 +8,7 @@ import numpy as np
 
 import cuewise
 from cuewise.generative.trials import stack
-from cuewise.inference import streaming
+from cuewise.inference import runner
 from cuewise.inference.jax_helpers import ANY_KEY, float64
 from cuewise.inference.registry import LEARNERS
 
@@ -30,7 +30,7 @@ def run(name, trials, **parameters):
 
 def run_orders(name, orders, **parameters):
     learner = LEARNERS[name]
-    return streaming.run(learner, learner.values(parameters), stack(orders), np.tile(ANY_KEY, (len(orders), 1)))
+    return runner.run(learner, learner.values(parameters), stack(orders), np.tile(ANY_KEY, (len(orders), 1)))
 
 
 @float64

@@ -1,7 +1,7 @@
 """`calibrate`: simulation-based calibration of a reference, on the trials of a design."""
 
+from cuewise.comparisons.choices.draw_budget import DRAWS
 from cuewise.comparisons.progress import progress
-from cuewise.comparisons.trial_by_trial.draw_budget import DRAWS
 from cuewise.generative.errors import argument
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.readers.load_design import DesignSource, load_design

@@ -7,14 +7,14 @@ from typing import Any
 import jax
 import numpy as np
 
-from cuewise.comparisons import reserved_names
+from cuewise.comparisons import result_checks
 from cuewise.comparisons.progress import progress
 from cuewise.generative.designs.notation import refuse_repeats
 from cuewise.generative.errors import argument, at
 from cuewise.generative.parameters import Parameter, Values
-from cuewise.generative.trials import Array, Schedule, Trials, take
-from cuewise.inference import streaming
-from cuewise.inference.jax_helpers import split
+from cuewise.generative.trials import Array, Schedule, Trials, stack, take
+from cuewise.inference import runner
+from cuewise.inference.jax_helpers import ANY_KEY, split
 from cuewise.inference.learner import Belief, Learner
 from cuewise.inference.model import Model
 from cuewise.inference.quantities import PREDICTION, size_of
@@ -22,8 +22,6 @@ from cuewise.inference.reference.mistakes import refuse_mistakes, reversed_from
 from cuewise.inference.reference.probing import run_declaration
 from cuewise.inference.response import RESPONSE_SCALE
 from cuewise.inference.validation import RAISED, plain_errors
-
-KEY = np.zeros(2, np.uint32)
 
 
 def owners(learner: Learner) -> tuple[Learner | Model, ...]:
@@ -48,12 +46,12 @@ def check_declarations(learner: Learner, schedule: Schedule) -> None:
         with at(owner.name):
             refuse_repeats((each.name for each in owner.parameters), "the parameter")
     for each in learner.declared.values():
-        for position in () if each.static else (1e-9, 1 - 1e-9):
+        for position in (1e-9, 1 - 1e-9) if each.search else ():
             with at(f"the search range of {each.name} goes beyond its valid values"):
                 each.read(f"{each.from_unit(position):.12g}")
     quantities = [each for owner in owners(learner) for each in owner.quantities]
-    reserved_names.check_quantities(
-        learner.name, quantities, schedule, (*reserved_names.SIMULATE, *reserved_names.COMPARE)
+    result_checks.check_quantities(
+        learner.name, quantities, schedule, (*result_checks.SIMULATE, *result_checks.COMPARE)
     )
 
 
@@ -61,7 +59,7 @@ def learner_problems(learner: Learner, values: Values, schedule: Schedule) -> It
     trials = schedule.trials
     own = {each.name: values[each.name] for each in learner.parameters}
     static, traced = split(learner.parameters, own)
-    run = jax.jit(lambda traced, trials, key=KEY: streaming.scan(learner, dict(static) | traced, trials, key))
+    run = jax.jit(lambda traced, trials, key=ANY_KEY: runner.scan(learner, dict(static) | traced, trials, key)[1])
     # A caution may rightly be about the update that follows the beliefs.
     flags = (RAISED, *learner.cautions)
     usual = {name: each for name, each in jax.device_get(run(traced, trials)).items() if name not in flags}
@@ -74,7 +72,7 @@ def learner_problems(learner: Learner, values: Values, schedule: Schedule) -> It
         size = size_of([quantity], schedule)
         if any(part[0].size != size for part in jax.tree.leaves(usual[quantity.name])):
             yield f"the belief {quantity.name!r} does not have one value for each label of its axes"
-    if learner.tuned(own, trials) not in (None, streaming.fastest(learner, own, trials)):
+    if learner.tuned(own, stack([trials])) not in (None, runner.fastest(learner, own, stack([trials]))):
         yield "its tuned form, which runs in large batches, gives other beliefs or choices than it does"
 
     def peeking(index: int) -> list[str]:
@@ -95,7 +93,7 @@ def learner_problems(learner: Learner, values: Values, schedule: Schedule) -> It
             f"it takes a trial without feedback for one where nothing happened: the belief {learning[0]!r} goes on "
             "learning there. Multiply every update by trial.feedback"
         )
-    if not learner.random and _differing(usual, run(traced, trials, KEY + 1)):
+    if not learner.random and _differing(usual, run(traced, trials, ANY_KEY + 1)):
         yield "its beliefs depend on the random key, so it must be declared with random=True"
 
     padded = trials.padded(len(schedule) + 3)
@@ -187,6 +185,6 @@ def _idle(declared: tuple[Parameter, ...], traced: Values, run: Callable[[Values
     """The parameters that change nothing. Static ones are spared: they may choose between equivalent forms."""
     usual = run(traced)
     for each in declared:
-        tried = [] if each.static else [np.asarray(each.from_unit(position), float) for position in (0, 0.5, 1)]
+        tried = [np.asarray(each.from_unit(position), float) for position in (0, 0.5, 1)] if each.search else []
         if tried and not any(_differing(usual, run({**traced, each.name: value})) for value in tried):
             yield each.name

@@ -1,4 +1,4 @@
-"""Running tasks on a dask.distributed cluster. Only `spreading` imports this, since dask is an extra.
+"""Running tasks on a dask.distributed cluster. Only `tasks.py` imports this, since dask is an extra.
 
 JAX knows a learner by its identity, so a fresh copy in every task would be compiled for every task. A built-in
 learner therefore travels as its name, and any other as a parcel that each worker opens only once.

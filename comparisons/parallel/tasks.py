@@ -1,6 +1,6 @@
 """Work that splits into tasks: run here or on a dask cluster, and resumed after an interruption.
 
->>> spread(abs, [-1, 2, -3])
+>>> run_tasks(abs, [-1, 2, -3])
 [1, 2, 3]
 
 A task must carry its own seed. Its result then depends neither on where it ran nor on how often it was begun.
@@ -23,7 +23,7 @@ from cuewise.generative.errors import CuewiseWarning, InputError, argument
 DIGEST = sha256().digest_size  # bytes that begin a kept task's file
 
 
-def spread[Task, Done](
+def run_tasks[Task, Done](
     function: Callable[[Task], Done],
     tasks: Iterable[Task],
     *,

@@ -5,81 +5,38 @@ take across parameter space give the verdict. A sign counts only if it is larger
 again on fresh orders, so neither a score that fades away, nor rounding, nor the luck of ten orders can decide.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from cuewise.comparisons import ranges
-from cuewise.comparisons.parameter_space import global_search
-from cuewise.comparisons.parameter_space.adequacy_result import FRESH_ORDERS, VERDICTS, Adequacy
+from cuewise.comparisons import search
+from cuewise.comparisons.choices.runs import Runs
+from cuewise.comparisons.notices import Notice, about_fast_paths
+from cuewise.comparisons.parameter_space.adequacy_result import VERDICTS, Adequacy
 from cuewise.comparisons.progress import progress
 from cuewise.comparisons.reports.result import design_inputs
-from cuewise.comparisons.reserved_names import refuse_taken
-from cuewise.comparisons.runs import across, run_groups
+from cuewise.comparisons.result_checks import refuse_taken
+from cuewise.comparisons.space import ParameterSpace, Ranges
+from cuewise.comparisons.verdicts.claim_sizes import Claims, claims_of_effects, standard_error
+from cuewise.comparisons.verdicts.learner_runs import measure_points
 from cuewise.comparisons.verdicts.rules import ERRORS
-from cuewise.generative.arguments import by_name
-from cuewise.generative.designs.design import Design
-from cuewise.generative.designs.effects import Effect, claim_size
 from cuewise.generative.errors import InputError, argument
-from cuewise.generative.parameters import Parameter, Values, own_names
+from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.readers.load_design import DesignSource, load_design
 from cuewise.generative.seeds import DEFAULT_SEED, stream
 from cuewise.generative.trials import Array
-from cuewise.inference import streaming
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
-from cuewise.inference.tuned_forms import mistuned
 
 MOST_CORNERS = 1024
 SAMPLES = Parameter("samples", 4096, "parameter sets in the global search", "[16, 1e6]")
 ORDERS = Parameter("orders", 10, "orders that a score is averaged over", "[1, 1000]")
 THRESHOLD = Parameter("threshold", 1e-4, "the size below which a score counts as zero", "(0, 1)")
 CANDIDATES = 32  # for each sign of each effect: this many extreme sets, and this many steady ones, are run again
-CHUNK = 4096  # parameter sets whose choices are held at once
+STAGE = 2048  # parameter sets, after which progress is told
 COLUMNS = ("effect", "sample", "score", "refined", "extreme", "fresh_score", "fresh_se", "confirmed", "cautions")
-
-
-@dataclass
-class _Scorer:
-    """Scores points of the unit cube on a design's orders."""
-
-    design: Design
-    learner: Learner
-    values: Values
-    axes: list[Parameter]
-    order: str
-    seed: int
-    after_each_run: Callable[[], object]
-
-    def sets(self, points: Array) -> dict[str, Any]:
-        """The parameters' values at these points, by name."""
-        return {each.name: each.from_unit(points[..., column]) for column, each in enumerate(self.axes)}
-
-    def by_effect(self, sizes: Array) -> list[Array]:
-        return np.split(sizes, np.cumsum([len(each.claims) for each in self.design.effects])[:-1], -1)
-
-    def scores(self, sizes: Array) -> Array:
-        """From claims' sizes (..., claim) to scores (..., effect)."""
-        return np.stack([each.sum(-1) for each in self.by_effect(sizes)], -1)
-
-    def sizes(self, points: Array, runs: range, jitter: float = 0) -> Array:
-        """Each claim's size (run, point, claim)."""
-        claims = [claim for effect in self.design.effects for claim in effect.claims]
-        sizes = np.empty((len(runs), len(points), len(claims)))
-        for run, row in zip(runs, sizes, strict=True):
-            turn = streaming.Turn(runs.index(run), len(runs))
-            schedules = self.design.schedules(self.order, self.seed, run)
-            contrasts = [(claim.contrast(schedules), claim.offset(schedules)) for claim in claims]
-            moved = np.clip(points + jitter * stream(self.seed, "search", run).standard_normal(points.shape), 0, 1)
-            for part in (slice(start, start + CHUNK) for start in range(0, len(points), CHUNK)):
-                sets = {**self.values, **self.sets(moved[part])}
-                found = across(self.learner, sets, schedules, self.seed, run, turn=turn)
-                row[part] = np.transpose([claim_size(each, found, offset) for each, offset in contrasts])
-            self.after_each_run()
-        return sizes
 
 
 def adequacy(
@@ -87,7 +44,7 @@ def adequacy(
     learner: str | Learner = DEFAULT_LEARNER,
     *,
     parameters: Values | None = None,
-    vary: ranges.Ranges | None = None,
+    vary: Ranges | None = None,
     samples: int = 4096,
     orders: int = 10,
     threshold: float = 1e-4,
@@ -100,7 +57,7 @@ def adequacy(
         design: The name of a built-in design, a `.toml` file, or a `Design`. It must have effects.
         learner: A built-in name, "FILE.py:NAME" or a `Learner`.
         parameters: Values to fix, by name. Every other parameter that has a search range is searched.
-        vary: Other search ranges, as {name: (low, high)}.
+        vary: Other search ranges, as {name: (low, high)} or {name: (low, high, "linear" or "log")}.
         samples: How many parameter sets fill the space evenly, before the extremes are refined.
         orders: How many orders of trials each score is averaged over.
         threshold: The size below which a score counts as zero.
@@ -120,73 +77,83 @@ def adequacy(
     threshold = float(THRESHOLD.read(threshold))
     if not design.effects:
         raise InputError(f"{design.name} has no effects to test; add a claim to its test stage, such as 'A.C: I > II'")
-    axes = _searched_parameters(learner, parameters, vary)
-    refuse_taken(learner.name, "parameter", (each.name for each in axes), COLUMNS)
-    values = learner.values(parameters)
+    space = ParameterSpace.of(learner, parameters, vary)
+    refuse_taken(learner.name, "parameter", space.names, COLUMNS)
+    claims = Claims(Runs(design, order, seed))
+    effects = claims_of_effects(design)
+    guiding = range(1, orders + 1)
+    fresh = range(orders + 1, orders + search.FRESH_ORDERS + 1)
     rng = stream(seed, "search")
-    runs = range(1, orders + 1)
-    even = global_search.sobol_points(len(axes), samples, rng)
-    corners = global_search.corners(len(axes), MOST_CORNERS, rng)
+    even = search.sobol_points(len(space.free), samples, rng)
+    corners = search.corners(len(space.free), MOST_CORNERS, rng)
+    for schedule in claims.runs[1]:
+        for corner in corners:
+            learner.check(space.at(corner), schedule.trials)
 
-    advice = f"give fewer {argument('samples')} or {argument('orders')}"
-    with progress("adequacy", orders * (global_search.ROUNDS + 1) + FRESH_ORDERS, "run", advice) as step:
-        scorer = _Scorer(design, learner, values, axes, order, seed, step)
-        for schedule in design.schedules(order, seed):
-            for corner in corners:
-                learner.check(values | scorer.sets(corner), schedule.trials)
+    def sizes_at(points: Array, runs: range) -> Array:
+        """Each claim's size (point, claim, run)."""
+        sizes = measure_points(space, points, claims, runs)[0].size
+        step(len(points) * len(runs))
+        return sizes
 
+    def scored(sizes: Array) -> Array:
+        """Each effect's score (point, effect, run)."""
+        return np.stack([sizes[:, span].sum(1) for span in effects.values()], 1)
+
+    batch = search.BATCH * len(effects)
+    work = (len(even) + len(corners) + search.ROUNDS * batch) * orders + batch * len(fresh)
+    with progress("adequacy", work, "run", f"give fewer {argument('samples')} or {argument('orders')}") as step:
         # Score the whole space, and then close in on each effect's extremes.
         points = np.concatenate([even, corners])
-        sizes = scorer.sizes(points, runs)
-        by_order = scorer.scores(sizes)
-        points, scores = global_search.refine(
-            lambda nearby: scorer.scores(scorer.sizes(nearby, runs)).mean(0), points, by_order.mean(0), rng
+        sizes = np.concatenate([sizes_at(part, guiding) for part in np.array_split(points, 1 + len(points) // STAGE)])
+        by_order = scored(sizes)
+        points, scores = search.refine(
+            lambda nearby: scored(sizes_at(nearby, guiding)).mean(-1), points, by_order.mean(-1), rng, batch=batch
         )
 
         # A small, steady score may be real where a large, erratic one is not, so both kinds are run again.
-        steadiness = by_order.mean(0) / (by_order.std(0) + threshold)
-        picked = np.concatenate([global_search.most_extreme(each, CANDIDATES) for each in (scores, steadiness)])
-        picked = np.resize(picked, max(len(picked), min(len(points), global_search.BATCH)))  # a width already compiled
-        # The jitter is far too small to matter, unless a score is only amplified rounding error.
-        fresh_runs = range(orders + 1, orders + FRESH_ORDERS + 1)
-        fresh = scorer.scores(scorer.sizes(points[picked], fresh_runs, jitter=1e-9))
+        steadiness = by_order.mean(-1) / (by_order.std(-1) + threshold)
+        picked = np.concatenate([search.most_extreme(each, CANDIDATES) for each in (scores, steadiness)])
+        picked = np.resize(picked, max(len(picked), min(len(points), search.BATCH)))  # a width already compiled
+        noise = np.stack([stream(seed, "search", run).standard_normal(points[picked].shape) for run in fresh], 1)
+        fresh_scores = scored(sizes_at(np.clip(points[picked, None] + search.JITTER * noise, 0, 1), fresh))
     if np.isnan(scores).all():
         raise InputError(f"{learner.name} gives no finite prediction on {design.name}, for any parameters tried")
 
-    effects = []
+    summaries = []
     extremes = []
-    for column, (effect, claims) in enumerate(zip(design.effects, scorer.by_effect(sizes.mean(0)), strict=True)):
-        verdict, rows = _judge(effect, scores[picked, column], fresh[..., column], threshold)
-        extremes += [row | scorer.sets(points[picked[place]]) for place, row in rows]
-        effects.append(_summarise(effect, verdict, scores[:, column], claims[: len(even)], threshold))
+    for column, (effect, span) in enumerate(effects.items()):
+        verdict, rows = _judge(effect, scores[picked, column], fresh_scores[:, column], threshold)
+        extremes += [(points[picked[place]], row) for place, row in rows]
+        summaries.append(_summarise(effect, verdict, scores[:, column], sizes[: len(even), span].mean(-1), threshold))
+    _, raised = measure_points(space, np.array([point for point, _ in extremes]), claims, range(1, 2), "singly")
+    cautions = ["; ".join(name for name in learner.cautions if raised[name][row]) for row in range(len(extremes))]
+    noted = [row | space.free_at(at) | {"cautions": note} for (at, row), note in zip(extremes, cautions, strict=True)]
 
     data = xr.Dataset(
         {"score": (("sample", "effect"), scores), "refined": ("sample", np.arange(len(points)) >= len(even))}
-        | {name: ("sample", values) for name, values in scorer.sets(points).items()},
-        {"effect": [each.name for each in design.effects], "sample": np.arange(1, len(points) + 1)},
+        | {name: ("sample", values) for name, values in space.free_at(points).items()},
+        {"effect": list(effects), "sample": np.arange(1, len(points) + 1)},
     )
-    fixed = {name: value for name, value in values.items() if name not in data}
-    inputs = design_inputs(design) | {"learner": learner.name, "parameters": fixed, "searched": ranges.in_words(axes)}
+    inputs = design_inputs(design) | {"learner": learner.name, "parameters": space.fixed, "searched": space.spans}
     inputs |= {"samples": samples, "orders": orders, "threshold": threshold, "order": order}
-    cautions = []
+    results = {"effects": summaries, "extremes": noted}
+    return Adequacy.build(inputs, seed, data, results, _notices(learner, scores, raised))
+
+
+def _notices(learner: Learner, scores: Array, raised: dict[str, Array]) -> Iterator[Notice]:
     if broken := np.isnan(scores).any(1).sum():
-        cautions.append(f"{broken:,} parameter sets gave predictions that were not finite, and were left out")
-    cautions += _note_cautions(extremes, scorer) + mistuned(learner)
-    return Adequacy.build(inputs, seed, data, {"effects": effects, "extremes": extremes}, cautions)
+        yield Notice(f"{broken:,} parameter sets gave predictions that were not finite, and were left out")
+    for name, text in learner.cautions.items():
+        if raised[name].any():
+            yield Notice(text, name, f"at the extremes marked {name!r}")
+    yield from about_fast_paths(learner)
 
 
-def _searched_parameters(learner: Learner, parameters: Values | None, vary: ranges.Ranges | None) -> list[Parameter]:
-    """Those that are neither static nor fixed, each with the range that `vary` gives it, or else its own."""
-    fixed = own_names(parameters, learner.name)
-    free = [each for each in learner.parameters if not each.static and each.name not in fixed]
-    varied = ranges.ranged(learner.name, learner.parameters, by_name("vary", vary), parameters)
-    return list({each.name: each for each in free + varied}.values())
-
-
-def _summarise(effect: Effect, verdict: str, scores: Array, even_sizes: Array, threshold: float) -> dict[str, Any]:
+def _summarise(effect: str, verdict: str, scores: Array, even_sizes: Array, threshold: float) -> dict[str, Any]:
     """An effect's row. The shares come from `even_sizes` (point, claim), as only those points fill the space evenly."""
     return {
-        "effect": effect.name,
+        "effect": effect,
         "verdict": verdict,
         "minimum": np.nanmin(scores),
         "maximum": np.nanmax(scores),
@@ -196,41 +163,23 @@ def _summarise(effect: Effect, verdict: str, scores: Array, even_sizes: Array, t
     }
 
 
-def _note_cautions(extremes: list[dict[str, Any]], scorer: _Scorer) -> list[str]:
-    """Note on each extreme the warnings that the learner raises there, on the first order; and return them."""
-    learner = scorer.learner
-    schedules = scorer.design.schedules(scorer.order, scorer.seed)
-    found = []
-    for row in extremes:
-        values = dict(scorer.values) | {each.name: row[each.name] for each in scorer.axes}
-        try:
-            raised = learner.cautions and streaming.raised(
-                learner, run_groups(learner, values, [schedules], scorer.seed)
-            )
-        except InputError:  # it blew up, which is counted already
-            raised = {}
-        row["cautions"] = "; ".join(raised)
-        found += [f"at the extremes marked {name!r}, {learner.cautions[name]}" for name in raised]
-    return found
-
-
-def _judge(effect: Effect, score: Array, fresh: Array, threshold: float) -> tuple[str, list[tuple[Any, dict]]]:
-    """The verdict, from candidates' scores and their scores on fresh orders (order, candidate).
+def _judge(effect: str, score: Array, fresh: Array, threshold: float) -> tuple[str, list[tuple[Any, dict]]]:
+    """The verdict, from candidates' scores and their scores on fresh orders (candidate, order).
 
     Also the candidates to report: each extreme and, where that is not confirmed but another is, that one too.
     """
-    mean = fresh.mean(0)
-    error = fresh.std(0, ddof=1) / np.sqrt(len(fresh))
+    mean = fresh.mean(-1)
+    error = standard_error(fresh)
     confirmed = {}
     rows = []
-    for sign, extreme, witness in ((-1, "minimum", "opposite"), (1, "maximum", "shown")):
+    for sign, extreme, otherwise in ((-1, "minimum", "opposite"), (1, "maximum", "shown")):
         holds = sign * mean - ERRORS * error > threshold
         confirmed[sign] = bool(holds.any())
         places = {extreme: np.nanargmax(sign * score)}
         if holds.any() and not holds[places[extreme]]:
-            places[witness] = np.argmax(np.where(holds, sign * mean, -np.inf))
+            places[otherwise] = np.argmax(np.where(holds, sign * mean, -np.inf))
         for kind, at in places.items():
             found = {"score": score[at], "fresh_score": mean[at], "fresh_se": error[at], "confirmed": holds[at]}
-            rows.append((at, {"effect": effect.name, "extreme": kind} | found))
+            rows.append((at, {"effect": effect, "extreme": kind} | found))
     verdict, _ = VERDICTS[confirmed[1], confirmed[-1]]
     return verdict, rows

@@ -7,10 +7,9 @@ from matplotlib.figure import Figure
 from cuewise.comparisons.plots.style import COLOURS, GREY, literal, panels
 from cuewise.comparisons.reports.page import Page
 from cuewise.comparisons.reports.result import Result
+from cuewise.comparisons.search import FRESH_ORDERS
 from cuewise.comparisons.verdicts.rules import ERRORS
 from cuewise.generative.errors import argument, unknown
-
-FRESH_ORDERS = 40
 
 VERDICTS = {  # by whether a positive and a negative score were confirmed
     (True, False): ("always", "the learner shows it, and nowhere was it found to show the opposite"),
@@ -46,11 +45,6 @@ class Adequacy(Result):
         return self.data.to_dataframe(["effect", "sample"]).reset_index()
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """The tables that `save` writes as CSV files.
-
-        Returns:
-            "effects", "extremes" and "scores", by name.
-        """
         return {"effects": self.effects, "extremes": self.extremes, "scores": self.scores}
 
     def plot(self, effect: str | None = None) -> Figure:
@@ -101,15 +95,12 @@ class Adequacy(Result):
     def _title(self) -> str:
         return "Ordinal adequacy of {learner} on {design}".format_map(self.summary["inputs"])
 
-    def _printed(self) -> list[str]:
-        return [self.extremes.to_string(index=False, float_format="{:.4g}".format)]
-
-    def _main_table(self, page: Page) -> None:
+    def _main_tables(self, page: Page) -> None:
         extremes = self.extremes
         searched = list(self.summary["inputs"]["searched"])
         places = [", ".join(f"{name}={row[name]:.4g}" for name in searched) for _, row in extremes.iterrows()]
         page.table(extremes.drop(columns=searched).assign(parameters=places), 4)
-        page.text(
+        page.key(
             f"A sign is confirmed when, on {FRESH_ORDERS} fresh orders, the score passes the threshold by {ERRORS} "
             f"standard errors. To rerun a row, pass its values to cuewise's simulate with {argument('parameters')}, "
             f"and the same seed and number of {argument('runs')}; the score is the sum of the claims' sizes."

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from cuewise.comparisons.plots import parameter_heatmaps, run_sizes
 from cuewise.comparisons.reports.page import Page
 from cuewise.comparisons.reports.result import Result
-from cuewise.comparisons.trial_by_trial.comparison_result import SIDES, TITLE
-from cuewise.comparisons.verdicts.claim_sizes import COLUMNS, RUN_COLUMNS
+from cuewise.comparisons.reports.sections import AGAINST_THE_POSTERIOR
+from cuewise.comparisons.verdicts.columns import COLUMNS, SOURCES
 from cuewise.generative.errors import unknown
 
 CELL_COLUMNS = ["max_gap", "trusted", "max_mcse"]
@@ -37,8 +37,8 @@ class Sweep(Result):
     @property
     def effects(self) -> pd.DataFrame:
         """One row for each claim in each cell."""
-        columns = [name for name in (*COLUMNS, *RUN_COLUMNS) if name in self.data.data_vars]
-        table = self.data[["effect", "claim", *columns]].to_dataframe([*self._varied, "row"])
+        columns = [column.name for column in COLUMNS if column.name in self.data.data_vars]
+        table = self.data[columns].to_dataframe([*self._varied, "row"])
         return table.reset_index().drop(columns="row")
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -62,7 +62,7 @@ class Sweep(Result):
     def _from_format_1(self) -> Self:
         if (runs := self.summary["inputs"].setdefault("runs", 1)) > 1:
             self.data["streaming_runs"] = self.data["batch_runs"] = xr.full_like(self.data["streaming"], runs, int)
-        for side in SIDES:
+        for side in SOURCES:
             if f"{side}_side" not in self.data:
                 self.data[f"{side}_side"] = xr.full_like(self.data["verdict"], "")
         return self
@@ -95,16 +95,19 @@ class Sweep(Result):
 
     def _opposites(self, effect: str) -> str:
         claims = self.data.isel(row=self.data["effect"] == effect)
-        counts = {who: int((claims[f"{side}_side"] == "opposite").any("row").sum()) for side, who in SIDES.items()}
+        counts = {who: int((claims[f"{side}_side"] == "opposite").any("row").sum()) for side, who in SOURCES.items()}
         return "".join(
             f" The {who} shows the opposite of a claim in {count}." for who, count in counts.items() if count
         )
 
     def _title(self) -> str:
-        return f"{TITLE.format_map(self.summary['inputs'])}, across {', '.join(self._varied)}"
+        return f"{AGAINST_THE_POSTERIOR.format_map(self.summary['inputs'])}, across {', '.join(self._varied)}"
+
+    def _main_tables(self, page: Page) -> None:
+        page.table(self.cells, 4)
 
     def _sections(self, page: Page) -> None:
-        rest = " Each panel has the worst case over the other parameters." * (len(self._varied) > 2)
+        rest = " Each panel has the worst case over the other parameters." if len(self._varied) > 2 else ""
         page.figure(
             "gap",
             self.plot(),
@@ -115,4 +118,3 @@ class Sweep(Result):
         if "runs" in self.companions:
             figure = run_sizes.intervals(self.companions["runs"], self._varied, self.summary["inputs"]["margin"])
             page.figure("runs", figure, "Each claim's size over runs: the median, and the central 50% and 90%.")
-        page.table(self.cells, 4)

@@ -59,7 +59,7 @@ def test(claim: Published, seed: int) -> Findings:
             note = f"{claim.known} This scores {example['score']:.4f}: {command}".strip()
 
     found = Findings(PAPER)
-    who = ALGORITHMS[claim.learner] + f" ({claim.variance} variance)" * bool(claim.variance)
+    who = ALGORITHMS[claim.learner] + (f" ({claim.variance} variance)" if claim.variance else "")
     statement = f"{who} {'always gives' if claim.always else 'cannot give'} the effect {claim.design}"
     ours = f"{row['verdict']}; scores from {row['minimum']:z.4f} to {row['maximum']:z.4f}"
     found.claim(claim.place, statement, ours, holds, note, known=bool(claim.known))

@@ -7,29 +7,25 @@ import jax
 import numpy as np
 import pandas as pd
 
+from cuewise.comparisons.choices.draw_budget import Sampling
+from cuewise.comparisons.choices.runs import Runs
+from cuewise.comparisons.notices import as_note
 from cuewise.comparisons.replication import published_results
-from cuewise.comparisons.runs import measure_runs
-from cuewise.comparisons.trial_by_trial.adaptive_sampling import References
-from cuewise.comparisons.trial_by_trial.draw_budget import Sampling
-from cuewise.comparisons.verdicts.claim_sizes import Claims, Judgement, claims_of_effects
-from cuewise.comparisons.verdicts.rules import together
-from cuewise.comparisons.verdicts.verdict_cautions import about_learning, is_limited
-from cuewise.generative.designs.design import Design
+from cuewise.comparisons.verdicts.claim_sizes import Claims, Measured
+from cuewise.comparisons.verdicts.columns import SOURCES
+from cuewise.comparisons.verdicts.judgement import Judgement
+from cuewise.comparisons.verdicts.learner_runs import LearnerRuns
+from cuewise.comparisons.verdicts.posterior_runs import PosteriorRuns
+from cuewise.comparisons.verdicts.rules import CANNOT_RUN, together
+from cuewise.comparisons.verdicts.run_budget import COSTLY_RUNS, GROWTH, RunBudget, is_costly, posterior_runs
 from cuewise.generative.errors import InputError
-from cuewise.generative.parameters import Values
 from cuewise.generative.readers.load_design import load_design
-from cuewise.generative.trials import Trials
-from cuewise.inference import streaming
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import LEARNERS, MODELS
 
-RUNS = 1000  # orders; what costs more gets only the first of them:
-COSTLY_RUNS = 40  # a learner with particles, or a state of over a megabyte
-EXACT_RUNS = 100  # a posterior in closed form
-SAMPLED_RUNS = 12  # a posterior by MCMC
-MOST_EFFORT = 64  # times those numbers, for a side that is undecided
+RUNS = 1000  # orders, for a learner that is not costly
+MOST_EFFORT = 64  # times the usual orders, for a learner or a posterior that is undecided
 MORE_DRAWS = 4  # times a sampler's own cap, for a trial that is untrusted there
-CANNOT_RUN = "cannot-run"
 SHORT = {
     "in-the-model": "both",
     "only-in-approximation": "learner",
@@ -49,9 +45,6 @@ COLUMNS = ["design", "effect", "learner", "model", "streaming", "batch", "mcse",
 COLUMNS += ["streaming_sd", "batch_sd", "streaming_side", "batch_side", "streaming_runs", "batch_runs"]
 SHOWN = ["learner", "streaming", "streaming_sd", "batch", "batch_sd", "mcse", "verdict", "note"]
 
-type Results = dict[str, dict[str, Any]]
-"""The columns of one learner's rows, by effect."""
-
 
 def rows(name: str, seed: int) -> list[dict[str, Any]]:
     """One design's rows. An effect's size is the mean of its claims' sizes."""
@@ -61,88 +54,65 @@ def rows(name: str, seed: int) -> list[dict[str, Any]]:
 
 def model_rows(name: str, model: str, seed: int) -> list[dict[str, Any]]:
     """Those for the learners of one model, which share a reference."""
-    references: dict[int, References] = {}
-    found = []
+    posteriors: dict[int, Measured] = {}
+    claims = _claims(name, seed)
+    table = []
     for learner in (each for each in LEARNERS.values() if each.model and each.model.name == model):
         try:
-            results = _until_decided(name, learner, references, seed)
+            by_effect = _until_decided(learner, claims, posteriors)
         except InputError as refusal:
-            results = {each.name: {"verdict": CANNOT_RUN, "note": str(refusal)} for each in load_design(name).effects}
-        for effect, result in results.items():
+            by_effect = {
+                each.name: {"verdict": CANNOT_RUN, "note": str(refusal)} for each in claims.runs.design.effects
+            }
+        for effect, columns in by_effect.items():
             place = {"design": name, "effect": effect, "learner": learner.name, "model": model}
-            found.append(place | result | {"people": published_results.RESULTS.get((name, effect), "")})
-    return found
+            table.append(place | columns | {"people": published_results.RESULTS.get((name, effect), "")})
+    return table
 
 
-def _until_decided(name: str, learner: Learner, references: dict[int, References], seed: int) -> Results:
-    """The learner's results, with more orders for a side that leaves an effect undecided.
+@lru_cache(maxsize=1)  # a design's learners share them
+def _claims(name: str, seed: int) -> Claims:
+    return Claims(Runs(load_design(name), "shuffled", seed))
 
-    `references` holds those that have been drawn for its model, by their effort.
+
+def _until_decided(learner: Learner, claims: Claims, posteriors: dict[int, Measured]) -> dict[str, dict[str, Any]]:
+    """The learner's columns for each effect, with more orders for whichever leaves one undecided, it or its posterior.
+
+    `posteriors` holds those that have been drawn for its model, by their effort.
     """
+    design = claims.runs.design
     values = learner.values(with_model=True)
-    (first,) = _claims(name, seed, 1)
-    learner.check(values, first.schedules[0].trials)
-    runs = COSTLY_RUNS if is_costly(learner, values, first.schedules[0].trials) else RUNS
-    effort = {"streaming": 1, "batch": 1}
+    first = COSTLY_RUNS if is_costly(learner, values, claims.runs[1][0].trials) else RUNS
+    learner_runs = LearnerRuns(learner, values, claims, RunBudget(first, MOST_EFFORT * first))
+    effort = 1
     while True:
-        measures, outputs = measure_runs(learner, values, _claims(name, seed, runs * effort["streaming"]), seed)
-        if (more := effort["batch"]) not in references:
-            claims = _claims(name, seed, EXACT_RUNS * more)
-            references[more] = reference(load_design(name), claims, learner, values, seed, more)
-            references[more].redraw_untrusted(MORE_DRAWS)
-        notes = [*streaming.raised(learner, outputs), *references[more].faults()]
-        if any(about_learning(learner.name, first.schedules, [each["prediction"][0] for each in outputs])):
-            notes.append("training not learned")
-        results = _effects(references[more].judge(measures), notes)
+        if effort not in posteriors:
+            posterior = PosteriorRuns(learner, values, claims, Sampling(), copies=effort)
+            posterior.draw(effort * posterior_runs(learner.required_model))
+            posterior.references.redraw_untrusted(MORE_DRAWS)
+            posteriors[effort] = posterior.measured()
+        judgement = Judgement(design, learner_runs.measured(), posteriors[effort])
+        by_effect = {effect.name: _columns(judgement, effect.name) for effect in design.effects}
+        if not posteriors[effort].trusted:  # which no number of orders mends
+            return by_effect
 
-        undecided = [each for each in results.values() if each["verdict"] == "undecided"]
-        sides = [side for side in effort if any(each[f"{side}_side"] == "undecided" for each in undecided)]
-        raised = {side: 4 * effort[side] for side in sides if effort[side] < MOST_EFFORT}
-        if not raised or references[more].faults():  # no number of orders mends an untrusted reference
-            return results
-        effort |= raised
-
-
-@lru_cache(maxsize=4)  # a design's learners share them
-def _claims(name: str, seed: int, runs: int) -> list[Claims]:
-    design = load_design(name)
-    return [Claims(design, design.schedules("shuffled", seed, run)) for run in range(1, runs + 1)]
+        undecided = [columns for columns in by_effect.values() if columns["verdict"] == "undecided"]
+        learner_grew = any(each["streaming_side"] == "undecided" for each in undecided) and learner_runs.grow()
+        if any(each["batch_side"] == "undecided" for each in undecided) and effort < MOST_EFFORT:
+            effort *= GROWTH
+        elif not learner_grew:
+            return by_effect
 
 
-def is_costly(learner: Learner, values: Values, trials: Trials) -> bool:
-    return learner.random or streaming.state_bytes(learner, values, trials.sizes) > 2**20
-
-
-def is_exact(learner: Learner) -> bool:
-    """Whether its model's posterior has a closed form."""
-    return [each.name for each in learner.required_model.samplers[:1]] == ["exact"]
-
-
-def reference(
-    design: Design, claims: list[Claims], learner: Learner, values: Values, seed: int, effort: int = 1
-) -> References:
-    """The posterior at the trials that the claims rest on, in as many of their runs as its cost and `effort` allow."""
-    runs = effort * (EXACT_RUNS if is_exact(learner) else SAMPLED_RUNS)
-    only_tests = [np.zeros(0, int)] * len(design.groups)
-    references = References(design, claims[:runs], learner, values, Sampling(), seed, only_tests, copies=effort)
-    return references.draw(shown=False)
-
-
-def _effects(judgement: Judgement, notes: list[str]) -> Results:
-    found = {}
-    rows = pd.DataFrame(judgement.rows())
-    for effect, claims in claims_of_effects(judgement.design).items():
-        own = rows[claims]
-        found[effect] = own[["streaming", "batch", "mcse"]].mean().to_dict() | {
-            "verdict": own["effect_verdict"].iloc[0]
-        }
-        for side, measures in {"streaming": judgement.streaming, "batch": judgement.batch}.items():
-            found[effect][f"{side}_sd"] = measures.size[claims].mean(0).std(ddof=1)
-            found[effect][f"{side}_runs"] = measures.size.shape[-1]
-            found[effect][f"{side}_side"] = together(own[f"{side}_side"])
-        limits = dict.fromkeys(row["limit"] for row in own.to_dict("records") if is_limited(row))
-        found[effect]["note"] = "; ".join([*notes, *limits, *["unidentified"] * (not own["identified"].all())])
-    return found
+def _columns(judgement: Judgement, effect: str) -> dict[str, Any]:
+    claims = list(judgement.claims(effect))
+    columns: dict[str, Any] = {"verdict": claims[0].effect_verdict, "note": as_note(judgement.notices(effect))}
+    columns["mcse"] = np.mean([claim.posterior.mcse for claim in claims])
+    for source, who in SOURCES.items():
+        by_run = np.mean([getattr(claim, who).by_run for claim in claims], 0)
+        columns |= {source: by_run.mean(), f"{source}_sd": by_run.std(ddof=1), f"{source}_runs": len(by_run)}
+        columns[f"{source}_side"] = together(getattr(claim, who).presence for claim in claims)
+    return columns
 
 
 def effect_names(table: pd.DataFrame) -> pd.Series:
@@ -151,9 +121,8 @@ def effect_names(table: pd.DataFrame) -> pd.Series:
 
 def compact(table: pd.DataFrame) -> pd.DataFrame:
     """A word for each effect (row) and learner (column)."""
-    opposite = table["streaming_side"].map({"opposite": "L"}).fillna("") + table["batch_side"].map(
-        {"opposite": "M"}
-    ).fillna("")
+    learner = table["streaming_side"].map({"opposite": "L"}).fillna("")
+    opposite = learner + table["batch_side"].map({"opposite": "M"}).fillna("")
     word = table["verdict"].map(SHORT) + (" ↓" + opposite).where(opposite != "", "")
     words = table.assign(effect=effect_names(table), word=word)
     return words.pivot_table("word", "effect", "learner", aggfunc="first", sort=False).rename_axis(columns=None)

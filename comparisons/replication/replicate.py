@@ -5,18 +5,17 @@ import sys
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
-import xarray as xr
 from matplotlib.figure import Figure
 
-from cuewise.comparisons.parallel.tasks import spread
+from cuewise.comparisons.parallel.tasks import run_tasks
 from cuewise.comparisons.plots.model_graph import diagram
 from cuewise.comparisons.replication import adequacy_claims, effect_table, kruschke, paper_figures, paskewitz_jones
 from cuewise.comparisons.replication.findings import EXPLAINED, FAILED, REPRODUCED
 from cuewise.comparisons.reports.page import Page
-from cuewise.comparisons.reports.result import Result
+from cuewise.comparisons.reports.result import Result, as_dataset
 from cuewise.generative.errors import CuewiseWarning, unknown
 from cuewise.generative.seeds import DEFAULT_SEED, stream
 from cuewise.inference.jax_helpers import one_at_a_time
@@ -83,6 +82,10 @@ class Replication(Result):
             raise unknown("figure", name, drawers)
         return drawers[name]()
 
+    def _from_format_1(self) -> Self:
+        self.summary["inputs"].setdefault("runs", 1)  # the first tables were of the listed order
+        return self
+
     def _figures(self, prefix: str) -> dict[str, tuple[str, Callable[[], Figure]]]:
         module, first, models = PAPERS[prefix]
         caption = f"{first}, drawn from the NumPyro declaration. Boxes are fixed, and shaded nodes are observed."
@@ -112,8 +115,7 @@ class Replication(Result):
         effects = self.effects
         if not effects.empty:
             page.heading("Which effects belong to which model")
-            runs = self.summary["inputs"].get("runs")
-            orders = "over shuffled orders" if runs else "in the listed order"
+            orders = "over shuffled orders" if self.summary["inputs"]["runs"] > 1 else "in the listed order"
             page.figure("effects", self.plot(), f"At default parameters, {orders}. {effect_table.KEY}")
         for prefix, (module, *_) in PAPERS.items():
             claims = self.claims.query("paper == @module.PAPER").drop(columns="paper")
@@ -162,7 +164,7 @@ def replicate(
 
     def work(label: str, tasks: list[partial]) -> list:
         print(f"{label}: {len(tasks)} tasks", file=sys.stderr)
-        return spread(_quietly, tasks, scheduler=scheduler, resume=resume, label=label)
+        return run_tasks(_quietly, tasks, scheduler=scheduler, resume=resume, label=label)
 
     papers = [partial(paskewitz_jones.simulation, design, seed) for design in paskewitz_jones.SIMULATIONS]
     papers += [partial(paskewitz_jones.full_design, design, seed) for design in paskewitz_jones.FULL_DESIGNS]
@@ -174,6 +176,6 @@ def replicate(
         parts = work("table of effects", [partial(effect_table.rows, design, seed) for design in TABLE_DESIGNS])
         rows = [row for part in parts for row in part]
 
-    data = xr.Dataset.from_dataframe(pd.DataFrame(rows, columns=effect_table.COLUMNS).rename_axis("row"))
+    data = as_dataset(pd.DataFrame(rows, columns=effect_table.COLUMNS))
     results = {name: [each for part in found for each in getattr(part, name)] for name in ("claims", "panels")}
     return Replication.build({"table": table, "runs": effect_table.RUNS}, seed, data, results)

@@ -1,4 +1,4 @@
-"""A report: one self-contained HTML page, with its figures also as SVG files.
+"""A report, which is described once and shown in three places: a page of HTML, a notebook's cell, and the terminal.
 
 The markup is in `report.html.jinja`, which escapes all text.
 """
@@ -22,7 +22,7 @@ HARMLESS = "Glyph|Matplotlib currently does not support|constrained_layout"  # m
 
 
 class Page:
-    """A report, built from top to bottom: each method adds one part."""
+    """One self-contained page, built from top to bottom: each method adds one part."""
 
     def __init__(self) -> None:
         self._title = "cuewise"
@@ -46,6 +46,10 @@ class Page:
     def text(self, text: str) -> None:
         self._parts.append(_macros().paragraph(text))
 
+    def key(self, text: str) -> None:
+        """Text that explains a table. The terminal leaves it out."""
+        self.text(text)
+
     def callout(self, lines: Iterable[str], kind: str = "answer") -> None:
         """Lines that stand out: an "answer", or a "warning"."""
         if listed := list(lines):
@@ -55,6 +59,9 @@ class Page:
         self._parts.append(_macros().code(text))
 
     def table(self, table: pd.DataFrame, digits: int = 3) -> None:
+        """Add a table, unless it is empty."""
+        if table.empty:
+            return
         rows = [[_cell(value, digits) for value in row] for row in table.head(MAX_ROWS).itertuples(index=False)]
         self._parts.append(_macros().table(list(table.columns), rows))
         if len(table) > MAX_ROWS:
@@ -96,19 +103,47 @@ class Cell(Page):
     def __init__(self, rows: int = 20) -> None:
         super().__init__()
         self.rows = rows
-        self.has_table = False
 
     def title(self, text: str) -> None:
         self._parts.append(_macros().notebook_title(text))
 
+    def heading(self, text: str, anchor: str = "") -> None:
+        self.title(text)
+
     def table(self, table: pd.DataFrame, digits: int = 3) -> None:
-        self.has_table = True
         super().table(table.head(self.rows), digits)
         if len(table) > self.rows:
             self.text(f"These are the first {self.rows} of {len(table):,} rows; tables() has them all.")
 
     def html(self) -> str:
         return str(_macros().notebook_cell(self._parts))
+
+
+class Terminal(Page):
+    """The opening of a report, as plain text."""
+
+    ROWS = 60
+
+    def title(self, text: str) -> None:
+        self._parts.append(text)
+
+    def heading(self, text: str, anchor: str = "") -> None:
+        """Its tables speak for themselves."""
+
+    def key(self, text: str) -> None:
+        """The report has it."""
+
+    def callout(self, lines: Iterable[str], kind: str = "answer") -> None:
+        self._parts.append("\n".join(lines))
+
+    def table(self, table: pd.DataFrame, digits: int = 3) -> None:
+        if not table.empty:
+            self._parts.append(table.map(_cell, digits=digits).to_string(index=False, max_rows=self.ROWS))
+
+    text = code = title
+
+    def __str__(self) -> str:
+        return "\n\n".join(filter(None, self._parts))
 
 
 def _resource(name: str) -> str:

@@ -18,8 +18,9 @@ import pandas as pd
 import tomli_w
 import xarray as xr
 
+from cuewise.comparisons.notices import Notice, folded
 from cuewise.comparisons.reports.output_folder import CLUTTER, replacing
-from cuewise.comparisons.reports.page import Cell, Page
+from cuewise.comparisons.reports.page import Cell, Page, Terminal
 from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import CuewiseWarning, InputError
 
@@ -53,18 +54,32 @@ class Result:
         seed: int,
         data: xr.Dataset,
         results: dict[str, Any],
-        cautions: Iterable[str] = (),
+        notices: Iterable[Notice] = (),
         posterior: xr.DataTree | None = None,
+        companions: Mapping[str, xr.Dataset] | None = None,
         **headline: Any,
     ) -> Self:
-        """A new result. Its `cautions` are both raised as warnings and kept with it, after those about its input."""
-        kept = list(dict.fromkeys(cautions))
-        for caution in kept:
-            warnings.warn(caution, CuewiseWarning, stacklevel=3)
+        """A new result.
+
+        Args:
+            inputs: What was asked for.
+            seed: The seed.
+            data: The labelled arrays.
+            results: What else its tables need.
+            notices: They are both raised as warnings and kept, after those about its input.
+            posterior: The draws, if any.
+            companions: Further arrays.
+            headline: Further entries at the top of its summary.
+        """
+        kept = folded(notices)
+        for text in kept:
+            warnings.warn(text, CuewiseWarning, stacklevel=3)
         kept = [*inputs.get(MISREAD, ()), *kept]
         versions = {name: version(name) for name in PACKAGES} | {"python": platform.python_version()}
         summary = {"format": FORMAT, "command": cls.command, "inputs": inputs, "seed": seed, "versions": versions}
-        return cls(_plain(summary | headline | {"results": results, "warnings": kept}), data, posterior)
+        return cls(
+            _plain(summary | headline | {"results": results, "warnings": kept}), data, posterior, companions or {}
+        )
 
     @property
     def passed(self) -> bool:
@@ -86,28 +101,22 @@ class Result:
         """The result in plain sentences."""
         return []
 
-    def _printed(self) -> list[str]:
-        """What the terminal shows under the answer."""
-        return []
-
-    def _main_table(self, page: Page) -> None:
-        """What a report, and a notebook, show under the answer."""
+    def _main_tables(self, page: Page) -> None:
+        """What is shown under the answer: in the terminal, in a notebook and in the report."""
 
     def _sections(self, page: Page) -> None:
         """The rest of the report."""
         raise NotImplementedError
 
-    def _misread(self) -> list[str]:
-        """Doubts about the input, which come before any number that rests on it."""
-        return [_warning(each) for each in self.summary["inputs"].get(MISREAD, ())]
-
-    def _open(self, page: Page) -> None:
+    def _open(self, page: Page, with_warnings: bool = True) -> None:
+        """Doubts about the input come before any number that rests on it."""
+        misread = self.summary["inputs"].get(MISREAD, ())
+        others = [each for each in self.summary["warnings"] if with_warnings and each not in misread]
         page.title(self._title())
-        misread = self._misread()
-        page.callout(misread, "warning")
+        page.callout(map(_warning, misread), "warning")
         page.callout(self._answer())
-        page.callout((each for each in map(_warning, self.summary["warnings"]) if each not in misread), "warning")
-        self._main_table(page)
+        page.callout(map(_warning, others), "warning")
+        self._main_tables(page)
 
     def save(self, folder: str | os.PathLike) -> Path:
         """Write the tables, the report, its figures and the summary. They replace an earlier result of their kind."""
@@ -136,15 +145,13 @@ class Result:
         page.write(folder)
 
     def __repr__(self) -> str:
-        opening = [self._title(), "\n".join(self._misread()), "\n".join(self._answer())]
-        return "\n\n".join(filter(None, [*opening, *self._printed()]))
+        page = Terminal()
+        self._open(page, with_warnings=False)  # they were raised as it was made
+        return str(page)
 
     def _repr_html_(self) -> str:
         page = Cell()
         self._open(page)
-        if not page.has_table and (tables := [each for each in self.tables().values() if not each.empty]):
-            page.rows = 6  # only a taste of a table that the report does not open with
-            page.table(tables[0])
         return page.html()
 
 
@@ -180,15 +187,13 @@ def design_inputs(design: Design) -> dict[str, Any]:
     }
 
 
+def as_dataset(table: pd.DataFrame) -> xr.Dataset:
+    """A table, as a result keeps it."""
+    return xr.Dataset.from_dataframe(table.rename_axis("row"))
+
+
 def _warning(text: str) -> str:
     return f"Warning: {text.rstrip('.')}."
-
-
-def printed(table: pd.DataFrame, digits: int = 4, **options: Any) -> str:
-    """A table for the terminal; nothing, if it is empty."""
-    if table.empty:
-        return ""
-    return table.to_string(index=False, na_rep="", float_format=lambda number: f"{number:z.{digits}f}", **options)
 
 
 def write_csv(table: pd.DataFrame, file: IO[str]) -> None:

@@ -12,13 +12,19 @@ from cuewise.comparisons.plots.style import MAX_LABELS
 from cuewise.comparisons.reports.page import Page
 from cuewise.generative.errors import argument
 
+AGAINST_THE_POSTERIOR = "{learner} against the {model} posterior, on {design}"  # a title
+
+
+def tests(page: Page, data: xr.Dataset) -> None:
+    """The choices on the test trials."""
+    table = figures.tested(data).dropna(axis=1, how="all")
+    page.table(table.drop(columns="group", errors="ignore") if data.sizes["group"] == 1 else table, 4)
+
 
 def without_effects(page: Page, data: xr.Dataset) -> None:
     """In place of the table of effects: the choices on the tests, and how to ask for a verdict on them."""
-    tests = figures.tested(data)
-    if not tests.empty:
-        page.table(tests.drop(columns="group") if data.sizes["group"] == 1 else tests)
-    page.text(how_to_get_a_verdict(tests))
+    tests(page, data)
+    page.text(how_to_get_a_verdict(figures.tested(data)))
 
 
 def how_to_get_a_verdict(tests: pd.DataFrame) -> str:

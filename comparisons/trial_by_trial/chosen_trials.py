@@ -1,10 +1,12 @@
 """Which trials to compare: those that were named, or the most telling ones of a very long sequence."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from cuewise.comparisons.notices import Notice
 from cuewise.generative.arguments import several
 from cuewise.generative.errors import InputError, argument
 from cuewise.generative.trials import Array, Schedule
@@ -16,8 +18,31 @@ LATER_TRIALS = 500  # about how many of the rest are compared
 EFFECTS = "effects"
 
 
-def named(at: Iterable[int] | int | str, schedules: list[Schedule], has_effects: bool) -> list[Array]:
-    """Each group's indices of the trials in `at`, which count from 1."""
+class Chosen(NamedTuple):
+    """The trials of run 1 to compare, besides those that the claims rest on."""
+
+    indices: list[Array]  # for each group
+    are_all: bool = False
+    notices: tuple[Notice, ...] = ()
+
+    @property
+    def numbers(self) -> Array | None:
+        """Those of any group, counted from 1; None stands for all."""
+        return None if self.are_all else np.unique(np.concatenate(self.indices)) + 1
+
+
+def choose(
+    at: Iterable[int] | int | str | None, schedules: Sequence[Schedule], has_effects: bool, may_thin: bool
+) -> Chosen:
+    """The trials in `at`, which count from 1; or else all, unless the groups' `schedules` are very long."""
+    if at is not None:
+        return Chosen(_named(at, schedules, has_effects))
+    if may_thin and max(map(len, schedules)) > MOST_TRIALS:
+        return _thinned(schedules)
+    return Chosen([np.arange(len(each)) for each in schedules], are_all=True)
+
+
+def _named(at: Iterable[int] | int | str, schedules: Sequence[Schedule], has_effects: bool) -> list[Array]:
     longest = max(map(len, schedules))
     numbers = set()
     for number in () if isinstance(at, str) and at == EFFECTS else several("at", at):
@@ -31,17 +56,17 @@ def named(at: Iterable[int] | int | str, schedules: list[Schedule], has_effects:
     return [np.array([number - 1 for number in sorted(numbers) if number <= len(each)], int) for each in schedules]
 
 
-def thinned(schedules: list[Schedule]) -> tuple[list[Array], str]:
-    """Each group's indices of the trials to compare in a very long design, and the caution that names them."""
+def _thinned(schedules: Sequence[Schedule]) -> Chosen:
     longest = max(map(len, schedules))
     step = longest // LATER_TRIALS
     regular = np.r_[:FIRST_TRIALS, step - 1 : longest : step]
-    caution = (
+    notice = Notice(
         f"of {longest:,} trials, only the first {FIRST_TRIALS}, each multiple of {step}, the last, the first showings "
         "of each type in each stage, and those of the effects were compared; "
         f"name others, or all, with {argument('at')}"
     )
-    return [np.unique(np.r_[regular[regular < len(each)], _novel(each), len(each) - 1]) for each in schedules], caution
+    indices = [np.unique(np.r_[regular[regular < len(each)], _novel(each), len(each) - 1]) for each in schedules]
+    return Chosen(indices, notices=(notice,))
 
 
 def _novel(schedule: Schedule) -> Array:

@@ -1,35 +1,27 @@
-"""`compare`: a streaming learner beside the batch posterior of its model, at every trial."""
+"""`compare`: a streaming learner beside the batch posterior of its model, at every trial.
+
+It has three steps, each in a file of `verdicts/`: run the learner, draw the posterior, and judge the design's claims.
+"""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, replace
-from math import ceil
-from typing import Any
+from dataclasses import asdict
 
-import numpy as np
-import xarray as xr
-
-from cuewise.comparisons import reserved_names
-from cuewise.comparisons.datasets import join_groups
+from cuewise.comparisons import result_checks
+from cuewise.comparisons.choices.draw_budget import Sampling
+from cuewise.comparisons.choices.of_learner import learner_beliefs
+from cuewise.comparisons.choices.runs import Runs
 from cuewise.comparisons.reports.result import design_inputs
-from cuewise.comparisons.runs import check_request, run_groups
-from cuewise.comparisons.trial_by_trial import chosen_trials
-from cuewise.comparisons.trial_by_trial.adaptive_sampling import References
-from cuewise.comparisons.trial_by_trial.comparison_dataset import (
-    DRAWN_TRIALS,
-    compared,
-    draws_tree,
-    every_trial,
-    sizes_by_run,
-)
+from cuewise.comparisons.trial_by_trial import chosen_trials, comparison_dataset
 from cuewise.comparisons.trial_by_trial.comparison_result import Comparison
-from cuewise.comparisons.trial_by_trial.draw_budget import Sampling
-from cuewise.comparisons.trial_by_trial.learner_runs import LearnerRuns
-from cuewise.comparisons.trial_by_trial.posterior_runs import draw_until_decided
-from cuewise.comparisons.verdicts import verdict_cautions
-from cuewise.comparisons.verdicts.claim_sizes import Claims, Judgement
+from cuewise.comparisons.trial_by_trial.kept_draws import draws_tree
+from cuewise.comparisons.verdicts.claim_sizes import Claims
+from cuewise.comparisons.verdicts.judgement import Judgement, about_order
+from cuewise.comparisons.verdicts.learner_runs import run_learner
+from cuewise.comparisons.verdicts.posterior_runs import PosteriorRuns
 from cuewise.comparisons.verdicts.rules import MARGIN
+from cuewise.comparisons.verdicts.run_budget import run_budget
 from cuewise.generative.arguments import names
-from cuewise.generative.errors import InputError, argument, unknown
+from cuewise.generative.errors import unknown
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.readers.load_design import DesignSource, load_design
 from cuewise.generative.seeds import DEFAULT_SEED
@@ -37,7 +29,6 @@ from cuewise.inference.learner import Learner
 from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
 
 KEPT = {"thinned": 4e6, "all": None}  # numbers in posterior.nc: 32 MB, or no limit
-STATISTICS = 12  # of each belief: the columns of numbers in beliefs.csv
 TOLERANCE = Parameter("tolerance", 0.05, "the largest gap that passes", "[0, 1]")
 
 
@@ -99,127 +90,43 @@ def compare(
     if str(keep_draws) not in KEPT:
         raise unknown("value of keep_draws", keep_draws, KEPT)
     tolerance = None if tolerance is None else float(TOLERANCE.read(tolerance))
-    schedules = design.schedules(order, seed)
-    longest = max(map(len, schedules))
-    picked = None if at is None else chosen_trials.named(at, schedules, bool(design.effects))
-    thinning = None
-    if at is None and tolerance is None and longest > chosen_trials.MOST_TRIALS:
-        picked, thinning = chosen_trials.thinned(schedules)
+    orders = Runs(design, order, seed)
+    chosen = chosen_trials.choose(at, orders[1], bool(design.effects), may_thin=tolerance is None)
     quantities = (*learner.quantities, *model.quantities)
-    # The learner's mean and sd are held for every trial, and all statistics for those that are compared or drawn.
-    share = 1 if picked is None else min(1, (max(map(len, picked)) + DRAWN_TRIALS) / longest)
-    statistics = ceil(max(2, share * STATISTICS))
-    check_request(
-        design, schedules, learner, values, quantities, reserved_names.COMPARE, plot_cues, statistics=statistics
-    )
+    statistics = comparison_dataset.statistics_held(chosen, orders[1])
+    result_checks.check_request(orders, learner, values, quantities, result_checks.COMPARE, plot_cues, 1, statistics)
+    budget = run_budget(learner, values, orders, runs)
+    claims = Claims(orders)
+    posterior = PosteriorRuns(learner, values, claims, sampling, chosen.indices, KEPT[keep_draws])  # nothing drawn yet
 
-    references = References(
-        design, [Claims(design, schedules)], learner, values, sampling, seed, picked, KEPT[keep_draws]
-    )
-    beliefs = run_groups(learner, values, [schedules], seed)
-    learner_runs = LearnerRuns.until_decided(design, learner, values, order, seed, runs, sampling.margin)
-    learner_runs = draw_until_decided(references, learner_runs, in_all=runs is not None)
-    judgement = references.judge(learner_runs.measures)
+    # 1. Run the learner: for all its beliefs in run 1, and for its choices in enough runs to decide the claims.
+    beliefs = learner_beliefs(learner, values, orders, count=1)
+    learner_runs = run_learner(learner, values, claims, budget, sampling.margin)
 
-    inputs = {
-        **design_inputs(design),
-        "learner": learner.name,
-        "model": model.name,
-        "parameters": values,
-        "order": order,
-        "runs": learner_runs.count,
-        **asdict(sampling),
-        "keep_draws": keep_draws,
-        "plot_cues": plot_cues,
-        "tolerance": tolerance,
-        "at": None if picked is None else np.unique(np.concatenate(picked)) + 1,
-    }
-    sides = list(zip(schedules, beliefs, references.groups, strict=True))
-    target = references.budget.target_mcse
-    groups = {own.group: compared(own, learner, found, batch, target) for own, found, batch in sides}
-    data = join_groups(groups)
-    companions = {}
-    if picked is not None:
-        whole = {own.group: every_trial(own, learner, found, groups[own.group]) for own, found, _ in sides}
-        companions["every_trial"] = join_groups(whole)
-    if learner_runs.count > 1:
-        companions["runs"] = sizes_by_run(judgement)
+    # 2. Draw the posterior: at the chosen trials of run 1, and at the claims' trials in the other runs.
+    posterior.draw_beside(learner_runs, in_all=runs is not None)
 
-    effects = judgement.rows()
-    cautions = [
-        *([thinning] if thinning else []),
-        *_reference_cautions(references, data),
-        *_order_cautions(learner_runs, judgement),
-        *verdict_cautions.about_limits(effects),
-        *verdict_cautions.about_learning(learner.name, schedules, [each["prediction"][0] for each in beliefs]),
-        *learner_runs.cautions(),
-    ]
-    result = Comparison.build(
+    # 3. Judge each claim.
+    judgement = Judgement(design, learner_runs.measured(), posterior.measured(), sampling.margin)
+
+    references = posterior.references
+    data, companions = comparison_dataset.label(learner, beliefs, references, judgement, chosen)
+    inputs = design_inputs(design) | {"learner": learner.name, "model": model.name, "parameters": values}
+    inputs |= {"order": order, "runs": learner_runs.count, **asdict(sampling), "keep_draws": keep_draws}
+    inputs |= {"plot_cues": plot_cues, "tolerance": tolerance, "at": chosen.numbers}
+    return Comparison.build(
         inputs,
         seed,
         data,
-        {"effects": effects, "reference": _reference_summary(references, data, judgement)},
-        cautions,
-        draws_tree(references, schedules),
-        max_gap=references.max_gap([each["probability"][0] for each in beliefs]),
+        {"effects": judgement.rows(), "reference": comparison_dataset.diagnosis(references, data, judgement)},
+        [
+            *chosen.notices,
+            *comparison_dataset.unidentified(data),
+            *judgement.notices(),
+            *about_order(judgement, learner_runs),
+        ],
+        draws_tree(references),
+        companions,
+        max_gap=references.max_gap(beliefs),
         reference_trusted=not references.faults(),
     )
-    return replace(result, companions=companions)
-
-
-def _order_cautions(runs: LearnerRuns, judgement: Judgement) -> list[str]:
-    """Try the verdicts of a single sequence on other orders, which costs little since only the learner is run."""
-    if runs.count > 1 or not runs.design.effects:
-        return []
-    try:
-        further = runs.in_other_orders()
-    except InputError as error:
-        return [
-            f"the verdicts hold only for {verdict_cautions.order_in_words(runs.order, runs.seed)}; in another, {error}"
-        ]
-    return list(verdict_cautions.about_order(judgement, further, runs.order, runs.seed))
-
-
-def _reference_cautions(references: References, data: xr.Dataset) -> list[str]:
-    """What a reader must know about the reference, with what to try."""
-    found = list(references.chosen.cautions)
-    if faults := references.faults():
-        reasons = []
-        for fault, places in faults.items():
-            run = f" of run {places[0].run + 1}" if places[0].run else ""
-            reasons.append(f"{fault} on {len(places)} trial(s), first on trial {places[0].trial + 1}{run}")
-        if references.sampling.draws:
-            more = f"leaving out {argument('draws')}, so that sampling goes on as needed"
-        elif references.budget.capped_by_memory:
-            more = f"a larger {argument('target_mcse')}, since more draws would not fit in memory"
-        else:
-            more = f"a larger {argument('max_draws')}"
-        others = [argument("sampler", name) for name in references.chosen.alternatives]
-        found.append(f"the reference is untrusted: {'; '.join(reasons)}. Try {', or '.join([more, *others])}")
-    if count := int((data["possible"] & ~data["identified"]).any("outcome").sum()):
-        found.append(
-            f"on {count} trial(s) the earlier data do not identify the prediction, so the reference there rests on "
-            "the wide prior, which gives minimum-norm least squares; see the column `identified`"
-        )
-    return found
-
-
-def _reference_summary(references: References, data: xr.Dataset, judgement: Judgement) -> dict[str, Any]:
-    gaps = abs(data["streaming"] - data["batch"]).fillna(-1)
-    widest = data.isel(gaps.argmax(...))
-    drawn = [summary for _, summary in references.summaries()]
-    return {
-        "sampler": references.chosen.sampler.name,
-        "method": references.chosen.sampler.summary,
-        "checked": references.chosen.checked,
-        "trials": sum(map(len, references.at)),
-        "runs_drawn": references.runs_drawn,
-        "trusted_for_effects": judgement.trusted,
-        "target_mcse": references.budget.target_mcse,
-        "max_mcse": np.fmax.reduce([each.mcse.max() for each in drawn]),
-        "max_rhat": np.fmax.reduce([each.rhat for each in drawn]),
-        "min_ess": np.fmin.reduce([each.ess for each in drawn]),
-        "min_tail_ess": np.fmin.reduce([each.tail_ess for each in drawn]),
-        "most_draws": max(each.draws for each in drawn),
-        "max_gap_at": {name: widest[name].item() for name in ("group", "trial", "stage", "cues", "outcome")},
-    }

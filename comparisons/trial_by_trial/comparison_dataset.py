@@ -1,30 +1,79 @@
-"""Labelling the two sides of a comparison, and the draws behind its reference."""
+"""Labelling the learner and the posterior of a comparison, trial by trial."""
 
-from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from math import ceil
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from cuewise.comparisons.datasets import belief_array, describe, join_groups, labelled, moments
-from cuewise.comparisons.trial_by_trial.adaptive_sampling import References
-from cuewise.comparisons.verdicts.claim_sizes import Judgement
-from cuewise.generative.errors import InputError, argument, unknown
+from cuewise.comparisons.choices.of_learner import Choices
+from cuewise.comparisons.choices.of_posterior import UNIDENTIFIED, References
+from cuewise.comparisons.datasets import belief_array, describe, join_groups, moments
+from cuewise.comparisons.notices import Notice
+from cuewise.comparisons.trial_by_trial.chosen_trials import Chosen
+from cuewise.comparisons.verdicts.judgement import Judgement
 from cuewise.generative.trials import Array, Schedule
 from cuewise.inference.learner import Learner
-from cuewise.inference.quantities import PREDICTION, Quantity, shape_of
+from cuewise.inference.quantities import Quantity, shape_of
 from cuewise.inference.reference.estimates import Estimate
 from cuewise.inference.reference.summaries import Reference
 
 DRAWN_TRIALS = 2000  # more than a figure can tell apart
-SAMPLE_STATS = (
-    Quantity("diverging", (), "Divergent"),
-    Quantity("nuts_energy", (), "Energy"),
-    Quantity("witness", (), "Witness"),
-)
+STATISTICS = 12  # of each belief: the columns of numbers in beliefs.csv
 
 
-def compared(
+def statistics_held(chosen: Chosen, schedules: Sequence[Schedule]) -> int:
+    """For each belief on each trial: the learner's mean and sd, and all statistics where it is compared or drawn."""
+    share = (max(map(len, chosen.indices)) + DRAWN_TRIALS) / max(map(len, schedules))
+    return ceil(max(2, min(share, 1) * STATISTICS))
+
+
+def label(
+    learner: Learner, beliefs: Choices, references: References, judgement: Judgement, chosen: Chosen
+) -> tuple[xr.Dataset, dict[str, xr.Dataset]]:
+    """A comparison's `data` and its `companions`, from the learner's `beliefs` and the `references` in run 1."""
+    groups = {}
+    whole = {}
+    for group, (schedule, outputs) in enumerate(zip(references.runs[1], beliefs, strict=True)):
+        reference = references.sequences[1, group]
+        groups[schedule.group] = both = _compared(schedule, learner, outputs, reference, references.budget.target_mcse)
+        if not chosen.are_all:
+            whole[schedule.group] = _every_trial(schedule, learner, outputs, both)
+    companions = {"every_trial": join_groups(whole)} if whole else {}
+    if judgement.learner.runs > 1:
+        companions["runs"] = _sizes_by_run(judgement)
+    return join_groups(groups), companions
+
+
+def diagnosis(references: References, data: xr.Dataset, judgement: Judgement) -> dict[str, Any]:
+    """What a summary records of the reference."""
+    gaps = abs(data["streaming"] - data["batch"]).fillna(-1)
+    widest = data.isel(gaps.argmax(...))
+    drawn = [summary for _, summary in references.summaries()]
+    return {
+        "sampler": references.chosen.sampler.name,
+        "method": references.chosen.sampler.summary,
+        "checked": references.chosen.checked,
+        "trials": sum(map(len, references.at)),
+        "runs_drawn": references.runs_drawn,
+        "trusted_for_effects": judgement.posterior is not None and judgement.posterior.trusted,
+        "target_mcse": references.budget.target_mcse,
+        "max_mcse": np.fmax.reduce([each.mcse.max() for each in drawn]),
+        "max_rhat": np.fmax.reduce([each.rhat for each in drawn]),
+        "min_ess": np.fmin.reduce([each.ess for each in drawn]),
+        "min_tail_ess": np.fmin.reduce([each.tail_ess for each in drawn]),
+        "most_draws": max(each.draws for each in drawn),
+        "max_gap_at": {name: widest[name].item() for name in ("group", "trial", "stage", "cues", "outcome")},
+    }
+
+
+def unidentified(data: xr.Dataset) -> Iterator[Notice]:
+    if count := int((data["possible"] & ~data["identified"]).any("outcome").sum()):
+        yield UNIDENTIFIED._replace(where=f"on {count} trial(s)")
+
+
+def _compared(
     schedule: Schedule, learner: Learner, beliefs: dict[str, Any], reference: Reference, target: float
 ) -> xr.Dataset:
     """One group's learner and reference, on the trials that the reference has."""
@@ -52,8 +101,8 @@ def compared(
     return data
 
 
-def every_trial(schedule: Schedule, learner: Learner, beliefs: dict[str, Any], both: xr.Dataset) -> xr.Dataset:
-    """For figures: the learner on all trials, thinned if they are very many, beside what `compared` gave."""
+def _every_trial(schedule: Schedule, learner: Learner, beliefs: dict[str, Any], both: xr.Dataset) -> xr.Dataset:
+    """For figures: the learner on all trials, thinned if they are very many, beside what `_compared` gave."""
     evenly = np.arange(0, len(schedule), -(-len(schedule) // DRAWN_TRIALS))
     at = np.union1d(evenly, both["trial"].values - 1).astype(int)
     data = _learner_side(schedule, beliefs, at)
@@ -67,15 +116,18 @@ def every_trial(schedule: Schedule, learner: Learner, beliefs: dict[str, Any], b
     return data
 
 
-def sizes_by_run(judgement: Judgement) -> xr.Dataset:
-    """Each claim's size on both sides, in each run. The posterior's is NaN in the runs that it could not afford."""
-    rows = judgement.rows()
-    dims = ("row", "run")
-    batch = np.full_like(judgement.streaming.size, np.nan)
-    batch[:, : judgement.batch.size.shape[1]] = judgement.batch.size
-    sizes = {"streaming": (dims, judgement.streaming.size), "batch": (dims, batch)}
-    names = {name: ("row", np.array([row[name] for row in rows], object)) for name in ("effect", "claim")}
-    return xr.Dataset(names | sizes, {"run": np.arange(judgement.runs) + 1})
+def _sizes_by_run(judgement: Judgement) -> xr.Dataset:
+    """Each claim's size in each run. The posterior's is NaN in the runs that it could not afford."""
+    claims = list(judgement.claims())
+    runs = judgement.learner.runs
+    batch = [np.r_[each.posterior.by_run, [np.nan] * (runs - len(each.posterior.by_run))] for each in claims]
+    columns = {
+        "effect": ("row", np.array([each.effect for each in claims], object)),
+        "claim": ("row", np.array([each.text for each in claims], object)),
+        "streaming": (("row", "run"), judgement.learner.measures.size),
+        "batch": (("row", "run"), batch),
+    }
+    return xr.Dataset(columns, {"run": np.arange(runs) + 1})
 
 
 def _quantities(learner: Learner) -> list[Quantity]:
@@ -119,82 +171,3 @@ def _beside(
         batch_high=batch.high,
         identified=batch.identified,
     )
-
-
-def draws_tree(references: References, schedules: list[Schedule]) -> xr.DataTree:
-    """The kept draws as an ArviZ DataTree, with each trial's thinning factor in `constant_data`."""
-    nodes: dict[str, dict[str, xr.Dataset]] = defaultdict(dict)
-    for schedule, reference in zip(schedules, references.groups, strict=True):
-        if not reference.summaries:
-            continue
-        at, rows = zip(*sorted(reference.summaries.items()), strict=True)
-        coords = {"trial": np.array(at) + 1}
-        lengths = [row.kept["prediction"].shape[-1] for row in rows]
-        # Thinned trials keep the same number of draws, but for a few more at a cap that is no multiple of the first.
-        length = max(lengths) if references.budget.first_thinning is None else min(lengths)
-        nodes["constant_data"][schedule.group] = xr.Dataset(
-            {
-                "thinning": ("trial", [references.budget.thinning(row.draws) for row in rows]),
-                "draws": ("trial", [row.draws for row in rows]),
-            },
-            coords,
-        )
-        contents = {"posterior": (PREDICTION, *reference.model.quantities)}
-        if recorded := tuple(each for each in SAMPLE_STATS if each.name in rows[0].kept):
-            contents["sample_stats"] = recorded
-        for node, quantities in contents.items():
-            arrays = {
-                each.name: labelled(
-                    each, schedule, ("chain", "draw", "trial"), _stacked([row.kept[each.name] for row in rows], length)
-                )
-                for each in quantities
-            }
-            data = xr.Dataset(arrays, coords)
-            nodes[node][schedule.group] = data.assign_coords(chain=range(data.sizes["chain"]), draw=range(length))
-
-    def joined(groups: dict[str, xr.Dataset]) -> xr.Dataset:
-        whole = join_groups(groups) if len(schedules) > 1 else next(iter(groups.values()))
-        return _for_arviz(whole).transpose("chain", "draw", "trial", ..., missing_dims="ignore")
-
-    tree = xr.DataTree.from_dict({node: joined(groups) for node, groups in nodes.items()})
-    tree["posterior"].attrs.update(
-        sampler=references.chosen.sampler.summary, thinning=references.budget.first_thinning or 1
-    )
-    return tree
-
-
-def one_trial(tree: Any, groups: list[str], trial: int, group: str | None) -> xr.DataTree:
-    """The part of a `draws_tree` that is about one trial of one of its `groups`."""
-    if group is None and len(groups) > 1:
-        raise InputError(f"this design has groups; name one of {', '.join(groups)} with {argument('group')}")
-    if group is not None and str(group) not in groups:
-        raise unknown("group", group, groups)
-    place = {"trial": trial} | ({"group": str(group)} if len(groups) > 1 else {})
-    missing = InputError(f"trial {trial!r} was not compared; the column `trial` of `choices` has those that were")
-    if not isinstance(trial, int | np.integer):
-        raise missing
-    try:
-        nodes = {name: node.to_dataset().sel(place, drop=True) for name, node in tree.children.items()}
-    except KeyError:
-        raise missing from None
-    if nodes["constant_data"]["draws"].isnull():
-        raise missing
-    kept = -(-int(nodes["constant_data"]["draws"]) // int(nodes["constant_data"]["thinning"]))
-    return xr.DataTree.from_dict(
-        {name: _for_arviz(node).isel(draw=slice(kept), missing_dims="ignore") for name, node in nodes.items()}
-    )
-
-
-def _for_arviz(data: xr.Dataset) -> xr.Dataset:
-    """The sampler's statistics as ArviZ expects them. It indexes with `diverging`, so padding there is false."""
-    if "diverging" in data:
-        data = data.assign(diverging=data["diverging"] == 1)
-    return data.rename(nuts_energy="energy") if "nuts_energy" in data else data
-
-
-def _stacked(kept: list[Array], length: int) -> Array:
-    """Each trial's draws (..., chain, draw) as one array (chain, draw, trial, ...), cut or padded with NaN."""
-    whole = np.full((len(kept), *kept[0].shape[:-1], length), np.nan)
-    for row, draws in zip(whole, kept, strict=True):
-        row[..., : draws.shape[-1]] = draws[..., :length]
-    return np.moveaxis(whole, (-2, -1), (0, 1))

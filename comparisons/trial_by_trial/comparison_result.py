@@ -12,20 +12,18 @@ from cuewise.comparisons.datasets import belief_table, choice_table, quantities
 from cuewise.comparisons.plots import figures, mcmc_traces, run_sizes
 from cuewise.comparisons.reports import sections
 from cuewise.comparisons.reports.page import Page
-from cuewise.comparisons.reports.result import Result, printed
-from cuewise.comparisons.trial_by_trial.comparison_dataset import one_trial
-from cuewise.comparisons.verdicts.claim_sizes import COLUMNS, RUN_COLUMNS
+from cuewise.comparisons.reports.result import Result
+from cuewise.comparisons.trial_by_trial.kept_draws import one_trial
+from cuewise.comparisons.verdicts.columns import SOURCES, column_names
+from cuewise.comparisons.verdicts.judgement import more_runs
 from cuewise.comparisons.verdicts.rules import ERRORS, IN_WORDS
-from cuewise.comparisons.verdicts.verdict_cautions import more_runs
 from cuewise.generative.designs.design import EVERYONE
 from cuewise.generative.errors import InputError
 
-TITLE = "{learner} against the {model} posterior, on {design}"
 SHOWN = ["effect", "claim", "streaming", "batch", "mcse", "verdict"]
 SHOWN_OVER_RUNS = ["effect", "claim", "streaming", "streaming_se", "batch", "batch_se", "mcse", "verdict"]
 CHOICE_COLUMNS = ["streaming", "batch", "mcse", "rhat", "ess", "trusted", "identified", "draws"]
 PREDICTIONS = ["streaming_prediction", "batch_prediction"]
-SIDES = {"streaming": "learner", "batch": "posterior"}
 
 
 class Comparison(Result):
@@ -65,8 +63,7 @@ class Comparison(Result):
     @property
     def effects(self) -> pd.DataFrame:
         """One row for each claim, with its size on each side, and its verdict."""
-        columns = ["effect", "claim", *COLUMNS, *(RUN_COLUMNS if self._runs > 1 else ())]
-        return pd.DataFrame(self.summary["results"]["effects"], columns=columns)
+        return pd.DataFrame(self.summary["results"]["effects"], columns=column_names(self._runs))
 
     def posterior_at(self, trial: int, group: str | None = None) -> xr.DataTree:
         """One trial's posterior, as an ordinary ArviZ DataTree without padding.
@@ -128,7 +125,7 @@ class Comparison(Result):
         return self.companions.get("every_trial", self.data)
 
     def _title(self) -> str:
-        return TITLE.format_map(self.summary["inputs"])
+        return sections.AGAINST_THE_POSTERIOR.format_map(self.summary["inputs"])
 
     def _answer(self) -> list[str]:
         inputs = self.summary["inputs"]
@@ -169,11 +166,9 @@ class Comparison(Result):
         over = f"Over {self._runs:,} runs, the" if self._runs > 1 else "The"
         sentences = [f"{over} effect “{effect}” {IN_WORDS[self.verdicts[effect]]}."]
         rows = self.effects[self.effects["effect"] == effect]
-        for side, who in SIDES.items():
-            opposite = rows[rows[f"{side}_side"] == "opposite"]
-            sizes = [
-                f"{size:+.3f} for “{claim}”" for claim, size in zip(opposite["claim"], opposite[side], strict=True)
-            ]
+        for source, who in SOURCES.items():
+            opposite = rows[rows[f"{source}_side"] == "opposite"]
+            sizes = [f"{size:+.3f} for “{claim}”" for claim, size in opposite[["claim", source]].to_numpy()]
             if sizes:
                 sentences.append(f"The {who} shows the opposite: {', '.join(sizes)}.")
         if self._runs > 1 and (drawn := rows["batch_runs"].min()) < self._runs:
@@ -182,30 +177,22 @@ class Comparison(Result):
             sentences.append(more_runs(self._runs))
         return " ".join(sentences)
 
-    def _printed(self) -> list[str]:
-        if self.effects.empty:
-            tests = figures.tested(self.data).drop(columns=["group"] * (self.data.sizes["group"] == 1))
-            return [printed(tests, max_rows=40), sections.how_to_get_a_verdict(figures.tested(self.data))]
-        key = "Sizes are P(left) − P(right): streaming is the learner's, and batch the posterior's."
-        if self._runs == 1:
-            return [printed(self.effects[SHOWN]), key]
-        return [printed(self.effects[SHOWN_OVER_RUNS]), f"{key} Each se is between runs."]
-
-    def _main_table(self, page: Page) -> None:
+    def _main_tables(self, page: Page) -> None:
         if self.effects.empty:
             sections.without_effects(page, self.data)
             return
-        page.table(self.effects[SHOWN])
-        scope = "A verdict holds for the parameters and the order that were run."
-        if self._runs > 1:
-            scope = (
-                "Sizes are means over runs, whose standard error counts too. "
-                "Trial-by-trial tables and figures are those of run 1."
-            )
-        page.text(
-            "Streaming is the learner, and batch is the posterior. A claim's size is P(left) − P(right). It counts "
-            f"as present when it exceeds {self.summary['inputs']['margin']:g} by {ERRORS} Monte Carlo standard "
-            f"errors (mcse). {scope}"
+        key = "Sizes are P(left) − P(right): streaming is the learner's, and batch the posterior's."
+        if self._runs == 1:
+            page.table(self.effects[SHOWN], 4)
+            page.text(key)
+            scope = "A verdict holds for the parameters and the order that were run."
+        else:
+            page.table(self.effects[SHOWN_OVER_RUNS], 4)
+            page.text(f"{key} Each se is between runs.")
+            scope = "Sizes are means over runs. Trial-by-trial tables and figures are those of run 1."
+        page.key(
+            f"A claim counts as present when its size exceeds {self.summary['inputs']['margin']:g} by {ERRORS} "
+            f"standard errors, including the Monte Carlo error (mcse). {scope}"
         )
 
     def _sections(self, page: Page) -> None:
@@ -219,10 +206,9 @@ class Comparison(Result):
         if self._runs > 1:
             page.text("Over runs: se is the standard error, sd the spread, and share the part that show the claim.")
             page.table(_spread_over_runs(self.effects))
+            margin = self.summary["inputs"]["margin"]
             caption = "Each claim's size in each run. A side that is the same in every run is only a line."
-            page.figure(
-                "runs", run_sizes.histograms(self.companions["runs"], self.summary["inputs"]["margin"]), caption
-            )
+            page.figure("runs", run_sizes.histograms(self.companions["runs"], margin), caption)
         sections.beliefs(page, self._drawn, self.summary["inputs"]["plot_cues"])
         page.table(_belief_errors(self.data), 2)
         sections.choices(page, self._drawn)
@@ -243,7 +229,7 @@ def _spread_over_runs(effects: pd.DataFrame) -> pd.DataFrame:
     rows = [
         {"claim": row["claim"], "side": side} | {name: row[f"{side}_{name}"] for name in ("se", "sd", "share", "runs")}
         for row in effects.to_dict("records")
-        for side in SIDES
+        for side in SOURCES
     ]
     return pd.DataFrame(rows)
 

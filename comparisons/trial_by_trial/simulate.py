@@ -3,28 +3,30 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cuewise.comparisons import reserved_names
+from cuewise.comparisons import result_checks
+from cuewise.comparisons.choices.of_learner import about_learner, learner_beliefs
+from cuewise.comparisons.choices.runs import Runs
 from cuewise.comparisons.datasets import belief_array, describe, join_groups, moments
 from cuewise.comparisons.reports.result import design_inputs
-from cuewise.comparisons.runs import check_request, measure_outputs, run_groups
-from cuewise.comparisons.trial_by_trial.learner_runs import LearnerRuns
 from cuewise.comparisons.trial_by_trial.simulation_result import Simulation
 from cuewise.comparisons.verdicts import rules
-from cuewise.comparisons.verdicts.claim_sizes import Claims, Measures, claims_of_effects, mean_sizes
-from cuewise.comparisons.verdicts.verdict_cautions import about_learning
+from cuewise.comparisons.verdicts.claim_sizes import Claims, Measured
+from cuewise.comparisons.verdicts.judgement import Judgement
+from cuewise.comparisons.verdicts.learner_runs import run_learner
+from cuewise.comparisons.verdicts.run_budget import run_budget
+from cuewise.comparisons.verdicts.training import about_training
 from cuewise.generative.arguments import names
-from cuewise.generative.designs.design import Design
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.readers.load_design import DesignSource, load_design
 from cuewise.generative.seeds import DEFAULT_SEED
-from cuewise.inference import streaming
+from cuewise.generative.trials import Schedule
 from cuewise.inference.learner import Learner
 from cuewise.inference.quantities import PREDICTION
 from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
+from cuewise.inference.runner import Outputs
 
 RUNS = Parameter("runs", 1, "how many orders to run", "[1, 100000]")
 
@@ -65,50 +67,43 @@ def simulate(
     kept = 1 if runs is None else int(RUNS.read(runs))
     plot_cues = names("plot_cues", plot_cues)
     values = learner.values(parameters)
-    schedules = design.schedules(order, seed)
-    check_request(design, schedules, learner, values, learner.quantities, reserved_names.SIMULATE, plot_cues, kept)
-    orders = [design.schedules(order, seed, run) for run in range(1, kept + 1)]
-    beliefs = run_groups(learner, values, orders, seed)
+    orders = Runs(design, order, seed)
+    result_checks.check_request(orders, learner, values, learner.quantities, result_checks.SIMULATE, plot_cues, kept)
+    beliefs = learner_beliefs(learner, values, orders, kept)
 
-    groups = {}
-    for own, found in zip(zip(*orders, strict=True), beliefs, strict=True):
-        first = own[0]
-        leading = ("run", "trial")
-        data = xr.concat([describe(each) for each in own], pd.RangeIndex(1, kept + 1, name="run"))
-        for name in (PREDICTION.name, "probability"):
-            data[name] = xr.DataArray(found[name], dims=(*leading, "outcome")).where(data["possible"])
-        for each in learner.quantities:
-            data[each.name] = belief_array(each, first, leading, **moments(found[each.name])._asdict())
-        groups[first.group] = data
-
-    cautions = [*about_learning(learner.name, schedules, [each["prediction"][0] for each in beliefs])]
+    claims = Claims(orders)
+    numbers = range(1, kept + 1)
     if runs is None and design.effects:
-        judged = LearnerRuns.until_decided(design, learner, values, order, seed)
-        measures = judged.measures
-        cautions += judged.cautions()
+        measured = run_learner(learner, values, claims, run_budget(learner, values, orders, None)).measured()
     else:
-        measures = measure_outputs((Claims(design, each) for each in orders), beliefs)
-        cautions += streaming.cautions(learner, beliefs)
+        notices = (*about_learner(learner, beliefs), *about_training(learner.name, orders[1], beliefs))
+        measured = Measured(claims.measure(beliefs, numbers), notices)
 
+    groups = {
+        name: _labelled(learner, [orders[number][group] for number in numbers], beliefs[group])
+        for group, name in enumerate(design.groups)
+    }
     inputs = design_inputs(design) | {"learner": learner.name, "parameters": values, "order": order}
-    inputs |= {"runs": measures.size.shape[-1], "plot_cues": plot_cues}
-    return Simulation.build(inputs, seed, join_groups(groups), {"effects": list(_rows(design, measures))}, cautions)
+    inputs |= {"runs": measured.runs, "plot_cues": plot_cues}
+    results = {"effects": list(_rows(Judgement(design, measured)))}
+    return Simulation.build(inputs, seed, join_groups(groups), results, measured.notices)
 
 
-def _rows(design: Design, measures: Measures) -> Iterator[dict[str, Any]]:
+def _labelled(learner: Learner, by_run: list[Schedule], beliefs: Outputs) -> xr.Dataset:
+    """One group's beliefs, beside its trials."""
+    leading = ("run", "trial")
+    data = xr.concat([describe(each) for each in by_run], pd.RangeIndex(1, len(by_run) + 1, name="run"))
+    for name in (PREDICTION.name, "probability"):
+        data[name] = xr.DataArray(beliefs[name], dims=(*leading, "outcome")).where(data["possible"])
+    for each in learner.quantities:
+        data[each.name] = belief_array(each, by_run[0], leading, **moments(beliefs[each.name])._asdict())
+    return data
+
+
+def _rows(judgement: Judgement) -> Iterator[dict[str, Any]]:
     """The rows of `effects.csv`."""
-    runs = measures.size.shape[-1]
-    sizes = mean_sizes(measures)
-    for effect, claims in zip(design.effects, claims_of_effects(design).values(), strict=True):
-        whole = rules.together(map(rules.presence, sizes[claims]))
-        for claim, size, by_run in zip(effect.claims, sizes[claims], measures.size[claims], strict=True):
-            sd = by_run.std(ddof=1) if runs > 1 else np.nan
-            yield {
-                "effect": effect.name,
-                "claim": claim.text,
-                "size": size.mean,
-                "sd": sd,
-                "se": sd / np.sqrt(runs),
-                "presence": rules.presence(size),
-                "effect_presence": whole,
-            }
+    for claim in judgement.claims():
+        shown = claim.learner
+        whole = rules.together(each.learner.presence for each in judgement.claims(claim.effect))
+        row = {"effect": claim.effect, "claim": claim.text, "size": shown.size, "sd": shown.sd, "se": shown.se}
+        yield row | {"presence": shown.presence, "effect_presence": whole}

@@ -9,9 +9,9 @@ from cuewise.comparisons.datasets import belief_table, choice_table
 from cuewise.comparisons.plots import figures
 from cuewise.comparisons.reports import sections
 from cuewise.comparisons.reports.page import Page
-from cuewise.comparisons.reports.result import Result, printed
+from cuewise.comparisons.reports.result import Result
+from cuewise.comparisons.verdicts.judgement import more_runs
 from cuewise.comparisons.verdicts.rules import ERRORS, MARGIN
-from cuewise.comparisons.verdicts.verdict_cautions import more_runs
 
 COLUMNS = ["effect", "claim", "size", "sd", "se", "presence", "effect_presence"]
 IN_WORDS = {
@@ -74,34 +74,19 @@ class Simulation(Result):
             lines.append(f"{opening} {IN_WORDS[presence].format(name)}.{advice}")
         return lines
 
-    @property
-    def _sizes(self) -> pd.DataFrame:
-        return self.effects.drop(columns="effect_presence").dropna(axis=1, how="all")
-
-    @property
-    def _keeps_only_run_1(self) -> bool:
-        return self.data.sizes["run"] < self.summary["inputs"]["runs"]
-
-    def _printed(self) -> list[str]:
-        tested = figures.tested(self.data)
-        if self.data.sizes["group"] == 1:
-            tested = tested.drop(columns="group")
-        tests = printed(tested.dropna(axis=1, how="all"), max_rows=40)
-        if tests and self._keeps_only_run_1:
-            tests = f"The tests of run 1:\n{tests}"
-        return [printed(self._sizes, max_rows=40), tests]
-
-    def _main_table(self, page: Page) -> None:
+    def _main_tables(self, page: Page) -> None:
         if self.effects.empty:
             sections.without_effects(page, self.data)
-        else:
-            scope = " Trial-by-trial tables and figures are those of run 1." if self._keeps_only_run_1 else ""
-            page.text(
-                f"A claim's size is P(left) − P(right). It is present when it exceeds {MARGIN:g} by {ERRORS} standard "
-                f"errors (se) between runs, whose spread is sd.{scope} If the learner has a model, cuewise compare "
-                "says whether that shares the effect."
-            )
-            page.table(self._sizes)
+            return
+        page.table(self.effects.drop(columns="effect_presence").dropna(axis=1, how="all"), 4)
+        page.key(
+            f"A claim's size is P(left) − P(right). It is present when it exceeds {MARGIN:g} by {ERRORS} standard "
+            "errors (se) between runs, whose spread is sd. If the learner has a model, cuewise compare says whether "
+            "that shares the effect."
+        )
+        if self.data.sizes["run"] < self.summary["inputs"]["runs"]:
+            page.text("These tests, and all trial-by-trial tables and figures, are those of run 1.")
+        sections.tests(page, self.data)
 
     def _sections(self, page: Page) -> None:
         sections.choices(page, self.data)

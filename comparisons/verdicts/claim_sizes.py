@@ -1,53 +1,40 @@
-"""Measuring a design's claims in each run, on the learner's side or the posterior's, and judging their means."""
+"""The size of each of a design's claims: in each run, and as a mean over runs with its error."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from cuewise.comparisons.choices.of_learner import Choices
+from cuewise.comparisons.choices.runs import Runs
+from cuewise.comparisons.notices import Notice
 from cuewise.comparisons.verdicts import rules
 from cuewise.comparisons.verdicts.rules import ClaimSize
 from cuewise.generative.designs.design import Design
-from cuewise.generative.designs.effects import terms_of
+from cuewise.generative.designs.effects import Claim, terms_of
 from cuewise.generative.trials import Array, Schedule
 
 ENOUGH_RUNS = 200  # for a standard error to hold as it stands, even where sizes are skewed
 FEWEST_RUNS = 20  # that decide anything: fewer may all come out alike by luck, and hide their spread
-FEWEST_POSTERIORS = 12  # likewise for the posterior, which costs more, and does not jump with the order as a rule can
 CEILING = 0.9  # for both probabilities of a claim
 FLOOR = 0.2  # likewise, as a share of the chance level
 
-COLUMNS = [
-    "streaming",
-    "batch",
-    "mcse",
-    "verdict",
-    "effect_verdict",
-    "identified",
-    "streaming_side",
-    "batch_side",
-    "streaming_prediction",
-    "batch_prediction",
-    "limit",
-]
-RUN_COLUMNS = ["streaming_se", "batch_se", "streaming_sd", "batch_sd", "streaming_share", "batch_share"]
-RUN_COLUMNS += ["streaming_runs", "batch_runs"]
+
+def standard_error(sizes: Array, axis: int = -1) -> Array:
+    """The standard error of the mean of `sizes` over the runs along `axis`. One run stands for itself, and has none."""
+    runs = sizes.shape[axis]
+    return sizes.std(axis, ddof=1 if runs > 1 else 0) / np.sqrt(runs)
 
 
 class Measures(NamedTuple):
-    """What one side gives for each claim in each run. All are (..., claim, run)."""
+    """What a learner, or a posterior, gives for each claim in each run. All are (..., claim, run)."""
 
-    left: Array  # a probability, or a weighted sum of them
-    right: Array
-    prediction: Array  # left − right, before the response rule
-    lower: Array  # the lesser of the two sides, as a mean of its probabilities
+    size: Array  # P(left) − P(right)
+    prediction: Array  # the same, before the response rule
+    lower: Array  # the lesser of left and right, as a mean of its probabilities
     upper: Array  # the greater, likewise, as a share of the chance level
-
-    @property
-    def size(self) -> Array:
-        return self.left - self.right
 
     @property
     def limit(self) -> Array:
@@ -55,57 +42,120 @@ class Measures(NamedTuple):
         return np.select([self.lower.mean(-1) > CEILING, self.upper.mean(-1) < FLOOR], ["ceiling", "floor"], "none")
 
     @classmethod
-    def join(cls, runs: Sequence["Measures"]) -> "Measures":
-        return cls(*(np.concatenate(part, -1) for part in zip(*runs, strict=True)))
+    def join(cls, parts: Sequence["Measures"], axis: int = -1) -> "Measures":
+        """The parts' runs, one after another; or their sets, along axis 0."""
+        return cls(*(np.concatenate(field, axis) for field in zip(*parts, strict=True)))
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A learner's measures (claim, run), or a posterior's, with all that bears on how far they can be relied on."""
+
+    measures: Measures
+    notices: tuple[Notice, ...] = ()
+    mcse: Array = 0.0  # (claim,) of a sampled posterior's mean sizes
+    prediction_mcse: Array = 0.0  # the same, before the response rule
+    identified: Array = True  # (claim,) whether the data determine the predictions that it rests on
+    trusted: bool = True  # whether a reference is, on the trials that the claims rest on
+    fewest: int = FEWEST_RUNS
+
+    @property
+    def runs(self) -> int:
+        return self.measures.size.shape[-1]
+
+    @cached_property
+    def sizes(self) -> list[ClaimSize]:
+        """Each claim's mean size, with all that `rules.presence` needs to judge it."""
+        in_choices = self._means(self.measures.size, self.mcse)
+        in_predictions = self._means(self.measures.prediction, self.prediction_mcse)
+        parts = zip(in_choices, in_predictions, self.measures.limit.tolist(), strict=True)
+        return [size._replace(prediction=prediction, limit=limit) for size, prediction, limit in parts]
+
+    def presences(self, margin: float = rules.MARGIN) -> list[rules.Presence]:
+        """Whether it shows each claim."""
+        return [rules.presence(size, margin) if self.trusted else "undecided" for size in self.sizes]
+
+    def _means(self, sizes: Array, mcse: Array) -> list[ClaimSize]:
+        """The means of sizes (claim, run). An error joins that between runs and the sampler's.
+
+        A few runs tend to lack the rare ones that skew the sizes, and then miss the mean and understate its error at
+        once. So under ENOUGH_RUNS the error is widened, and under `fewest` it is infinite.
+        """
+        between = np.full(len(sizes), 0.0 if self.runs == 1 else np.inf)
+        if self.runs >= self.fewest:
+            between = np.sqrt(max(ENOUGH_RUNS / self.runs, 1)) * standard_error(sizes)
+        return list(map(ClaimSize, sizes.mean(-1).tolist(), np.hypot(between, mcse).tolist()))
 
 
 class Claims:
-    """A design's claims, as weights on the trials of one run."""
+    """A design's claims, as weights on the choices in each of its runs."""
 
-    def __init__(self, design: Design, schedules: list[Schedule]) -> None:
-        claims = [claim for effect in design.effects for claim in effect.claims]
-        self.schedules = schedules
-        # For each group, (side, claim, trial, outcome).
-        self.weights = [np.zeros((2, len(claims), *each.trials.possible.shape)) for each in schedules]
-        self.offsets = np.zeros((2, len(claims)))  # what each side has besides its weighted probabilities
-        self.totals = _total_weights(design)
-        for number, claim in enumerate(claims):
-            for place, side in enumerate((claim.left, claim.right)):
-                self.offsets[place, number] = side.offset(schedules)
-                for group, weights in enumerate(side.weights(schedules)):
-                    self.weights[group][place, number] = weights
-        self._tested = [np.flatnonzero(each.any((0, 1, 3))) for each in self.weights]
+    def __init__(self, runs: Runs) -> None:
+        self.runs = runs
+        self._claims = [claim for effect in runs.design.effects for claim in effect.claims]
+        self._weights: dict[tuple[Schedule, ...], _Weights] = {}
 
-    def tested(self, group: int) -> list[int]:
-        """The indices of the trials on which some claim rests."""
-        return self._tested[group].tolist()
+    def measure(self, choices: Choices, numbers: range) -> Measures:
+        """The measures, from what a learner or a posterior chose in the runs with these `numbers`."""
 
-    def contrast(self, group: int, index: int) -> Array:
-        """What a trial's probabilities add to each claim's size, as weights (claim, outcome)."""
-        left, right = self.weights[group][:, :, index]
+        def in_run(name: str, place: int) -> list[Array]:
+            return [outputs[name][..., place, :, :] for outputs in choices]
+
+        by_run = [
+            self._in(number).measure(in_run("probability", place), in_run("prediction", place))
+            for place, number in enumerate(numbers)
+        ]
+        return Measures.join(by_run)
+
+    def tested(self, run: int) -> list[Array]:
+        """Each group's indices of the trials on which some claim rests."""
+        return self._in(run).tested
+
+    def contrast(self, run: int, group: int, trial: int) -> Array:
+        """What one of those trials' probabilities add to each claim's size, as weights (claim, outcome)."""
+        weights = self._in(run)
+        left, right = weights.by_group[group][:, :, np.searchsorted(weights.tested[group], trial)]
         return left - right
 
-    def measure(self, probabilities: Sequence[Array], predictions: Sequence[Array]) -> Measures:
-        """This one run's Measures, from each group's probabilities and predictions (..., trial, outcome)."""
-        left, right = self._average(probabilities)
-        centred = [_centred(own, each.trials.possible) for own, each in zip(predictions, self.schedules, strict=True)]
-        left_prediction, right_prediction = self._average(centred)
+    def _in(self, run: int) -> "_Weights":
+        schedules = self.runs[run]
+        if schedules not in self._weights:
+            self._weights[schedules] = _Weights(self._claims, list(schedules))
+        return self._weights[schedules]
+
+
+class _Weights:
+    """The left and right of each claim in one run, as an offset plus weights on the probabilities."""
+
+    def __init__(self, claims: list[Claim], schedules: list[Schedule]) -> None:
+        weights = [np.zeros((2, len(claims), *each.trials.possible.shape)) for each in schedules]
+        self.offsets = np.zeros((2, len(claims)))
+        self.totals = np.zeros((2, len(claims)))  # how many probabilities each adds up
+        for number, claim in enumerate(claims):
+            for hand, terms in enumerate((claim.left, claim.right)):
+                self.offsets[hand, number] = terms.offset(schedules)
+                self.totals[hand, number] = sum(weight for weight, _ in terms_of(terms))
+                for group, on_trials in enumerate(terms.weights(schedules)):
+                    weights[group][hand, number] = on_trials
+        self.tested = [np.flatnonzero(each.any((0, 1, 3))) for each in weights]  # other trials may hold NaN
+        self.by_group = [each[:, :, tested] for each, tested in zip(weights, self.tested, strict=True)]
+        self.possible = self._on_tests([each.trials.possible for each in schedules])
+        guesses = [possible / np.maximum(possible.sum(1, keepdims=True), 2) for possible in self.possible]
+        self.chance = (self._sums(guesses)[..., 0] / self.totals).min(0)  # the lower, if left and right differ
+
+    def measure(self, probabilities: list[Array], predictions: list[Array]) -> Measures:
+        """This run's measures, from each group's probabilities and predictions (..., trial, outcome)."""
+        left, right = self._sums(self._on_tests(probabilities))
+        left_prediction, right_prediction = self._sums(list(map(_centred, self._on_tests(predictions), self.possible)))
         means = left / self.totals[0, :, None], right / self.totals[1, :, None]
         upper = np.maximum(*means) / self.chance[:, None]
-        return Measures(left, right, left_prediction - right_prediction, np.minimum(*means), upper)
+        return Measures(left - right, left_prediction - right_prediction, np.minimum(*means), upper)
 
-    @cached_property
-    def chance(self) -> Array:
-        """For each claim, the probability of a guess; the lower one, if its two sides differ."""
-        options = [np.maximum(each.trials.possible.sum(1, keepdims=True), 2) for each in self.schedules]
-        guesses = [each.trials.possible / count for each, count in zip(self.schedules, options, strict=True)]
-        return (self._average(guesses)[..., 0] / self.totals).min(0)
+    def _on_tests(self, values: list[Array]) -> list[Array]:
+        return [each[..., tested, :] for each, tested in zip(values, self.tested, strict=True)]
 
-    def _average(self, values: Sequence[Array]) -> Array:
-        total = 0.0
-        for group, weights in enumerate(self.weights):
-            tested = self._tested[group]  # other trials may hold NaN
-            total += np.einsum("sctj,...tj->s...c", weights[:, :, tested], values[group][..., tested, :])
+    def _sums(self, values: list[Array]) -> Array:
+        total = sum(np.einsum("hctj,...tj->h...c", *pair) for pair in zip(self.by_group, values, strict=True))
         offsets = np.expand_dims(self.offsets, tuple(range(1, np.ndim(total) - 1)))
         return (total + offsets)[..., None]
 
@@ -114,108 +164,11 @@ def _centred(prediction: Array, possible: Array) -> Array:
     """Among several outcomes only the differences between predictions bear on choice, so they are made to sum to 1."""
     if possible.shape[1] == 1:
         return prediction
-    own = np.where(possible, prediction, 0)
-    return own + (1 - own.sum(-1, keepdims=True)) / np.maximum(possible.sum(1, keepdims=True), 1)
-
-
-@dataclass(frozen=True)
-class Judgement:
-    """Both sides' measures of a design's claims, and the verdicts that follow from their means over runs."""
-
-    design: Design
-    streaming: Measures
-    batch: Measures
-    mcse: Array  # (claim,) of the posterior's mean size
-    prediction_mcse: Array  # (claim,) the same, before the response rule
-    identified: Array  # (claim,)
-    margin: float
-    trusted: bool  # whether the reference is, at the trials that the claims rest on
-
-    @property
-    def runs(self) -> int:
-        return self.streaming.size.shape[-1]
-
-    def effect_verdicts(self, streaming: Sequence[ClaimSize] | None = None) -> dict[str, str]:
-        """The verdict on each effect; with other sizes for the learner, if those are given."""
-        streaming = mean_sizes(self.streaming) if streaming is None else streaming
-        batch = posterior_sizes(self.batch, self.mcse, self.prediction_mcse)
-        return {
-            name: rules.effect_verdict(streaming[claims], batch[claims], self.margin) if self.trusted else "undecided"
-            for name, claims in claims_of_effects(self.design).items()
-        }
-
-    def rows(self) -> list[dict[str, Any]]:
-        """The rows of `effects.csv`."""
-        named = [(effect.name, claim.text) for effect in self.design.effects for claim in effect.claims]
-        sizes = zip(
-            mean_sizes(self.streaming), posterior_sizes(self.batch, self.mcse, self.prediction_mcse), strict=True
-        )
-        whole = self.effect_verdicts()
-        return [
-            {
-                "effect": effect,
-                "claim": claim,
-                **self._side("streaming", self.streaming, number, streaming, trusted=True),
-                **self._side("batch", self.batch, number, batch, self.trusted),
-                "mcse": self.mcse[number],
-                "verdict": rules.verdict(streaming, batch, self.margin) if self.trusted else "undecided",
-                "effect_verdict": whole[effect],
-                "identified": bool(self.identified[number]),
-                "limit": min(streaming.limit, batch.limit),  # "none" is last in the alphabet
-            }
-            for number, ((effect, claim), (streaming, batch)) in enumerate(zip(named, sizes, strict=True))
-        ]
-
-    def _side(self, side: str, measures: Measures, claim: int, size: ClaimSize, trusted: bool) -> dict[str, Any]:
-        columns = {
-            side: size.mean,
-            f"{side}_side": rules.presence(size, self.margin) if trusted else "undecided",
-            f"{side}_prediction": measures.prediction[claim].mean(),
-        }
-        if len(sizes := measures.size[claim]) > 1:
-            columns[f"{side}_sd"] = sizes.std(ddof=1)
-            columns[f"{side}_se"] = sizes.std(ddof=1) / np.sqrt(len(sizes))
-            columns[f"{side}_share"] = (sizes > max(self.margin, rules.ROUNDING)).mean()
-            columns[f"{side}_runs"] = len(sizes)
-        return columns
-
-
-def _total_weights(design: Design) -> Array:
-    """How many probabilities each side (side, claim) adds up."""
-    claims = [claim for effect in design.effects for claim in effect.claims]
-    sides = [claim.left for claim in claims] + [claim.right for claim in claims]
-    return np.reshape([sum(weight for weight, _ in terms_of(side)) for side in sides], (2, len(claims)))
+    among = np.where(possible, prediction, 0)
+    return among + (1 - among.sum(-1, keepdims=True)) / np.maximum(possible.sum(1, keepdims=True), 1)
 
 
 def claims_of_effects(design: Design) -> dict[str, slice]:
     """Where each effect's claims stand among all the design's."""
     ends = np.cumsum([len(effect.claims) for effect in design.effects]).tolist()
     return {effect.name: slice(end - len(effect.claims), end) for effect, end in zip(design.effects, ends, strict=True)}
-
-
-def mean_sizes(
-    measures: Measures, mcse: Array = 0.0, prediction_mcse: Array = 0.0, fewest: int = FEWEST_RUNS
-) -> list[ClaimSize]:
-    """Each claim's mean size, with all that `rules.presence` needs to judge it."""
-    in_choices = _means(measures.size, mcse, fewest)
-    in_predictions = _means(measures.prediction, prediction_mcse, fewest)
-    parts = zip(in_choices, in_predictions, measures.limit.tolist(), strict=True)
-    return [size._replace(prediction=prediction, limit=limit) for size, prediction, limit in parts]
-
-
-def posterior_sizes(measures: Measures, mcse: Array, prediction_mcse: Array) -> list[ClaimSize]:
-    return mean_sizes(measures, mcse, prediction_mcse, FEWEST_POSTERIORS)
-
-
-def _means(sizes: Array, mcse: Array, fewest: int) -> list[ClaimSize]:
-    """The means of sizes (claim, run). An error joins that between runs and the sampler's.
-
-    A few runs tend to lack the rare ones that skew the sizes, and then miss the mean and understate its error at once.
-    So under ENOUGH_RUNS the error is widened, and under `fewest` it is infinite. One run stands for itself alone.
-    """
-    runs = sizes.shape[-1]
-    between = np.full(len(sizes), 0.0 if runs == 1 else np.inf)
-    if runs >= fewest:
-        widening = np.sqrt(max(ENOUGH_RUNS / runs, 1))
-        between = widening * sizes.std(-1, ddof=1) / np.sqrt(runs)
-    return list(map(ClaimSize, sizes.mean(-1).tolist(), np.hypot(between, mcse).tolist()))

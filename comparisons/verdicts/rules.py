@@ -1,4 +1,4 @@
-"""From the size of a claim on each side to a verdict: is it in the model, or in the approximation?
+"""From a claim's sizes in the learner and the posterior to a verdict: is it in the model, or in the approximation?
 
 >>> verdict(ClaimSize(0.30), ClaimSize(0.001, error=0.002))
 'only-in-approximation'
@@ -24,12 +24,13 @@ MARGIN = 0.02
 ROUNDING = 1e-5  # the least margin: quadrature and the wide prior are no more exact than this
 PREDICTION_SHARE = 0.1  # of the margin, by which predictions must agree with choices, whose rule magnifies them
 ERRORS = 4  # standard errors that a size must clear
+CANNOT_RUN = "cannot-run"  # in a table, in place of a verdict
 
 IN_WORDS = {
     "in-the-model": "is in the model: the learner and the posterior both show it",
     "only-in-approximation": "is only in the approximation: the learner shows it, and the posterior does not",
     "only-in-model": "is only in the model: the posterior shows it, and the learner does not",
-    "borderline": "is borderline: one side passes the margin and the other does not, but their sizes are alike",
+    "borderline": "is borderline: one passes the margin and the other does not, but their sizes are alike",
     "reversed": "is reversed: the learner and the posterior go opposite ways",
     "in-neither": "is in neither: the learner does not show it, and nor does the posterior",
     "undecided": "is undecided: the sizes are not precise or reliable enough to say",
@@ -37,7 +38,7 @@ IN_WORDS = {
 
 
 class ClaimSize(NamedTuple):
-    """P(left) − P(right) on one side, the learner's or the posterior's, and its standard error."""
+    """P(left) − P(right) in a learner or a posterior, and its standard error."""
 
     mean: float
     error: float = 0.0
@@ -110,7 +111,7 @@ def effect_verdict(streaming: Sequence[ClaimSize], batch: Sequence[ClaimSize], m
 
 
 def _clearly_lacks(lacking: Sequence[ClaimSize], showing: Sequence[ClaimSize], margin: float) -> bool:
-    """Whether some claim that one side lacks is also under half its size on the other side, beyond both errors."""
+    """Whether some claim that one lacks is also under half its size in the other, beyond both errors."""
     return any(
         presence(small, margin) in ("absent", "opposite") and _is_under_half(small, large, margin)
         for small, large in zip(lacking, showing, strict=True)
@@ -118,7 +119,7 @@ def _clearly_lacks(lacking: Sequence[ClaimSize], showing: Sequence[ClaimSize], m
 
 
 def _is_under_half(small: ClaimSize, large: ClaimSize, margin: float) -> bool:
-    """In the choices; or in the predictions, if it was they that decided either side."""
+    """In the choices; or in the predictions, if it was they that decided either."""
     by_predictions = any(presence(size, margin) != _against(size, margin) for size in (small, large))
     if by_predictions and small.prediction and large.prediction:
         return small.prediction.high < large.prediction.low / 2

@@ -15,10 +15,10 @@ import numpy as np
 
 from cuewise.generative.designs.notation import Amounts, write
 from cuewise.generative.errors import InputError
-from cuewise.generative.trials import Array, Schedule
+from cuewise.generative.trials import Schedule
 
 
-class Side(NamedTuple):
+class Probability(NamedTuple):
     """The probability of `outcome` on the test trials that show exactly `cues` (sorted, with any context)."""
 
     group: str
@@ -58,7 +58,7 @@ class Accuracy(NamedTuple):
         return -float(sum(np.minimum(weights, 0).sum() for weights in self.weights(schedules)))
 
 
-type Term = Side | Accuracy
+type Term = Probability | Accuracy
 type Weighted = tuple[tuple[float, Term], ...]
 
 
@@ -113,20 +113,6 @@ class Claim:
     left: Term | Sum
     right: Term | Sum
     written: tuple[Weighted, Weighted] | None = field(default=None, compare=False, repr=False)
-
-    def contrast(self, schedules: list[Schedule]) -> list[np.ndarray]:
-        """Per schedule, (trial, outcome) weights: the claim's size is its offset + weights × probabilities."""
-        pairs = zip(self.left.weights(schedules), self.right.weights(schedules), strict=True)
-        return [left - right for left, right in pairs]
-
-    def offset(self, schedules: list[Schedule]) -> float:
-        """The part of the claim's size that `contrast` leaves out."""
-        return self.left.offset(schedules) - self.right.offset(schedules)
-
-
-def claim_size(contrast: list[Array], probabilities: list[Array], offset: Array) -> Array:
-    """left − right, from each group's choice probabilities (..., trial, outcome)."""
-    return offset + sum((weights * each).sum((-2, -1)) for weights, each in zip(contrast, probabilities, strict=True))
 
 
 @dataclass(frozen=True)

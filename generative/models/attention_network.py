@@ -28,7 +28,7 @@ from cuewise.generative.parameters import Parameter
 from cuewise.generative.trials import Array, Trials
 
 OUTPUT_PRIOR_MEAN = Parameter(
-    "output_prior_mean", 0.0, "the centre of the prior on an output weight", "[-20, 20]", (-5, 5)
+    "output_prior_mean", 0.0, "the centre of the prior on an output weight", "[-20, 20]", (-5, 5), scale="linear"
 )
 HIDDEN_VALUES = np.array([-4, 0, 4, 6])  # two for another cue's weight, then two for a node's own
 OUTPUT_VALUES = np.array([-5, 0, 5])

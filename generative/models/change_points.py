@@ -15,7 +15,12 @@ from cuewise.generative.parameters import Parameter
 from cuewise.generative.trials import Array, Trials
 
 CHANGE = Parameter(
-    "change_probability", 0.01, "h, the chance on each trial that all weights are redrawn", "[0, 1]", (0.0001, 0.5)
+    "change_probability",
+    0.01,
+    "h, the chance on each trial that all weights are redrawn",
+    "[0, 1]",
+    (0.0001, 0.5),
+    scale="log",
 )
 
 

@@ -28,7 +28,12 @@ from cuewise.generative.parameters import Parameter
 from cuewise.generative.trials import Array, Trials
 
 COUPLING = Parameter(
-    "coupling", 0.3, "c, the prior probability that two trials share a cluster", "[1e-6, 0.999999]", (0.05, 0.95)
+    "coupling",
+    0.3,
+    "c, the prior probability that two trials share a cluster",
+    "[1e-6, 0.999999]",
+    (0.05, 0.95),
+    scale="linear",
 )
 
 

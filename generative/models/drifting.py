@@ -15,7 +15,9 @@ from cuewise.generative.models.shared_variance import PRECISION_RATE, PRECISION_
 from cuewise.generative.parameters import Parameter
 from cuewise.generative.trials import Array, Trials
 
-DRIFT = Parameter("drift_variance", 0.01, "the variance of a weight's step on each trial", "[0, 1e4]", (0.0001, 1))
+DRIFT = Parameter(
+    "drift_variance", 0.01, "the variance of a weight's step on each trial", "[0, 1e4]", (0.0001, 1), scale="log"
+)
 
 
 def drifting_shared_variance(

@@ -13,10 +13,14 @@ from cuewise.generative.parameters import Parameter
 from cuewise.generative.trials import Array, Trials
 
 CAUSE_PROBABILITY = Parameter(
-    "cause_probability", 0.3, "π, the prior probability that a cue is a cause", "(0, 1)", (0.05, 0.95)
+    "cause_probability", 0.3, "π, the prior probability that a cue is a cause", "(0, 1)", (0.05, 0.95), scale="linear"
 )
-STRENGTH = Parameter("strength", 0.9, "s, the chance that one cause brings the outcome", "(0, 1)", (0.1, 0.99))
-BACKGROUND = Parameter("background", 0.05, "b, the chance of the outcome without a cause", "(0, 1)", (0.001, 0.5))
+STRENGTH = Parameter(
+    "strength", 0.9, "s, the chance that one cause brings the outcome", "(0, 1)", (0.1, 0.99), scale="linear"
+)
+BACKGROUND = Parameter(
+    "background", 0.05, "b, the chance of the outcome without a cause", "(0, 1)", (0.001, 0.5), scale="log"
+)
 
 
 def log_chances(causes: Array, strength: Array, background: Array) -> tuple[Array, Array]:

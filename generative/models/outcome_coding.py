@@ -16,6 +16,7 @@ OUTCOME_CODING = Parameter(
     "joint",
     "outcomes exclude each other, as in the paper, or each comes or not separately",
     choices=("joint", "separate"),
+    static=True,
 )
 
 

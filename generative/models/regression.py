@@ -25,11 +25,11 @@ from numpyro.distributions import Normal
 from cuewise.generative.parameters import Parameter
 from cuewise.generative.trials import Array, Trials
 
-NOISE_VARIANCE = Parameter("noise_variance", 1.0, "σ², the noise in an outcome", search=(0.01, 10))
-PRIOR_VARIANCE = Parameter("prior_variance", 0.2, "τ², the prior variance of a weight", search=(0.01, 100))
-WIDE_VARIANCE = Parameter("wide_variance", 1e6, "the variance of the prior that stands in for a flat one")
+NOISE_VARIANCE = Parameter("noise_variance", 1.0, "σ², the noise in an outcome", search=(0.01, 10), scale="log")
+PRIOR_VARIANCE = Parameter("prior_variance", 0.2, "τ², the prior variance of a weight", search=(0.01, 100), scale="log")
+WIDE_VARIANCE = Parameter("wide_variance", 1e6, "the variance of the prior that stands in for a flat one", static=True)
 DRIFT_VARIANCE = Parameter(
-    "drift_variance", 0.01, "the variance of a weight's step on each trial", "[0, inf)", (0.0001, 1)
+    "drift_variance", 0.01, "the variance of a weight's step on each trial", "[0, inf)", (0.0001, 1), scale="log"
 )
 # The Kalman filter's defaults are those of Kruschke (2006).
 START_VARIANCE = replace(PRIOR_VARIANCE, default=1.0)

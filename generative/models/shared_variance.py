@@ -16,8 +16,12 @@ from cuewise.generative.models.regression import NOISE_VARIANCE, observe
 from cuewise.generative.parameters import Parameter
 from cuewise.generative.trials import Array, Trials
 
-PRECISION_SHAPE = Parameter("precision_shape", 3.0, "α, the shape of the prior on 1/τ²", "[0.1, 1e6]", (2, 12))
-PRECISION_RATE = Parameter("precision_rate", 0.4, "β, its rate; a small one is sceptical", search=(0.01, 10))
+PRECISION_SHAPE = Parameter(
+    "precision_shape", 3.0, "α, the shape of the prior on 1/τ²", "[0.1, 1e6]", (2, 12), scale="linear"
+)
+PRECISION_RATE = Parameter(
+    "precision_rate", 0.4, "β, its rate; a small one is sceptical", search=(0.01, 10), scale="log"
+)
 
 
 def shared_variance(

@@ -15,7 +15,9 @@ from cuewise.generative.models.shared_variance import PRECISION_RATE, PRECISION_
 from cuewise.generative.parameters import Parameter
 from cuewise.generative.trials import Array, Trials
 
-SLAB = Parameter("slab_probability", 0.5, "π, the prior probability that a cue is attended", "[1e-6, 1]", (0.01, 1))
+SLAB = Parameter(
+    "slab_probability", 0.5, "π, the prior probability that a cue is attended", "[1e-6, 1]", (0.01, 1), scale="log"
+)
 
 
 def sparse_shared_variance(

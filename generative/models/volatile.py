@@ -16,8 +16,12 @@ from cuewise.generative.models.regression import NOISE_VARIANCE, START_VARIANCE,
 from cuewise.generative.parameters import Parameter
 from cuewise.generative.trials import Array, Trials
 
-VOLATILITY_RATE = Parameter("volatility_rate", 0.15, "λ, how fast volatility changes", "[0.001, 1)", (0.01, 0.9))
-FIRST_VOLATILITY = Parameter("first_volatility", 1.0, "v₀, the variance of a step at first", search=(0.001, 10))
+VOLATILITY_RATE = Parameter(
+    "volatility_rate", 0.15, "λ, how fast volatility changes", "[0.001, 1)", (0.01, 0.9), scale="log"
+)
+FIRST_VOLATILITY = Parameter(
+    "first_volatility", 1.0, "v₀, the variance of a step at first", search=(0.001, 10), scale="log"
+)
 
 
 def volatile_regression(

@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from cuewise.generative.designs.coding import PLAIN, Coding
-from cuewise.generative.designs.effects import Accuracy, Claim, Effect, Side, Sum, Term
+from cuewise.generative.designs.effects import Accuracy, Claim, Effect, Probability, Sum, Term
 from cuewise.generative.designs.notation import (
     Amounts,
     TrialType,
@@ -99,7 +99,7 @@ class ClaimReader:
         outcome, cues = map(claim_syntax.phrase, parts)
         return self._side(Phrase(cues.text, cues.places + term.places), outcome, home)
 
-    def _side(self, cues: Phrase, outcome: Phrase, home: str | None) -> Side:
+    def _side(self, cues: Phrase, outcome: Phrase, home: str | None) -> Probability:
         name = parse_name(outcome.text)
         if name not in self.outcomes:
             raise unknown("outcome", name, self.outcomes)
@@ -110,7 +110,7 @@ class ClaimReader:
                 f"outcome {name!r} is not possible in stage {stage.name!r} "
                 f"(possible: {', '.join(stage.possible)}); set that stage's outcomes"
             )
-        return Side(group, stage.name, self.coding.canonical(trial.cues + stage.context), name)
+        return Probability(group, stage.name, self.coding.canonical(trial.cues + stage.context), name)
 
     def _accuracy(self, shown: Amounts | None, places: tuple[str, ...], home: str | None) -> Accuracy:
         found = self._find(shown, places, home, feedback=True)

@@ -13,8 +13,8 @@ import jax.numpy as jnp
 from cuewise.generative.models import attention_network as network
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Sizes, Trials
-from cuewise.inference.attention_network.enumeration import check_size, hypotheses
-from cuewise.inference.attention_network.posterior import ATTENTION_NETWORK
+from cuewise.inference.attention_network.posterior.enumeration import check_size, hypotheses
+from cuewise.inference.attention_network.posterior.model import ATTENTION_NETWORK
 from cuewise.inference.learner import Belief, Beliefs, Learner
 
 

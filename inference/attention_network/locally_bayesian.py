@@ -16,7 +16,7 @@ from cuewise.generative.errors import InputError
 from cuewise.generative.models import attention_network as network
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Sizes, Trials
-from cuewise.inference.attention_network.posterior import ATTENTION_NETWORK, HIDDEN
+from cuewise.inference.attention_network.posterior.model import ATTENTION_NETWORK, HIDDEN
 from cuewise.inference.learner import Belief, Beliefs, Learner
 from cuewise.inference.quantities import Quantity
 

@@ -13,11 +13,11 @@ import jax.numpy as jnp
 from cuewise.generative.models.clustering import Tallies, cue_pairs, is_exclusive
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Array, Sizes, Trials, take
-from cuewise.inference.clustering.posterior import CLUSTERING
+from cuewise.inference.clustering.posterior.model import CLUSTERING
 from cuewise.inference.clustering.rational import check
 from cuewise.inference.learner import Belief, Beliefs, Learner
 
-PARTICLES = Parameter("particles", 100, "how many partitions are kept", "[1, 100000]")
+PARTICLES = Parameter("particles", 100, "how many partitions are kept", "[1, 100000]", static=True)
 
 
 class State(NamedTuple):

@@ -8,17 +8,18 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 
+from cuewise.generative import limits
 from cuewise.generative.errors import InputError
 from cuewise.generative.models.clustering import Tallies, cue_pairs, is_exclusive
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Sizes, Trials
-from cuewise.inference.clustering.posterior import CLUSTERING
+from cuewise.inference.clustering.posterior.model import CLUSTERING
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.quantities import Quantity
 
 MEMBERSHIP = Quantity("previous_cluster", (), "Cluster joined", view="record")
 TIE = 1e-12
-MAX_COUNTS = 2e7  # held at once
+MEMORY_SHARE = 0.08  # for the counts
 MAX_WORK = 5e10  # counts times trials
 
 
@@ -69,7 +70,7 @@ def check(parameters: Values, trials: Trials, particles: int = 1) -> None:
     CLUSTERING.check(parameters, trials)
     cues, outcomes, length = trials.sizes
     counts = particles * length * (1 + cues + 2 * outcomes)
-    most = min(MAX_COUNTS, MAX_WORK / length)
+    most = min(limits.room(1, MEMORY_SHARE), MAX_WORK / length)
     if counts > most:
         raise InputError(
             f"any of these {length:,} trials could found a cluster, which needs {counts:,} counts, and at this length "

@@ -17,7 +17,7 @@ from cuewise.generative.models.shared_variance import PRECISION_RATE, PRECISION_
 from cuewise.inference import extending as cw
 from cuewise.inference.extending import Array, Attention, Gaussian, Statistics, Trials, Values
 from cuewise.inference.extensions.base import SHARED_VARIANCE, learner_of
-from cuewise.inference.extensions.samplers.change_points import SEGMENTS
+from cuewise.inference.extensions.posterior.change_points import SEGMENTS
 
 
 class State(NamedTuple):

@@ -18,7 +18,7 @@ from cuewise.generative.models.shared_variance import PRECISION_RATE, PRECISION_
 from cuewise.inference import extending as cw
 from cuewise.inference.extending import Array, Attention, Gaussian, Statistics, Trials, Values
 from cuewise.inference.extensions.base import SHARED_VARIANCE, learner_of
-from cuewise.inference.extensions.samplers.drifting import DRIFT_INTEGRATED_OUT
+from cuewise.inference.extensions.posterior.drifting import DRIFT_INTEGRATED_OUT
 
 
 class State(NamedTuple):

@@ -18,7 +18,7 @@ from cuewise.generative.models.shared_variance import PRECISION_RATE, PRECISION_
 from cuewise.inference import extending as cw
 from cuewise.inference.extending import Array, Attention, Statistics, Trials, Values
 from cuewise.inference.extensions.base import SHARED_VARIANCE, learner_of
-from cuewise.inference.extensions.samplers.probit import LATENT_GIBBS
+from cuewise.inference.extensions.posterior.probit import LATENT_GIBBS
 
 LATENT = cw.Parameter(
     "latent",

@@ -16,7 +16,7 @@ from cuewise.generative.models.sparse import SLAB, sparse_shared_variance
 from cuewise.inference import extending as cw
 from cuewise.inference.extending import Array, Attention, Statistics, Trials, Values
 from cuewise.inference.extensions.base import SHARED_VARIANCE, learner_of
-from cuewise.inference.extensions.samplers.sparse import SPIKE_JUMPS
+from cuewise.inference.extensions.posterior.sparse import SPIKE_JUMPS
 
 ATTENDED = cw.Quantity("attended", (cw.CUE,), "P(attended)", "probability")
 ATTENTION = cw.Quantity("attention", (cw.CUE,), "Attention (τ², or 0 if ignored)")

@@ -8,7 +8,7 @@ from cuewise.generative.models.noisy_or import log_chances
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.learner import Beliefs, Learner
-from cuewise.inference.noisy_or.posterior import NOISY_OR_MODEL
+from cuewise.inference.noisy_or.posterior.model import NOISY_OR_MODEL
 
 
 def init(parameters: Values, sizes: Sizes, key: Array) -> Array:

@@ -13,10 +13,10 @@ from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.linear_algebra import solve
 from cuewise.inference.regression.gaussian import Gaussian, Statistics
-from cuewise.inference.regression.posterior import CONJUGATE_REGRESSION
+from cuewise.inference.regression.posterior.model import CONJUGATE_REGRESSION
 from cuewise.inference.response import RESPONSE_SCALE
 
-FORM = Parameter("form", "conventional", "Algorithm 3 or Algorithm 4", choices=("conventional", "natural"))
+FORM = Parameter("form", "conventional", "Algorithm 3 or Algorithm 4", choices=("conventional", "natural"), static=True)
 
 
 def algorithm_3(parameters: Values, weights: Gaussian, trial: Trials) -> tuple[Gaussian, Beliefs]:

@@ -10,7 +10,7 @@ from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.quantities import ATTENTION, WEIGHT
-from cuewise.inference.regression.posterior import LINEAR_REGRESSION
+from cuewise.inference.regression.posterior.model import LINEAR_REGRESSION
 from cuewise.inference.response import RESPONSE_SCALE
 
 OVERSHOOT = (
@@ -68,7 +68,7 @@ RESCORLA_WAGNER = Learner(
     name="rescorla-wagner",
     summary="The delta rule (Algorithm 1)",
     model=LINEAR_REGRESSION,
-    parameters=(Parameter("rate", 0.3, "λ, the learning rate", "[0, inf)", (0.01, 1)), RESPONSE_SCALE),
+    parameters=(Parameter("rate", 0.3, "λ, the learning rate", "[0, inf)", (0.01, 1), scale="log"), RESPONSE_SCALE),
     init=init,
     step=rescorla_wagner,
     quantities=(WEIGHT,),
@@ -80,7 +80,7 @@ LE_PELLEY = Learner(
     summary="Derived attention: cues with large weights learn faster (Algorithm 2)",
     model=LINEAR_REGRESSION,
     parameters=(
-        Parameter("min_rate", 0.1, "λ_min, the least learning rate", "[0, 1]", (0.01, 1)),
+        Parameter("min_rate", 0.1, "λ_min, the least learning rate", "[0, 1]", (0.01, 1), scale="log"),
         RESPONSE_SCALE,
     ),
     init=init,

@@ -9,7 +9,7 @@ from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.regression.gaussian import Gaussian
-from cuewise.inference.regression.posterior import DRIFTING_REGRESSION
+from cuewise.inference.regression.posterior.model import DRIFTING_REGRESSION
 from cuewise.inference.response import RESPONSE_SCALE
 
 

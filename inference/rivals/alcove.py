@@ -71,10 +71,14 @@ ALCOVE = with_tuned_memory(
         summary="Exemplars, with learned attention to dimensions (Kruschke, 1992)",
         model=None,
         parameters=(
-            Parameter("rate", 0.0754, "λ_w, the learning rate", "[0, inf)", (0.01, 1)),
-            Parameter("attention_rate", 0.9856, "λ_α, how fast attention changes", "[0, inf)", (0.001, 1)),
-            Parameter("specificity", 5.8219, "c, how narrowly exemplars generalise", "[0, inf)", (0.5, 20)),
-            Parameter("distance", "city-block", "how dimensions combine", choices=("city-block", "euclidean")),
+            Parameter("rate", 0.0754, "λ_w, the learning rate", "[0, inf)", (0.01, 1), scale="log"),
+            Parameter("attention_rate", 0.9856, "λ_α, how fast attention changes", "[0, inf)", (0.001, 1), scale="log"),
+            Parameter(
+                "specificity", 5.8219, "c, how narrowly exemplars generalise", "[0, inf)", (0.5, 20), scale="log"
+            ),
+            Parameter(
+                "distance", "city-block", "how dimensions combine", choices=("city-block", "euclidean"), static=True
+            ),
             replace(RESPONSE_SCALE, default=1.9539),
         ),
         init=init,

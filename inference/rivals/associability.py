@@ -35,9 +35,9 @@ ASSOCIABILITY = Learner(
     summary="The delta rule, at a rate that follows each cue's recent surprise (Li et al., 2011)",
     model=None,
     parameters=(
-        Parameter("rate", 0.3, "κ, the learning rate", "[0, inf)", (0.01, 1)),
-        Parameter("attention_rate", 0.857, "η, how fast attention follows surprise", "[0, 1]", (0.01, 1)),
-        Parameter("first_attention", 0.926, "α before any learning", "[0, inf)", (0.1, 1)),
+        Parameter("rate", 0.3, "κ, the learning rate", "[0, inf)", (0.01, 1), scale="log"),
+        Parameter("attention_rate", 0.857, "η, how fast attention follows surprise", "[0, 1]", (0.01, 1), scale="log"),
+        Parameter("first_attention", 0.926, "α before any learning", "[0, inf)", (0.1, 1), scale="linear"),
         RESPONSE_SCALE,
     ),
     init=init,

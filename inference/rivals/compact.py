@@ -58,9 +58,9 @@ COMPACT = Learner(
     summary="CompAct: cues compete for attention, which is learned from error (Paskewitz & Jones, 2020)",
     model=None,
     parameters=(
-        Parameter("rate", 0.26, "λ, the learning rate", "[0, inf)", (0.01, 1)),
-        Parameter("attention_rate", 0.99, "μ, how fast saliences change", "[0, inf)", (0.01, 2)),
-        Parameter("metric", 1.0, "p, which is larger where cues compete less", "[1, inf)", (1, 10)),
+        Parameter("rate", 0.26, "λ, the learning rate", "[0, inf)", (0.01, 1), scale="log"),
+        Parameter("attention_rate", 0.99, "μ, how fast saliences change", "[0, inf)", (0.01, 2), scale="log"),
+        Parameter("metric", 1.0, "p, which is larger where cues compete less", "[1, inf)", (1, 10), scale="linear"),
         RESPONSE_SCALE,
     ),
     init=init,

@@ -99,12 +99,24 @@ EXIT = with_tuned_memory(
         summary="Rapid shifts of attention, which exemplars learn to repeat (Kruschke, 2001)",
         model=None,
         parameters=(
-            Parameter("rate", 0.222, "λ, the learning rate", "[0, inf)", (0.01, 1)),
-            Parameter("shift_rate", 4.42, "ρ, how far attention shifts within a trial", "[0, inf)", (0.01, 7.5)),
-            Parameter("attention_rate", 1.13, "μ, how fast exemplars learn the shifts", "[0, inf)", (0.01, 2)),
-            Parameter("metric", 2.48, "P, which is larger where cues compete less", "[1, inf)", (1, 10)),
-            Parameter("specificity", 2.87, "c, how narrowly exemplars generalise", "[0, inf)", (0.1, 10)),
-            Parameter("bias_salience", 0.401, "the salience of the bias cue, where others have 1", search=(0.01, 1)),
+            Parameter("rate", 0.222, "λ, the learning rate", "[0, inf)", (0.01, 1), scale="log"),
+            Parameter(
+                "shift_rate", 4.42, "ρ, how far attention shifts within a trial", "[0, inf)", (0.01, 7.5), scale="log"
+            ),
+            Parameter(
+                "attention_rate", 1.13, "μ, how fast exemplars learn the shifts", "[0, inf)", (0.01, 2), scale="log"
+            ),
+            Parameter(
+                "metric", 2.48, "P, which is larger where cues compete less", "[1, inf)", (1, 10), scale="linear"
+            ),
+            Parameter("specificity", 2.87, "c, how narrowly exemplars generalise", "[0, inf)", (0.1, 10), scale="log"),
+            Parameter(
+                "bias_salience",
+                0.401,
+                "the salience of the bias cue, where others have 1",
+                search=(0.01, 1),
+                scale="log",
+            ),
             replace(RESPONSE_SCALE, default=4.42),
         ),
         init=init,

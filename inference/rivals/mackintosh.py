@@ -54,9 +54,9 @@ MACKINTOSH = Learner(
     summary="The best predictor gains attention (Mackintosh, 1975)",
     model=None,
     parameters=(
-        Parameter("rate", 0.3, "θ, the learning rate", "[0, inf)", (0.01, 1)),
-        Parameter("attention_rate", 0.1, "θ_α, how fast attention changes", "[0, inf)", (0.01, 1)),
-        Parameter("first_attention", 0.3, "α before any learning", "[0.1, 1]", (0.1, 1)),
+        Parameter("rate", 0.3, "θ, the learning rate", "[0, inf)", (0.01, 1), scale="log"),
+        Parameter("attention_rate", 0.1, "θ_α, how fast attention changes", "[0, inf)", (0.01, 1), scale="log"),
+        Parameter("first_attention", 0.3, "α before any learning", "[0.1, 1]", (0.1, 1), scale="linear"),
         RESPONSE_SCALE,
     ),
     init=init,

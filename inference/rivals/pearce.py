@@ -54,8 +54,8 @@ PEARCE = with_tuned_memory(
         summary="Whole patterns are learned, and generalise by their shared cues (Pearce, 1987)",
         model=None,
         parameters=(
-            Parameter("rate", 0.1, "β, the learning rate", "[0, inf)", (0.01, 1)),
-            Parameter("specificity", 2.0, "d, how narrowly patterns generalise", search=(1, 10)),
+            Parameter("rate", 0.1, "β, the learning rate", "[0, inf)", (0.01, 1), scale="log"),
+            Parameter("specificity", 2.0, "d, how narrowly patterns generalise", search=(1, 10), scale="linear"),
             RESPONSE_SCALE,
         ),
         init=init,

@@ -18,10 +18,10 @@ from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.learner import Belief, Beliefs, Learner
 from cuewise.inference.linear_algebra import solve
 from cuewise.inference.response import RESPONSE_SCALE
-from cuewise.inference.shared_variance import derived_attention_fast
-from cuewise.inference.shared_variance import derived_attention_options as options
-from cuewise.inference.shared_variance.posterior import SHARED_VARIANCE
-from cuewise.inference.shared_variance.twin_cues import inverse_gamma
+from cuewise.inference.shared_variance.fast import unrolled
+from cuewise.inference.shared_variance.parts import options
+from cuewise.inference.shared_variance.parts.twin_cues import inverse_gamma
+from cuewise.inference.shared_variance.posterior.model import SHARED_VARIANCE
 
 
 class State(NamedTuple):
@@ -98,5 +98,5 @@ BAYESIAN_DERIVED_ATTENTION: Learner = Learner(
     quantities=SHARED_VARIANCE.quantities,
     check=SHARED_VARIANCE.check,
     cautions=options.CAUTIONS,
-    tuned=lambda parameters, trials: derived_attention_fast.tune(BAYESIAN_DERIVED_ATTENTION, parameters, trials),
+    tuned=lambda parameters, trials: unrolled.tune(BAYESIAN_DERIVED_ATTENTION, parameters, trials),
 )

@@ -12,19 +12,20 @@ import jax
 import jax.numpy as jnp
 from jax.scipy.stats import norm
 
+from cuewise.generative import limits
 from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.learner import Belief, Beliefs, Learner
 from cuewise.inference.regression.gaussian import Statistics
 from cuewise.inference.response import RESPONSE_SCALE
-from cuewise.inference.shared_variance.posterior import SHARED_VARIANCE
-from cuewise.inference.shared_variance.samplers.cue_groups import attention_moments
-from cuewise.inference.shared_variance.samplers.marginal_likelihood import Weights, condition
-from cuewise.inference.shared_variance.samplers.precision_moves import STRETCHING, Noise, Prior, sweep
+from cuewise.inference.shared_variance.posterior.cue_groups import attention_moments
+from cuewise.inference.shared_variance.posterior.marginal_likelihood import Weights, condition
+from cuewise.inference.shared_variance.posterior.model import SHARED_VARIANCE
+from cuewise.inference.shared_variance.posterior.precision_moves import STRETCHING, Noise, Prior, sweep
 
-PARTICLES = Parameter("particles", 1000, "how many guesses at the precisions it holds", "[1, 1e6]")
-MAX_NUMBERS = 3e7  # in the particles' covariance matrices
+PARTICLES = Parameter("particles", 1000, "how many guesses at the precisions it holds", "[1, 1e6]", static=True)
+MEMORY_SHARE = 0.12  # for the particles' covariance matrices
 
 
 class State(NamedTuple):
@@ -98,7 +99,7 @@ def _move(parameters: Values, statistics: Statistics, precision: Array, key: Arr
 
 def check(parameters: Values, trials: Trials) -> None:
     SHARED_VARIANCE.check(parameters, trials)
-    most = int(MAX_NUMBERS / (trials.sizes.cues**2 * trials.sizes.outcomes))
+    most = limits.room(trials.sizes.cues**2 * trials.sizes.outcomes, MEMORY_SHARE)
     if parameters["particles"] > most:
         raise InputError(f"{parameters['particles']:,} particles do not fit in memory; this design allows {most:,}")
 

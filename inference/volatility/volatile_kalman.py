@@ -17,7 +17,7 @@ from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.regression.gaussian import Gaussian
 from cuewise.inference.response import RESPONSE_SCALE
-from cuewise.inference.volatility.posterior import VOLATILE_REGRESSION, check_precision
+from cuewise.inference.volatility.posterior.model import VOLATILE_REGRESSION, check_precision
 
 
 class State(NamedTuple):

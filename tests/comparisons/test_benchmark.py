@@ -9,9 +9,9 @@ import pytest
 
 import cuewise
 from cuewise.cli import main
-from cuewise.comparisons.benchmark import pairing, report_parts, rows, search
 from cuewise.comparisons.replication import paskewitz_jones, replicate
 from cuewise.comparisons.replication.findings import REPRODUCED
+from cuewise.comparisons.workbench.benchmark import pairing, report_parts, rows, search
 from cuewise.extending import Learner, Parameter
 from cuewise.generative.designs.phenomena import PHENOMENA
 from cuewise.inference.registry import LEARNERS

@@ -15,8 +15,8 @@ from simulated_people import RULE, crowd, fit, quietly
 
 import cuewise
 from cuewise.cli import main
-from cuewise.comparisons.fitting import tasks as study
-from cuewise.comparisons.parallel.tasks import spread
+from cuewise.comparisons.parallel.tasks import run_tasks
+from cuewise.comparisons.workbench.fitting import tasks as study
 from cuewise.inference.registry import LEARNERS
 
 ROWS = crowd([(0.1, 4), (0.2, 2), (0.3, 3)] * 2)
@@ -62,7 +62,7 @@ def test_recovery_is_the_same_on_a_cluster(cluster):
 @pytest.mark.slow
 def test_a_learner_is_opened_once_on_each_worker(cluster):
     mine = replace(LEARNERS[RULE], name="mine")
-    assert len(set(spread(id, [mine] * 12, scheduler=cluster.scheduler_address))) <= 2
+    assert len(set(run_tasks(id, [mine] * 12, scheduler=cluster.scheduler_address))) <= 2
 
 
 @pytest.mark.slow
@@ -71,7 +71,7 @@ def test_a_scheduler_that_does_not_answer_is_bad_input(monkeypatch):
     with socket.socket() as ours:  # held, so that nothing else can be listening there
         ours.bind(("127.0.0.1", 0))
         with pytest.raises(cuewise.InputError, match="no dask scheduler answers"):
-            spread(abs, [1], scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}")
+            run_tasks(abs, [1], scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}")
 
 
 @pytest.mark.slow
@@ -94,7 +94,7 @@ def test_the_user_is_told_when_no_worker_is_left(monkeypatch):
     with distributed.LocalCluster(**options, **LOOPBACK) as own, ThreadPoolExecutor(1) as pool:
         told = []
         monkeypatch.setattr("warnings.warn", lambda message, *_, **__: told.append(str(message)))
-        running = pool.submit(spread, time.sleep, [0.2] * 10, scheduler=own.scheduler_address)
+        running = pool.submit(run_tasks, time.sleep, [0.2] * 10, scheduler=own.scheduler_address)
         while not own.scheduler.total_occupancy:
             time.sleep(0.02)
         own.scale(0)

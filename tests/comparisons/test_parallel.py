@@ -15,7 +15,7 @@ import pytest
 import cuewise
 from cuewise import InputError
 from cuewise.comparisons.parallel.resume_key import fingerprint
-from cuewise.comparisons.parallel.tasks import spread
+from cuewise.comparisons.parallel.tasks import run_tasks
 from cuewise.generative.errors import argument
 from cuewise.inference.registry import LEARNERS
 
@@ -33,9 +33,9 @@ def test_an_interrupted_study_does_only_what_is_left(tmp_path):
     tasks = [(tmp_path, number) for number in range(5)]
     (tmp_path / "stop-3").touch()
     with pytest.raises(KeyboardInterrupt):
-        spread(logged, tasks, resume=tmp_path / "kept")
+        run_tasks(logged, tasks, resume=tmp_path / "kept")
     (tmp_path / "stop-3").unlink()
-    assert spread(logged, tasks, resume=tmp_path / "kept") == [0, 1, 4, 9, 16]
+    assert run_tasks(logged, tasks, resume=tmp_path / "kept") == [0, 1, 4, 9, 16]
     assert (tmp_path / "log").read_text() == "01234"
 
 
@@ -45,10 +45,10 @@ def test_an_interrupted_study_does_only_what_is_left(tmp_path):
     ids=["cut short", "garbled", "another number"],
 )
 def test_a_damaged_task_is_done_again(damage, tmp_path):
-    spread(logged, [(tmp_path, 3)], resume=tmp_path / "kept")
+    run_tasks(logged, [(tmp_path, 3)], resume=tmp_path / "kept")
     (file,) = (tmp_path / "kept").iterdir()
     file.write_bytes(damage(file.read_bytes()))
-    assert spread(logged, [(tmp_path, 3)], resume=tmp_path / "kept") == [9]
+    assert run_tasks(logged, [(tmp_path, 3)], resume=tmp_path / "kept") == [9]
     assert (tmp_path / "log").read_text() == "33"
 
 
@@ -58,7 +58,7 @@ def test_work_goes_on_when_its_tasks_cannot_be_kept(tmp_path, monkeypatch):
 
     monkeypatch.setattr(Path, "write_bytes", full)
     with pytest.warns(cuewise.CuewiseWarning, match="an interruption would lose them"):
-        assert spread(abs, [-1, -2], resume=tmp_path) == [1, 2]
+        assert run_tasks(abs, [-1, -2], resume=tmp_path) == [1, 2]
 
 
 def test_tasks_that_differ_have_different_fingerprints_and_equal_ones_the_same():
@@ -184,7 +184,7 @@ def test_what_has_no_source_is_never_resumed(tmp_path):
     notebook = {"__name__": "__main__"}
     exec(compile("def double(x): return 2 * x", "<cell>", "exec"), notebook)
     with pytest.warns(cuewise.CuewiseWarning, match="define it in a file"):
-        assert spread(notebook["double"], [1], resume=tmp_path) == [2]
+        assert run_tasks(notebook["double"], [1], resume=tmp_path) == [2]
     assert not list(tmp_path.iterdir()) and fingerprint(threading.Lock()) is None
 
 
@@ -209,7 +209,7 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.delitem(sys.modules, "cuewise.comparisons.parallel.dask_cluster", raising=False)
     monkeypatch.delattr("cuewise.comparisons.parallel.dask_cluster", raising=False)
     with pytest.raises(InputError, match=r"\.\[cluster\]"):
-        spread(abs, [1], scheduler="tcp://127.0.0.1:1")
+        run_tasks(abs, [1], scheduler="tcp://127.0.0.1:1")
 
 
 @pytest.mark.needs("distributed")

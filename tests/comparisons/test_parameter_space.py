@@ -10,7 +10,7 @@ import pytest
 
 import cuewise
 from cuewise.cli import main
-from cuewise.comparisons.parameter_space import global_search
+from cuewise.comparisons import search
 from cuewise.comparisons.parameter_space.adequacy import MOST_CORNERS
 from cuewise.generative.parameters import Parameter
 from cuewise.inference.registry import LEARNERS
@@ -70,8 +70,8 @@ def test_sets_that_blow_up_are_counted_and_left_out():
 
 def test_many_parameters_get_only_some_of_their_corners():
     rng = np.random.default_rng(0)
-    assert len(global_search.corners(3, MOST_CORNERS, rng)) == 8
-    many = global_search.corners(25, MOST_CORNERS, rng)
+    assert len(search.corners(3, MOST_CORNERS, rng)) == 8
+    many = search.corners(25, MOST_CORNERS, rng)
     assert many.shape == (MOST_CORNERS, 25) and set(many.flat) == {0, 1}
 
 

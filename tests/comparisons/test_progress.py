@@ -11,8 +11,8 @@ from simulated_people import RULE, crowd
 
 import cuewise
 from cuewise.comparisons import progress
-from cuewise.comparisons.parallel.tasks import spread
-from cuewise.inference import streaming
+from cuewise.comparisons.parallel.tasks import run_tasks
+from cuewise.inference import runner
 from cuewise.inference.jax_helpers import ANY_KEY
 from cuewise.inference.registry import LEARNERS
 
@@ -31,7 +31,7 @@ def notes(seconds, clock, capsys):
     def work(taken):
         clock[0] += taken
 
-    spread(work, seconds, label="map", advice="give fewer steps")
+    run_tasks(work, seconds, label="map", advice="give fewer steps")
     return capsys.readouterr().err.splitlines()
 
 
@@ -70,5 +70,5 @@ def test_work_that_is_one_task_is_announced_too(label, command, monkeypatch, cap
 def test_a_long_run_in_stretches_equals_one_scan():
     learner = LEARNERS[RULE]
     with jax.enable_x64(True):
-        whole = streaming.scan(learner, learner.values(), LONG.schedules()[0].trials, ANY_KEY)
+        whole = runner.scan(learner, learner.values(), LONG.schedules()[0].trials, ANY_KEY)
     np.testing.assert_allclose(cuewise.simulate(LONG, RULE).data["prediction"][0, 0], whole["prediction"], atol=1e-12)

@@ -7,9 +7,9 @@ import pytest
 
 import cuewise
 from cuewise.cli import main
+from cuewise.comparisons.choices.draw_budget import Sampling
 from cuewise.comparisons.replication import adequacy_claims, effect_table, kruschke, paskewitz_jones, replicate
 from cuewise.comparisons.replication.findings import EXPLAINED, FAILED, REPRODUCED
-from cuewise.comparisons.trial_by_trial.draw_budget import Sampling
 from cuewise.inference.registry import LEARNERS
 
 pytestmark = pytest.mark.filterwarnings("ignore::cuewise.CuewiseWarning")

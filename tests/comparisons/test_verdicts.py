@@ -15,12 +15,12 @@ from numpyro.distributions import Normal
 
 import cuewise
 from cuewise.cli import main
-from cuewise.comparisons.runs import measure_runs
+from cuewise.comparisons.choices.draw_budget import Sampling
+from cuewise.comparisons.choices.of_learner import measure_runs
+from cuewise.comparisons.choices.of_posterior import References
 from cuewise.comparisons.trial_by_trial import chosen_trials
-from cuewise.comparisons.trial_by_trial.adaptive_sampling import References
-from cuewise.comparisons.trial_by_trial.draw_budget import Sampling
-from cuewise.comparisons.trial_by_trial.learner_runs import run_budget
 from cuewise.comparisons.verdicts.claim_sizes import Claims, mean_sizes
+from cuewise.comparisons.verdicts.learner_runs import run_budget
 from cuewise.comparisons.verdicts.rules import ClaimSize, effect_verdict, presence, together, verdict
 from cuewise.extending import Draws, observe
 from cuewise.generative.trials import take

@@ -18,9 +18,9 @@ from cuewise.generative.errors import InputError
 from cuewise.generative.models.attention_network import attention_network
 from cuewise.generative.readers.load_design import load_design, parse_design
 from cuewise.generative.trials import Trials
-from cuewise.inference import streaming
-from cuewise.inference.attention_network.enumeration import hypotheses, log_joint
+from cuewise.inference import runner
 from cuewise.inference.attention_network.locally_bayesian import net_input_beliefs
+from cuewise.inference.attention_network.posterior.enumeration import hypotheses, log_joint
 from cuewise.inference.jax_helpers import float64
 from cuewise.inference.reference.trial_types import trial_types
 from cuewise.inference.registry import LEARNERS
@@ -119,7 +119,7 @@ def test_highlighting_holds_in_every_order():
         for places in product(range(4), repeat=5)
     ]
     learner, trials = LEARNERS["locally-bayesian"], Trials(*(part[np.array(orders)] for part in HIGHLIGHTING.trials))
-    found = streaming.run(learner, learner.values(), trials, np.tile(KEY, (len(orders), 1)))["probability"][:, -2:, 0]
+    found = runner.run(learner, learner.values(), trials, np.tile(KEY, (len(orders), 1)))["probability"][:, -2:, 0]
     assert found.min(0) == pytest.approx([0.7053, 0.3836], abs=PRINTED)
     assert found.max(0) == pytest.approx([0.7097, 0.3857], abs=PRINTED)
 
@@ -213,7 +213,7 @@ def test_tests_and_padding_change_nothing(learner):
     learner, trials = LEARNERS[learner], HIGHLIGHTING.trials
     rows = [*range(5), 24, 26, *range(5, 26)]  # 24 is a test, and 26 is padding
     both = Trials(*map(np.stack, zip(trials.padded(28), (part[rows] for part in trials.padded(27)), strict=True)))
-    plain, broken = streaming.run(learner, learner.values(), both, np.stack([KEY, KEY]))["prediction"]
+    plain, broken = runner.run(learner, learner.values(), both, np.stack([KEY, KEY]))["prediction"]
     assert np.delete(broken, [5, 6], 0) == pytest.approx(plain[:26], abs=1e-14)
 
 
@@ -231,7 +231,7 @@ def test_the_global_learner_has_the_right_gradient():
     @jax.jit
     @jax.value_and_grad
     def score(centre):
-        found = streaming.scan(learner, learner.values() | {"output_prior_mean": centre}, trials, KEY)
+        found = runner.scan(learner, learner.values() | {"output_prior_mean": centre}, trials, KEY)
         return found["probability"][:, 0].sum()
 
     assert float(score(1.0)[1]) == pytest.approx(float(score(1.0001)[0] - score(0.9999)[0]) / 2e-4, rel=1e-6)

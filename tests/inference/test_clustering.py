@@ -20,11 +20,11 @@ from cuewise.generative.errors import InputError
 from cuewise.generative.models.clustering import Tallies, clustering
 from cuewise.generative.readers.load_design import load_design, parse_design
 from cuewise.generative.trials import Trials, stack
-from cuewise.inference import streaming
-from cuewise.inference.clustering import gibbs
-from cuewise.inference.clustering.draws import prediction_draws
-from cuewise.inference.clustering.exact_recursion import PARTITION_RECURSION, Recursion
-from cuewise.inference.clustering.posterior import CLUSTERING
+from cuewise.inference import runner
+from cuewise.inference.clustering.posterior import gibbs
+from cuewise.inference.clustering.posterior.draws import prediction_draws
+from cuewise.inference.clustering.posterior.exact_recursion import PARTITION_RECURSION, Recursion
+from cuewise.inference.clustering.posterior.model import CLUSTERING
 from cuewise.inference.jax_helpers import float64, keys
 from cuewise.inference.reference.diagnostics import mcse
 from cuewise.inference.reference.kernel import Kernel
@@ -270,7 +270,7 @@ def test_one_particle_samples_its_cluster():
     # The second A+ joins the first with odds c · (2/3)² to (1 − c) · (1/2)².
     learner, (schedule,) = LEARNERS["rational-particles"], design(["2 A+", "A?"]).schedules()
     orders, rng = stack(2000 * [schedule.trials]), np.random.default_rng(0)
-    found = streaming.run(learner, learner.values({"particles": 1}), orders, keys(rng, 2000))
+    found = runner.run(learner, learner.values({"particles": 1}), orders, keys(rng, 2000))
     joined, chance = found["clusters"].mean[:, 2] == 1, 0.3 * 4 / 9 / (0.3 * 4 / 9 + 0.7 / 4)
     assert abs(joined.mean() - chance) < 4 * np.sqrt(chance * (1 - chance) / 2000)
 
@@ -280,7 +280,7 @@ def test_tests_and_padding_change_nothing(learner):
     learner, trials = LEARNERS[learner], HIGHLIGHTING.trials
     rows = [*range(5), 24, 26, *range(5, 26)]  # 24 is a test, and 26 is padding
     both = Trials(*map(np.stack, zip(trials.padded(28), (part[rows] for part in trials.padded(27)), strict=True)))
-    plain, broken = streaming.run(learner, learner.values(), both, np.zeros((2, 2), np.uint32))["prediction"]
+    plain, broken = runner.run(learner, learner.values(), both, np.zeros((2, 2), np.uint32))["prediction"]
     assert np.delete(broken, [5, 6], 0) == pytest.approx(plain[:26], abs=1e-14)
 
 

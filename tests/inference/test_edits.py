@@ -19,11 +19,11 @@ from numpyro.distributions import Gamma, Normal, TruncatedNormal
 import cuewise
 from cuewise.extending import BAYESIAN_DERIVED_ATTENTION as ALGORITHM_5
 from cuewise.extending import observe
-from cuewise.inference import jax_helpers, streaming
+from cuewise.inference import jax_helpers, runner
 from cuewise.inference.reference.declaration_checks import hold_to_declaration
 from cuewise.inference.registry import LEARNERS, MODELS
-from cuewise.inference.shared_variance import derived_attention_options
 from cuewise.inference.shared_variance.derived_attention import algorithm_5
+from cuewise.inference.shared_variance.parts import options
 
 pytestmark = pytest.mark.optimised(False)
 
@@ -125,18 +125,18 @@ def test_a_prior_that_favours_one_of_two_twins_is_not_averaged_away():
 
     guarded, bare = (
         cuewise.simulate(SMALL, replace(ALGORITHM_5, step=step)).choices["prediction"]
-        for step in (partial(derived_attention_options.step, algorithm), algorithm)
+        for step in (partial(options.step, algorithm), algorithm)
     )
     np.testing.assert_allclose(guarded, bare, atol=1e-12)
     assert abs(bare - cuewise.simulate(SMALL).choices["prediction"]).max() > 0.02
 
 
 def test_a_tuned_form_that_differs_only_at_some_parameters_is_set_aside(monkeypatch):
-    monkeypatch.setattr(streaming, "TUNED_STEPS", 1)
+    monkeypatch.setattr(runner, "TUNED_STEPS", 1)
     rule = LEARNERS["rescorla-wagner"]
     capped = replace(rule, step=lambda values, *rest: rule.step({"rate": jnp.minimum(values["rate"], 0.45)}, *rest))
     learner = replace(rule, tuned=lambda parameters, trials: capped)
-    assert streaming.fastest(learner, learner.values(), TRIALS) is capped
+    assert runner.fastest(learner, learner.values(), TRIALS) is capped
     with pytest.warns(cuewise.CuewiseWarning, match="its tuned form, for large batches, no longer gives"):
         found = cuewise.adequacy("overshadowing", learner, vary={"rate": (0.1, 0.5)}, samples=16, orders=1)
     right = cuewise.adequacy("overshadowing", rule, vary={"rate": (0.1, 0.5)}, samples=16, orders=1)

@@ -14,7 +14,7 @@ from scipy import stats
 import cuewise
 from cuewise import extending
 from cuewise.generative.trials import Trials, stack
-from cuewise.inference import streaming
+from cuewise.inference import runner
 from cuewise.inference.registry import LEARNERS
 from cuewise.inference.validation import RAISED
 
@@ -33,7 +33,7 @@ SCEPTICAL = {"precision_shape": 4.5, "precision_rate": 0.01, "noise_variance": 0
 
 def run(name, trials, **parameters):
     learner = LEARNERS[name]
-    found = streaming.run(learner, learner.values(parameters), stack([trials]), np.zeros((1, 2), np.uint32))
+    found = runner.run(learner, learner.values(parameters), stack([trials]), np.zeros((1, 2), np.uint32))
     return jax.tree.map(lambda each: each[0], found)
 
 
@@ -189,7 +189,7 @@ def test_gradients_are_finite_at_every_corner_of_the_search_ranges(name):
     values = {each.name: each.from_unit(1.0 * side) for each, side in zip(declared, corners, strict=True)}
     with jax.enable_x64(True):
         score = jax.grad(
-            lambda one: streaming.scan(learner, learner.values() | one, trials, None)["probability"][:, 2].sum()
+            lambda one: runner.scan(learner, learner.values() | one, trials, None)["probability"][:, 2].sum()
         )
         slopes = jax.device_get(jax.jit(jax.vmap(score))(values))
     assert all(np.isfinite(each).all() and each.any() for each in slopes.values())

@@ -9,11 +9,11 @@ from scipy.special import expit
 
 import cuewise
 from cuewise.generative.trials import Trials
-from cuewise.inference.attention_network import gibbs
-from cuewise.inference.attention_network.enumeration import ENUMERATION
-from cuewise.inference.attention_network.mcmc import NODE_GIBBS
-from cuewise.inference.attention_network.posterior import ATTENTION_NETWORK
-from cuewise.inference.attention_network.reweighting import SharedChains
+from cuewise.inference.attention_network.posterior import gibbs
+from cuewise.inference.attention_network.posterior.enumeration import ENUMERATION
+from cuewise.inference.attention_network.posterior.mcmc import NODE_GIBBS
+from cuewise.inference.attention_network.posterior.model import ATTENTION_NETWORK
+from cuewise.inference.attention_network.posterior.reweighting import SharedChains
 from cuewise.inference.jax_helpers import float64
 from cuewise.inference.reference import diagnostics
 from cuewise.inference.reference.resuming import resuming

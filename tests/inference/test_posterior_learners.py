@@ -8,11 +8,11 @@ import pytest
 
 import cuewise
 from cuewise.generative.trials import Trials, stack
-from cuewise.inference import posterior_learners, streaming
+from cuewise.inference import posterior_learners, runner
 from cuewise.inference.jax_helpers import ANY_KEY, float64
 from cuewise.inference.registry import find_learner
-from cuewise.inference.shared_variance.ideal_observer import IDEAL_OBSERVER
-from cuewise.inference.shared_variance.samplers.quadrature import QUADRATURE
+from cuewise.inference.shared_variance.posterior.ideal_observer import IDEAL_OBSERVER
+from cuewise.inference.shared_variance.posterior.quadrature import QUADRATURE
 from cuewise.inference.validation import RAISED
 
 
@@ -25,7 +25,7 @@ def random_trials(rng, types, length=20):
 
 
 def run(values, trials):
-    return streaming.run(IDEAL_OBSERVER, values, stack([trials]), ANY_KEY[None])
+    return runner.run(IDEAL_OBSERVER, values, stack([trials]), ANY_KEY[None])
 
 
 @float64
@@ -63,7 +63,7 @@ def test_its_gradient_is_the_slope_of_its_choices():
     free = {each.name: each.default for each in IDEAL_OBSERVER.parameters if not each.static}
 
     def chosen(free):
-        return streaming.scan(IDEAL_OBSERVER, values | free, trials, ANY_KEY)["probability"][:, 0].sum()
+        return runner.scan(IDEAL_OBSERVER, values | free, trials, ANY_KEY)["probability"][:, 0].sum()
 
     both = jax.jit(jax.value_and_grad(chosen))
     for name, slope in both(free)[1].items():

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import cuewise
 from cuewise.generative.trials import Trials, stack
-from cuewise.inference import streaming
+from cuewise.inference import runner
 from cuewise.inference.registry import LEARNERS
-from cuewise.inference.shared_variance import derived_attention_fast
+from cuewise.inference.shared_variance.fast import unrolled
 from cuewise.inference.validation import RAISED
 
 ALGORITHM_5 = LEARNERS["bayesian-derived-attention"]
@@ -51,7 +51,7 @@ def listed(design):
 
 def run(name, trials, **parameters):
     learner = LEARNERS[name]
-    return jax.tree.map(lambda each: each[0], streaming.run(learner, learner.values(parameters), stack([trials]), KEY))
+    return jax.tree.map(lambda each: each[0], runner.run(learner, learner.values(parameters), stack([trials]), KEY))
 
 
 def random_trials(seed, size=1.0):
@@ -119,7 +119,7 @@ def test_reordering_cues_and_outcomes_changes_nothing(name, parameters, seed, si
 @pytest.mark.parametrize("updates", ["once", "converged"])
 @pytest.mark.parametrize("runs", [1, 2])  # the readable form, and the tuned one
 def test_an_unstable_split_is_held_and_reported(updates, runs, monkeypatch):
-    monkeypatch.setattr(streaming, "TUNED_STEPS", 200)
+    monkeypatch.setattr(runner, "TUNED_STEPS", 200)
     text = 'cues = {}\n[[stage]]\nrepeat = 80\ntrials = ["A.X -> I(3)", "B -> II"]\n[[stage]]\ntrials = ["A -> ?"]'
     found = []
     for cues in (["A", "X", "B"], ["B", "X", "A"]):
@@ -149,16 +149,16 @@ def test_the_tuned_algorithm_5_equals_the_readable_one(variance, seed, place):
     values = ALGORITHM_5.values(
         {each.name: each.from_unit(at) for each, at in zip(free, place, strict=True)} | {"variance": variance}
     )
-    tuned = streaming.fastest(ALGORITHM_5, values, orders)
+    tuned = runner.fastest(ALGORITHM_5, values, orders)
     assert tuned.step is not ALGORITHM_5.step
-    fast, readable = (streaming.run(each, values, orders, KEY) for each in (tuned, ALGORITHM_5))
+    fast, readable = (runner.run(each, values, orders, KEY) for each in (tuned, ALGORITHM_5))
     jax.tree.map(lambda one, other: np.testing.assert_allclose(one, other, rtol=1e-7, atol=1e-9), fast, readable)
 
 
 def test_a_batch_of_parameter_sets_equals_single_runs(monkeypatch):
-    monkeypatch.setattr(streaming, "TUNED_STEPS", 200)
+    monkeypatch.setattr(runner, "TUNED_STEPS", 200)
     trials, rates = listed("value"), np.geomspace(0.01, 10, 300)
-    batch = streaming.run_sets(ALGORITHM_5, ALGORITHM_5.values() | {"precision_rate": rates}, trials, KEY[0])
+    batch = runner.run_sets(ALGORITHM_5, ALGORITHM_5.values() | {"precision_rate": rates}, trials, KEY[0])
     for index in (0, 255, 299):
         np.testing.assert_allclose(
             batch[index], run(ALGORITHM_5.name, trials, precision_rate=rates[index])["probability"], atol=1e-9
@@ -214,12 +214,12 @@ def test_the_particle_filter_s_error_falls_with_its_particles():
 
 @pytest.mark.parametrize(("most", "form"), [(8, "_step"), (2, "by_groups")])
 def test_algorithm_5_on_sixteen_cues_equals_its_tuned_forms(most, form, monkeypatch):
-    monkeypatch.setattr(derived_attention_fast, "MAX_GROUP", most)
+    monkeypatch.setattr(unrolled, "MAX_GROUP", most)
     design = cuewise.load_design(Path(__file__).parents[1] / "inputs" / "sixteen-cues.toml")
     orders = stack([design.schedules()[0].trials])
     values = ALGORITHM_5.values({"precision_rate": 0.05, "noise_variance": 0.01})
-    tuned = derived_attention_fast.tune(replace(ALGORITHM_5), values, orders)
+    tuned = unrolled.tune(replace(ALGORITHM_5), values, orders)
     assert form in f"{tuned.step.func.__module__}.{tuned.step.func.__name__}"
-    fast, readable = (streaming.run(each, values, orders, KEY) for each in (tuned, ALGORITHM_5))
+    fast, readable = (runner.run(each, values, orders, KEY) for each in (tuned, ALGORITHM_5))
     assert readable[RAISED]["unstable"].any()
     jax.tree.map(lambda one, other: np.testing.assert_allclose(one, other, rtol=1e-7, atol=1e-9), fast, readable)

@@ -26,10 +26,10 @@ from cuewise.inference.reference import diagnostics
 from cuewise.inference.reference.estimates import Estimator
 from cuewise.inference.reference.summaries import Reference
 from cuewise.inference.registry import LEARNERS, MODELS
-from cuewise.inference.shared_variance.samplers import gibbs, large_groups
-from cuewise.inference.shared_variance.samplers.cue_groups import groups_at
-from cuewise.inference.shared_variance.samplers.gibbs import JUMPING_GIBBS
-from cuewise.inference.shared_variance.samplers.marginal_likelihood import condition
+from cuewise.inference.shared_variance.posterior import gibbs, large_groups
+from cuewise.inference.shared_variance.posterior.cue_groups import groups_at
+from cuewise.inference.shared_variance.posterior.gibbs import JUMPING_GIBBS
+from cuewise.inference.shared_variance.posterior.marginal_likelihood import condition
 
 pytestmark = [
     pytest.mark.optimised(True),

@@ -8,7 +8,7 @@ from sequences import listed, run, written
 import cuewise
 from cuewise.inference.reference.diagnostics import mcse
 from cuewise.inference.registry import LEARNERS
-from cuewise.inference.volatility import sampler
+from cuewise.inference.volatility.posterior import sampler
 
 LEARNER = LEARNERS["volatile-kalman"]
 # The first outcomes of a series in Piray & Daw's (2020) comparison of the filter with its posterior.

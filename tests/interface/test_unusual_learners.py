@@ -292,7 +292,7 @@ def test_a_quantity_that_is_also_a_caution_keeps_its_values():
 
 
 def test_a_changed_copy_of_algorithm_5_is_itself_in_large_batches_too(monkeypatch):
-    monkeypatch.setattr("cuewise.inference.streaming.TUNED_STEPS", 1)
+    monkeypatch.setattr("cuewise.inference.runner.TUNED_STEPS", 1)
     original = BAYESIAN_DERIVED_ATTENTION
 
     def step(parameters, state, trial):

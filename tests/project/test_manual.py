@@ -11,7 +11,7 @@ import pytest
 
 import cuewise
 from cuewise import cli, extending
-from cuewise.comparisons.fitting.candidates import candidates
+from cuewise.comparisons.workbench.fitting.candidates import candidates
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

@@ -12,11 +12,11 @@ from simulated_people import RULE, crowd, fit, quietly
 
 import cuewise
 from cuewise import cli
-from cuewise.comparisons.discrimination import confirm, discriminate, power, search
-from cuewise.comparisons.discrimination.accounts import read_pair
-from cuewise.comparisons.discrimination.drafts import Space
-from cuewise.comparisons.trial_by_trial.draw_budget import Sampling
-from cuewise.inference import streaming
+from cuewise.comparisons.choices.draw_budget import Sampling
+from cuewise.comparisons.workbench.discrimination import confirm, discriminate, power, search
+from cuewise.comparisons.workbench.discrimination.accounts import read_pair
+from cuewise.comparisons.workbench.discrimination.drafts import Space
+from cuewise.inference import runner
 from cuewise.inference.jax_helpers import ANY_KEY
 from cuewise.inference.registry import LEARNERS
 
@@ -253,7 +253,7 @@ def test_no_parameters_of_the_rival_close_a_gap_that_survives():
         grid = np.indices((100, 100)).reshape(2, -1) / 99
         sets = {each.name: each.from_unit(places) for each, places in zip(rival.parameters, grid, strict=True)}
         (schedule,) = found.design.schedules()
-        chosen = streaming.run_sets(rival, sets, schedule.trials, ANY_KEY)[:, -len(truth) // 2 :]
+        chosen = runner.run_sets(rival, sets, schedule.trials, ANY_KEY)[:, -len(truth) // 2 :]
         assert np.nanmin(abs(chosen.reshape(len(chosen), -1) - truth).max(1)) > found.gap - 0.002
 
 

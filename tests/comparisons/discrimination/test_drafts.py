@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 import cuewise
-from cuewise.comparisons.discrimination.changes import changed, simpler
-from cuewise.comparisons.discrimination.closest import closest, largest
-from cuewise.comparisons.discrimination.design_text import as_toml
-from cuewise.comparisons.discrimination.drafts import Space, complexity, training_trials
-from cuewise.comparisons.discrimination.sequences import NO_TEST, Orders, of_drafts
+from cuewise.comparisons.workbench.discrimination.changes import changed, simpler
+from cuewise.comparisons.workbench.discrimination.closest import closest, largest
+from cuewise.comparisons.workbench.discrimination.design_text import as_toml
+from cuewise.comparisons.workbench.discrimination.drafts import Space, complexity, training_trials
+from cuewise.comparisons.workbench.discrimination.sequences import NO_TEST, Orders, of_drafts
 
 ODD = cuewise.parse_design("""
 groups = ["near", "far"]

@@ -17,9 +17,9 @@ from simulated_people import RULE, crowd, fit, log_likelihood, quietly, said
 import cuewise
 from cuewise import InputError, Layout
 from cuewise.cli import main
-from cuewise.comparisons.fitting import likelihood
-from cuewise.comparisons.fitting.candidates import candidates
-from cuewise.comparisons.fitting.likelihood import Likelihood
+from cuewise.comparisons.workbench.fitting import likelihood
+from cuewise.comparisons.workbench.fitting.candidates import candidates
+from cuewise.comparisons.workbench.fitting.likelihood import Likelihood
 from cuewise.generative.people import Observed
 from cuewise.generative.trials import stack
 from cuewise.inference.registry import DEFAULT_LEARNER, LEARNERS
@@ -153,7 +153,9 @@ def test_bounds_and_failures_are_reported(fitted, monkeypatch):
     narrow = fit(ROWS, RULE, search={"response_scale": (0.1, 0.5)})
     assert "response_scale is on a bound of its search range (0.1 to 0.5) for 3 of 3" in said(narrow)
     assert narrow.fits["on_bound"].str.contains("response_scale").all()
-    monkeypatch.setattr("cuewise.comparisons.fitting.search.FURTHER_ROUNDS", 0)  # so nothing confirms the one start
+    monkeypatch.setattr(
+        "cuewise.comparisons.workbench.fitting.search.FURTHER_ROUNDS", 0
+    )  # so nothing confirms the one start
     hasty = fit(ROWS, RULE, starts=1)
     assert (
         "3 of 3 people (000, 001, 002): the search did not converge" in said(hasty) and not hasty.summary["converged"]

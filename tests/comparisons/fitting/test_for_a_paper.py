@@ -17,7 +17,7 @@ from simulated_people import RULE, chances, crowd, fit, log_likelihood, quietly,
 import cuewise
 from cuewise import InputError, Layout
 from cuewise.cli import main
-from cuewise.comparisons.fitting import contrasts, random_effects
+from cuewise.comparisons.workbench.fitting import contrasts, random_effects
 
 TABLES = Path(__file__).parents[2] / "inputs" / "tables"
 FIXED = {"rate": 0.3, "response_scale": 3}

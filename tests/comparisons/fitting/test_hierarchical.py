@@ -18,11 +18,11 @@ from scipy.special import ndtr
 from simulated_people import RULE, crowd, fit, log_likelihood, said
 
 import cuewise
-from cuewise.comparisons.fitting.candidates import candidates
-from cuewise.comparisons.fitting.hierarchical import loo, refine_grid
-from cuewise.comparisons.fitting.hierarchical.grid import Grid, GridAxis
-from cuewise.comparisons.fitting.hierarchical.model import CENTRE, LOG_SPREAD, hierarchical_model
-from cuewise.comparisons.fitting.likelihood import Likelihood
+from cuewise.comparisons.workbench.fitting.candidates import candidates
+from cuewise.comparisons.workbench.fitting.hierarchical import loo, refine_grid
+from cuewise.comparisons.workbench.fitting.hierarchical.grid import Grid, GridAxis
+from cuewise.comparisons.workbench.fitting.hierarchical.model import CENTRE, LOG_SPREAD, hierarchical_model
+from cuewise.comparisons.workbench.fitting.likelihood import Likelihood
 from cuewise.inference.jax_helpers import one_at_a_time
 
 (CANDIDATE,) = candidates(RULE)

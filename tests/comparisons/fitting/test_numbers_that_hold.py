@@ -11,7 +11,7 @@ from simulated_people import RULE, crowd, fit, quietly, said
 
 import cuewise
 from cuewise import Layout
-from cuewise.comparisons.fitting.candidates import candidates
+from cuewise.comparisons.workbench.fitting.candidates import candidates
 from cuewise.inference.registry import LEARNERS
 
 TABLES = Path(__file__).parents[2] / "inputs" / "tables"

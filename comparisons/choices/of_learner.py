@@ -1,0 +1,114 @@
+"""What a learner chooses in the runs of a design, at one set of parameters or many."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import jax
+import numpy as np
+
+from cuewise.comparisons.choices.runs import Runs, as_bytes
+from cuewise.comparisons.notices import Notice, about_fast_paths
+from cuewise.comparisons.progress import progress
+from cuewise.generative.errors import argument
+from cuewise.generative.parameters import Values
+from cuewise.generative.trials import Array, Trials, stack
+from cuewise.inference import runner
+from cuewise.inference.jax_helpers import power_of_two_above
+from cuewise.inference.learner import Learner
+from cuewise.inference.validation import RAISED, refuse_diverged
+
+SHORTEST = 32  # trials, after padding
+PADDED_WIDTH = 32
+
+type Choices = list[runner.Outputs]
+"""For each group, the "probability" and "prediction" (..., run, trial, outcome), of a learner or of a posterior."""
+
+type Batching = Literal["wide", "singly", "padded"]
+"""How to trade compiling against running.
+
+"wide" is quickest for very many runs of one design. "singly" compiles only what one run needs, and suits up to some
+thousands. "padded" gives every design one of a few shapes, for a caller that meets dozens.
+"""
+
+
+def learner_choices(
+    learner: Learner,
+    values: Values,
+    runs: Runs,
+    numbers: range,
+    batching: Batching = "wide",
+    names: tuple[str, ...] | None = runner.CHOICES,
+    shown: bool = False,
+) -> Choices:
+    """Run the learner through each group of a design. Nothing is refused: a run in which it diverges gives NaN.
+
+    Args:
+        learner: The learner.
+        values: Its parameters. One that varies is an array (set, 1) or (set, run), and the outputs then have that axis.
+        runs: The design's runs.
+        numbers: Which of them.
+        batching: How to batch them.
+        names: The outputs to keep, or None for all the learner's beliefs.
+        shown: Whether to show progress.
+    """
+    advice = f"give fewer {argument('runs')}" if len(numbers) > 1 else "use fewer trials"
+    lengths = [len(each) for each in runs[numbers[0]]]
+    padded_length = max(SHORTEST, power_of_two_above(max(lengths)))
+    found = []
+    with progress(learner.name, len(numbers) * sum(lengths), "trial", advice, shown) as done:
+        for group in range(len(lengths)):
+            sequences = [runs[number][group].trials for number in numbers]
+            keys = np.stack([runs.key(group, number) for number in numbers])
+            if batching == "padded":
+                found.append(_padded(learner, values, sequences, keys, names, padded_length))
+            else:
+                width = 1 if batching == "singly" else None
+                found.append(runner.run(learner, values, stack(sequences), keys, names, width, done))
+    return found
+
+
+def _padded(
+    learner: Learner, values: Values, sequences: list[Trials], keys: Array, names: tuple[str, ...] | None, length: int
+) -> runner.Outputs:
+    """The outputs, by way of padded sequences. Runs that must come out alike, as many do, are computed once."""
+    may_share = not learner.random and all(np.shape(value)[-1:] in ((), (1,)) for value in values.values())
+    content = [as_bytes(trials) if may_share else run for run, trials in enumerate(sequences)]
+    first_with = {each: run for run, each in reversed(list(enumerate(content)))}
+    distinct, source = np.unique([first_with[each] for each in content], return_inverse=True)
+    padded = stack([sequences[run].padded(length) for run in distinct])
+    found = runner.run(learner, values, padded, keys[distinct], names, PADDED_WIDTH)
+    sets = [slice(None)] if found["probability"].ndim == 4 else []
+    return jax.tree.map(lambda each: each[*sets, source, : sequences[0].sizes.trials], found)
+
+
+def learner_beliefs(learner: Learner, values: Values, runs: Runs, count: int) -> Choices:
+    """All that the learner believes in the first `count` runs. It is refused if it cannot take them, or diverges."""
+    numbers = range(1, count + 1)
+    refuse_trials(learner, values, runs, numbers)
+    found = learner_choices(learner, values, runs, numbers, names=None, shown=True)
+    for outputs in found:
+        refuse_diverged(learner, values, outputs)
+    return found
+
+
+def refuse_trials(learner: Learner, values: Values, runs: Runs, numbers: range) -> None:
+    """Raise the learner's own refusal of any of these runs, since chance outcomes make one unlike another."""
+    for schedules in dict.fromkeys(runs[number] for number in numbers):
+        for schedule in schedules:
+            learner.check(values, schedule.trials)
+
+
+def about_learner(learner: Learner, choices: Choices) -> Iterator[Notice]:
+    """The cautions that the learner raised in any of these runs, and whether it diverged."""
+    for name, text in learner.cautions.items():
+        trials = np.concatenate([outputs[RAISED][name].nonzero()[-1] for outputs in choices])
+        if len(trials):
+            yield Notice(text, name, f"{learner.name}, from trial {trials.min() + 1}")
+    diverged = np.any([~np.isfinite(outputs["probability"]).all((1, 2)) for outputs in choices], 0)
+    if diverged.any():
+        yield Notice(
+            f"the predictions of {learner.name} are not finite in {diverged.sum():,} of {len(diverged):,} runs, first "
+            f"in run {diverged.argmax() + 1}, so the claims that rest on them have no size",
+            "its predictions are not finite",
+        )
+    yield from about_fast_paths(learner)

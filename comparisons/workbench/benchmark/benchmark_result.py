@@ -1,0 +1,157 @@
+"""The result of a benchmark, in tables, words and one figure."""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from cuewise.comparisons.reports.page import Page
+from cuewise.comparisons.reports.result import Result, as_dataset
+from cuewise.comparisons.workbench.benchmark import report_parts, scoreboard_figure
+from cuewise.generative.designs.controls import Control
+
+COLUMNS = ["learner", "topic", "phenomenon", "defaults", "size", "anywhere", "together", "verdict"]
+COLUMNS += ["posterior", "posterior_size", "note", "found_at", "found_size", "found_cautions"]
+FOUND = "found"
+NOT_FOUND = "not-found"
+# In place of a verdict: the learner has no model, references were not asked for, or no sampler took the design.
+NO_MODEL = "no-model"
+NOT_DRAWN = "not-drawn"
+NO_REFERENCE = "no-reference"
+COUNTED_VERDICTS = {
+    "in_the_model": "in-the-model",
+    "only_in_approximation": "only-in-approximation",
+    "only_in_model": "only-in-model",
+}
+KEY = (
+    "Counts are of phenomena: those that the learner ran; those that it shows at its defaults, and anywhere in its "
+    "ranges; and the most that one set of parameters shows together. Searches give lower bounds."
+)
+
+
+class Benchmark(Result):
+    """Which learners show which phenomena, as `benchmark` returns it."""
+
+    command = "benchmark"
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """A row for each learner and phenomenon."""
+        return self.data.to_dataframe()[COLUMNS].reset_index(drop=True)
+
+    @property
+    def scoreboard(self) -> pd.DataFrame:
+        """A row for each learner, with its counts and the parameters that show the most together."""
+        rows = []
+        for learner, own in self.scores.groupby("learner", sort=False):
+            about = self.summary["results"]["together"][learner]
+            counts = {"ran": (own["defaults"] != "cannot-run").sum(), "defaults": (own["defaults"] == "present").sum()}
+            if about["samples"]:
+                counts |= {"anywhere": (own["anywhere"] == FOUND).sum(), "together": own["together"].sum()}
+            if (own["posterior"] != "").any():
+                counts |= {name: (own["verdict"] == verdict).sum() for name, verdict in COUNTED_VERDICTS.items()}
+            rows.append({"learner": learner} | counts | about)
+        counted = ["ran", "defaults", "anywhere", "together", *COUNTED_VERDICTS]
+        table = pd.DataFrame(rows, columns=["learner", *counted, "parameters", "cautions", "runs", "samples"])
+        return table.astype(dict.fromkeys(counted, "Int64"))
+
+    @property
+    def claims(self) -> pd.DataFrame:
+        """Each claim's size at the defaults, in the learner (streaming) and in the posterior (batch)."""
+        return self.companions["claims"].to_dataframe().reset_index(drop=True)
+
+    @property
+    def phenomena(self) -> pd.DataFrame:
+        """Each phenomenon's citation, and what people or animals did."""
+        return pd.DataFrame(self.summary["results"]["phenomena"]).drop(columns=["source", "words", "controls"])
+
+    @property
+    def controls(self) -> pd.DataFrame:
+        """The learners that should show each phenomenon in theory, or cannot, with the reasons."""
+        described = self.summary["results"]["phenomena"]
+        rows = [{"phenomenon": about["phenomenon"]} | each for about in described for each in about["controls"]]
+        return pd.DataFrame(rows, columns=["phenomenon", *Control._fields])
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {
+            "scoreboard": self.scoreboard,
+            "scores": self.scores,
+            "claims": self.claims,
+            "phenomena": self.phenomena,
+            "controls": self.controls,
+        }
+
+    def plot(self) -> Figure:
+        """Draw every learner against every phenomenon.
+
+        Returns:
+            A matplotlib figure, to restyle or save.
+        """
+        return scoreboard_figure.draw(self.scores, self.scoreboard)
+
+    def _title(self) -> str:
+        learners = self.summary["inputs"]["learners"]
+        who = learners[0] if len(learners) == 1 else f"{len(learners)} learners"
+        count = len(self.phenomena)
+        pairs = ", with configural cues" if self.summary["inputs"]["configural"] else ""
+        return f"{who} on {count} {'phenomenon' if count == 1 else 'phenomena'}{pairs}"
+
+    def _answer(self) -> list[str]:
+        board = self.scoreboard
+        measure = "together" if board["together"].notna().all() else "defaults"
+        leaders = board[board[measure] == board[measure].max()]
+        how = "with one set of parameters" if measure == "together" else "at its defaults"
+        most = f"{leaders[measure].iloc[0]} of {len(self.phenomena)}"
+        lines = [f"The most that a learner shows {how} is {most}: {', '.join(leaders['learner'])}."]
+        if len(board) == 1:
+            lines = [f"{board['learner'].iloc[0]} shows {most} {how}."]
+        if changed := self.summary["inputs"]["fixed"]:
+            lines.append(f"Here the defaults have {', '.join(f'{name} = {value}' for name, value in changed.items())}.")
+        owed = self.scores.query("verdict == 'only-in-approximation'").groupby("learner", sort=False)["phenomenon"]
+        return lines + [f"{learner} owes these to its approximation: {', '.join(names)}." for learner, names in owed]
+
+    def _counts(self) -> pd.DataFrame:
+        board = self.scoreboard.drop(columns=["parameters", "cautions", "runs", "samples"])
+        return board.dropna(axis=1, how="all").astype("string").fillna("")
+
+    def _main_tables(self, page: Page) -> None:
+        page.table(self._counts())
+        page.text(KEY)
+        if len(self.summary["inputs"]["learners"]) == 1:
+            scores = self.scores
+            columns = ["phenomenon", "defaults", "size"]
+            if self.scoreboard["together"].notna().all():
+                scores["anywhere"] += scores["found_cautions"].map(lambda raised: raised and f" ({raised})")
+                columns += ["anywhere", "together"]
+            if (scores["posterior"] != "").any():
+                columns.append("verdict")
+            page.table(scores[columns])
+
+    def _sections(self, page: Page) -> None:
+        searched = bool(self.scoreboard["together"].notna().any())
+        page.heading("Every learner on every phenomenon")
+        page.text("Choose a cell for its claims and their sizes. The terms are defined below the grid.")
+        page.markup(report_parts.grid(self.scores, searched))
+        page.heading("Terms", anchor="terms")
+        page.definitions(report_parts.TERMS)
+        if searched:
+            page.heading("The parameters that show the most together")
+            page.table(self.scoreboard[["learner", "together", "parameters", "cautions", "runs", "samples"]])
+        for part in report_parts.phenomena(self.summary["results"]["phenomena"], self.scores, self.claims):
+            page.markup(part)
+        page.heading("The grid as a figure")
+        page.figure("scoreboard", self.plot(), "Every learner on every phenomenon, with each learner's counts below.")
+
+    def _from_format_1(self) -> Self:
+        """It had no controls, and no sizes in predictions. Its claims stand as they were written."""
+        claims = self.claims
+        described = []
+        for about in self.summary["results"]["phenomena"]:
+            texts = claims.loc[claims["phenomenon"] == about["phenomenon"], "claim"]
+            described.append(about | {"words": dict.fromkeys(texts, ""), "controls": []})
+        runs = claims["learner"].map({name: each["runs"] for name, each in self.summary["results"]["together"].items()})
+        claims = claims.assign(streaming_prediction=np.nan, batch_prediction=np.nan, limit="", streaming_runs=runs)
+        summary = self.summary | {"results": self.summary["results"] | {"phenomena": described}}
+        return replace(self, summary=summary, companions={"claims": as_dataset(claims)})

@@ -1,0 +1,93 @@
+"""What an account chooses on the tests of many designs, at many sets of parameters."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from cuewise.comparisons.workbench.discrimination.accounts import Account
+from cuewise.comparisons.workbench.discrimination.sequences import NO_TEST, Sequences
+from cuewise.generative.errors import InputError, argument
+from cuewise.generative.parameters import Values
+from cuewise.generative.trials import Array, Trials, take
+from cuewise.inference import response, runner
+from cuewise.inference.jax_helpers import Static, float64, in_batches, one_at_a_time, split
+from cuewise.inference.learner import Learner
+from cuewise.inference.model import Model
+from cuewise.inference.posterior_learners import for_tests, instead
+from cuewise.inference.reference.evidence import cue_sites, log_likelihood
+from cuewise.inference.registry import LEARNERS
+from cuewise.inference.validation import checked_trace
+
+WIDTH = 128  # sequences run at once
+POSTERIOR_WIDTH = 16  # each of which holds a grid, or thousands of draws
+HELD = 1024  # sequences whose trials are gathered at once
+PRIOR_DRAWS = 4096
+LEAST_EFFECTIVE = 100  # of those draws; with fewer, a design is passed over
+
+
+@float64
+def choices(account: Account, sequences: Sequences, designs: Array, points: Array) -> Array:
+    """Choice probabilities (case, run, test, answer), for each case's design (case,) and point (case, parameter).
+
+    There is one run if all would be alike. A test that a design lacks gets zeros, and a learner that blows up, NaN.
+    """
+    _, runs, groups, _ = sequences.test.shape
+    runs = 1 if account.ignores_order and sequences.same_counts else runs
+    case, run, group = (index.ravel() for index in np.indices((len(designs), runs, groups)))
+    learner = account.learner
+    static, traced = split(learner.parameters, account.at(points))
+    traced = {name: np.broadcast_to(value, len(designs)) for name, value in traced.items()}
+    absent = max(0, account.least_cues - sequences.trials.sizes.cues)
+    tests = np.arange(sequences.test.max() + 1)[:, None]
+    width = POSTERIOR_WIDTH if account.is_posterior else WIDTH
+
+    def batch(rows: Array) -> Array:
+        place = designs[case[rows]], run[rows], group[rows]
+        trials = take(sequences.trials, place)
+        trials = trials._replace(cues=np.pad(trials.cues, ((0, 0), (0, 0), (0, absent))))
+        if account.weighted:
+            values = {name: value[0] for name, value in traced.items()}
+            probability = _by_importance_sampling(learner, static, values, trials, sequences.keys[0, 0])
+        else:
+            values = dict(static) | {name: value[case[rows]] for name, value in traced.items()}
+            keys = sequences.keys[place[1:]]
+            probability = runner.run(for_tests(learner), values, trials, keys, ("probability",), width)["probability"]
+        test = sequences.test[place]
+        is_that_test = test[:, None] == tests
+        on_tests = np.where((test != NO_TEST)[..., None], answers(probability), 0)
+        return is_that_test / is_that_test.sum(-1, keepdims=True).clip(1) @ on_tests
+
+    by_group = in_batches(batch, len(case), width if account.weighted else min(len(case), HELD))
+    return by_group.reshape(len(designs), runs, groups, *by_group.shape[1:]).sum(2)  # a test is in one group
+
+
+def answers(probability: Array) -> Array:
+    """A single outcome has a second answer, that nothing will happen."""
+    return np.concatenate([probability, 1 - probability], -1) if probability.shape[-1] == 1 else probability
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _by_importance_sampling(learner: Learner, static: Static, traced: Values, trials: Trials, key: Array) -> Array:
+    """All the sequences share their parameters, and so their draws."""
+    parameters = {**dict(static), **traced}
+    model = learner.required_model
+    prediction = jax.vmap(partial(_weighted_prediction, model, model.own(parameters), key))(trials)
+    return response.choices(learner.response, parameters, prediction, trials.possible)
+
+
+@one_at_a_time
+def _weighted_prediction(model: Model, parameters: Values, key: Array, trials: Trials) -> Array:
+    """The posterior's prediction (trial, outcome) given all the feedback, by importance sampling from the prior."""
+    if cue_sites(model, parameters, trials):  # each test's cues are then evidence, and would need weights of their own
+        advice = instead(model, LEARNERS.values())
+        raise InputError(f"{argument('against')}: the {model.name} posterior is too slow to search with. {advice}")
+
+    def draw(key: Array) -> tuple[Array, Array]:
+        sites = checked_trace(model, parameters, trials, key)
+        return log_likelihood(sites), sites["prediction"]["value"]
+
+    logs, predictions = jax.vmap(draw)(jax.random.split(key, PRIOR_DRAWS))
+    weights = jax.nn.softmax(logs)
+    return jnp.where(weights @ weights < 1 / LEAST_EFFECTIVE, jnp.tensordot(weights, predictions, 1), jnp.nan)

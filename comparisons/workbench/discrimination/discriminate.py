@@ -1,0 +1,199 @@
+"""`discriminate`: search for the design that tells two accounts apart, and say how many people it needs."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from cuewise.comparisons.choices.runs import Runs
+from cuewise.comparisons.notices import Notice
+from cuewise.comparisons.reports.result import MISREAD, Result
+from cuewise.comparisons.space import Ranges
+from cuewise.comparisons.verdicts.rules import ERRORS, MARGIN
+from cuewise.comparisons.workbench.discrimination import gaps, power
+from cuewise.comparisons.workbench.discrimination.accounts import POSTERIOR, Pair, read_pair
+from cuewise.comparisons.workbench.discrimination.confirm import Confirmed, confirm
+from cuewise.comparisons.workbench.discrimination.design_text import as_toml, predicted_effects
+from cuewise.comparisons.workbench.discrimination.discrimination_result import NAME, Discrimination
+from cuewise.comparisons.workbench.discrimination.drafts import Draft, Space
+from cuewise.comparisons.workbench.discrimination.known_designs import measure_known
+from cuewise.comparisons.workbench.discrimination.search import search, winner
+from cuewise.comparisons.workbench.discrimination.sequences import Orders, of_drafts
+from cuewise.generative.designs.design import Design
+from cuewise.generative.designs.notation import label
+from cuewise.generative.errors import InputError, argument
+from cuewise.generative.parameters import Parameter, Values
+from cuewise.generative.readers.load_design import DesignSource, builtin_designs, load_design, parse_design
+from cuewise.generative.seeds import DEFAULT_SEED, stream
+from cuewise.generative.trials import Array
+from cuewise.inference.learner import Learner
+from cuewise.inference.registry import DEFAULT_LEARNER
+
+EVALUATIONS = Parameter("evaluations", 6000, "how many designs the search scores", "[150, 1e7]")
+SLOW_EVALUATIONS = 3000  # by default, where each takes dozens of times as long
+REPLY_RUNS = 48  # orders on which the rival picks its parameters for the winner
+
+
+def discriminate(
+    learner: str | Learner = DEFAULT_LEARNER,
+    against: str | Learner = POSTERIOR,
+    *,
+    cues: int | None = None,
+    outcomes: int | None = None,
+    trials: int | None = None,
+    stages: int | None = None,
+    start: DesignSource | None = None,
+    fixed_order: bool = False,
+    parameters: Values | None = None,
+    vary: Ranges | None = None,
+    from_fit: str | os.PathLike | Result | None = None,
+    evaluations: int | None = None,
+    built_in: bool = True,
+    seed: int = DEFAULT_SEED,
+    scheduler: str | None = None,
+    resume: str | os.PathLike | None = None,
+) -> Discrimination:
+    """Search for the design on whose tests two accounts differ most, and confirm it on fresh orders.
+
+    Args:
+        learner: A built-in name, "posterior:MODEL", "FILE.py:NAME" or a `Learner`.
+        against: The other account: any of those, or "posterior" for that of the learner's own model.
+        cues: How many cues a design may use (default 3).
+        outcomes: How many outcomes there are (default 2).
+        trials: The most training trials (default 24, or as many as `start` has).
+        stages: The most stages of training (default 3, or as many as `start` has if that is more).
+        start: A design to improve, which also gives the cues and outcomes.
+        fixed_order: Whether everyone meets one fixed sequence, rather than stages that are shuffled.
+        parameters: Values to fix: by NAME in each account that has it, or by learner.NAME or against.NAME in one.
+        vary: Ranges of the learner's parameters, as {name: (low, high)}, all over which the difference must hold.
+            The other account then picks its best values for every parameter that is not fixed.
+        from_fit: A result of `fit`, or its folder, from which to take such ranges.
+        evaluations: How many designs the search scores: 6,000 by default, or 3,000 where the accounts vary or a
+            posterior has no exact form.
+        built_in: Whether to measure the built-in designs too.
+        seed: Fixes the search, the orders and the simulated experiments.
+        scheduler: The address of a dask scheduler. By default, the work is done in this process.
+        resume: A folder in which finished tasks are kept, so that an interrupted call can go on from them.
+
+    Returns:
+        The design, its confirmed gap, each account's predictions, and the power at each number of people.
+
+    Raises:
+        InputError: If an option is not valid, or an account can take none of the designs.
+    """
+    given = None if start is None else load_design(start)
+    space = _space(given, cues, outcomes, trials, stages, fixed_order)
+    rng = stream(seed, "checks")
+    pair, notices = read_pair(learner, against, parameters, vary, from_fit, space.one_trial())
+    if evaluations is None:
+        evaluations = SLOW_EVALUATIONS if pair.vary or pair.rival.weighted else int(EVALUATIONS.default)
+    evaluations = int(EVALUATIONS.read(evaluations))
+
+    finalists, judge = search(pair, space, evaluations, seed, scheduler, resume)
+    draft = winner(finalists, judge, seed)
+    sequences = of_drafts([draft], space, Orders.draw(space, REPLY_RUNS if pair.vary else 8, rng))
+    settings = gaps.every_setting(pair, seed)
+    found = gaps.thorough_gaps(pair, sequences, settings, gaps.UTMOST, judge.hints)
+    values = [pair.learner.at(found.setting[0]), pair.rival.at(found.reply[0])]
+
+    design = parse_design(as_toml(draft, space), NAME)
+    confirmed = confirm(Runs(design, "shuffled", seed), pair, values)
+    listed = confirmed if fixed_order else confirm(Runs(design, "listed", seed), pair, values)
+    curves = {}
+    if confirmed.differs and pair.vary:
+        curves = power.varied_curves(pair, sequences, found.setting[0], seed)
+    elif confirmed.differs:
+        curves = power.fixed_curves(pair, confirmed, seed)
+    others = [load_design(name) for name in builtin_designs()] if built_in else []
+    known = measure_known(given, others, pair, found, seed, scheduler, resume)
+
+    test, outcome = confirmed.widest
+    source = _source(draft, space, pair, confirmed)
+    if confirmed.differs and not parse_design(source, NAME).effects:
+        notices.append(Notice("design.toml has no effects, since no two of its choice probabilities clearly differ"))
+    tests = [label(trial.cues + draft[-1].context) for trial in draft[-1].trials]
+    results = {
+        "design_source": source,
+        "se": confirmed.gap.error,
+        "test": tests[test],
+        "outcome": space.outcomes[outcome],
+        "runs": confirmed.runs,
+        "listed_gap": listed.gap.mean if listed.trusted else None,
+        "reference": confirmed.rival.reference or confirmed.learner.reference,
+        "settings": len(settings),
+        "parameters": {"learner": values[0], "against": values[1]},
+        "people_needed": {name: power.people_needed(each) for name, each in curves.items()},
+        "designs": known,
+    }
+    inputs = _inputs(pair, space, given) | {"evaluations": evaluations, "built_in": built_in}
+    inputs["from_fit"] = "a result in memory" if isinstance(from_fit, Result) else from_fit and os.fspath(from_fit)
+    notices += [*confirmed.learner.notices, *confirmed.rival.notices, *_about_the_search(found, confirmed)]
+    return Discrimination.build(
+        inputs,
+        seed,
+        _arrays(pair, space, tests, confirmed, curves),
+        results,
+        notices,
+        gap=confirmed.gap.mean if confirmed.trusted else None,
+        differs=confirmed.differs,
+        reference_trusted=confirmed.trusted,
+    )
+
+
+def _space(
+    start: Design | None, cues: int | None, outcomes: int | None, trials: int | None, stages: int | None, fixed: bool
+) -> Space:
+    if start is None:
+        return Space.fresh(cues, outcomes, trials, stages, bool(fixed))
+    if cues is not None or outcomes is not None:
+        name = argument("outcomes" if cues is None else "cues", in_layout=False)
+        raise InputError(f"{argument('start')} gives the cues and outcomes, so leave out {name}, or list them in it")
+    return Space.around(start, trials, stages, bool(fixed))
+
+
+def _source(draft: Draft, space: Space, pair: Pair, confirmed: Confirmed) -> str:
+    names = f"{pair.learner.name} from {pair.rival.name}"
+    if not confirmed.differs:
+        return as_toml(draft, space, f"Not shown to tell {names}")
+    return as_toml(draft, space, f"Tells {names}", predicted_effects(draft, space, pair, confirmed))
+
+
+def _about_the_search(found: gaps.Gaps, confirmed: Confirmed) -> Iterator[Notice]:
+    """A surrogate that was wrong has led the search astray, though the confirmed gap is right."""
+    allowed = MARGIN + ERRORS * np.hypot(found.error[0], confirmed.gap.error)
+    if confirmed.trusted and not abs(found.gap[0] - confirmed.gap.mean) <= allowed:
+        yield Notice(
+            f"the search took this design's gap for {found.gap[0]:.3f}, but it is {confirmed.gap.mean:.3f}. Its "
+            "surrogate for an account was too rough, so it may well have missed a better design"
+        )
+
+
+def _inputs(pair: Pair, space: Space, start: Design | None) -> dict[str, Any]:
+    inputs: dict[str, Any] = {"vary": pair.vary}
+    for role, account in (("learner", pair.learner), ("against", pair.rival)):
+        spans = account.spans
+        fixed = {name: value for name, value in account.fixed.items() if name not in spans}
+        inputs |= {role: account.name, f"{role}_fixed": fixed, f"{role}_ranges": spans}
+    inputs |= {name: getattr(space, name) for name in ("cues", "outcomes", "trials", "stages", "fixed_order")}
+    return inputs | {"start": start and start.name, MISREAD: start.warnings if start else ()}
+
+
+def _arrays(pair: Pair, space: Space, tests: list[str], confirmed: Confirmed, curves: dict[str, Array]) -> xr.Dataset:
+    probability = np.stack([confirmed.learner.probability, confirmed.rival.probability])
+    labels = {
+        "account": [pair.learner.name, pair.rival.name],
+        "test": tests,
+        "outcome": space.outcomes,
+        "truth": curves,
+    }
+    return xr.Dataset(
+        {
+            "probability": (("account", "run", "test", "outcome"), probability),
+            "se": (("test", "outcome"), confirmed.error),
+            "power": (("truth", "people"), np.reshape(list(curves.values()), (len(curves), len(power.PEOPLE)))),
+        },
+        {name: np.array(list(each), str) for name, each in labels.items()}
+        | {"run": np.arange(1, confirmed.runs + 1), "people": power.PEOPLE},
+    )

@@ -1,0 +1,203 @@
+"""The result of a search for a design, in tables, words and figures."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from cuewise.comparisons.reports.page import Page
+from cuewise.comparisons.reports.result import Result
+from cuewise.comparisons.verdicts.rules import MARGIN
+from cuewise.comparisons.workbench.discrimination import discrimination_plots
+from cuewise.comparisons.workbench.discrimination.power import EXPERIMENTS, PEOPLE, WANTED
+from cuewise.generative.designs.design import Design
+from cuewise.generative.errors import InputError, argument, unknown
+from cuewise.generative.readers.load_design import parse_design
+
+NAME = "design"
+KNOWN_COLUMNS = ["design", "is_start", "trials", "gap", "se", "test", "left_out"]
+
+
+class Discrimination(Result):
+    """The design that best told two accounts apart, as `discriminate` returns it."""
+
+    command = "discriminate"
+
+    @property
+    def design(self) -> Design:
+        """The design, which every other function takes. `save` writes it as `design.toml`."""
+        return parse_design(self._results["design_source"], NAME)
+
+    @property
+    def gap(self) -> float | None:
+        """The largest difference in a mean choice probability, on fresh orders; None if a reference is untrusted."""
+        return self.summary["gap"]
+
+    @property
+    def differs(self) -> bool:
+        """Whether the gap is confirmed to be over .02."""
+        return self.summary["differs"]
+
+    @property
+    def people_needed(self) -> int | None:
+        """How many people give 80% power on every curve; None if there is no difference, or 10,000 are too few."""
+        needed = list(self._results["people_needed"].values())
+        return max(needed) if needed and None not in needed else None
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """Each account's mean probability of each outcome on each test, and their difference."""
+        learner, against = self.data["probability"].mean("run").drop_vars("account")
+        columns = {"learner": learner, "against": against, "difference": learner - against}
+        table = self.data[["se"]].assign(columns).to_dataframe(["test", "outcome"])[[*columns, "se"]].reset_index()
+        possible = self.design.stages[self.design.groups[0]][-1].possible
+        return table[table["outcome"].isin(possible)].reset_index(drop=True)
+
+    @property
+    def power(self) -> pd.DataFrame:
+        """The share of simulated experiments with strong evidence for the `truth`, at each number of `people`."""
+        table = self.data["power"].to_dataframe().dropna().reset_index()
+        return table.assign(se=np.sqrt(table["power"] * (1 - table["power"]) / EXPERIMENTS))
+
+    @property
+    def designs(self) -> pd.DataFrame:
+        """The gaps of the built-in designs and of the start, or why one was left out."""
+        return pd.DataFrame(self._results["designs"], columns=KNOWN_COLUMNS).astype({"gap": float, "se": float})
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"predictions": self.predictions, "power": self.power, "designs": self.designs}
+
+    def plot(self, what: str = "predictions") -> Figure:
+        """Draw the result.
+
+        Args:
+            what: "predictions" or "power".
+
+        Returns:
+            A matplotlib figure.
+
+        Raises:
+            InputError: If there is no such figure.
+        """
+        if what not in ("predictions", "power"):
+            raise unknown("figure", what, ("predictions", "power"))
+        if what == "predictions":
+            return discrimination_plots.predictions(self.predictions, self._names)
+        if not self.differs:
+            raise InputError("no difference was confirmed, so there is no power to draw")
+        return discrimination_plots.power(self.power)
+
+    @property
+    def _results(self) -> dict[str, Any]:
+        return self.summary["results"]
+
+    @property
+    def _inputs(self) -> dict[str, Any]:
+        return self.summary["inputs"]
+
+    @property
+    def _names(self) -> dict[str, str]:
+        return {role: self._inputs[role] for role in ("learner", "against")}
+
+    def _title(self) -> str:
+        return "A design to tell {learner} from {against}".format_map(self._names)
+
+    def _answer(self) -> list[str]:
+        searched = f"This one scored up to {self._inputs['evaluations']:,} designs"
+        if self.gap is None:
+            return ["No gap is given, because the reference is untrusted. Nor can the predictions below be relied on."]
+        if self.differs:
+            better = f"A search proves nothing. {searched}, and there may be a better one."
+            return [self._about_gap(), *self._about_ranges(), self._about_power(), *self._about_others(), better]
+        return [
+            f"No difference was found: the best design's gap is {self.gap:.3f} (standard error "
+            f"{self._results['se']:.3f}), which is not clearly over {MARGIN:g}.",
+            *self._about_ranges(),
+            f"A search proves nothing. {searched}; another design, or other parameters, may still show a difference.",
+        ]
+
+    def _about_gap(self) -> str:
+        results = self._results
+        row = self.predictions.set_index(["test", "outcome"]).loc[results["test"], results["outcome"]]
+        runs = "runs" if self._inputs["fixed_order"] else "orders"
+        where = f"on {results['runs']} fresh {runs}" if results["runs"] > 1 else "on its one order"
+        reference = f", with the reference by {results['reference']}" if results["reference"] else ""
+        has_orders = results["runs"] > 1 and not self._inputs["fixed_order"] and results["listed_gap"] is not None
+        return (
+            f"The gap is {self.gap:.3f} (standard error {results['se']:.3f}), confirmed {where}{reference}. On the "
+            f"test {results['test']}, {self._inputs['learner']} chooses {results['outcome']} with probability "
+            f"{row['learner']:.3f}, and {self._inputs['against']} with {row['against']:.3f}."
+        ) + (f" In the listed order the gap is {results['listed_gap']:.3f}." if has_orders else "")
+
+    def _about_ranges(self) -> list[str]:
+        if not self._inputs["vary"]:
+            caveat = (
+                "That is at these parameters only: at others, one account may mimic the other. For a difference that "
+                f"an experiment can use, give {argument('vary')} or {argument('from_fit')}."
+            )
+            return [caveat] if self.differs else []
+        settings = self._results["settings"]
+        words = {
+            "learner": f"That is the least over {settings} settings of {self._inputs['learner']}, which came at ",
+            "against": f"Of the values that were tried (others may close the gap), {self._inputs['against']} came "
+            "closest at ",
+        }
+        return [
+            opening + ", ".join(f"{name} = {self._results['parameters'][role][name]:.4g}" for name in spans) + "."
+            for role, opening in words.items()
+            if (spans := self._inputs[f"{role}_ranges"])
+        ]
+
+    def _about_power(self) -> str:
+        needed = [
+            f"{f'over {PEOPLE[-1]:,}' if people is None else f'{people:,}'} if they follow {truth}"
+            for truth, people in self._results["people_needed"].items()
+        ]
+        return f"People needed for {WANTED:.0%} power, from the tests alone: {', and '.join(needed)}."
+
+    def _about_others(self) -> list[str]:
+        measured = self.designs.dropna(subset="gap")
+        most = "at most " if self._inputs["vary"] else ""
+        lines = [
+            f"The start, {row.design}, gives {most}{row.gap:.3f}." for row in measured.itertuples() if row.is_start
+        ]
+        if len(others := measured[~measured["is_start"].astype(bool)]):
+            best = others.iloc[0]
+            lines.append(
+                f"The best of {len(others)} built-in designs, {best['design']}, gives {most}{best['gap']:.3f}."
+            )
+        return lines
+
+    def _main_tables(self, page: Page) -> None:
+        page.code(self.design.table())
+        page.table(self.predictions.rename(columns=self._names))
+
+    def _sections(self, page: Page) -> None:
+        page.heading("Predictions")
+        page.figure("predictions", self.plot(), "Each account's choices on the tests, averaged over orders.", pdf=True)
+        if self.differs:
+            page.heading("Power")
+            other = "the other at its best" if self._inputs["vary"] else "the other"
+            caption = (
+                f"The share of {EXPERIMENTS:,} simulated experiments in which the answers to the tests are 20 times "
+                f"likelier under the account that people follow than under {other}."
+            )
+            page.figure("power", self.plot("power"), caption, pdf=True)
+        if len(self.designs):
+            page.heading("Other designs, on the same measure")
+            page.table(self.designs.drop(columns="is_start"))
+            page.text(self._about_the_table())
+        page.heading("design.toml")
+        page.code(self._results["design_source"])
+
+    def _about_the_table(self) -> str:
+        text = "These gaps are from a few orders, and a posterior's are by its surrogate."
+        if self._inputs["vary"]:
+            text += " They are upper bounds: the learner is at one setting, and the other account tried only briefly."
+        return text
+
+    def _write_report(self, folder: Path) -> None:
+        (folder / f"{NAME}.toml").write_text(self._results["design_source"], "utf-8")
+        super()._write_report(folder)

@@ -1,0 +1,127 @@
+"""A learner as it is fitted: which of its parameters are free, and the values of the rest.
+
+>>> (candidate,) = candidates("rescorla-wagner", {"response_scale": 2}, lapse=True)
+>>> candidate.names, candidate.fixed
+(('rate', 'lapse'), {'response_scale': 2.0})
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cuewise.comparisons.space import ParameterSpace, Ranges, by_learner, ranged
+from cuewise.comparisons.workbench.fitting.responses import rating_parameters
+from cuewise.generative.arguments import by_name, several
+from cuewise.generative.errors import InputError, argument
+from cuewise.generative.parameters import Parameter, Values, resolve
+from cuewise.generative.people import MISSED, People
+from cuewise.generative.trials import Trials
+from cuewise.inference.jax_helpers import ANY_KEY
+from cuewise.inference.learner import Learner
+from cuewise.inference.registry import find_learner
+from cuewise.inference.response import RESPONSE_SCALE
+from cuewise.inference.runner import run
+
+LAPSE = Parameter("lapse", 0.0, "the share of responses that are pure guesses", "[0, 1]", (0.001, 0.5), scale="log")
+MATCHING_SCALE = replace(RESPONSE_SCALE, default=1.0)
+RUNS = Parameter(
+    "runs", 8, "the runs of a random learner over which its choices are averaged", "[1, 1000]", static=True
+)
+GUESSING = "guessing"
+
+
+class Candidate(ParameterSpace):
+    """A learner's parameter space, with what fitting adds to it."""
+
+    @property
+    def smooth(self) -> bool:
+        """Whether gradients can be trusted to lead anywhere."""
+        return self.learner.differentiable
+
+    @property
+    def runs(self) -> int:
+        """How many runs its choices are averaged over. A learner's own `runs` serves only if it is such a count."""
+        if not self.learner.random:
+            return 1
+        runs = self.fixed.get(RUNS.name)
+        return runs if isinstance(runs, int) and runs > 0 else int(RUNS.default)
+
+    def lapses(self, trials: Trials) -> bool:
+        """Whether to mix in guesses: if there is a `lapse`, and the learner's predictions do not already reflect it."""
+        if not isinstance(self.defaults.get(LAPSE.name), float):
+            return False
+
+        if LAPSE in _added_by_fitting(self.learner):
+            return True
+        values = self.defaults | {LAPSE.name: np.array([[0.1], [0.2]])}
+        keys = np.tile(ANY_KEY, (len(trials.cues), 1))
+        lower, higher = run(self.learner, values, trials, keys, ("prediction",))["prediction"]
+        return np.array_equal(lower, higher, equal_nan=True)
+
+
+def candidates(
+    learners: str | Learner | Sequence[str | Learner],
+    parameters: Values | None = None,
+    *,
+    search: Ranges | None = None,
+    lapse: bool = False,
+    scale_responses: bool = False,
+    people: People | None = None,
+) -> list[Candidate]:
+    """NAME in `parameters` fixes that parameter in each learner that has it, and LEARNER.NAME in one.
+
+    The `people` decide which kinds of response need parameters; without them, it is choices.
+    """
+    found = [find_learner(each) for each in several("learner", learners)]
+    names = [each.name for each in found]
+    if not found:
+        raise InputError("name at least one learner")
+    for name in names:
+        if [*names, GUESSING].count(name) > 1:
+            raise InputError(f"two of the learners are called {name!r}; each needs its own name")
+
+    of_ratings = rating_parameters(*people.ratings.span) if people and people.ratings else ()
+    has_choices = people is None or (people.responses != MISSED).any()
+    if not has_choices and (lapse or scale_responses):
+        raise InputError(f"{argument('lapse' if lapse else 'scale_responses')} applies to choices, and there are none")
+    idle = () if has_choices else (RESPONSE_SCALE.name,)
+
+    declared = {each.name: (*each.parameters, *_added_by_fitting(each, of_ratings)) for each in found}
+    is_asked_for = {LAPSE: lapse, MATCHING_SCALE: scale_responses} | dict.fromkeys(of_ratings, True)
+    chosen = []
+    for learner, given in zip(found, by_learner(by_name("parameters", parameters), declared), strict=True):
+        added = (each for each in _added_by_fitting(learner, of_ratings) if is_asked_for.get(each))
+        wanted = (each for each in (*learner.parameters, *added) if each.search)
+        free = {each.name: each for each in wanted if each.name not in (*given, *idle)}
+        values = resolve(declared[learner.name], given, learner.name)
+        fixed = {name: value for name, value in values.items() if name not in free}
+        if LAPSE in _added_by_fitting(learner) and fixed.get(LAPSE.name) == 0:
+            del fixed[LAPSE.name]  # so that it is neither computed nor listed
+        chosen.append(Candidate(learner, tuple(free.values()), fixed))
+    return with_ranges(chosen, search, keep_scale=True)
+
+
+def with_ranges(chosen: list[Candidate], ranges: Ranges | None, keep_scale: bool = False) -> list[Candidate]:
+    """The candidates, with these (low, high) as the search ranges of free parameters, named as for fixing them."""
+    shares = by_learner(by_name("search", ranges), {each.name: each.free for each in chosen}, "fitted parameter")
+    changed = []
+    for candidate, own_ranges in zip(chosen, shares, strict=True):
+        new = {each.name: each for each in ranged(candidate.name, candidate.free, own_ranges, keep_scale=keep_scale)}
+        changed.append(replace(candidate, free=tuple(new.get(each.name, each) for each in candidate.free)))
+    return changed
+
+
+def candidate_inputs(chosen: Sequence[Candidate]) -> dict[str, dict]:
+    """What a summary records of the learners, by LEARNER.NAME."""
+    return {
+        "fitted": {f"{each.name}.{name}": span for each in chosen for name, span in each.spans.items()},
+        "fixed": {f"{each.name}.{name}": value for each in chosen for name, value in each.fixed.items()},
+    }
+
+
+def _added_by_fitting(learner: Learner, of_ratings: Sequence[Parameter] = ()) -> list[Parameter]:
+    """The parameters that fitting adds to the learner's own."""
+    own = {each.name for each in learner.parameters}
+    added = (MATCHING_SCALE, LAPSE, RUNS) if learner.random else (MATCHING_SCALE, LAPSE)
+    return [each for each in (*added, *of_ratings) if each.name not in own]

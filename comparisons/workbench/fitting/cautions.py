@@ -1,0 +1,165 @@
+"""Everything that should be known before a fit's numbers are used. What holds for several learners is said once."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from cuewise.comparisons.notices import Notice
+from cuewise.comparisons.workbench.fitting import divergence, guessing, identifiability
+from cuewise.comparisons.workbench.fitting.candidates import GUESSING, Candidate
+from cuewise.comparisons.workbench.fitting.cohorts import Crowd
+from cuewise.comparisons.workbench.fitting.hierarchical import sampling
+from cuewise.comparisons.workbench.fitting.hierarchical.loo import LeftOut, largest_k
+from cuewise.comparisons.workbench.fitting.hierarchical.refine_grid import MAX_ERROR
+from cuewise.comparisons.workbench.fitting.tasks import Fitted
+from cuewise.generative.errors import InputError, argument
+from cuewise.generative.people import People
+from cuewise.generative.trials import Array
+from cuewise.inference.reference.diagnostics import MAX_RHAT, MIN_ESS
+
+CLEARLY = 3  # standard errors by which people must beat guessing
+
+type Pairs = Sequence[tuple[Candidate, Fitted]]
+
+
+def of_fits(pairs: Pairs, people: People, method: str, seed: int) -> list[Notice]:
+    """The warnings about these learners' fits, the gravest first."""
+    found = [caution for pair in pairs for caution in failures(*pair, people, seed)]
+    learners = [(candidate, fitted) for candidate, fitted in pairs if candidate.name != GUESSING]
+    found += [caution for pair in learners for caution in _of_learner(*pair, people)]
+    trade_offs = [text for each, fitted in learners for text in identifiability.find(each, fitted.probe).notices]
+    return [*found, *trade_offs, *_on_bounds(learners, people, method), *_silent(people)]
+
+
+def failures(candidate: Candidate, fitted: Fitted, people: People, seed: int) -> Iterator[Notice]:
+    """Where the computation itself fell short."""
+    found = fitted.people.estimates
+    crowd = Crowd.from_people(people)
+    if fitted.diverged.any():
+        advice = divergence.advice(candidate, crowd.of(np.flatnonzero(fitted.diverged)), seed)
+        text = f"its predictions grow without limit, so it has diverged and is not ranked. {advice}"
+        yield Notice(text, where=_whose(candidate, people, fitted.diverged))
+    if fitted.posterior and fitted.left_out:
+        yield from _of_sampling(candidate, fitted.posterior, fitted.left_out, people)
+    elif (lost := people.observed.answered.any(1) & ~found.converged & ~fitted.diverged).any():
+        text = (
+            "the search did not converge, since its best fit was not found again from another start. There may be a "
+            f"better one; try more {argument('starts')}"
+        )
+        yield Notice(text, where=_whose(candidate, people, lost))
+    for person in np.flatnonzero(~fitted.diverged).tolist():  # the learner's own check, which a search may have left
+        values = candidate.fixed | dict(zip(candidate.names, found.value[person], strict=True))
+        try:
+            candidate.learner.check(values, crowd.own_trials(person))
+        except InputError as error:
+            yield Notice(str(error), where=f"{candidate.name}, at the estimates for participant {people.ids[person]!r}")
+            return
+
+
+def _of_sampling(
+    candidate: Candidate, posterior: sampling.HierarchicalDraws, left_out: LeftOut, people: People
+) -> Iterator[Notice]:
+    if not posterior.mixed:
+        yield Notice(
+            f"the sampler has not converged, so do not use this fit. R-hat reaches {posterior.rhat.max():.3f} "
+            f"(it should be under {MAX_RHAT}), the least ESS is {posterior.least_ess:.0f} (it should be "
+            f"{MIN_ESS}), and there are {posterior.diverging.sum()} divergences. "
+            f"Raise {argument('draws')}, or fix a parameter with {argument('parameters')}",
+            where=candidate.name,
+        )
+    if not posterior.error <= MAX_ERROR:
+        yield Notice(
+            "integrating over people has not converged, so the group's estimates may be off by "
+            f"{posterior.error:.2f} of their standard deviations (the aim is {MAX_ERROR}). "
+            f"Fix a parameter with {argument('parameters')}",
+            where=candidate.name,
+        )
+    if (coarse := posterior.personal_error > MAX_ERROR).any():
+        yield Notice(
+            "the estimates are rough, as the grid is too coarse for them", where=_whose(candidate, people, coarse)
+        )
+    if high := int(left_out.unreliable.sum()):
+        yield Notice(
+            "LOO is unreliable, since the weights are uneven and Pareto k exceeds "
+            f"{largest_k(posterior.diverging.size):.2f}",
+            where=f"{candidate.name}, for {high:,} of the responses",
+        )
+
+
+def _of_learner(candidate: Candidate, fitted: Fitted, people: People) -> Iterator[Notice]:
+    answered = people.observed.answered.any(1)
+    for name, raised in fitted.people.raised.items():
+        if (raised & answered).any():
+            yield Notice(candidate.learner.cautions[name], where=_whose(candidate, people, raised & answered))
+    if candidate.learner.random and not fitted.diverged.any():
+        yield Notice(
+            f"it is random, so its choices were averaged over {candidate.runs} runs. Its log-likelihood is "
+            f"{fitted.people.pointwise.sum():.2f} with those, and {fitted.people.with_fresh_runs.sum():.2f} "
+            f"with fresh ones; if that difference matters, raise runs with {argument('parameters')}",
+            where=candidate.name,
+        )
+
+
+def _on_bounds(pairs: Pairs, people: People, method: str) -> Iterator[Notice]:
+    """One warning, which gives the first parameter in full and counts the people for the others."""
+    answered = people.observed.answered.any(1)
+    found = [
+        (candidate.name, parameter, chosen)
+        for candidate, fitted in pairs
+        for parameter, chosen in zip(candidate.free, fitted.people.estimates.on_bound.T & answered, strict=True)
+        if chosen.any()
+    ]
+    if not found:
+        return
+    (learner, first, chosen), *rest = found
+    text = (
+        f"{learner}: {first.name} is on a bound of its search range ({first.from_unit(0):g} to {first.from_unit(1):g})"
+    )
+    if method != "pooled":
+        text += f" for {_name_people(people, chosen)}"
+    others: dict[str, list[str]] = {}
+    for learner, parameter, chosen in rest:
+        others.setdefault(learner, []).append(
+            parameter.name if method == "pooled" else f"{parameter.name} ({chosen.sum()})"
+        )
+    if others:
+        text += ". Likewise " + "; ".join(f"{learner}'s {', '.join(names)}" for learner, names in others.items())
+    yield Notice(text)
+
+
+def _silent(people: People) -> Iterator[Notice]:
+    if (never := ~people.observed.answered.any(1)).any():
+        yield Notice(f"there are no responses from {_name_people(people, never)}; they add nothing to any score")
+
+
+def of_reading(ranking: pd.DataFrame, people: People, method: str) -> Iterator[str]:
+    """The doubt that is due if the people beat guessing and no learner does, even by the milder criterion.
+
+    People who are only a little better than chance are no cause: a learner that knew their accuracy must have gained
+    enough log-likelihood from it to pay for its parameters.
+    """
+    scores = ranking.set_index("learner")
+    learners = scores.drop(GUESSING)
+    merit = scores["elpd_loo"] if method == "hierarchical" else -scores["aic"]
+    if learners.empty or merit.drop(GUESSING).max() > merit[GUESSING] + 1e-6:
+        return
+    sets = 1 if method == "pooled" else people.observed.answered.any(1).sum()
+    charge = 2 * sets * (learners["parameters"].min() - scores["parameters"][GUESSING])
+    if (foresight := guessing.foresight(people)) > np.sqrt(CLEARLY**2 + max(charge, 0)):
+        yield (
+            f"the table is probably misread. No learner beats guessing, and yet the people do, by {foresight:.1f} "
+            "standard errors. Check the cues, the outcomes and the order of the trials in what was read; if they are "
+            "right, then these learners, with these parameters, cannot learn this task"
+        )
+
+
+def _whose(candidate: Candidate, people: People, chosen: Array) -> str:
+    return f"{candidate.name}, for {_name_people(people, chosen)}"
+
+
+def _name_people(people: People, chosen: Array) -> str:
+    """How many people are `chosen`, and the first few."""
+    ids = [people.ids[index] for index in np.flatnonzero(chosen)]
+    shown = [*ids[:3], "..."] if len(ids) > 3 else ids
+    return f"{len(ids)} of {len(people.ids)} people ({', '.join(shown)})"

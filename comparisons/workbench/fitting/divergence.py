@@ -1,0 +1,34 @@
+"""What to tell someone whose learner diverges wherever the search looks.
+
+The usual cause is large cues. An update grows with the square of the cues, so a learning rate must shrink by as much.
+No learner says which parameter is its rate, so each is tried, and a range is advised only if it works.
+"""
+
+import numpy as np
+
+from cuewise.comparisons.workbench.fitting.candidates import Candidate
+from cuewise.comparisons.workbench.fitting.cohorts import Crowd
+from cuewise.comparisons.workbench.fitting.likelihood import Likelihood
+from cuewise.generative.errors import argument
+
+RESCALE = "rescale the cues and outcomes to about 1"
+
+
+def advice(candidate: Candidate, crowd: Crowd, seed: int) -> str:
+    """What would keep the learner from diverging for these people."""
+    likelihood = Likelihood(candidate, crowd.trials, crowd.observed, seed, crowd.columns)
+    factor = 10.0 ** -np.ceil(np.log10(max((crowd.trials.cues**2).sum(-1).max() / 2, 10)))
+    for index, each in enumerate(candidate.free):
+        low, high = (float(f"{factor * each.from_unit(end):.2g}") for end in (0, 1))
+        free = candidate.from_unit(np.full((len(likelihood.everyone), len(candidate.free)), 0.5))
+        free[:, index] *= factor
+        if low > 0 and np.isfinite(likelihood.report(free).pointwise).all():
+            lower = argument("search", {f"{candidate.name}.{each.name}": (low, high)})
+            return f"Lower the range of {each.name}, as with {lower}; or {RESCALE}"
+    declared = candidate.learner.declared
+    changed = [name for name, value in candidate.fixed.items() if name in declared and value != declared[name].default]
+    if changed:
+        return f"Give {', '.join(changed)} less extreme values, or {RESCALE}"
+    if candidate.free:
+        return f"Try other ranges with {argument('search')}, or {RESCALE}"
+    return RESCALE.capitalize()

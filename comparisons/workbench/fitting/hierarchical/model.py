@@ -1,0 +1,36 @@
+"""The hierarchical model, in NumPyro: people differ, and each one learns as the learner does.
+
+For each free parameter a person has a score on the real line. Φ(score), from 0 to 1, is their place along its
+search range, so a standard normal score is spread evenly over that range.
+
+    centre ~ Normal(0, 0.7)
+    spread ~ LogNormal(log 0.7, 0.5)
+    score  ~ Normal(centre, spread)
+    each response ~ the choice or rating that the learner expects, given that person's parameters
+"""
+
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+from numpyro.distributions import LogNormal, Normal
+
+from cuewise.comparisons.workbench.fitting.likelihood import Likelihood
+from cuewise.generative.trials import Array
+
+CENTRE = (0.0, 0.7)  # the mean and sd of each prior
+LOG_SPREAD = (np.log(0.7), 0.5)
+
+
+def group(count: int) -> tuple[Array, Array]:
+    with numpyro.plate("parameters", count):
+        return numpyro.sample("centre", Normal(*CENTRE)), numpyro.sample("spread", LogNormal(*LOG_SPREAD))
+
+
+def hierarchical_model(likelihood: Likelihood) -> None:
+    """NUTS can sample this as it stands, for a few people. `hierarchy` integrates the people out first."""
+    declared = likelihood.candidate.free
+    centre, spread = group(len(declared))
+    with numpyro.plate("people", len(likelihood.everyone)):
+        place = Normal().cdf(numpyro.sample("score", Normal(centre, spread).to_event(1)))
+        free = jnp.stack([each.from_unit(place[:, index]) for index, each in enumerate(declared)], 1)
+    numpyro.factor("responses", likelihood.traceable_total(free))

@@ -1,0 +1,133 @@
+"""Maximum likelihood, for each person or for all together, within the parameters' search ranges.
+
+Intervals come from the profile likelihood: they hold the values of a parameter at which the others can still bring
+the log-likelihood within 1.92 of its maximum. Intervals from the curvature at the top would be far too narrow
+for someone who is nearly guessing.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from cuewise.comparisons.progress import progress
+from cuewise.comparisons.workbench.fitting import bootstrap
+from cuewise.comparisons.workbench.fitting.likelihood import Likelihood
+from cuewise.comparisons.workbench.fitting.optimisers import ROUGH, Maximum
+from cuewise.comparisons.workbench.fitting.search import SAME, Search
+from cuewise.comparisons.workbench.fitting.surface import Surface
+from cuewise.generative.errors import argument
+from cuewise.generative.trials import Array
+
+LEVEL = 0.95
+EDGE = ndtri((1 + LEVEL) / 2)  # of an interval, where √(2 · the fall in the log-likelihood) reaches this
+
+
+class Estimates(NamedTuple):
+    """Each person's free parameters (person, parameter), with a 95% interval."""
+
+    value: Array
+    low: Array
+    high: Array
+    on_bound: Array
+    converged: Array  # (person,)
+
+
+def maximise(
+    likelihood: Likelihood, pooled: bool, starts: int | None, seed: int, resamples: Array | None = None
+) -> tuple[Estimates, Array | None]:
+    """Each person's estimates, which they share if `pooled`; and those (resample, parameter) of any `resamples`.
+
+    With resamples, it is they that give the intervals, so there is no profile.
+    """
+    candidate = likelihood.candidate
+    people = len(likelihood.everyone)
+    counts = np.ones((1, people)) if pooled else np.eye(people)
+    ends = np.full((2, len(counts), len(candidate.free)), np.nan)
+    resampled = None
+    advice = f"fix a parameter with {argument('parameters')}"
+    with progress(f"fitting {candidate.name}", 2 * len(counts), "stage", advice, even=False) as done:
+        search = Search(Surface(likelihood, counts, partial(done, 0)), starts, seed)
+        search.run(done)
+        if resamples is not None:
+            surface = search.surface._replace(counts=resamples)
+            resampled = candidate.from_unit(bootstrap.refit(surface, search.places[:, 0], seed))
+        elif not candidate.learner.random:  # whose likelihood is too noisy to say where an interval ends
+            ends = _intervals(search)
+        done(len(counts))
+    found = Estimates(
+        value=candidate.from_unit(search.best),
+        low=candidate.from_unit(ends[0]),
+        high=candidate.from_unit(ends[1]),
+        on_bound=abs(search.best - 0.5) > 0.5 - 1e-6,
+        converged=search.converged,
+    )
+    return Estimates(*(part[counts.argmax(0)] for part in found)), resampled
+
+
+def _intervals(search: Search) -> Array:
+    """The ends (side, party, parameter). A profile may come upon a higher peak, and then starts again from that."""
+    ends = np.zeros((2, *search.best.shape))
+    parties = search.everyone[np.isfinite(search.top)]  # the others have diverged
+    while len(parties):
+        surface = search.surface._replace(counts=search.surface.counts[parties])
+        ends[:, parties], highest = _profile(surface, search.places[:, parties], search.values[:, parties])
+        is_higher = highest.value > search.top[parties] + SAME
+        if len(parties := parties[is_higher]):
+            search.move_to(highest.position[is_higher], parties)
+    return ends
+
+
+def _profile(surface: Surface, places: Array, values: Array) -> tuple[Array, Maximum]:
+    """The ends (side, party, parameter) of the intervals, given the `values` at some `places` (place, party, ...).
+
+    Each end starts from the outermost place that is known to be inside, which may be on another hill. The bound is
+    tried next, and then the gap between inside and outside is closed by interpolation. Each party's highest place on
+    the way is returned too.
+    """
+    # There is a lane for each end, of each party's interval, for each parameter.
+    shape = (2, *places.shape[1:])
+    side, party, parameter = (index.ravel() for index in np.indices(shape))
+    moving = np.arange(len(side))
+    held = np.eye(shape[-1], dtype=bool)[parameter]
+    top = np.nan_to_num(values.max(0), neginf=0)
+
+    def depth_of(value: Array, party: Array) -> Array:
+        """√(2 · the fall from the top), which is about linear in a parameter, and so suits interpolation."""
+        return np.sqrt(2 * np.clip(top[party] - value, 0, 1e4))
+
+    depths = depth_of(values[:, party], party)
+    outwards = (2 * side - 1) * places[:, party, parameter]
+    outermost = np.where(depths <= EDGE, outwards, -np.inf).argmax(0)
+    inside = places[outermost, party]
+    inside_depth = depths[outermost, moving]
+    end = side.astype(float)
+    outside = end.copy()
+    outside_depth = np.zeros(len(side))
+    highest = Maximum(np.zeros(shape[1:]), np.full(shape[1], -np.inf))
+
+    for _ in range(16):
+        # Hold the parameter at the supposed end, and let the others do their best.
+        start = np.where(held[moving], end[moving, None], inside[moving])
+        found = surface.ascend(start, party[moving], ROUGH, held[moving])
+        np.maximum.at(highest.value, party[moving], found.value)
+        is_highest = found.value == highest.value[party[moving]]
+        highest.position[party[moving[is_highest]]] = found.position[is_highest]
+        depth = depth_of(found.value, party[moving])
+
+        within = depth <= EDGE
+        inside[moving[within]] = found.position[within]
+        inside_depth[moving[within]] = depth[within]
+        outside[moving[~within]] = end[moving[~within]]
+        outside_depth[moving[~within]] = depth[~within]
+
+        near = inside[held][moving]
+        gap = outside[moving] - near
+        unsettled = (abs(depth - EDGE) > 0.01) & (abs(gap) > 1e-4)
+        moving = moving[unsettled]
+        if not len(moving):
+            break
+        share = (EDGE - inside_depth[moving]) / (outside_depth - inside_depth)[moving].clip(1e-9)
+        end[moving] = near[unsettled] + gap[unsettled] * np.clip(share, 0.1, 0.9)
+    return end.reshape(shape), highest

@@ -1,1 +1,0 @@
-"""The shared-variance posterior, by MCMC (`gibbs.py`) and by quadrature."""

@@ -1,0 +1,33 @@
+from .comparisons.catalogue import catalogue as catalogue
+from .comparisons.catalogue import show as show
+from .comparisons.checking.calibrate import calibrate as calibrate
+from .comparisons.checking.check import check as check
+from .comparisons.parameter_space.adequacy import adequacy as adequacy
+from .comparisons.parameter_space.adequacy_result import Adequacy as Adequacy
+from .comparisons.parameter_space.sweep import sweep as sweep
+from .comparisons.parameter_space.sweep_result import Sweep as Sweep
+from .comparisons.replication.replicate import Replication as Replication
+from .comparisons.replication.replicate import replicate as replicate
+from .comparisons.reports.result import load as load
+from .comparisons.trial_by_trial.compare import compare as compare
+from .comparisons.trial_by_trial.comparison_result import Comparison as Comparison
+from .comparisons.trial_by_trial.simulate import simulate as simulate
+from .comparisons.trial_by_trial.simulation_result import Simulation as Simulation
+from .comparisons.workbench.benchmark.benchmark import benchmark as benchmark
+from .comparisons.workbench.benchmark.benchmark_result import Benchmark as Benchmark
+from .comparisons.workbench.discrimination.discriminate import discriminate as discriminate
+from .comparisons.workbench.discrimination.discrimination_result import Discrimination as Discrimination
+from .comparisons.workbench.fitting.fit import fit as fit
+from .comparisons.workbench.fitting.fit_result import Fit as Fit
+from .comparisons.workbench.fitting.recover import recover as recover
+from .comparisons.workbench.fitting.recovery_result import Recovery as Recovery
+from .explorer.server import explore as explore
+from .generative.designs.design import Design as Design
+from .generative.errors import CuewiseWarning as CuewiseWarning
+from .generative.errors import InputError as InputError
+from .generative.readers.layout import Layout as Layout
+from .generative.readers.load_design import load_design as load_design
+from .generative.readers.load_design import parse_design as parse_design
+from .generative.readers.load_people import load_people as load_people
+
+__version__: str
