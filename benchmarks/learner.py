@@ -4,8 +4,8 @@ import numpy as np
 from timing import report, seconds
 
 import cuewise
-from cuewise.generative.trials import Trials
-from cuewise.inference.runner import run_sets
+from cuewise.generative.trials import Trials, stack
+from cuewise.inference.runner import run
 from cuewise.inference.shared_variance.derived_attention import BAYESIAN_DERIVED_ATTENTION as LEARNER
 
 SETS, SAMPLE = 10_000, 100  # the loop is timed on a sample of the sets
@@ -37,7 +37,8 @@ def main() -> None:
     sets = {each.name: each.from_unit(rng.random(SETS)) for each in LEARNER.parameters if not each.static}
 
     def ours() -> np.ndarray:
-        return run_sets(LEARNER, LEARNER.values() | sets, trials, np.zeros(2, np.uint32))
+        values = LEARNER.values() | {name: value[:, None] for name, value in sets.items()}
+        return run(LEARNER, values, stack([trials]), np.zeros((1, 2), np.uint32), ("probability",))["probability"][:, 0]
 
     def loop() -> list[np.ndarray]:
         return [plain(trials, *values) for values in np.transpose(list(sets.values()))[:SAMPLE]]

@@ -11,6 +11,7 @@ from cuewise.generative.trials import stack
 from cuewise.inference import runner
 from cuewise.inference.jax_helpers import ANY_KEY, float64
 from cuewise.inference.registry import LEARNERS
+from cuewise.inference.validation import refuse_diverged
 
 
 def written(trials, **keys):
@@ -23,6 +24,13 @@ def listed(design):
     return cuewise.load_design(design).schedules("listed")[0].trials
 
 
+def contrast(claim, schedules):
+    """For each group, the weights (trial, outcome) on the probabilities that give a claim's size."""
+    return [
+        left - right for left, right in zip(claim.left.weights(schedules), claim.right.weights(schedules), strict=True)
+    ]
+
+
 def run(name, trials, **parameters):
     """The beliefs on each trial."""
     return jax.tree.map(lambda each: each[0], run_orders(name, [trials], **parameters))
@@ -30,7 +38,12 @@ def run(name, trials, **parameters):
 
 def run_orders(name, orders, **parameters):
     learner = LEARNERS[name]
-    return runner.run(learner, learner.values(parameters), stack(orders), np.tile(ANY_KEY, (len(orders), 1)))
+    values = learner.values(parameters)
+    for trials in orders:
+        learner.check(values, trials)
+    outputs = runner.run(learner, values, stack(orders), np.tile(ANY_KEY, (len(orders), 1)))
+    refuse_diverged(learner, values, outputs)
+    return outputs
 
 
 @float64

@@ -11,7 +11,8 @@ import cuewise
 from cuewise.cli import main
 from cuewise.comparisons.replication import paskewitz_jones, replicate
 from cuewise.comparisons.replication.findings import REPRODUCED
-from cuewise.comparisons.workbench.benchmark import pairing, report_parts, rows, search
+from cuewise.comparisons.space import ParameterSpace
+from cuewise.comparisons.workbench.benchmark import cell, parameter_search, report_parts, rows
 from cuewise.extending import Learner, Parameter
 from cuewise.generative.designs.phenomena import PHENOMENA
 from cuewise.inference.registry import LEARNERS
@@ -142,14 +143,14 @@ def test_effects_that_exclude_each_other_have_a_row_each():
 
 
 def test_the_best_set_raises_a_warning_only_if_it_must_and_then_says_so():
-    entrant = pairing.Entrant(FIXED, FIXED.values(), FIXED.parameters, 2, 64)
-    clean = search.Witness(np.array([0.25]), True, 0.1, ())
-    wild = search.Witness(np.array([0.75]), True, 0.1, ("overshoot",))
-    _, tied = rows._most_together(entrant, set(), [{"one": wild}, {"one": clean}])
-    _, ahead = rows._most_together(entrant, set(), [{"one": clean}, {"one": wild, "other": wild}])
+    space = ParameterSpace.of(FIXED, {})
+    clean = parameter_search.ParameterSet(np.array([0.25]), True, 0.1, ())
+    wild = parameter_search.ParameterSet(np.array([0.75]), True, 0.1, ("overshoot",))
+    _, tied = rows.most_together(space, set(), [{"one": wild}, {"one": clean}])
+    _, ahead = rows.most_together(space, set(), [{"one": clean}, {"one": wild, "other": wild}])
     assert (tied["parameters"], ahead["parameters"]) == ("x=0.25", "x=0.75")
-    (caution,) = rows.cautions([], {"tied": tied, "ahead": ahead})
-    assert "ahead shows the most together raises warnings: overshoot on 2" in caution
+    (notice,) = rows.notices([], {"tied": tied, "ahead": ahead})
+    assert "ahead shows the most together raises warnings: overshoot on 2" in notice.text
 
 
 def test_what_a_search_found_reruns_in_simulate(scored):
@@ -164,7 +165,7 @@ def test_a_set_that_was_only_lucky_on_the_guiding_orders_is_not_found(monkeypatc
         '[[stage]]\nrepeat = 3\ntrials = ["A -> 0.5 US | 0.5 -", "B -> 0.5 US | 0.5 -"]\n'
         '[[stage]]\ntrials = ["A?", "B?"]\neffects = ["US: A > B"]'
     )
-    monkeypatch.setattr(search, "promise", lambda pairing, points: np.ones(len(points)))
+    monkeypatch.setattr(parameter_search, "lower_bounds", lambda cell, points: np.ones(len(points)))
     found = cuewise.benchmark("kalman", phenomenon=design, samples=64, runs=20, references=False)
     assert found.scores["anywhere"].item() == "not-found" and found.scoreboard["together"].item() == 0
 
@@ -184,7 +185,7 @@ def test_a_search_takes_enough_orders_to_find_relative_validity_where_the_delta_
     learner = replace(FIXED, parameters=(omission,), init=LEARNERS["rescorla-wagner"].init, step=two_rates)
     given = {"phenomenon": "relative-validity", "runs": 20, "samples": 16, "references": False}
     assert cuewise.benchmark(learner, **given).scores["anywhere"].item() == "found"
-    monkeypatch.setattr(search, "MOST_FRESH", len(search.FRESH))
+    monkeypatch.setattr(parameter_search, "MOST_FRESH", 40)
     assert cuewise.benchmark(learner, **given).scores["anywhere"].item() == "not-found"
 
 
@@ -213,7 +214,7 @@ def test_runs_that_would_fill_the_memory_are_refused_before_any_is_made(monkeypa
     design = cuewise.parse_design(
         '[[stage]]\nrepeat = 20000\ntrials = ["A+", "B-"]\n[[stage]]\ntrials = ["A?", "B?"]\neffects = ["US: A > B"]'
     )
-    monkeypatch.setattr(pairing, "Claims", None)
+    monkeypatch.setattr(cell, "Claims", None)
     with pytest.raises(cuewise.InputError, match="give fewer runs"):
         cuewise.benchmark("kalman", phenomenon=design, runs=10000, samples=0)
 
@@ -272,7 +273,7 @@ def test_bad_requests_name_the_cause(given, message):
 def test_it_resumes_without_running_anything_again(scored, tmp_path, monkeypatch):
     given = {"phenomenon": list(map(known, CLAIMS)), "runs": 20, "samples": 64, "resume": tmp_path / "kept"}
     cuewise.benchmark(FIXED, **given)
-    monkeypatch.setattr(pairing, "_run", None)
+    monkeypatch.setattr("cuewise.inference.runner.run", None)
     pd.testing.assert_frame_equal(cuewise.benchmark(FIXED, **given).scores, scored.scores)
 
 

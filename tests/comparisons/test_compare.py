@@ -171,7 +171,7 @@ def test_more_draws_are_not_advised_where_they_would_not_fit(monkeypatch):
     options = {"at": [], "target_mcse": 1e-6, "max_draws": 2000}
     with pytest.warns(cuewise.CuewiseWarning, match="Try a larger max_draws"):
         cuewise.compare("overshadowing", **options)
-    monkeypatch.setattr("cuewise.comparisons.choices.draw_budget.HELD_DRAWS", 20_000)
+    monkeypatch.setattr("cuewise.comparisons.choices.draw_budget.MEMORY_SHARE", 8e-5)
     with pytest.warns(cuewise.CuewiseWarning, match="would not fit in memory"):
         cuewise.compare("overshadowing", **options)
 

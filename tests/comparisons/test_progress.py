@@ -70,5 +70,5 @@ def test_work_that_is_one_task_is_announced_too(label, command, monkeypatch, cap
 def test_a_long_run_in_stretches_equals_one_scan():
     learner = LEARNERS[RULE]
     with jax.enable_x64(True):
-        whole = runner.scan(learner, learner.values(), LONG.schedules()[0].trials, ANY_KEY)
+        _, whole = runner.scan(learner, learner.values(), LONG.schedules()[0].trials, ANY_KEY)
     np.testing.assert_allclose(cuewise.simulate(LONG, RULE).data["prediction"][0, 0], whole["prediction"], atol=1e-12)

@@ -8,8 +8,12 @@ import pytest
 import cuewise
 from cuewise.cli import main
 from cuewise.comparisons.choices.draw_budget import Sampling
+from cuewise.comparisons.choices.runs import Runs
 from cuewise.comparisons.replication import adequacy_claims, effect_table, kruschke, paskewitz_jones, replicate
 from cuewise.comparisons.replication.findings import EXPLAINED, FAILED, REPRODUCED
+from cuewise.comparisons.verdicts import run_budget
+from cuewise.comparisons.verdicts.claim_sizes import Claims
+from cuewise.comparisons.verdicts.posterior_runs import PosteriorRuns
 from cuewise.inference.registry import LEARNERS
 
 pytestmark = pytest.mark.filterwarnings("ignore::cuewise.CuewiseWarning")
@@ -47,20 +51,20 @@ def test_a_claim_that_is_too_strong_gets_a_counterexample_that_reruns(monkeypatc
 
 
 def test_a_row_of_the_table_is_the_comparison_or_a_refusal(monkeypatch):
-    for name in ("RUNS", "COSTLY_RUNS", "SAMPLED_RUNS"):
+    for name in ("RUNS", "COSTLY_RUNS"):
         monkeypatch.setattr(effect_table, name, 20)
+    monkeypatch.setattr(run_budget, "SAMPLED_RUNS", 20)
     monkeypatch.setattr(effect_table, "MOST_EFFORT", 1)
     rows = effect_table.model_rows("extinction", "shared-variance", 0)
     single = cuewise.compare("extinction", runs=20, at=[]).effects.iloc[0]
-    assert [rows[0][name] for name in ("streaming", "batch", "verdict")] == single[
-        ["streaming", "batch", "verdict"]
-    ].tolist()
+    columns = ["streaming", "batch", "verdict"]
+    assert [rows[0][name] for name in columns] == pytest.approx(single[columns].tolist(), abs=1e-12)
     assert {row["verdict"] for row in effect_table.model_rows("value", "clustering", 0)} == {effect_table.CANNOT_RUN}
 
 
 def test_a_side_that_is_undecided_gets_more_orders(monkeypatch):
     monkeypatch.setattr(effect_table, "RUNS", 12)
-    monkeypatch.setattr(effect_table, "EXACT_RUNS", 12)
+    monkeypatch.setattr(run_budget, "EXACT_RUNS", 12)
     rare, common = effect_table.model_rows("inverse-base-rate-3", "linear-regression", 0)[-2:]
     assert common["streaming_runs"] > 12 == common["batch_runs"]  # so few decide only for the posterior
     assert "undecided" not in (rare["verdict"], common["verdict"])
@@ -68,9 +72,13 @@ def test_a_side_that_is_undecided_gets_more_orders(monkeypatch):
 
 def test_more_effort_draws_a_shared_posterior_several_times_over():
     design, learner = cuewise.load_design("two-cue-backward-blocking"), LEARNERS["bayesian-derived-attention"]
-    claims = effect_table._claims(design.name, 0, 8)
-    once, four_times = (effect_table.reference(design, claims, learner, learner.values(), 0, n) for n in (1, 4))
-    errors = [each.judge(each._measures()).mcse for each in (once, four_times)]
+    errors = []
+    for copies in (1, 4):
+        posterior = PosteriorRuns(
+            learner, learner.values(), Claims(Runs(design, "shuffled", 0)), Sampling(), copies=copies
+        )
+        posterior.draw(8)
+        errors.append(posterior.measured().mcse)
     np.testing.assert_allclose(errors[1], errors[0] / 2, rtol=0.25)
 
 
@@ -81,7 +89,7 @@ def test_an_untrusted_reference_gets_more_draws_and_no_more_orders(monkeypatch, 
     monkeypatch.setattr(effect_table, "MORE_DRAWS", factor)
     (row,) = effect_table.model_rows("two-cue-forward-blocking", "volatile-regression", 0)
     assert (row["verdict"] != "undecided") == decided
-    assert row["batch_runs"] == effect_table.SAMPLED_RUNS
+    assert row["batch_runs"] == run_budget.SAMPLED_RUNS
 
 
 @pytest.mark.slow

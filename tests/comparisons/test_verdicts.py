@@ -16,12 +16,13 @@ from numpyro.distributions import Normal
 import cuewise
 from cuewise.cli import main
 from cuewise.comparisons.choices.draw_budget import Sampling
-from cuewise.comparisons.choices.of_learner import measure_runs
 from cuewise.comparisons.choices.of_posterior import References
+from cuewise.comparisons.choices.runs import Runs
 from cuewise.comparisons.trial_by_trial import chosen_trials
-from cuewise.comparisons.verdicts.claim_sizes import Claims, mean_sizes
-from cuewise.comparisons.verdicts.learner_runs import run_budget
+from cuewise.comparisons.verdicts.claim_sizes import Claims, Measured
+from cuewise.comparisons.verdicts.learner_runs import LearnerRuns
 from cuewise.comparisons.verdicts.rules import ClaimSize, effect_verdict, presence, together, verdict
+from cuewise.comparisons.verdicts.run_budget import RunBudget, run_budget
 from cuewise.extending import Draws, observe
 from cuewise.generative.trials import take
 from cuewise.inference.registry import LEARNERS
@@ -135,13 +136,15 @@ def test_runs_share_no_reference_where_order_matters_even_if_run_1_hides_that():
 
     design = cuewise.parse_design('[[stage]]\ntrials = ["3 A -> 0.7 I | 0.3 II"]' + TESTS.replace(', "B -> ?"', ""))
     seed = next(seed for seed in range(99) if design.schedules(seed=seed)[0].trials.outcomes[:3, 0].all())
-    claims = [Claims(design, design.schedules("shuffled", seed, run)) for run in range(1, 61)]
+    runs = Runs(design, "shuffled", seed)
     plain = LEARNERS["bayesian-regression"]
     distinct = []
     for declaration in (plain.model.declaration, recency):
         learner = replace(plain, model=replace(plain.model, declaration=declaration, samplers=()))
-        distinct.append(len(References(design, claims, learner, learner.values(), Sampling(), seed).sequences))
-    outcomes = {tuple(each.schedules[0].trials.outcomes[:3, 0]) for each in claims}
+        references = References(learner, learner.values(), runs, Claims(runs).tested, Sampling())
+        references.include(60)
+        distinct.append(len(references.sequences))
+    outcomes = {tuple(runs[run][0].trials.outcomes[:3, 0]) for run in range(1, 61)}
     assert distinct == [len(set(map(sum, outcomes))), len(outcomes)] and distinct[0] < distinct[1]
 
 
@@ -160,13 +163,13 @@ def test_a_few_runs_that_come_out_alike_by_luck_decide_nothing():
 def test_intervals_cover_the_mean_of_skewed_sizes_at_any_number_of_runs():
     text = '[[stage]]\nrepeat = 20\ntrials = ["A -> 0.8 I | 0.2 II", "B -> II"]' + TESTS
     design, learner = cuewise.parse_design(text), LEARNERS["diagonal-kalman"]
-    claims = [Claims(design, design.schedules(run=run)) for run in range(1, 1001)]
-    measures, _ = measure_runs(learner, learner.values(), claims, 0)
+    claims = Claims(Runs(design, "shuffled", 0))
+    measures = LearnerRuns(learner, learner.values(), claims, RunBudget(1000, 1000)).measures
     rng = np.random.default_rng(0)
     for runs in (21, 200):
         studies = take(measures, (0, rng.integers(1000, size=(5000, runs))))
         errors = abs(studies.size.mean(1) - measures.size.mean())
-        assert np.mean(errors > [4 * size.error for size in mean_sizes(studies)]) < 0.003
+        assert np.mean(errors > [4 * size.error for size in Measured(studies).sizes]) < 0.003
         if runs == 21:
             assert np.mean(errors > 4 * studies.size.std(1, ddof=1) / runs**0.5) > 0.02  # what the plain error gives
 
@@ -191,7 +194,7 @@ def test_runs_are_added_while_a_claim_is_undecided_and_the_budget_lasts():
 
 def test_the_budget_of_runs_follows_what_varies_and_what_it_costs():
     def budget(design, learner="rescorla-wagner", order="shuffled"):
-        return run_budget(design, LEARNERS[learner], LEARNERS[learner].values(), order, None)
+        return run_budget(LEARNERS[learner], LEARNERS[learner].values(), Runs(design, order, 0), None)
 
     assert budget(STEADY) == budget(CHANCY, order="listed") == (200, 3200)
     assert budget(STEADY, order="listed") == budget(cuewise.parse_design('[[stage]]\ntrials = ["A+", "B-"]')) == (1, 1)

@@ -5,10 +5,12 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sequences import contrast
 
 from cuewise import InputError, load_design, load_people, parse_design
 from cuewise.cli import main
-from cuewise.generative.designs.effects import claim_size
+from cuewise.comparisons.choices.runs import Runs
+from cuewise.comparisons.verdicts.claim_sizes import Claims
 
 GROUPS = """
 groups = ["x", "y"]
@@ -32,9 +34,8 @@ trials = ["A -> ?", "B -> ?"]
 
 def size(claim, text, probabilities, seed=0):
     design = parse_design(f"effects = [{claim!r}]\n{text}")
-    schedules = design.schedules("listed", seed)
-    (read,) = design.effects[0].claims
-    return claim_size(read.contrast(schedules), probabilities, read.offset(schedules))
+    choices = [dict.fromkeys(("probability", "prediction"), np.asarray(each)[None]) for each in probabilities]
+    return Claims(Runs(design, "listed", seed)).measure(choices, range(1, 2)).size.item()
 
 
 @settings(max_examples=5, deadline=None, derandomize=True)
@@ -115,7 +116,7 @@ def test_a_position_becomes_a_cue_for_each_level():
     expected = [[1, 0, 1, np.exp(-2), np.exp(-8), 0], [0, 1, np.exp(-4.5), np.exp(-0.5), np.exp(-0.5), 0]]
     np.testing.assert_allclose(schedule.trials.cues[:2], expected)
     for each in (design, load_design(design, configural=True)):  # position 0 is not absence
-        assert each.effects[0].claims[0].contrast(each.schedules("listed"))[0][:, 0].tolist() == [0, 0, 1, -1]
+        assert contrast(each.effects[0].claims[0], each.schedules("listed"))[0][:, 0].tolist() == [0, 0, 1, -1]
 
 
 @pytest.mark.parametrize(

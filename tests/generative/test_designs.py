@@ -6,6 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from sequences import contrast
 
 from cuewise import Layout
 from cuewise.generative.errors import CuewiseWarning, InputError
@@ -57,7 +58,7 @@ def weights(design, effect=0):
     schedules = design.schedules("listed")
     return {
         (schedule.group, int(trial) + 1, design.outcomes[outcome]): float(matrix[trial, outcome])
-        for schedule, matrix in zip(schedules, design.effects[effect].claims[0].contrast(schedules), strict=True)
+        for schedule, matrix in zip(schedules, contrast(design.effects[effect].claims[0], schedules), strict=True)
         for trial, outcome in np.argwhere(matrix)
     }
 
@@ -85,7 +86,7 @@ def test_the_five_simulations_are_the_papers(name):
     assert [f"{cues}>{outcome}" for cues, outcome in zip(schedule.labels, given, strict=True)] == PAPER[name]
     assert design.schedules(seed=3)[0].labels[-2:] == schedule.labels[-2:]
     (effect,) = design.effects
-    first, second = (claim.contrast([schedule])[0][-2:, -2:].tolist() for claim in effect.claims)
+    first, second = (contrast(claim, [schedule])[0][-2:, -2:].tolist() for claim in effect.claims)
     assert (effect.name, first, second) == (name, [[1, -1], [0, 0]], [[0, 0], [-1, 1]])
 
 
@@ -212,8 +213,8 @@ def test_a_claim_averages_its_test_trials_in_its_own_stage():
 def test_a_claim_follows_its_trials_when_they_are_shuffled():
     design = parse_design(TRAINING + stage("test", "A -> ?", "B -> ?", repeat=10, effects=["I: A > B"]))
     (schedule,) = design.schedules()
-    (contrast,) = design.effects[0].claims[0].contrast([schedule])
-    assert contrast[2:, 0].tolist() == [0.1 if label == "A" else -0.1 for label in schedule.labels[2:]]
+    (weights,) = contrast(design.effects[0].claims[0], [schedule])
+    assert weights[2:, 0].tolist() == [0.1 if label == "A" else -0.1 for label in schedule.labels[2:]]
 
 
 @pytest.mark.parametrize(

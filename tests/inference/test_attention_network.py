@@ -231,7 +231,7 @@ def test_the_global_learner_has_the_right_gradient():
     @jax.jit
     @jax.value_and_grad
     def score(centre):
-        found = runner.scan(learner, learner.values() | {"output_prior_mean": centre}, trials, KEY)
+        _, found = runner.scan(learner, learner.values() | {"output_prior_mean": centre}, trials, KEY)
         return found["probability"][:, 0].sum()
 
     assert float(score(1.0)[1]) == pytest.approx(float(score(1.0001)[0] - score(0.9999)[0]) / 2e-4, rel=1e-6)

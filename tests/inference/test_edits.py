@@ -19,6 +19,7 @@ from numpyro.distributions import Gamma, Normal, TruncatedNormal
 import cuewise
 from cuewise.extending import BAYESIAN_DERIVED_ATTENTION as ALGORITHM_5
 from cuewise.extending import observe
+from cuewise.generative.trials import stack
 from cuewise.inference import jax_helpers, runner
 from cuewise.inference.reference.declaration_checks import hold_to_declaration
 from cuewise.inference.registry import LEARNERS, MODELS
@@ -136,7 +137,7 @@ def test_a_tuned_form_that_differs_only_at_some_parameters_is_set_aside(monkeypa
     rule = LEARNERS["rescorla-wagner"]
     capped = replace(rule, step=lambda values, *rest: rule.step({"rate": jnp.minimum(values["rate"], 0.45)}, *rest))
     learner = replace(rule, tuned=lambda parameters, trials: capped)
-    assert runner.fastest(learner, learner.values(), TRIALS) is capped
+    assert runner.fastest(learner, learner.values(), stack([TRIALS])) is capped
     with pytest.warns(cuewise.CuewiseWarning, match="its tuned form, for large batches, no longer gives"):
         found = cuewise.adequacy("overshadowing", learner, vary={"rate": (0.1, 0.5)}, samples=16, orders=1)
     right = cuewise.adequacy("overshadowing", rule, vary={"rate": (0.1, 0.5)}, samples=16, orders=1)

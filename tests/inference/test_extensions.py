@@ -189,7 +189,7 @@ def test_gradients_are_finite_at_every_corner_of_the_search_ranges(name):
     values = {each.name: each.from_unit(1.0 * side) for each, side in zip(declared, corners, strict=True)}
     with jax.enable_x64(True):
         score = jax.grad(
-            lambda one: runner.scan(learner, learner.values() | one, trials, None)["probability"][:, 2].sum()
+            lambda one: runner.scan(learner, learner.values() | one, trials, None)[1]["probability"][:, 2].sum()
         )
         slopes = jax.device_get(jax.jit(jax.vmap(score))(values))
     assert all(np.isfinite(each).all() and each.any() for each in slopes.values())

@@ -63,7 +63,7 @@ def test_its_gradient_is_the_slope_of_its_choices():
     free = {each.name: each.default for each in IDEAL_OBSERVER.parameters if not each.static}
 
     def chosen(free):
-        return runner.scan(IDEAL_OBSERVER, values | free, trials, ANY_KEY)["probability"][:, 0].sum()
+        return runner.scan(IDEAL_OBSERVER, values | free, trials, ANY_KEY)[1]["probability"][:, 0].sum()
 
     both = jax.jit(jax.value_and_grad(chosen))
     for name, slope in both(free)[1].items():

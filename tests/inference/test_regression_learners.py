@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import cuewise
 from cuewise.generative.trials import Trials, stack
 from cuewise.inference import runner
+from cuewise.inference.fast_paths import was_set_aside
 from cuewise.inference.registry import LEARNERS
 from cuewise.inference.shared_variance.fast import unrolled
 from cuewise.inference.validation import RAISED
@@ -158,10 +159,14 @@ def test_the_tuned_algorithm_5_equals_the_readable_one(variance, seed, place):
 def test_a_batch_of_parameter_sets_equals_single_runs(monkeypatch):
     monkeypatch.setattr(runner, "TUNED_STEPS", 200)
     trials, rates = listed("value"), np.geomspace(0.01, 10, 300)
-    batch = runner.run_sets(ALGORITHM_5, ALGORITHM_5.values() | {"precision_rate": rates}, trials, KEY[0])
+    learner = replace(ALGORITHM_5)
+    batch = runner.run(learner, learner.values() | {"precision_rate": rates[:, None]}, stack([trials]), KEY)
+    assert not was_set_aside(learner)  # or the readable form would have served, and this could not fail
     for index in (0, 255, 299):
         np.testing.assert_allclose(
-            batch[index], run(ALGORITHM_5.name, trials, precision_rate=rates[index])["probability"], atol=1e-9
+            batch["probability"][index, 0],
+            run(ALGORITHM_5.name, trials, precision_rate=rates[index])["probability"],
+            atol=1e-9,
         )
 
 

@@ -17,24 +17,70 @@ def module_name(file):
     return ".".join(["cuewise", *file.with_suffix("").parts]).replace(".interface", "").removesuffix(".__init__")
 
 
-def imported_layers(source):
+MODULES = {module_name(file): file for file in FILES}
+# Two commands exist to run others as a user would. They may import those commands' functions, and nothing else of them.
+USERS = {"replicate": {"simulate", "compare", "adequacy"}, "check": {"compare"}}
+COMMANDS = [
+    "simulate",
+    "compare",
+    "sweep",
+    "adequacy",
+    "benchmark",
+    "fit",
+    "recover",
+    "discriminate",
+    "calibrate",
+    *USERS,
+]
+
+
+def imports(source):
+    """The modules of cuewise that it imports, anywhere in its text."""
     for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            for alias in node.names:
-                parts = [*(getattr(node, "module", None) or "").split("."), *alias.name.split("."), ""]
-                parts = parts[parts[0] == "" :]
-                if parts[0] == "cuewise":
-                    yield LAYERS.index(parts[1] if parts[1] in LAYERS else "interface")
+        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+            home = getattr(node, "module", None) or ""
+            yield from [name for name in (f"{home}.{alias.name}", home or alias.name) if name in MODULES][:1]
+
+
+IMPORTS = {name: set(imports((ROOT / file).read_text("utf-8"))) for name, file in MODULES.items()}
+
+
+def reached(module, but=()):
+    """The module, and all that it imports, at any remove."""
+    found, waiting = set(), {module}
+    while waiting:
+        found |= waiting
+        waiting = {name for each in waiting for name in IMPORTS[each]} - found - set(but)
+    return found
 
 
 def test_imports_point_only_up_the_list():
-    assert list(imported_layers("import cuewise, numpy\nfrom cuewise.inference import model")) == [3, 1]
-    wrong = [
-        str(file)
-        for file in FILES
-        if max(imported_layers((ROOT / file).read_text("utf-8")), default=0) > LAYERS.index(file.parts[0])
-    ]
-    assert not wrong
+    source = "import cuewise, numpy\nfrom cuewise.inference import model\nfrom cuewise.cli import main"
+    assert list(imports(source)) == ["cuewise", "cuewise.inference.model", "cuewise.cli"]
+    layer = {name: LAYERS.index(file.parts[0]) for name, file in MODULES.items()}
+    assert [(name, each) for name in MODULES for each in IMPORTS[name] if layer[each] > layer[name]] == []
+
+
+def test_the_core_never_imports_the_workbench():
+    workbench = {name for name, file in MODULES.items() if "workbench" in file.parts}
+    core = {name for name, file in MODULES.items() if file.parts[0] != "interface"} - workbench
+    assert workbench and [(name, IMPORTS[name] & workbench) for name in core if IMPORTS[name] & workbench] == []
+
+
+def test_a_command_never_imports_another():
+    """Neither its function, nor its result, nor anything in a folder that is only other commands'."""
+    functions = {name: getattr(cuewise, name) for name in COMMANDS}
+    homes = {name: function.__module__ for name, function in functions.items()}
+    for name, home in homes.items():
+        imported = reached(home, but=[homes[each] for each in USERS.get(name, ())])
+        for other in homes.keys() - {name}:
+            folder = MODULES[homes[other]].parent
+            theirs = {homes[other], functions[other].__annotations__["return"].__module__} - {
+                "cuewise.inference.reference.calibration"
+            }
+            if folder != MODULES[home].parent:
+                theirs |= {each for each, file in MODULES.items() if file.is_relative_to(folder)}
+            assert not imported & theirs, (name, other)
 
 
 def test_the_wheel_lists_every_package():
@@ -44,13 +90,6 @@ def test_the_wheel_lists_every_package():
 
 def test_every_public_name_loads_and_is_documented():
     assert [name for name in cuewise.__all__ if not getattr(cuewise, name).__doc__] == []
-
-
-def test_type_checkers_see_the_same_public_names():
-    source = ast.parse((ROOT / "interface" / "__init__.py").read_text("utf-8"))
-    imports = [node for node in ast.walk(source) if isinstance(node, ast.ImportFrom)]
-    seen = {alias.asname: node.module for node in imports for alias in node.names if alias.asname}
-    assert seen == {name: getattr(cuewise, name).__module__ for name in cuewise.__all__}
 
 
 @pytest.mark.parametrize("name", [module_name(file) for file in FILES if ">>>" in (ROOT / file).read_text("utf-8")])

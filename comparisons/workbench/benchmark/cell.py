@@ -50,12 +50,12 @@ class Cell:
         return first
 
 
-def at_defaults(cell: Cell) -> Measured | None:
+def at_defaults(cell: Cell, claims: Claims) -> Measured | None:
     """The learner's sizes, over more orders while the phenomenon is undecided; none, if it diverges."""
     first, most = cell.effort.budget
     budget = RunBudget(first, cell.most_runs(first, most))
     with np.errstate(invalid="ignore", over="ignore"):
-        runs = LearnerRuns(cell.space.learner, cell.space.defaults, cell.claims(), budget, "padded")
+        runs = LearnerRuns(cell.space.learner, cell.space.defaults, claims, budget, "padded")
     if not np.isfinite(runs.measures).all():
         return None
     return runs.grow_while(lambda so_far: rules.together(so_far.presences()) == "undecided").measured()

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cuewise.comparisons.choices.of_learner import refuse_trials
 from cuewise.comparisons.notices import Notice, as_note
 from cuewise.comparisons.space import ParameterSpace
 from cuewise.comparisons.verdicts import rules
@@ -38,10 +39,12 @@ class Scored(NamedTuple):
 
 def score(cell: Cell) -> Scored:
     """Judge the learner at its defaults, and then search its ranges."""
+    claims = cell.claims()
     try:
-        scored = Scored(at_defaults(cell) or NOT_FINITE)
+        refuse_trials(cell.space.learner, cell.space.defaults, claims.runs, range(1, cell.effort.budget.first + 1))
     except InputError as refusal:
         return Scored(str(refusal))
+    scored = Scored(at_defaults(cell, claims) or NOT_FINITE)
     if not cell.effort.samples or not cell.space.free:
         return scored
     bounds = parameter_search.lower_bounds(cell, parameter_search.first_points(cell))

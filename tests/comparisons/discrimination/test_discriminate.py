@@ -16,6 +16,7 @@ from cuewise.comparisons.choices.draw_budget import Sampling
 from cuewise.comparisons.workbench.discrimination import confirm, discriminate, power, search
 from cuewise.comparisons.workbench.discrimination.accounts import read_pair
 from cuewise.comparisons.workbench.discrimination.drafts import Space
+from cuewise.generative.trials import stack
 from cuewise.inference import runner
 from cuewise.inference.jax_helpers import ANY_KEY
 from cuewise.inference.registry import LEARNERS
@@ -122,9 +123,9 @@ def test_parameters_reach_the_account_that_they_name():
     pair, _ = pair_of(
         *KALMANS, parameters={"response_scale": 2, "against.noise_variance": 3}, vary={"prior_variance": (1, 300)}
     )
-    assert (pair.learner.values["noise_variance"], pair.rival.values["noise_variance"]) == (0.5, 3)
-    assert [each.name for each in pair.learner.ranges] == ["prior_variance"]
-    free = {each.name: each.search for each in pair.rival.ranges}
+    assert (pair.learner.fixed["noise_variance"], pair.rival.fixed["noise_variance"]) == (0.5, 3)
+    assert [each.name for each in pair.learner.free] == ["prior_variance"]
+    free = {each.name: each.search for each in pair.rival.free}
     assert set(free) == {"prior_variance", "drift_variance"}
     assert free["prior_variance"][0] < 1
     assert free["prior_variance"][1] == pytest.approx(300)  # or the rival could not follow
@@ -132,8 +133,8 @@ def test_parameters_reach_the_account_that_they_name():
 
 def test_what_is_set_for_the_learner_alone_does_not_reach_its_posterior():
     pair, _ = pair_of(EXACT, "posterior", parameters={"learner.noise_variance": 7, "prior_variance": 3})
-    assert (pair.learner.values["noise_variance"], pair.rival.values["prior_variance"]) == (7, 3)
-    assert pair.rival.values["noise_variance"] == LEARNERS[EXACT].values()["noise_variance"]
+    assert (pair.learner.fixed["noise_variance"], pair.rival.fixed["prior_variance"]) == (7, 3)
+    assert pair.rival.fixed["noise_variance"] == LEARNERS[EXACT].values()["noise_variance"]
 
 
 @pytest.mark.parametrize(("cues", "warnings"), [(4, 0), (6, 1)])
@@ -251,9 +252,11 @@ def test_no_parameters_of_the_rival_close_a_gap_that_survives():
     for scale in (2, 5):
         truth = on_tests(found.design, "kalman", runs=1, parameters={"response_scale": scale}).values
         grid = np.indices((100, 100)).reshape(2, -1) / 99
-        sets = {each.name: each.from_unit(places) for each, places in zip(rival.parameters, grid, strict=True)}
+        sets = {each.name: each.from_unit(places[:, None]) for each, places in zip(rival.parameters, grid, strict=True)}
         (schedule,) = found.design.schedules()
-        chosen = runner.run_sets(rival, sets, schedule.trials, ANY_KEY)[:, -len(truth) // 2 :]
+        chosen = runner.run(rival, sets, stack([schedule.trials]), ANY_KEY[None])["probability"][
+            :, 0, -len(truth) // 2 :
+        ]
         assert np.nanmin(abs(chosen.reshape(len(chosen), -1) - truth).max(1)) > found.gap - 0.002
 
 
@@ -261,9 +264,9 @@ def test_no_parameters_of_the_rival_close_a_gap_that_survives():
 def test_ranges_come_from_the_quartiles_of_a_fit():
     fitted = fit(crowd([(0.1, 4), (0.2, 2), (0.3, 3)] * 2), RULE, parameters={"response_scale": 3}, starts=2)
     pair, cautions = pair_of(RULE, "kalman", from_fit=fitted)
-    (rate,) = pair.learner.ranges
+    (rate,) = pair.learner.free
     assert rate.search == pytest.approx(tuple(fitted.fits["rate"].quantile([0.25, 0.75])))
-    assert (pair.learner.values["response_scale"], len(pair.rival.ranges), cautions) == (3, 4, [])
+    assert (pair.learner.fixed["response_scale"], len(pair.rival.free), cautions) == (3, 4, [])
     with pytest.raises(cuewise.InputError, match="not of kalman"):
         pair_of("kalman", RULE, from_fit=fitted)
 
