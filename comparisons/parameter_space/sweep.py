@@ -19,7 +19,7 @@ from cuewise.comparisons.reports.result import design_inputs
 from cuewise.comparisons.result_checks import refuse_taken
 from cuewise.comparisons.space import ParameterSpace, Ranges, ranged
 from cuewise.comparisons.verdicts.claim_sizes import Claims
-from cuewise.comparisons.verdicts.columns import COLUMNS, SOURCES, column_names
+from cuewise.comparisons.verdicts.columns import SOURCES, column_names
 from cuewise.comparisons.verdicts.judgement import Judgement, about_order
 from cuewise.comparisons.verdicts.learner_runs import run_learner
 from cuewise.comparisons.verdicts.posterior_runs import PosteriorRuns
@@ -86,7 +86,7 @@ def sweep(
         learner.name,
         "parameter",
         (each.name for each in axes),
-        (*CELL_COLUMNS, "row", *(column.name for column in COLUMNS)),
+        (*CELL_COLUMNS, "row", *column_names()),
     )
     points = DEFAULT_POINTS.get(len(axes), 3) if points is None else int(POINTS.read(points))
     if not axes or points ** len(axes) > MAX_CELLS:

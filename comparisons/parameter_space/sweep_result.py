@@ -11,7 +11,7 @@ from cuewise.comparisons.plots import parameter_heatmaps, run_sizes
 from cuewise.comparisons.reports.page import Page
 from cuewise.comparisons.reports.result import Result
 from cuewise.comparisons.reports.sections import AGAINST_THE_POSTERIOR
-from cuewise.comparisons.verdicts.columns import COLUMNS, SOURCES
+from cuewise.comparisons.verdicts.columns import SOURCES, column_names
 from cuewise.generative.errors import unknown
 
 CELL_COLUMNS = ["max_gap", "trusted", "max_mcse"]
@@ -37,7 +37,7 @@ class Sweep(Result):
     @property
     def effects(self) -> pd.DataFrame:
         """One row for each claim in each cell."""
-        columns = [column.name for column in COLUMNS if column.name in self.data.data_vars]
+        columns = [name for name in column_names() if name in self.data.data_vars]
         table = self.data[columns].to_dataframe([*self._varied, "row"])
         return table.reset_index().drop(columns="row")
 

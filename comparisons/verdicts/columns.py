@@ -98,6 +98,11 @@ COLUMNS = (
 )
 
 
-def column_names(runs: int) -> list[str]:
+def columns_over(runs: int) -> list[Column]:
     """Those of a table over this many runs."""
-    return [column.name for column in COLUMNS if runs > 1 or not column.needs_runs]
+    return [column for column in COLUMNS if runs > 1 or not column.needs_runs]
+
+
+def column_names(runs: int = 2) -> list[str]:
+    """Their names; by default, all."""
+    return [column.name for column in columns_over(runs)]

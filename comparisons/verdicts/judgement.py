@@ -10,7 +10,7 @@ from cuewise.comparisons.choices.of_posterior import UNIDENTIFIED
 from cuewise.comparisons.notices import Notice
 from cuewise.comparisons.verdicts import rules
 from cuewise.comparisons.verdicts.claim_sizes import FEWEST_RUNS, Measured, Measures, claims_of_effects
-from cuewise.comparisons.verdicts.columns import COLUMNS, NO_POSTERIOR, JudgedClaim, Showing
+from cuewise.comparisons.verdicts.columns import NO_POSTERIOR, JudgedClaim, Showing, columns_over
 from cuewise.comparisons.verdicts.learner_runs import LearnerRuns
 from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import InputError, argument
@@ -52,7 +52,7 @@ class Judgement:
 
     def rows(self) -> list[dict[str, Any]]:
         """The rows of `effects.csv`, whose columns are in `columns.py`."""
-        columns = [column for column in COLUMNS if self.learner.runs > 1 or not column.needs_runs]
+        columns = columns_over(self.learner.runs)
         return [{column.name: column.value(claim) for column in columns} for claim in self.claims()]
 
     def notices(self, effect: str | None = None) -> list[Notice]:

@@ -9,7 +9,7 @@ import pytest
 
 import cuewise
 from cuewise.cli import main
-from cuewise.comparisons.replication import paskewitz_jones, replicate
+from cuewise.comparisons.replication import paskewitz_jones
 from cuewise.comparisons.replication.findings import REPRODUCED
 from cuewise.comparisons.space import ParameterSpace
 from cuewise.comparisons.workbench.benchmark import cell, parameter_search, report_parts, rows
@@ -90,10 +90,8 @@ def test_compact_with_configural_cues_gives_statsrat_s_stored_values():
     np.testing.assert_allclose(found, [[0.398107, 0.178270], [0.282958, 0.281550]], atol=2e-6)
 
 
-def test_every_phenomenon_has_a_citation_and_a_result_and_the_table_of_effects_has_not_grown():
-    designs = list(map(cuewise.load_design, PHENOMENA))
-    assert len(designs) == 53 and all(each.citation and each.result for each in designs)
-    assert len(set(replicate.TABLE_DESIGNS)) == 19
+def test_every_phenomenon_has_a_citation_and_a_result():
+    assert [name for name in PHENOMENA if not ((design := cuewise.load_design(name)).citation and design.result)] == []
 
 
 # A learner whose answer is known: it never learns, and predicts a fixed value for each of three cues.

@@ -38,22 +38,24 @@ def assert_is_the_quadrature(result, parameters, **options):
 
 
 def assert_is_sound(name, parameters):
+    """Returns whether there was a trusted result to check."""
     try:
         result = compare(name, parameters, at=[1, 2], max_draws=1000, target_mcse=0.02)
     except cuewise.InputError as refusal:
         assert any(each in str(refusal) for each in parameters), (parameters, refusal)
-        return
+        return False
     assert str(result) and result._repr_html_()
     assert result.choices["streaming"].between(0, 1).all(), parameters
     if not result.trusted:
         assert set(result.verdicts.values()) == {"undecided"} and "there is no verdict" in str(result)
-        return
+        return False
     assert result.choices["batch"].between(0, 1).all(), parameters
     if name in EXACT and parameters.get("response_scale", 1) < 1e3:  # a steeper rule magnifies rounding without limit
         assert (abs(result.choices["streaming"] - result.choices["batch"]) <= 4 * result.choices["mcse"] + 1e-4).all()
     if name == "bayesian-derived-attention":
         with suppress(cuewise.InputError):  # the widest priors need a larger grid than quadrature takes
             assert_is_the_quadrature(result, parameters, at=[1, 2])
+    return True
 
 
 @pytest.mark.slow
@@ -61,9 +63,12 @@ def assert_is_sound(name, parameters):
 def test_valid_parameters_never_crash_or_mislead(name):
     rng = np.random.default_rng(0)
     varied = [each for each in LEARNERS[name].declared.values() if not each.static]
+    trusted = []
     for _ in range(SETS):
         chosen = rng.choice(len(varied), min(len(varied), rng.integers(1, 3)), replace=False)
-        assert_is_sound(name, {varied[index].name: somewhere_valid(varied[index], rng) for index in chosen})
+        parameters = {varied[index].name: somewhere_valid(varied[index], rng) for index in chosen}
+        trusted.append(assert_is_sound(name, parameters))
+    assert any(trusted)  # or a sampler that never trusted itself would pass
 
 
 @pytest.mark.slow

@@ -79,9 +79,14 @@ def test_a_grid_that_is_too_coarse_says_so():
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*do not identify")
 @pytest.mark.parametrize("model", posterior_learners.FORMS, ids=lambda model: model.name)
 def test_every_form_agrees_with_its_reference(model):
-    assert find_learner(f"posterior:{model.name}").model is model
+    design = cuewise.parse_design('[[stage]]\nrepeat = 2\ntrials = ["A.B -> I", "A -> II", "B -> ?"]')
+    result = cuewise.compare(design, f"posterior:{model.name}", sampler="exact", draws=10, order="listed")
+    choices = result.choices
+    np.testing.assert_allclose(choices["streaming_prediction"], choices["batch_prediction"], atol=1e-3)
+    assert choices["batch_prediction"].std() > 0.01
 
 
 def test_a_form_that_was_edited_is_refused(monkeypatch):

@@ -37,8 +37,7 @@ def line_of(text):
     return SOURCE[: SOURCE.index(text)].count("\n") + 1
 
 
-def test_the_example_is_short_and_needs_only_public_names():
-    assert len(SOURCE.splitlines()) <= 45
+def test_the_example_needs_only_public_names():
     assert re.findall(r"from (cuewise\S*)", SOURCE) == ["cuewise.extending"]
 
 

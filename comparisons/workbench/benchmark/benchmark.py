@@ -129,7 +129,7 @@ def benchmark(
     }
     results = {"together": together, "phenomena": [_described(*each) for each in chosen]}
     data = as_dataset(pd.DataFrame(scores, columns=COLUMNS))
-    by_claim = pd.DataFrame(claims, columns=["learner", "phenomenon", *column_names(runs=2)]).drop(columns="effect")
+    by_claim = pd.DataFrame(claims, columns=["learner", "phenomenon", *column_names()]).drop(columns="effect")
     notices = rows.notices(scores, together)
     return Benchmark.build(inputs, seed, data, results, notices, companions={"claims": as_dataset(by_claim)})
 

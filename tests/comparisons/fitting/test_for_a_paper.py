@@ -215,5 +215,6 @@ def test_a_difference_is_found_and_a_null_one_is_not(method):
 
 
 @pytest.mark.slow
-def test_a_hierarchical_fit_finds_a_difference():
-    assert how_often_found("hierarchical", 3, 1) == 1
+@pytest.mark.parametrize(("ratio", "found"), [(3, 1), (1, 0)])
+def test_a_hierarchical_fit_finds_a_difference_and_not_a_null_one(ratio, found):
+    assert how_often_found("hierarchical", ratio, 1) == found
