@@ -16,6 +16,7 @@ from cuewise.generative.trials import Array, Sizes, Trials, take
 from cuewise.inference.clustering.posterior.model import CLUSTERING
 from cuewise.inference.clustering.rational import check
 from cuewise.inference.learner import Belief, Beliefs, Learner
+from cuewise.inference.resampling import pick, resample
 
 PARTICLES = Parameter("particles", 100, "how many partitions are kept", "[1, 100000]", static=True)
 
@@ -48,20 +49,12 @@ def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Belief
     weights = jax.vmap(lambda each: each.weights(new, coupling, exclusive))(state.particles)
     # The key follows the trials with feedback, so that a test trial changes nothing that comes after it.
     key = jax.random.fold_in(state.key, state.particles.size[0].sum().astype(jnp.uint32))
-    parent, cluster = resample(weights, key)
+    for_parent, for_cluster = jax.random.uniform(key, (2, len(weights)))
+    parent = resample(weights.sum(1), for_parent)
+    cluster = jax.vmap(pick)(weights[parent], for_cluster)
     parent = jnp.where(trial.feedback.any(), parent, jnp.arange(len(parent)))
-    particles = jax.vmap(lambda each, own: each.plus(new, own))(take(state.particles, parent), cluster)
+    particles = jax.vmap(Tallies.plus, (0, None, 0))(take(state.particles, parent), new, cluster)
     return State(particles, state.together + jnp.outer(new.cues, new.cues), state.key), beliefs
-
-
-def resample(weights: Array, key: Array) -> tuple[Array, Array]:
-    """A parent and a cluster for each new particle, by stratified sampling from weights (particle, cluster)."""
-    count = len(weights)
-    (first, second) = jax.random.uniform(key, (2, len(weights)))
-    totals = weights.sum(1).cumsum()
-    parent = jnp.searchsorted(totals, totals[-1] * (jnp.arange(count) + first) / count)
-    within = weights[parent].cumsum(1)
-    return parent, (within < (1 - second[:, None]) * within[:, -1:]).sum(1)
 
 
 RATIONAL_PARTICLES = Learner(

@@ -20,6 +20,7 @@ from cuewise.inference.quantities import PREDICTION
 from cuewise.inference.reference.diagnostics import mcse
 from cuewise.inference.reference.evidence import conditioned, cue_sites, log_likelihood
 from cuewise.inference.reference.probing import for_each_key, run_declaration
+from cuewise.inference.resampling import effective_size
 from cuewise.inference.validation import checked_posterior, plain_errors
 
 POINTS = 2  # for each of three amounts of feedback: none, half and all
@@ -82,7 +83,7 @@ def _by_importance_sampling(
     for index in sorted({0, last, *(2**power for power in range(last.bit_length()))}):
         logs, records = for_each_key(_weighed, model, parameters, trials.before(index), index, draw_keys)
         weights = softmax(np.fmax(logs, -1e300))
-        if 1 / (weights**2).sum() < LEAST_EFFECTIVE:
+        if effective_size(weights) < LEAST_EFFECTIVE:
             break
         weighted[index] = weights, records
     if not weighted:

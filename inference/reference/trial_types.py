@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-import jax.numpy as jnp
 import numpy as np
 
 from cuewise.generative.trials import Array, Trials, take
@@ -23,9 +22,3 @@ def same_evidence(trials: Trials, at: Sequence[int]) -> list[list[int]]:
     """The indices in runs with no feedback between them. A run has one posterior, so it is sampled once."""
     taught = np.r_[0, trials.feedback.any(1).cumsum()]
     return [list(run) for _, run in groupby(at, lambda index: taught[index])]
-
-
-def pick(weights: Array, uniform: Array) -> Array:
-    """An index drawn in proportion to `weights`, from a uniform number in [0, 1)."""
-    totals = jnp.cumsum(weights)
-    return (totals < (1 - uniform) * totals[-1]).sum()

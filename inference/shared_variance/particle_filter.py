@@ -18,6 +18,7 @@ from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.learner import Belief, Beliefs, Learner
 from cuewise.inference.regression.gaussian import Statistics
+from cuewise.inference.resampling import resample
 from cuewise.inference.response import RESPONSE_SCALE
 from cuewise.inference.shared_variance.posterior.cue_groups import attention_moments
 from cuewise.inference.shared_variance.posterior.marginal_likelihood import Weights, condition
@@ -46,19 +47,63 @@ def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Belief
     prediction = jnp.einsum("i,ijp->jp", trial.cues, weights.mean)
     beliefs = {"prediction": prediction.mean(1), **_average(parameters, weights, met[..., 0])}
 
-    key, resampling, moving = jax.random.split(state.key, 3)
-    spread = jnp.einsum("i,k,ikjp->jp", trial.cues, trial.cues, weights.covariance) + parameters["noise_variance"]
-    fit = (trial.feedback[:, None] * norm.logpdf(trial.outcomes[:, None], prediction, jnp.sqrt(spread))).sum(0)
-    evenly = (jnp.arange(len(fit)) + jax.random.uniform(resampling)) / len(fit)
-    survivors = state.precision[:, jnp.searchsorted(jax.nn.softmax(fit).cumsum()[:-1], evenly)]
-
+    key, resample_key, move_key = jax.random.split(state.key, 3)
     statistics = state.statistics.learn(trial, parameters["noise_variance"])
-    moved = _move(parameters, statistics, survivors, moving)
+
+    # 1. Weigh each particle by how well it predicted the feedback.
+    shares = weigh(parameters, prediction, weights.covariance, trial)
+
+    # 2. Resample the particles in proportion to those shares.
+    survivors = state.precision[:, resample(shares, jax.random.uniform(resample_key))]
+
+    # 3. Move them, so that copies part again.
+    moved = move(parameters, statistics, survivors, move_key)
+
     return State(statistics, jnp.where(trial.feedback.any(), moved, state.precision), key), beliefs
 
 
+def weigh(parameters: Values, prediction: Array, covariance: Array, trial: Trials) -> Array:
+    """Each particle's share (particle,) of the feedback's probability, under y ~ Normal(x·μ, xᵀΣx + σ²)."""
+    variance = jnp.einsum("i,k,ikjp->jp", trial.cues, trial.cues, covariance) + parameters["noise_variance"]
+    log_likelihood = norm.logpdf(trial.outcomes[:, None], prediction, jnp.sqrt(variance))
+    return jax.nn.softmax((trial.feedback[:, None] * log_likelihood).sum(0))
+
+
+def move(parameters: Values, statistics: Statistics, precision: Array, key: Array) -> Array:
+    """The precisions (cue, particle) after one sweep of `precision_moves`, which leaves their posterior as it is."""
+    xy, xx, met = _by_cue(statistics)
+    alone = xy / jnp.where(met, jnp.einsum("iijp->ijp", xx), 1)  # the weights, if one cue explained everything
+    prior = Prior.of(parameters, parameters["precision_rate"] + (alone**2).max(0).sum())
+    return sweep(prior, xy, xx, met, precision, _random_numbers(prior, met, precision.shape[1], key))[0]
+
+
+def _random_numbers(prior: Prior, met: Array, particles: int, key: Array) -> Noise:
+    """Those of one sweep, whose first move swaps or stretches a pair of cues."""
+    cues, outcomes, _ = met.shape
+    uniform_key, gamma_key, normal_key = jax.random.split(key, 3)
+    for_pair, for_flat, for_source, for_acceptance = jax.random.uniform(uniform_key, (4, cues + 4, particles))
+    for_first, for_second, for_kind_of_move, for_stretch = for_pair[:4]
+    shapes = prior.shape + jnp.stack([0 * met.sum(1), met.sum(1)]) / 2
+    prior_gamma, posterior_gamma = jax.random.gamma(gamma_key, shapes, (2, cues, particles))
+
+    places = jnp.arange(cues)[:, None]
+    first = (cues * for_first).astype(int)
+    second = (cues * for_second).astype(int)
+    pair = (places == first) | (places == second)
+    stretching = for_kind_of_move < STRETCHING
+    flat = jnp.exp(prior.low + (prior.high - prior.low) * for_flat[:cues])
+    return Noise(
+        order=jnp.where(pair & ~stretching, first + second - places, places),
+        stretch=(pair & stretching) * (prior.high - prior.low) * (2 * for_stretch - 1),
+        proposal=jnp.where(for_source[:cues] < 0.5, flat, prior_gamma / prior.rate),
+        threshold=-jnp.log1p(-for_acceptance[: cues + 1]),
+        normal=jax.random.normal(normal_key, (cues, outcomes, particles)),
+        gamma=posterior_gamma,
+    )
+
+
 def _by_cue(statistics: Statistics) -> tuple[Array, Array, Array]:
-    """T0, T1 and which weights have data, with the axes that `collapsed` uses."""
+    """T0, T1 and which weights have data, with the axes that `marginal_likelihood` uses."""
     xx = statistics.xx.transpose(1, 2, 0)[..., None]
     return statistics.xy.T[..., None], xx, jnp.einsum("iijp->ijp", xx) > 0
 
@@ -70,31 +115,6 @@ def _average(parameters: Values, weights: Weights, met: Array) -> Beliefs:
         "weight": Belief(weights.mean.mean(2), jnp.sqrt(variance)),
         "attention": Belief(first, jnp.sqrt(second - first**2)),
     }
-
-
-def _move(parameters: Values, statistics: Statistics, precision: Array, key: Array) -> Array:
-    xy, xx, met = _by_cue(statistics)
-    alone = xy / jnp.where(met, jnp.einsum("iijp->ijp", xx), 1)  # the weights, if one cue explained everything
-    prior = Prior.of(parameters, parameters["precision_rate"] + (alone**2).max(0).sum())
-    (cues, particles) = precision.shape
-    keys = jax.random.split(key, 3)
-    uniform = jax.random.uniform(keys[0], (4, cues + 4, particles))
-    places = jnp.arange(cues)[:, None]
-    (first, second) = (cues * uniform[0, :2]).astype(int)
-    pair = (places == first) | (places == second)
-    stretching = uniform[0, 2] < STRETCHING
-    shapes = prior.shape + jnp.stack([0 * met.sum(1), met.sum(1)]) / 2
-    fresh, gamma = jax.random.gamma(keys[1], shapes, (2, cues, particles))
-    flat = jnp.exp(prior.low + (prior.high - prior.low) * uniform[1, :cues])
-    noise = Noise(
-        order=jnp.where(pair & ~stretching, first + second - places, places),
-        stretch=(pair & stretching) * (prior.high - prior.low) * (2 * uniform[0, 3] - 1),
-        proposal=jnp.where(uniform[2, :cues] < 0.5, flat, fresh / prior.rate),
-        threshold=-jnp.log1p(-uniform[3, : cues + 1]),
-        normal=jax.random.normal(keys[2], (*xy.shape[:2], particles)),
-        gamma=gamma,
-    )
-    return sweep(prior, xy, xx, met, precision, noise)[0]
 
 
 def check(parameters: Values, trials: Trials) -> None:

@@ -147,7 +147,7 @@ def outcome_probabilities(net: Network, state: State, node: Array, free: Array, 
 
 
 def _pick(weights: Array, uniform: Array) -> Array:
-    """As `trial_types.pick`, for 2ⁿ or 3ⁿ weights. As a table, they are summed far quicker than by `cumsum`."""
+    """As `resampling.pick`, for 2ⁿ or 3ⁿ weights. As a table, they are summed far quicker than by `cumsum`."""
     height = max(each for each in range(1, isqrt(len(weights)) + 1) if len(weights) % each == 0)
     table = weights.reshape(height, -1)
     along_rows = (table[:, :, None] * np.tri(table.shape[1]).T).sum(1)

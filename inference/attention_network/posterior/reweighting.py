@@ -21,6 +21,7 @@ from cuewise.generative.trials import Array
 from cuewise.inference.attention_network.posterior.draws import for_each_draw, on_trial
 from cuewise.inference.attention_network.posterior.gibbs import Network, State
 from cuewise.inference.model import CHAINS
+from cuewise.inference.resampling import effective_size, resample_chains
 
 LEAST_SHARE = 0.7  # the effective number of a chain's weights, as a share of them all
 LEAST_PROBABILITY = 0.1
@@ -43,15 +44,13 @@ class SharedChains:
     def can_serve(self, counts: Array) -> bool:
         """Whether each chain is within both limits, after these later counts."""
         weights = self._weigh(counts)
-        mean = weights.mean(1)
-        return bool((mean >= LEAST_PROBABILITY).all() and (mean**2 >= LEAST_SHARE * (weights**2).mean(1)).all())
+        if not (weights.mean(1) >= LEAST_PROBABILITY).all():
+            return False
+        return bool((effective_size(weights) >= LEAST_SHARE * weights.shape[1]).all())
 
     def resample(self, counts: Array) -> Array:
         """The places (chain, sweep) of states that make chains of the posterior given these later counts."""
-        totals = self._weigh(counts).cumsum(1)
-        length = totals.shape[1]
-        steps = (np.arange(length) + 0.5) / length
-        return np.array([chain * length + np.searchsorted(own, steps * own[-1]) for chain, own in enumerate(totals)])
+        return resample_chains(self._weigh(counts))
 
     def _weigh(self, counts: Array) -> Array:
         """Bring the weights (chain, sweep) up to these counts."""

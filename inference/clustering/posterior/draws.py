@@ -4,10 +4,9 @@ A trial's cues are themselves evidence about the clusters z, so the prediction i
 E[P(cues, outcome | z)] / E[P(cues | z)], and not the mean of each draw's own ratio.
 """
 
-import numpy as np
-
 from cuewise.generative.trials import Array
 from cuewise.inference.model import Draws
+from cuewise.inference.resampling import resample_chains, take_draws
 
 
 def prediction_draws(joint: Array, cue_probability: Array) -> Draws:
@@ -20,7 +19,4 @@ def prediction_draws(joint: Array, cue_probability: Array) -> Draws:
     variance = (weight * (each - ratio) ** 2).mean((1, 2)) - linear.var((1, 2))
 
     # Repeating each draw by its weight, in order, gives chains of P(outcome | cues, z) given the cues as well.
-    totals = weight.cumsum(1)
-    places = (np.arange(weight.shape[1]) + 0.5) / weight.shape[1]
-    rows = np.array([np.searchsorted(chain, places * chain[-1]) for chain in totals])
-    return Draws(np.take_along_axis(each, rows[None], 2), linear, variance)
+    return Draws(take_draws(each, resample_chains(weight)), linear, variance)

@@ -23,7 +23,8 @@ from cuewise.inference.clustering.posterior import assumptions
 from cuewise.inference.clustering.posterior.draws import prediction_draws
 from cuewise.inference.model import Draws, Model, Posterior, Sampler
 from cuewise.inference.reference.kernel import Kernel, Problem
-from cuewise.inference.reference.trial_types import pick, same_evidence
+from cuewise.inference.reference.trial_types import same_evidence
+from cuewise.inference.resampling import pick
 
 FIRST_ROOM = 16
 REMEMBERED = 6  # posteriors of tests that may come again

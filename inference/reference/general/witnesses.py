@@ -28,6 +28,7 @@ from cuewise.inference.reference.general.hamiltonian import Hamiltonian
 from cuewise.inference.reference.general.walk import Walk
 from cuewise.inference.reference.general.warm_up import trend, warm_up
 from cuewise.inference.reference.kernel import Problem, as_draws
+from cuewise.inference.resampling import effective_size, resample
 
 MAX_TRIALS = 5000
 MAX_TEMPERINGS = 40
@@ -42,11 +43,9 @@ def from_the_prior(density: Density, positions: Array, hamiltonian: Hamiltonian,
     for left in reversed(range(MAX_TEMPERINGS)):
         logs = np.maximum(density.log_likelihood(positions), -1e300)
         rise = 1 - power
-        while left and rise > 1e-30 and (softmax(rise * logs) ** 2).sum() > 2 / max((logs > -1e300).sum(), 1):
+        while left and rise > 1e-30 and effective_size(softmax(rise * logs)) < (logs > -1e300).sum() / 2:
             rise *= 0.7
-        # Systematic resampling keeps relatives side by side, where the effective sample size allows for them.
-        evenly = (np.arange(WALKERS) + rng.random()) / WALKERS
-        positions = positions[np.searchsorted(softmax(rise * logs).cumsum()[:-1], evenly)]
+        positions = positions[resample(softmax(rise * logs), rng.random())]
         last = rise == 1 - power
         power += rise
         positions = hamiltonian.tune(replace(density, power=power), positions)

@@ -1,8 +1,6 @@
 """Particle filters over the volatilities of a few weights. Each "chain" of the reference is one independent filter.
 
 Given its volatilities, a particle's weights are normal, so it carries a Kalman filter in place of draws of them.
-Resampling keeps the particles in order, so that relatives lie side by side. Their likeness then shows as
-autocorrelation along the chain, which the usual effective sample size and Monte Carlo error allow for.
 
 A shock is drawn as 1/ε = 1 + t²/ν, with t from Student's distribution on ν = (1 − λ)/λ degrees of freedom.
 """
@@ -13,6 +11,7 @@ from scipy.special import softmax
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array
 from cuewise.inference.model import CHAINS, Draws
+from cuewise.inference.resampling import effective_size, resample_chains, take_draws
 
 PARTICLES_PER_DRAW = 6
 SURPRISING = 3  # standard deviations
@@ -47,7 +46,7 @@ class Filters:
         self._drift(cues, np.maximum(error**2 - SURPRISING**2 * expected, 0))
         self._learn(cues, error)
         shares = softmax(self.log_weight, 1)
-        if (shares**2).sum(1).max() > 2 / shares.shape[1]:  # fewer than half of the particles count
+        if effective_size(shares).min() < shares.shape[1] / 2:
             self._resample(shares)
 
     def posterior(self, cues: Array) -> tuple[Draws, Draws]:
@@ -95,35 +94,24 @@ class Filters:
             row -= own * spread
 
     def _resample(self, shares: Array) -> None:
-        kept = systematic(shares, shares.shape[1], self.rng)
-        self.volatility = pick(self.volatility, kept)
-        self.mean = pick(self.mean, kept)
-        self.covariance = pick(self.covariance, kept)
+        kept = resample_chains(shares, self.rng.random(CHAINS))
+        self.volatility = take_draws(self.volatility, kept)
+        self.mean = take_draws(self.mean, kept)
+        self.covariance = take_draws(self.covariance, kept)
         self.log_weight[:] = 0
 
     def _draw(self, moves: Array) -> tuple[Draws, Draws]:
-        kept = systematic(softmax(self.log_weight, 1), self.draws, self.rng)
-        mean = pick(self.mean, kept)
-        covariance = np.moveaxis(pick(self.covariance, kept), (0, 1), (-2, -1))
+        kept = resample_chains(softmax(self.log_weight, 1), self.rng.random(CHAINS), self.draws)
+        mean = take_draws(self.mean, kept)
+        covariance = np.moveaxis(take_draws(self.covariance, kept), (0, 1), (-2, -1))
         noise = square_root(covariance) @ self.rng.standard_normal((*covariance.shape[:-1], 1))
         weight = mean + np.moveaxis(noise[..., 0], -1, 0)
 
         # The coming trial's own step, of which nothing is known yet.
-        volatility = pick(self.volatility, kept)
+        volatility = take_draws(self.volatility, kept)
         volatility[moves] *= self._growth(self.rng.standard_t(self.freedom, volatility[moves].shape))
         weight[moves] += self.rng.normal(0, np.sqrt(volatility[moves]))
         return Draws(weight, mean), Draws(volatility)
-
-
-def systematic(shares: Array, count: int, rng: np.random.Generator) -> Array:
-    """Evenly spaced picks (chain, count), in order, as places among the particles of all the chains."""
-    places = (rng.random((len(shares), 1)) + np.arange(count)) / count
-    picks = [np.searchsorted(own.cumsum()[:-1], at) for own, at in zip(shares, places, strict=True)]
-    return np.array(picks) + shares.shape[1] * np.arange(len(shares))[:, None]
-
-
-def pick(values: Array, places: Array) -> Array:
-    return values.reshape(*values.shape[:-2], -1).take(places, -1)
 
 
 def square_root(covariance: Array) -> Array:
