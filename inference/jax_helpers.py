@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from threading import RLock
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Array
+from cuewise.inference.model import Model
 
 type Static = tuple[tuple[str, Any], ...]
 
@@ -62,6 +63,22 @@ def split(declared: Iterable[Parameter], parameters: Values) -> tuple[Static, di
     static = {each.name: parameters[each.name] for each in declared if each.static and each.name in parameters}
     traced = {name: np.asarray(value, float) for name, value in parameters.items() if name not in static}
     return tuple(static.items()), traced
+
+
+def jit_per_model(function: Callable) -> Callable:
+    """`jax.jit` for `function(model, parameters, *arrays, **settings)`, which gets only the model's own parameters.
+
+    It is compiled once for each model, its static parameters and the `settings`, whatever the other parameters are.
+    """
+
+    @partial(jax.jit, static_argnums=(0, 1, 2))
+    def compiled(model: Model, settings: Static, static: Static, traced: Values, *arrays: Any) -> Any:
+        return function(model, {**dict(static), **traced}, *arrays, **dict(settings))
+
+    def call(model: Model, parameters: Values, *arrays: Any, **settings: Any) -> Any:
+        return compiled(model, tuple(settings.items()), *split(model.parameters, model.own(parameters)), *arrays)
+
+    return call
 
 
 def in_batches(function: Callable[[Array], Any], count: int, width: int) -> Any:

@@ -7,6 +7,7 @@ declaration gives, which is possible only on the early trials and only up to Mon
 
 from typing import NamedTuple
 
+import jax
 import numpy as np
 from numpyro import handlers
 from scipy.special import softmax
@@ -81,7 +82,8 @@ def _by_importance_sampling(
     draw_keys = keys(rng, PRIOR_DRAWS)
     weighted = {}
     for index in sorted({0, last, *(2**power for power in range(last.bit_length()))}):
-        logs, records = for_each_key(_weighed, model, parameters, trials.before(index), index, draw_keys)
+        known = trials.before(index)
+        logs, records = jax.device_get(for_each_key(model, parameters, known, index, draw_keys, run=_weighed))
         weights = softmax(np.fmax(logs, -1e300))
         if effective_size(weights) < LEAST_EFFECTIVE:
             break

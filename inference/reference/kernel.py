@@ -16,7 +16,7 @@ import numpy as np
 from cuewise.generative.errors import CuewiseWarning
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
-from cuewise.inference.jax_helpers import Static, keys, split
+from cuewise.inference.jax_helpers import jit_per_model, keys
 from cuewise.inference.model import CHAINS, Draws, Model, Posterior
 
 BLOCK = 250
@@ -69,13 +69,12 @@ class Kernel(NamedTuple):
         self, model: Model, parameters: Values, trials: Trials, at: Sequence[int], draws: int, rng: np.random.Generator
     ) -> Iterator[Posterior]:
         width = self.together if draws * self.together <= HELD else 1
-        fixed = self, model, *split(model.parameters, model.own(parameters)), trials
         for batch in batched(at, width):
-            indices = np.resize(batch, width)
-            state = _start(*fixed, indices, keys(rng, width, CHAINS))
+            problems = model, parameters, trials, np.resize(batch, width)
+            state = _each_chain(*problems, keys(rng, width, CHAINS), run=self.start)
             blocks = []
             for block in range(-self.warmup // BLOCK, -(-draws // BLOCK)):
-                state, records = _advance(*fixed, indices, state, keys(rng, width, CHAINS))
+                state, records = _each_chain(*problems, state, keys(rng, width, CHAINS), run=_Block(self.sweep))
                 if block >= 0:
                     blocks.append(jax.device_get(records))
             for row in range(len(batch)):
@@ -88,21 +87,20 @@ class Kernel(NamedTuple):
                 )
 
 
-def _each_chain(function: Callable, model: Model, parameters: Values, trials: Trials, *mapped: Any) -> Any:
+class _Block(NamedTuple):
+    """BLOCK sweeps in a row. Two blocks of one sweep are equal, so they share their compiled code."""
+
+    sweep: Callable
+
+    def __call__(self, problem: Problem, state: Any, key: Array) -> Any:
+        return jax.lax.scan(partial(self.sweep, problem), state, jax.random.split(key, BLOCK))
+
+
+@jit_per_model
+def _each_chain(model: Model, parameters: Values, trials: Trials, indices: Array, *arrays: Any, run: Callable) -> Any:
+    """`run(problem, *arrays)` for each chain of the trials at `indices`. The arrays are (trial, chain, ...)."""
+
     def at_trial(index: Array, *per_chain: Any) -> Any:
-        return jax.vmap(partial(function, Problem(model, parameters, trials.before(index), index)))(*per_chain)
+        return jax.vmap(partial(run, Problem(model, parameters, trials.before(index), index)))(*per_chain)
 
-    return jax.vmap(at_trial)(*mapped)
-
-
-@partial(jax.jit, static_argnums=(0, 1, 2))
-def _start(kernel: Kernel, model: Model, static: Static, traced: Values, trials: Trials, *mapped: Any) -> Any:
-    return _each_chain(kernel.start, model, {**dict(static), **traced}, trials, *mapped)
-
-
-@partial(jax.jit, static_argnums=(0, 1, 2))
-def _advance(kernel: Kernel, model: Model, static: Static, traced: Values, trials: Trials, *mapped: Any) -> Any:
-    def block(problem: Problem, state: Any, key: Array) -> Any:
-        return jax.lax.scan(partial(kernel.sweep, problem), state, jax.random.split(key, BLOCK))
-
-    return _each_chain(block, model, {**dict(static), **traced}, trials, *mapped)
+    return jax.vmap(at_trial)(indices, *arrays)

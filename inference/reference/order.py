@@ -39,9 +39,10 @@ def ignores_order(model: Model, sampler: Sampler, parameters: Values, sequences:
     if _has_trial_sites(model, parameters, sequences[0]):
         return False
     rng = np.random.default_rng(0)
-    signature = partial(for_each_key, _signed, model, parameters, draw_keys=keys(rng, PRIOR_DRAWS))
+    draw_keys = keys(rng, PRIOR_DRAWS)
+    signature = partial(for_each_key, model, parameters, run=_signed)
     return all(
-        np.allclose(signature(*one), signature(*other), rtol=1e-10, atol=1e-10)
+        np.allclose(signature(*one, draw_keys), signature(*other, draw_keys), rtol=1e-10, atol=1e-10)
         for trials in sequences
         for one, other in _shuffles(trials, rng)
     )

@@ -9,7 +9,7 @@ from numpyro import handlers
 
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
-from cuewise.inference.jax_helpers import ANY_KEY, Static, split
+from cuewise.inference.jax_helpers import ANY_KEY, jit_per_model
 from cuewise.inference.model import Model
 from cuewise.inference.reference.evidence import is_exclusive, log_density_of
 from cuewise.inference.rewriting import Site, rewritten
@@ -26,17 +26,16 @@ class Run(NamedTuple):
 
 def run_declaration(model: Model, parameters: Values, trials: Trials, given: Mapping[str, Array], seed: int = 0) -> Run:
     """The latent sites have the `given` values. Any others are drawn, from random numbers that `seed` fixes."""
-    fixed = (model, *split(model.parameters, model.own(parameters)))
-    return jax.device_get(_run(*fixed, trials, given, ANY_KEY + seed))
+    return jax.device_get(_run(model, parameters, trials, given, ANY_KEY + seed))
 
 
-@partial(jax.jit, static_argnums=(0, 1))
-def _run(model: Model, static: Static, traced: Values, trials: Trials, given: Mapping[str, Array], key: Array) -> Run:
+@jit_per_model
+def _run(model: Model, parameters: Values, trials: Trials, given: Mapping[str, Array], key: Array) -> Run:
     def latent(site: Site) -> Array | None:
         return given.get(site["name"]) if site["type"] == "sample" and not site["is_observed"] else None
 
     declaration = handlers.seed(rewritten(handlers.substitute(model.declaration, substitute_fn=latent)), key)
-    sites = handlers.trace(declaration).get_trace(trials, **dict(static), **traced)
+    sites = handlers.trace(declaration).get_trace(trials, **parameters)
     logs = {name: log_density_of(site) for name, site in sites.items() if site["type"] == "sample"}
     outcome = sites["outcome"]
     return Run(
@@ -48,16 +47,7 @@ def _run(model: Model, static: Static, traced: Values, trials: Trials, given: Ma
     )
 
 
-def for_each_key(
-    function: Callable, model: Model, parameters: Values, trials: Trials, index: int, draw_keys: Array
-) -> Any:
-    """`function(model, parameters, trials, index, key)` for many keys, stacked."""
-    fixed = (function, model, *split(model.parameters, model.own(parameters)))
-    return jax.device_get(_each_key(*fixed, trials, index, draw_keys))
-
-
-@partial(jax.jit, static_argnums=(0, 1, 2))
-def _each_key(
-    function: Callable, model: Model, static: Static, traced: Values, trials: Trials, index: Array, draw_keys: Array
-) -> Any:
-    return jax.lax.map(partial(function, model, dict(static) | dict(traced), trials, index), draw_keys, batch_size=32)
+@jit_per_model
+def for_each_key(model: Model, parameters: Values, trials: Trials, index: Array, keys: Array, *, run: Callable) -> Any:
+    """`run(model, parameters, trials, index, key)` for many keys, stacked."""
+    return jax.lax.map(partial(run, model, parameters, trials, index), keys, batch_size=32)

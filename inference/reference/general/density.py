@@ -21,7 +21,7 @@ from numpyro.primitives import Messenger
 from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
-from cuewise.inference.jax_helpers import ANY_KEY, Static, keys, split
+from cuewise.inference.jax_helpers import ANY_KEY, jit_per_model, keys
 from cuewise.inference.model import Model, at_trial
 from cuewise.inference.reference.evidence import conditioned
 from cuewise.inference.reference.kernel import Problem
@@ -76,9 +76,8 @@ class Density:
         return self._each(_recentre, positions)
 
     def _each(self, function: Callable, rows: Array, *shared: float) -> Any:
-        model, parameters, trials, index = self.problem
-        fixed = (function, model, self.centred, *split(model.parameters, parameters), trials, index, shared)
-        parts = [_each_walker(*fixed, part) for part in np.split(rows, len(rows) // WALKERS)]
+        run = partial(_each_walker, *self.problem, shared, function=function, centred=self.centred)
+        parts = [run(part) for part in np.split(rows, len(rows) // WALKERS)]
         return jax.tree.map(lambda *each: np.concatenate(each), *parts)
 
 
@@ -99,19 +98,19 @@ def _finite(logs: Array) -> Array:
     return np.where(np.isfinite(logs), logs, -np.inf)
 
 
-@partial(jax.jit, static_argnums=(0, 1, 2, 3))
+@jit_per_model
 def _each_walker(
-    function: Callable,
     model: Model,
-    centred: bool,
-    static: Static,
-    traced: dict[str, Array],
+    parameters: Values,
     trials: Trials,
     index: Array,
     shared: tuple,
     rows: Array,
+    *,
+    function: Callable,
+    centred: bool,
 ) -> Any:
-    problem = Problem(model, dict(static) | traced, trials, index)
+    problem = Problem(model, parameters, trials, index)
     if not centred:
         problem = _non_centred(problem)
     side_by_side = min(WALKERS, 2 ** (CACHE_NUMBERS // trials.outcomes.size).bit_length())
