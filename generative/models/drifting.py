@@ -5,19 +5,18 @@ Attention sets only where the weights start:
     w_ij(0) ~ Normal(0, τ_i²),   w_ij(t) ~ Normal(w_ij(t − 1), q),   y_j ~ Normal(x·w_j(t), σ²)
 """
 
+from dataclasses import replace
+
 import jax.numpy as jnp
 import numpyro
 from numpyro.distributions import Normal
 
 from cuewise.generative.models.attention_prior import variances
-from cuewise.generative.models.regression import NOISE_VARIANCE, observe
+from cuewise.generative.models.regression import DRIFT_VARIANCE, NOISE_VARIANCE, observe
 from cuewise.generative.models.shared_variance import PRECISION_RATE, PRECISION_SHAPE
-from cuewise.generative.parameters import Parameter
 from cuewise.generative.trials import Array, Trials
 
-DRIFT = Parameter(
-    "drift_variance", 0.01, "the variance of a weight's step on each trial", "[0, 1e4]", (0.0001, 1), scale="log"
-)
+DRIFT = replace(DRIFT_VARIANCE, valid="[0, 1e4]")
 
 
 def drifting_shared_variance(

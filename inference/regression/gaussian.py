@@ -33,13 +33,20 @@ class Gaussian(NamedTuple):
             "weight": Belief(self.mean.T, jnp.sqrt(self.variance).T),
         }
 
+    def gain(self, trial: Trials, noise_variance: Array) -> Array:
+        """The Kalman gain k = Σx / (xᵀΣx + σ²), as (outcome, cue): each weight's learning rate; 0 without feedback."""
+        cross_covariance = self.covariance @ trial.cues  # Σx, of the weights with the outcome
+        return trial.feedback[:, None] * cross_covariance / (cross_covariance @ trial.cues + noise_variance)[:, None]
+
     def learn(self, trial: Trials, noise_variance: Array) -> "Gaussian":
-        """Bayes' rule for one trial. It is the delta rule, with learning rates that follow from Σ."""
-        spread = self.covariance @ trial.cues
-        rate = trial.feedback[:, None] * spread / (spread @ trial.cues + noise_variance)[:, None]
+        """Bayes' rule for one trial: μ ← μ + k·(y − x·μ) and Σ ← Σ − k·(Σx)ᵀ, where k = Σx / (xᵀΣx + σ²).
+
+        The first is the delta rule, at the Kalman gain k. The second is (Σ⁻¹ + xxᵀ/σ²)⁻¹, by Sherman–Morrison.
+        """
+        gain = self.gain(trial, noise_variance)
         error = trial.outcomes - self.mean @ trial.cues
-        # The second term is the paper's (Σ⁻¹ + xxᵀ/σ²)⁻¹, by the Sherman–Morrison formula.
-        return Gaussian(self.mean + rate * error[:, None], self.covariance - rate[:, :, None] * spread[:, None])
+        explained = gain[:, :, None] * (self.covariance @ trial.cues)[:, None]
+        return Gaussian(self.mean + gain * error[:, None], self.covariance - explained)
 
 
 class Statistics(NamedTuple):

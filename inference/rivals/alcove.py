@@ -20,7 +20,7 @@ from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.quantities import ATTENTION
 from cuewise.inference.response import RESPONSE_SCALE
-from cuewise.inference.rivals.exemplars import Exemplars, check_memory, with_tuned_memory
+from cuewise.inference.rivals.exemplars import Exemplars, check_memory, with_fast_path
 from cuewise.inference.rivals.parts import power, refuse
 
 
@@ -65,7 +65,7 @@ def check(parameters: Values, trials: Trials) -> None:
     check_memory("alcove", trials)
 
 
-ALCOVE = with_tuned_memory(
+ALCOVE = with_fast_path(
     Learner(
         name="alcove",
         summary="Exemplars, with learned attention to dimensions (Kruschke, 1992)",

@@ -3,7 +3,6 @@
 A streaming learner cannot know its stimuli in advance, so each becomes an exemplar when it is first trained.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -48,22 +47,21 @@ def check_memory(learner: str, trials: Trials) -> None:
         )
 
 
-def with_tuned_memory(learner: Learner) -> Learner:
-    """The learner, with a tuned form whose memory has room only for the stimuli that will come."""
-    return replace(learner, tuned=partial(_tuned, learner))
+def with_fast_path(learner: Learner) -> Learner:
+    """The learner, with a fast path whose memory has places only for the stimuli that will come."""
+    return replace(learner, tuned=partial(_fast_path, learner))
 
 
-def _tuned(learner: Learner, parameters: Values, trials: Trials) -> Learner | None:
-    cues = trials.cues.reshape(-1, *trials.cues.shape[-2:])  # the trials may be stacked
-    trained = trials.feedback.any(-1).reshape(len(cues), -1)
-    room = max(len({row.tobytes() for row in own[kept]}) for own, kept in zip(cues, trained, strict=True))
-    return _with_room(learner, max(room, 1)) if room < trials.sizes.trials else None
+def _fast_path(learner: Learner, parameters: Values, trials: Trials) -> Learner | None:
+    sequences = trials.cues.reshape(-1, *trials.cues.shape[-2:])  # the trials may be stacked
+    trained = trials.feedback.any(-1).reshape(len(sequences), -1)
+    capacity = max(len({row.tobytes() for row in cues[kept]}) for cues, kept in zip(sequences, trained, strict=True))
+    return _with_capacity(learner, max(capacity, 1)) if capacity < trials.sizes.trials else None
 
 
 @cache  # the same object each time, so that it is compiled once
-def _with_room(learner: Learner, room: int) -> Learner:
-    return replace(learner, init=partial(_init_with_room, learner.init, room))
+def _with_capacity(learner: Learner, capacity: int) -> Learner:
+    def init(parameters: Values, sizes: Sizes, key: Array) -> Any:
+        return learner.init(parameters, sizes._replace(trials=capacity), key)
 
-
-def _init_with_room(init: Callable, room: int, parameters: Values, sizes: Sizes, key: Array) -> Any:
-    return init(parameters, sizes._replace(trials=room), key)
+    return replace(learner, init=init)

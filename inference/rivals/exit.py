@@ -20,7 +20,7 @@ from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.quantities import ATTENTION, OUTCOME, WEIGHT, Quantity
 from cuewise.inference.response import RESPONSE_SCALE
-from cuewise.inference.rivals.exemplars import Exemplars, check_memory, with_tuned_memory
+from cuewise.inference.rivals.exemplars import Exemplars, check_memory, with_fast_path
 from cuewise.inference.rivals.parts import power, refuse_negative_cues
 
 SHIFTS = 10
@@ -93,7 +93,7 @@ def check(parameters: Values, trials: Trials) -> None:
     check_memory("exit", trials)
 
 
-EXIT = with_tuned_memory(
+EXIT = with_fast_path(
     Learner(
         name="exit",
         summary="Rapid shifts of attention, which exemplars learn to repeat (Kruschke, 2001)",

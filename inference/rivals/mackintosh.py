@@ -7,25 +7,15 @@ own_i = w_i·x_i and z = Σ own, each cue learns from its own error, not from th
     α_i ← clip(α_i + θ_α·x_i·(|y − (z − own_i)| − |y − own_i|), .1, 1)
 """
 
-from typing import NamedTuple
-
 import jax.numpy as jnp
 
 from cuewise.generative.parameters import Parameter, Values
-from cuewise.generative.trials import Array, Sizes, Trials
+from cuewise.generative.trials import Trials
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.quantities import ATTENTION, WEIGHT
 from cuewise.inference.response import RESPONSE_SCALE
 from cuewise.inference.rivals.parts import over_outcomes, refuse_negative_cues
-
-
-class State(NamedTuple):
-    weight: Array  # (cue, outcome) w
-    attention: Array  # (cue,) α
-
-
-def init(parameters: Values, sizes: Sizes, key: Array) -> State:
-    return State(jnp.zeros((sizes.cues, sizes.outcomes)), jnp.full(sizes.cues, parameters["first_attention"], float))
+from cuewise.inference.rivals.pearce_hall import State, init
 
 
 def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Beliefs]:

@@ -15,7 +15,7 @@ from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.response import RESPONSE_SCALE
-from cuewise.inference.rivals.exemplars import Exemplars, check_memory, with_tuned_memory
+from cuewise.inference.rivals.exemplars import Exemplars, check_memory, with_fast_path
 from cuewise.inference.rivals.parts import power, refuse_negative_cues
 
 
@@ -48,7 +48,7 @@ def check(parameters: Values, trials: Trials) -> None:
     check_memory("pearce", trials)
 
 
-PEARCE = with_tuned_memory(
+PEARCE = with_fast_path(
     Learner(
         name="pearce",
         summary="Whole patterns are learned, and generalise by their shared cues (Pearce, 1987)",

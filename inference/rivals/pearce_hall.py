@@ -22,7 +22,7 @@ from cuewise.inference.rivals.parts import over_outcomes, refuse, refuse_negativ
 
 
 class State(NamedTuple):
-    weight: Array  # (cue, outcome) E − I
+    weight: Array  # (cue, outcome) w
     attention: Array  # (cue,) α
 
 

@@ -41,9 +41,7 @@ def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Belief
     after = drifted.learn(trial, noise)
 
     # How far did each weight move? Without feedback the answer is v, so nothing changes.
-    spread = drifted.covariance @ trial.cues
-    gain = trial.feedback[:, None] * spread / (spread @ trial.cues + noise)[:, None]
-    across_trials = before.variance - gain * (before.covariance @ trial.cues)
+    across_trials = before.variance - drifted.gain(trial, noise) * (before.covariance @ trial.cues)
     squared_step = (after.mean - before.mean) ** 2 + after.variance + before.variance - 2 * across_trials
     learned = volatility + parameters["volatility_rate"] * moves * (squared_step - volatility)
 

@@ -7,12 +7,13 @@ brings longer walks, with longer warm-ups.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import batched, groupby, islice
+from itertools import batched, islice
 from typing import Any
 
 import numpy as np
 
 from cuewise.inference.extending import CHAINS, Array, Draws, InputError, Model, Sampler, Trials, Values, as_draws
+from cuewise.inference.reference.trial_types import same_evidence
 
 WALKERS = 64
 WARMUP = 50  # sweeps at least; a long walk has a quarter of its length
@@ -55,10 +56,9 @@ def _sample(
 ) -> Iterator[Mapping[str, Draws]]:
     length = -(-draws * CHAINS // WALKERS)
     warmup = max(WARMUP, length // 4)
-    taught = np.r_[0, trials.feedback.any(1).cumsum()]
     room = max(1, HELD // (trials.sizes.cues * trials.sizes.outcomes * CHAINS * draws))
-    for _, same_feedback in groupby(at, lambda index: taught[index]):
-        for batch in batched(same_feedback, room):
+    for run in same_evidence(trials, at):
+        for batch in batched(run, room):
             sweeps = islice(walk(parameters, trials.before(batch[0]), rng), warmup, warmup + length)
             for records in zip(*([read(index) for index in batch] for read in sweeps), strict=True):
                 walks = {name: np.stack([each[name] for each in records], -1, dtype=float) for name in records[0]}

@@ -9,7 +9,7 @@ Both are Metropolis–Hastings steps, so a poor proposal costs time but leaves t
 """
 
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import softmax
@@ -23,16 +23,13 @@ FITTING_ROUNDS = 8
 DEGREES = 10  # of freedom, of each component's Student distribution
 
 
-class Proposal(Protocol):
-    def draw(self, count: int, rng: np.random.Generator) -> Array:
-        """Values (walker, coordinate)."""
-
-    def log(self, values: Array) -> Array:
-        """Their log density (walker,), up to a constant."""
-
-
 def jump(
-    density: Density, positions: Array, logs: Array, block: list[int], proposal: Proposal, rng: np.random.Generator
+    density: Density,
+    positions: Array,
+    logs: Array,
+    block: list[int],
+    proposal: "Line | Mixture",
+    rng: np.random.Generator,
 ) -> tuple[Array, Array]:
     """The positions and their log densities, after each walker is offered new values for the coordinates in `block`."""
     proposed = positions.copy()
@@ -72,9 +69,11 @@ class Line:
         return cls(edges, 0.98 * softmax(masses) + 0.02 / len(masses))
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """Values (walker, coordinate)."""
         return np.interp(rng.random((count, 1)), np.r_[0, self.chances.cumsum()], self.edges)
 
     def log(self, values: Array) -> Array:
+        """Their log density (walker,), up to a constant."""
         logs = np.r_[-np.inf, np.log(self.chances / np.diff(self.edges)), -np.inf]
         return logs[np.searchsorted(self.edges, values[:, 0])]
 

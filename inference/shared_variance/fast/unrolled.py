@@ -21,7 +21,7 @@ from cuewise.inference.learner import Belief, Beliefs, Learner
 from cuewise.inference.regression.gaussian import Statistics
 from cuewise.inference.shared_variance.fast.by_groups import Groups, by_groups
 from cuewise.inference.shared_variance.parts.twin_cues import inverse_gamma, twins, unstable
-from cuewise.inference.shared_variance.posterior.cue_groups import connected
+from cuewise.inference.shared_variance.posterior.cue_groups import taught_groups
 
 MAX_GROUP = 8  # beyond this many connected cues, the written-out code takes longer to compile than it saves
 MAX_CUES = 32  # in all, for the same reason
@@ -39,9 +39,7 @@ class State(NamedTuple):
 
 
 def tune(learner: Learner, parameters: Values, trials: Trials) -> Learner | None:
-    present = trials.cues[trials.feedback.any(-1)] != 0
-    groups = tuple(connected(present.T.astype(float) @ present))
-    return _tuned(learner, groups) if parameters["updates"] == "once" else None
+    return _tuned(learner, tuple(taught_groups(trials))) if parameters["updates"] == "once" else None
 
 
 @lru_cache(maxsize=64)  # the same object each time, so that it compiles once

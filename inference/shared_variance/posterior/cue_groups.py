@@ -50,6 +50,12 @@ def connected(together: Array) -> list[tuple[int, ...]]:
     return [tuple(np.flatnonzero(labels == label).tolist()) for label in range(count)]
 
 
+def taught_groups(trials: Trials) -> list[tuple[int, ...]]:
+    """The groups of cues that the trials with feedback link. The trials may be stacked."""
+    present = trials.cues[trials.feedback.any(-1)] != 0
+    return connected(present.T.astype(float) @ present)
+
+
 def groups_at(trials: Trials, noise_variance: float, at: Sequence[int]) -> Iterator[list[Group]]:
     """The groups before the feedback of each index in `at`."""
     count, outcomes, _ = trials.sizes

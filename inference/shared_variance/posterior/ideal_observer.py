@@ -20,7 +20,7 @@ from cuewise.inference.quantities import WEIGHT
 from cuewise.inference.regression.gaussian import Statistics
 from cuewise.inference.response import RESPONSE_SCALE
 from cuewise.inference.shared_variance.particle_filter import DERIVED_ATTENTION_PARTICLES
-from cuewise.inference.shared_variance.posterior.cue_groups import connected
+from cuewise.inference.shared_variance.posterior.cue_groups import taught_groups
 from cuewise.inference.shared_variance.posterior.fixed_grid import GRID_POINTS, posterior_mean
 from cuewise.inference.shared_variance.posterior.model import SHARED_VARIANCE
 
@@ -87,8 +87,7 @@ def _refresh(parameters: Values, largest: int, state: State) -> State:
 
 
 def _largest_group(trials: Trials) -> int:
-    present = trials.cues[trials.feedback.any(-1)] != 0
-    return max(map(len, connected(present.T.astype(float) @ present)))
+    return max(map(len, taught_groups(trials)))
 
 
 def check(parameters: Values, trials: Trials) -> None:
