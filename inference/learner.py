@@ -13,7 +13,7 @@ from cuewise.inference.response import Rule
 
 
 class Belief(NamedTuple):
-    """A belief with a spread. A bare array stands for a point estimate; NaN, for a moment that does not exist."""
+    """A belief with a standard deviation. A bare array stands for a point estimate; NaN, for a moment that does not exist."""
 
     mean: Array
     sd: Array
@@ -24,7 +24,7 @@ type Beliefs = dict[str, Array | Belief]
 
 
 def _untuned(parameters: Values, trials: Trials) -> None:
-    """The `tuned` of a learner that has one form only."""
+    """The `tuned` of a learner that has no fast path."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -48,7 +48,7 @@ class Learner:
     differentiable: bool = True
     # Warnings by name. `step` raises one by putting a true flag of that name among its beliefs.
     cautions: Mapping[str, str] = field(default_factory=dict)
-    # The same learner, specialised to these trials for speed in large batches; None where that gains nothing.
+    # Its fast path: the same learner, specialised to these trials for large batches; None where that gains nothing.
     tuned: Callable[[Values, Trials], "Learner | None"] = _untuned
     _tuned_for: tuple = field(default=(_untuned,), repr=False)  # `tuned`, and the behaviour that it was written for
 

@@ -43,13 +43,13 @@ def step(parameters: Values, state: State, trial: Trials) -> tuple[State, cw.Bel
     )
 
     cues = trial.cues @ carried
-    spread = drift.covariance @ trial.cues
-    trust = (trial.feedback / (spread @ trial.cues + parameters["noise_variance"]))[:, None]
+    cross_covariance = drift.covariance @ trial.cues
+    inverse_variance = (trial.feedback / (cross_covariance @ trial.cues + parameters["noise_variance"]))[:, None]
     statistics = Statistics(
-        statistics.xy + trust * cues * (trial.outcomes - drift.mean @ trial.cues)[:, None],
-        statistics.xx + (trust * cues)[..., None] * cues[:, None],
+        statistics.xy + inverse_variance * cues * (trial.outcomes - drift.mean @ trial.cues)[:, None],
+        statistics.xx + (inverse_variance * cues)[..., None] * cues[:, None],
     )
-    carried -= (trust * spread)[..., None] * cues[:, None]
+    carried -= (inverse_variance * cross_covariance)[..., None] * cues[:, None]
     drift = drift.learn(trial, parameters["noise_variance"])
     return State(attention, statistics, carried, drift), attention.beliefs(trial, now)
 

@@ -35,8 +35,8 @@ def init(parameters: Values, sizes: cw.Sizes, key: Array) -> State:
     return Attention.prior(parameters, sizes), Statistics.empty(sizes)
 
 
-def lift(mean: Array) -> Array:
-    """How far a normal's mean rises when it is cut off below 0. Far out, it is 0/0 unless taken in logarithms."""
+def inverse_mills_ratio(mean: Array) -> Array:
+    """φ/Φ: how far a unit normal's mean rises when it is cut off below 0. Far out, only logarithms avoid 0/0."""
     return jnp.exp(norm.logpdf(mean) - norm.logcdf(mean))
 
 
@@ -44,18 +44,19 @@ def step(parameters: Values, state: State, trial: Trials) -> tuple[State, cw.Bel
     attention, statistics = state
     attention = attention.update(parameters, trial, attention.posterior(statistics))
     strength = attention.weights.mean @ trial.cues
-    doubt = attention.weights.covariance @ trial.cues @ trial.cues
-    beliefs = attention.beliefs(trial) | {"prediction": norm.cdf(strength / jnp.sqrt(1 + doubt))}
-    side = 2 * trial.outcomes - 1
+    variance = attention.weights.covariance @ trial.cues @ trial.cues
+    beliefs = attention.beliefs(trial) | {"prediction": norm.cdf(strength / jnp.sqrt(1 + variance))}
+    sign = 2 * trial.outcomes - 1
     if parameters["latent"] == "mean-field":
-        latent = strength + side * lift(side * strength)
+        latent = strength + sign * inverse_mills_ratio(sign * strength)
         worth = 1.0
     else:  # the normal observation that would move the mean and variance of x·w just as this outcome does
-        spread = jnp.sqrt(1 + doubt)
-        margin = side * strength / spread
-        narrowing = lift(margin) * (lift(margin) + margin)
-        latent = strength + side * spread / (lift(margin) + margin)
-        worth = narrowing / (1 + doubt * (1 - narrowing))
+        sd = jnp.sqrt(1 + variance)
+        margin = sign * strength / sd
+        ratio = inverse_mills_ratio(margin)
+        narrowing = ratio * (ratio + margin)
+        latent = strength + sign * sd / (ratio + margin)
+        worth = narrowing / (1 + variance * (1 - narrowing))
     return (attention, statistics.learn(trial._replace(outcomes=latent, feedback=worth * trial.feedback), 1.0)), beliefs
 
 

@@ -51,8 +51,8 @@ def step(parameters: Values, state: State, trial: Trials) -> tuple[State, cw.Bel
 
     beliefs = attention.beliefs(trial)
     slab_mean, slab_sd = beliefs["attention"]
-    spread = jnp.sqrt(attended * (slab_sd**2 + (1 - attended) * slab_mean**2))
-    beliefs |= {"attended": attended, "attention": cw.Belief(attended * slab_mean, spread)}
+    sd = jnp.sqrt(attended * (slab_sd**2 + (1 - attended) * slab_mean**2))
+    beliefs |= {"attended": attended, "attention": cw.Belief(attended * slab_mean, sd)}
     return State(attention, statistics.learn(trial, parameters["noise_variance"]), attended), beliefs
 
 

@@ -147,8 +147,8 @@ def _variances(chains: Array) -> tuple[Array, Array, Array]:
     length = chains.shape[2]
     means = chains.mean(2)
     centred = chains - means[..., None]
-    spread = np.vecdot(centred, centred).mean(1) / length
-    return centred, spread * length / (length - 1), spread + means.var(1, ddof=1)
+    mean_square = np.vecdot(centred, centred).mean(1) / length
+    return centred, mean_square * length / (length - 1), mean_square + means.var(1, ddof=1)
 
 
 def _rhat(chains: Array) -> Array:

@@ -1,4 +1,4 @@
-"""From one quantity's draws to its posterior mean, spread and diagnostics, trial after trial."""
+"""From one quantity's draws to its posterior mean, standard deviation and diagnostics, trial after trial."""
 
 from math import prod
 from typing import NamedTuple

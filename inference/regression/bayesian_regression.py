@@ -23,11 +23,12 @@ def algorithm_3(parameters: Values, weights: Gaussian, trial: Trials) -> tuple[G
     # Prediction; the response is a softmax of it.
     prediction = weights.mean @ trial.cues
 
-    # Learning: update μ and Σ, for the outcomes that get feedback.
-    spread = weights.covariance @ trial.cues  # Σx
-    rate = trial.feedback[:, None] * spread / (spread @ trial.cues + parameters["noise_variance"])[:, None]
-    mean = weights.mean + rate * (trial.outcomes - prediction)[:, None]
-    covariance = weights.covariance - rate[:, :, None] * spread[:, None]  # equal to (Σ⁻¹ + xxᵀ/σ²)⁻¹
+    # Learning: update μ and Σ, for the outcomes that get feedback. The Kalman gain is each weight's learning rate.
+    cross_covariance = weights.covariance @ trial.cues  # Σx
+    outcome_variance = cross_covariance @ trial.cues + parameters["noise_variance"]  # xᵀΣx + σ²
+    gain = trial.feedback[:, None] * cross_covariance / outcome_variance[:, None]
+    mean = weights.mean + gain * (trial.outcomes - prediction)[:, None]
+    covariance = weights.covariance - gain[:, :, None] * cross_covariance[:, None]  # equal to (Σ⁻¹ + xxᵀ/σ²)⁻¹
 
     return Gaussian(mean, covariance), weights.beliefs(trial) | {"prediction": prediction}
 

@@ -33,10 +33,10 @@ def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Belief
     variance = state.variance + parameters["drift_variance"]
     prediction = trial.cues @ state.weight
 
-    # Uncertain cues take the larger share of the error.
-    spread = variance * trial.cues[:, None]
-    rate = trial.feedback * spread / (trial.cues @ spread + parameters["noise_variance"])
-    learned = State(state.weight + rate * (trial.outcomes - prediction), variance - rate * spread)
+    # The Kalman gain: uncertain cues take the larger share of the error.
+    cross_covariance = variance * trial.cues[:, None]
+    gain = trial.feedback * cross_covariance / (trial.cues @ cross_covariance + parameters["noise_variance"])
+    learned = State(state.weight + gain * (trial.outcomes - prediction), variance - gain * cross_covariance)
 
     return learned, {"prediction": prediction, "weight": Belief(state.weight, jnp.sqrt(variance))}
 

@@ -14,7 +14,7 @@ from scipy.special import log_softmax, xlogy
 from cuewise.inference.extending import Array, Trials, Values
 from cuewise.inference.extensions.posterior import assumptions
 from cuewise.inference.extensions.posterior.numpy_chains import WALKERS, WARMUP, Record, Sweeps, walking
-from cuewise.inference.extensions.posterior.variance_moves import Jumps, Regressions, Swept
+from cuewise.inference.extensions.posterior.variance_moves import ChainState, Jumps, Regressions
 
 FILTERS = 6
 SMALL_MOVES = 0.15  # their share of the proposals
@@ -28,15 +28,17 @@ def filtered(parameters: Values, trials: Trials, variance: Array) -> Array:
     covariance = np.tile((variance.T[..., None] * np.eye(cues))[:, None], (length, 1, outcomes, 1, 1))
     table = np.full((length, *mean.shape[:2]), -np.inf)
     for t, (x, y, _, seen) in enumerate(zip(*trials, strict=True)):
-        spread = np.tensordot(covariance[: t + 1], x, 1)
-        total = spread @ x + parameters["noise_variance"]
+        cross_covariance = np.tensordot(covariance[: t + 1], x, 1)
+        outcome_variance = cross_covariance @ x + parameters["noise_variance"]
         error = y - mean[: t + 1] @ x
         table[t, :t] = table[t - 1, :t] + xlogy(1, 1 - chance)
         table[t, t] = xlogy(t > 0, chance)
-        table[t, : t + 1] = log_softmax(table[t, : t + 1] - (error**2 / total + np.log(total)) @ seen / 2, 0)
-        gain = spread * (seen / total)[..., None]
+        table[t, : t + 1] = log_softmax(
+            table[t, : t + 1] - (error**2 / outcome_variance + np.log(outcome_variance)) @ seen / 2, 0
+        )
+        gain = cross_covariance * (seen / outcome_variance)[..., None]
         mean[: t + 1] += gain * error[..., None]
-        covariance[: t + 1] -= gain[..., None] * spread[..., None, :]
+        covariance[: t + 1] -= gain[..., None] * cross_covariance[..., None, :]
     return table.transpose(2, 0, 1)
 
 
@@ -91,14 +93,14 @@ def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Sweeps
         proposal = np.logaddexp.reduce([np.bincount(owner, each[last, first]) for each in table])
         return prior + regressions(starts).under(variance)[1].sum(0) - np.where(small, 0, proposal)
 
-    def read(swept: Swept, index: int) -> Record:
+    def read(state: ChainState, index: int) -> Record:
         """A change may also have come since the last feedback."""
         kept = (1 - chance) ** (index + 1 - length)
-        prior = swept.variance[:, None]
-        fresh = np.sqrt(prior) * rng.standard_normal(swept.mean.shape)
-        weight = np.where(rng.random(WALKERS) < kept, swept.weight, fresh)
-        record = swept._replace(mean=kept * swept.mean, weight=weight).record(trials.cues[index])
-        variance = kept * record["weight.variance"] + (1 - kept) * (prior + kept * swept.mean**2)
+        prior = state.variance[:, None]
+        fresh = np.sqrt(prior) * rng.standard_normal(state.mean.shape)
+        weight = np.where(rng.random(WALKERS) < kept, state.weight, fresh)
+        record = state._replace(mean=kept * state.mean, weight=weight).record(trials.cues[index])
+        variance = kept * record["weight.variance"] + (1 - kept) * (prior + kept * state.mean**2)
         return record | {"weight.variance": variance}
 
     jumps = Jumps(parameters, past, rng)
@@ -112,9 +114,9 @@ def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Sweeps
         proposed = np.where(small[:, None], nudged(starts, rng), backwards(table, rng))
         accepted = jumps.accept(score(proposed, variance, table, small) - score(starts, variance, table, small))
         starts = np.where(accepted[:, None], proposed, starts)
-        swept = jumps.sweep(regressions(starts), variance)
-        variance = swept.following
-        yield partial(read, swept)
+        state = jumps.sweep(regressions(starts), variance)
+        variance = state.following
+        yield partial(read, state)
 
 
 SEGMENTS = walking(

@@ -10,7 +10,7 @@ import numpy as np
 from cuewise.inference.extending import Trials, Values
 from cuewise.inference.extensions.posterior import assumptions
 from cuewise.inference.extensions.posterior.numpy_chains import Record, Sweeps, walking
-from cuewise.inference.extensions.posterior.variance_moves import Jumps, Regressions, Swept
+from cuewise.inference.extensions.posterior.variance_moves import ChainState, Jumps, Regressions
 
 
 def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Sweeps:
@@ -30,7 +30,7 @@ def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Sweeps
     carried = np.eye(count) - product[:, d, x]
     explained, directions = np.linalg.eigh(product[:, d, d])
 
-    def read(start: Swept, index: int) -> Record:
+    def read(start: ChainState, index: int) -> Record:
         root = directions * np.sqrt(np.maximum(step_variance * (index + 1) - explained, 0))[:, None]
         mean, weight = (carried @ each.swapaxes(0, 1) + product[:, d, y, None] for each in (start.mean, start.weight))
         weight += root @ rng.standard_normal(weight.shape)
@@ -39,7 +39,7 @@ def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Sweeps
         return now.record(trials.cues[index]) | {"weight.variance": variance}
 
     data = Regressions.shared(product[:, x, y].T, product[:, x, x].T)
-    return (partial(read, swept) for swept in Jumps(parameters, trials, rng).walk(data))
+    return (partial(read, state) for state in Jumps(parameters, trials, rng).walk(data))
 
 
 DRIFT_INTEGRATED_OUT = walking(

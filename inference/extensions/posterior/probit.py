@@ -11,7 +11,7 @@ from scipy.special import log_ndtr, ndtr, ndtri_exp
 from cuewise.inference.extending import Array, Trials, Values
 from cuewise.inference.extensions.posterior import assumptions
 from cuewise.inference.extensions.posterior.numpy_chains import Record, Sweeps, walking
-from cuewise.inference.extensions.posterior.variance_moves import Jumps, Regressions, Swept
+from cuewise.inference.extensions.posterior.variance_moves import ChainState, Jumps, Regressions
 
 ANGLES = (1.5, 0.5, 0.15)  # of the reference's turns towards a fresh draw from the prior
 
@@ -25,7 +25,7 @@ def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Sweeps
     np.add.at(counts, (happened, kind[trial], outcome), 1)
     cell_y, cell_kind, cell_outcome = np.nonzero(counts)  # trials in one cell have the same likelihood
     repeats = counts[counts > 0]
-    side = 2.0 * cell_y[:, None] - 1
+    sign = 2.0 * cell_y[:, None] - 1
     by_outcome = np.arange(trials.sizes.outcomes)[:, None] == cell_outcome
     cell = np.repeat(np.arange(len(repeats)), repeats)
     jumps = Jumps(parameters, trials._replace(outcomes=np.ones_like(trials.outcomes)), rng, size=3.0)
@@ -34,28 +34,28 @@ def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Sweeps
     bearing = (jumps.same @ (kinds[cell_kind] != 0).T)[:, None] * by_outcome * repeats  # (cue, outcome, cell)
 
     def margin(weight: Array) -> Array:
-        return side * np.tensordot(kinds, weight, 1)[cell_kind, cell_outcome]
+        return sign * np.tensordot(kinds, weight, 1)[cell_kind, cell_outcome]
 
-    def fit(weight: Array) -> Array:
+    def log_likelihood(weight: Array) -> Array:
         """The log likelihood (cue, outcome, walker) of the trials of each cue's group."""
         return np.tensordot(bearing, log_ndtr(margin(weight)), 1)
 
-    def read(swept: Swept, index: int) -> Record:
+    def read(state: ChainState, index: int) -> Record:
         cues = trials.cues[index]
-        linear = swept.record(cues)
-        doubt = np.tensordot(np.outer(cues, cues), swept.covariance)
-        mean = ndtr(linear["prediction.mean"] / np.sqrt(1 + doubt))
+        linear = state.record(cues)
+        strength_variance = np.tensordot(np.outer(cues, cues), state.covariance)
+        mean = ndtr(linear["prediction.mean"] / np.sqrt(1 + strength_variance))
         return linear | {"prediction": ndtr(linear["prediction"]), "prediction.mean": mean}
 
     data = Regressions.shared(kinds.T @ counts.sum(0), np.einsum("ki,kl,kj->ilj", kinds, kinds, counts.sum(0)))
     variance = jumps.start()
     weight = np.sqrt(variance)[:, None] * rng.standard_normal(data.xy.shape)
     while True:
-        current = fit(weight)
+        current = log_likelihood(weight)
         for angle in ANGLES:  # these leave the prior as it is, so the likelihood alone decides
             fresh = np.sqrt(variance)[:, None] * rng.standard_normal(weight.shape)
             turned = np.cos(angle) * weight + np.sin(angle) * fresh
-            accepted = jumps.accept((proposed := fit(turned)) - current)[leader]
+            accepted = jumps.accept((proposed := log_likelihood(turned)) - current)[leader]
             weight = np.where(accepted, turned, weight)
             current = np.where(accepted, proposed, current)
         for turn in range(place.max() + 2):  # a new τ² takes its weights with it: whole groups, then one cue of each
@@ -67,20 +67,20 @@ def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Sweeps
                 proposal = np.where(place == turn - 1, offers, variance)
                 odds = jumps.importance(proposal) - jumps.importance(variance)
             scaled = weight * np.sqrt(proposal / variance)[:, None]
-            accepted = jumps.accept(((proposed := fit(scaled)) - current).sum(1) + jumps.same @ odds)[leader]
+            accepted = jumps.accept(((proposed := log_likelihood(scaled)) - current).sum(1) + jumps.same @ odds)[leader]
             weight, current = np.where(accepted[:, None], (scaled, proposed), (weight, current))
             variance = np.where(accepted, proposal, variance)
 
         margins = margin(weight)
         tail = log_ndtr(margins)[cell] - rng.standard_exponential((len(cell), weight.shape[-1]))
-        latent = side * np.add.reduceat(margins[cell] - ndtri_exp(tail), repeats.cumsum() - repeats)  # Σ z, by cell
-        swept = jumps.sweep(data._replace(xy=(kinds[cell_kind].T[:, None] * by_outcome) @ latent), variance)
-        weight = swept.weight
-        variance = swept.following
+        latent = sign * np.add.reduceat(margins[cell] - ndtri_exp(tail), repeats.cumsum() - repeats)  # Σ z, by cell
+        state = jumps.sweep(data._replace(xy=(kinds[cell_kind].T[:, None] * by_outcome) @ latent), variance)
+        weight = state.weight
+        variance = state.following
         # The Gibbs step integrated out the weights that have no data, so they must follow their new τ².
         unmet = np.einsum("iijw->ijw", data.xx) == 0
-        weight = np.where(unmet, weight * np.sqrt(variance / swept.variance)[:, None], weight)
-        yield partial(read, swept)
+        weight = np.where(unmet, weight * np.sqrt(variance / state.variance)[:, None], weight)
+        yield partial(read, state)
 
 
 LATENT_GIBBS = walking(

@@ -34,35 +34,35 @@ class Regressions(NamedTuple):
         """The same regression for every walker."""
         return cls(np.repeat(xy[..., None], WALKERS, -1), np.repeat(xx[..., None], WALKERS, -1), np.arange(WALKERS))
 
-    def gain(self, cue: int, change: Array) -> Array:
+    def evidence_change(self, cue: int, change: Array) -> Array:
         """How much each walker's log evidence would grow if this cue's τ² grew by `change` (walker,)."""
         change = change[self.owner]
         scale = np.maximum(1 + change * self.xx[cue, cue], 1e-30)  # positive but for rounding
         return np.bincount(self.owner, (change * self.xy[cue] ** 2 / scale - np.log(scale)).sum(0) / 2)
 
-    def widen(self, cue: int, change: Array) -> None:
+    def rank_one_update(self, cue: int, change: Array) -> None:
         """Make that change, in place, by the Sherman–Morrison formula."""
         change = change[self.owner]
         column = self.xx[cue].copy()
         scale = np.maximum(1 + change * column[cue], 1e-30)
-        pull = column * (change / scale)
-        own = self.xy[cue] / scale
-        self.xy[...] -= pull * self.xy[cue]
-        self.xx[...] -= pull[:, None] * column
-        self.xy[cue] = own  # the cue's own entries, without cancellation
+        multiplier = column * (change / scale)
+        cue_xy = self.xy[cue] / scale
+        self.xy[...] -= multiplier * self.xy[cue]
+        self.xx[...] -= multiplier[:, None] * column
+        self.xy[cue] = cue_xy  # the cue's own entries, without cancellation
         self.xx[cue] = self.xx[:, cue] = column / scale
 
     def under(self, variance: Array) -> tuple["Regressions", Array]:
         """The statistics at these τ² (cue, walker), and terms (cue, walker) that sum to the log evidence."""
-        widened = Regressions(self.xy.copy(), self.xx.copy(), self.owner)
+        updated = Regressions(self.xy.copy(), self.xx.copy(), self.owner)
         terms = np.empty_like(variance)
         for cue, change in enumerate(variance):
-            terms[cue] = widened.gain(cue, change)
-            widened.widen(cue, change)
-        return widened, terms
+            terms[cue] = updated.evidence_change(cue, change)
+            updated.rank_one_update(cue, change)
+        return updated, terms
 
 
-class Swept(NamedTuple):
+class ChainState(NamedTuple):
     """After a sweep: the weights of each walker's last regression, given `variance`; then the next τ²."""
 
     variance: Array  # (cue, walker)
@@ -141,26 +141,26 @@ class Jumps:
         spike = np.log((1 - self.slab) / self.slab) if self.slab < 1 else -np.inf
         return np.where(variance > 0, np.log(2) + prior - np.logaddexp(prior, flat), spike)
 
-    def accept(self, gain: Array) -> Array:
-        """The Metropolis–Hastings decision on a move that gains this much log probability."""
-        return -gain < self.rng.standard_exponential(gain.shape)
+    def accept(self, log_ratio: Array) -> Array:
+        """The Metropolis–Hastings decision on a move with this log acceptance ratio."""
+        return -log_ratio < self.rng.standard_exponential(log_ratio.shape)
 
-    def walk(self, data: Regressions) -> Iterator[Swept]:
+    def walk(self, data: Regressions) -> Iterator[ChainState]:
         """Sweep for ever, for a model whose only other unknowns are the weights."""
         variance = self.start()
         while True:
-            yield (swept := self.sweep(data, variance))
-            variance = swept.following
+            yield (state := self.sweep(data, variance))
+            variance = state.following
 
-    def sweep(self, data: Regressions, variance: Array) -> Swept:
-        variance, widened = self._shuffle(data, variance)
+    def sweep(self, data: Regressions, variance: Array) -> ChainState:
+        variance, updated = self._shuffle(data, variance)
         proposal = self.propose()
         for cue, odds in enumerate(self.importance(proposal) - self.importance(variance)):
             change = proposal[cue] - variance[cue]
-            accepted = self.accept(widened.gain(cue, change) + odds)
-            widened.widen(cue, np.where(accepted, change, 0))
+            accepted = self.accept(updated.evidence_change(cue, change) + odds)
+            updated.rank_one_update(cue, np.where(accepted, change, 0))
             variance[cue, accepted] = proposal[cue, accepted]
-        return self._gibbs(data, widened, variance)
+        return self._gibbs(data, updated, variance)
 
     def _shuffle(self, data: Regressions, variance: Array) -> tuple[Array, Regressions]:
         """Groups of cues that have never met are independent, so each accepts or refuses its own shuffle."""
@@ -186,14 +186,14 @@ class Jumps:
         (move, after) = data.under(shuffled)
         accepted = self.accept((np.arange(count)[:, None] == self.groups) @ (after - before + prior))[self.groups]
         rows = accepted[:, None, data.owner]
-        widened = Regressions(np.where(rows, move.xy, stay.xy), np.where(rows[:, None], move.xx, stay.xx), data.owner)
-        return np.where(accepted, shuffled, variance), widened
+        updated = Regressions(np.where(rows, move.xy, stay.xy), np.where(rows[:, None], move.xx, stay.xx), data.owner)
+        return np.where(accepted, shuffled, variance), updated
 
-    def _gibbs(self, data: Regressions, widened: Regressions, variance: Array) -> Swept:
+    def _gibbs(self, data: Regressions, updated: Regressions, variance: Array) -> ChainState:
         """Draw the weights given τ², and τ² given those weights that have data."""
         prior = variance[:, None, data.owner]
-        mean = prior * widened.xy
-        covariance = prior[:, None] * (np.eye(len(prior))[..., None, None] - widened.xx * prior)
+        mean = prior * updated.xy
+        covariance = prior[:, None] * (np.eye(len(prior))[..., None, None] - updated.xx * prior)
         weight = mean.copy()
         rest = covariance.copy()
         for cue, normal in enumerate(self.rng.standard_normal(mean.shape)):  # a Cholesky factor, column by column
@@ -206,4 +206,4 @@ class Jumps:
         rate = (variance > 0) * (self.rate + np.add.reduceat((met * weight**2).sum(1), first, 1) / 2)
         last = np.r_[first[1:], len(data.owner)] - 1
         mean, covariance, weight = (part[..., last] for part in (mean, covariance, weight))
-        return Swept(variance, mean, covariance, weight, shape, rate, rate / self.rng.gamma(shape))
+        return ChainState(variance, mean, covariance, weight, shape, rate, rate / self.rng.gamma(shape))

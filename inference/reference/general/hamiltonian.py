@@ -1,6 +1,6 @@
 """Hamiltonian Monte Carlo for a population of walkers: the move within a mode.
 
-Its metric comes from the density's curvature around each walker, not from the spread of the population. So it suits
+Its metric comes from the density's curvature around each walker, not from the population's covariance. So it suits
 walkers that are in several modes, or not yet in any.
 """
 
@@ -15,7 +15,7 @@ MAX_DENSE = 128  # coordinates, beyond which the metric is diagonal
 ACCEPTANCE = 0.75
 LENGTH = 1.5  # of a trajectory: about a quarter of an orbit, after which a normal has forgotten its start
 MAX_LEAPS = 24
-FIRST_SCALES = (1e-8, 3.0)  # a vague prior's spread says nothing of the posterior's, and a small scale soon grows
+FIRST_SCALES = (1e-8, 3.0)  # a vague prior's width says nothing of the posterior's, and a small scale soon grows
 TIMID = 0.1  # the share of walkers that take far shorter steps, in case they are somewhere narrow
 
 
@@ -23,10 +23,10 @@ class Hamiltonian:
     """The move, with a metric and a step size that `tune` adapts."""
 
     def __init__(self, positions: Array, rng: np.random.Generator) -> None:
-        spread = np.clip(np.subtract(*np.quantile(positions, [0.7, 0.3], axis=0)), *FIRST_SCALES)
-        self.dense = len(spread) <= MAX_DENSE
-        self.scale = np.diag(spread) if self.dense else spread  # from a standard normal to a typical displacement
-        self.longest_step = 1.1 * max(len(spread), 6) ** -0.25
+        width = np.clip(np.subtract(*np.quantile(positions, [0.7, 0.3], axis=0)), *FIRST_SCALES)
+        self.dense = len(width) <= MAX_DENSE
+        self.scale = np.diag(width) if self.dense else width  # from a standard normal to a typical displacement
+        self.longest_step = 1.1 * max(len(width), 6) ** -0.25
         self.step = self.longest_step
         self.acceptance = 1.0  # of the latest move
         self.rng = rng

@@ -35,8 +35,8 @@ def jump(
     proposed = positions.copy()
     proposed[:, block] = proposal.draw(len(positions), rng)
     new_logs = density.log(proposed)
-    gain = (new_logs - proposal.log(proposed[:, block])) - (logs - proposal.log(positions[:, block]))
-    accepted = -gain < rng.standard_exponential(len(positions))
+    log_ratio = (new_logs - proposal.log(proposed[:, block])) - (logs - proposal.log(positions[:, block]))
+    accepted = -log_ratio < rng.standard_exponential(len(positions))
     return np.where(accepted[:, None], proposed, positions), np.where(accepted, new_logs, logs)
 
 
@@ -109,7 +109,7 @@ class Mixture:
         means = membership @ values / counts[:, 0]
         centred = values - means[:, None]
         scatter = (membership[..., None] * centred).mT @ centred / counts
-        # Few values say little about correlations, and copies of one value have no spread at all.
+        # Few values say little about correlations, and copies of one value have no variance at all.
         padding = (scatter * values.shape[1] / counts**1.5 + 1e-18 * (1 + means[:, None] ** 2)) * np.eye(means.shape[1])
         return cls(counts.ravel() / counts.sum(), means, np.linalg.cholesky(scatter + padding))
 

@@ -36,8 +36,8 @@ def evened(xx: Array, values: Array) -> Array:
 
 def _same_history(xx: Array) -> Array:
     total = abs(xx.sum(0))
-    own = jnp.diagonal(total)
-    return (total == own[:, None]) & (total == own) & (total > 0) | jnp.eye(len(own), dtype=bool)
+    diagonal = jnp.diagonal(total)
+    return (total == diagonal[:, None]) & (total == diagonal) & (total > 0) | jnp.eye(len(diagonal), dtype=bool)
 
 
 def _close(values: Array, share: float) -> Array:
@@ -51,7 +51,7 @@ def _averaging(same: Array) -> Array:
 def unstable(rule: str, xx: Array, mean: Array, variance: Array, shape: Array, rate: Array) -> Array:
     """Whether the next update would widen a small difference between twins, rather than shrink it."""
     precision = shape / rate
-    # The derivative of an update along that difference is Σ_j (E[w]² + spread) / b.
-    spread = variance - (variance > 0) / (2 * precision) if rule == "marginal" else precision * variance**2 / 2
+    # The derivative of an update along that difference is Σ_j (E[w]² + variance_term) / b.
+    variance_term = variance - (variance > 0) / (2 * precision) if rule == "marginal" else precision * variance**2 / 2
     is_twin = (_same_history(xx) & _close(rate, TWIN_ROUNDING)).sum(1) > 1
-    return jnp.any(is_twin & ((mean**2 + spread).sum(0) > rate))
+    return jnp.any(is_twin & ((mean**2 + variance_term).sum(0) > rate))

@@ -137,8 +137,8 @@ def _run(
 def _solved(parameters: Values, group: Group, precision: Array, drawn: Array, mean: Array, variance: Array) -> Solved:
     first, second = attention_moments(parameters, group.met, mean, variance)
     # A weight without data has variance E[τ²], which `first` estimates far better than draws of τ² do.
-    spread = np.where(group.met, variance.mean((2, 3)), first.mean((1, 2))[:, None])
-    return Solved(Draws(drawn, mean, spread), Draws(1 / precision, first, (second - first**2).mean((1, 2))))
+    weight_variance = np.where(group.met, variance.mean((2, 3)), first.mean((1, 2))[:, None])
+    return Solved(Draws(drawn, mean, weight_variance), Draws(1 / precision, first, (second - first**2).mean((1, 2))))
 
 
 def _sample(

@@ -24,19 +24,18 @@ class Weights(NamedTuple):
     def variance(self) -> Array:
         return jnp.stack([self.covariance[cue, cue] for cue in range(len(self.mean))])
 
-    def pulled(self, cue: Array, gain: Array, target: Array) -> "Weights":
-        """The belief after evidence that a cue's weights equal `target`; gain = 1 / (their variance + its noise)."""
+    def rank_one_update(self, cue: Array, inverse_variance: Array, target: Array) -> "Weights":
+        """The belief after observing a cue's weights as `target`, with 1 / (their variance + the observation's)."""
         column = self.covariance[cue]
-        return Weights(
-            self.mean + column * (gain * (target - self.mean[cue])), self.covariance - column[:, None] * (column * gain)
-        )
+        mean = self.mean + column * (inverse_variance * (target - self.mean[cue]))
+        return Weights(mean, self.covariance - column[:, None] * (column * inverse_variance))
 
     def draw(self, normal: Array) -> Array:
         """Weights from this belief, each cue's given the earlier ones, with standard normal numbers like the mean."""
 
         def fix(cue: Array, given: Weights) -> Weights:
             variance = given.covariance[cue, cue]
-            return given.pulled(cue, 1 / variance, given.mean[cue] + jnp.sqrt(abs(variance)) * normal[cue])
+            return given.rank_one_update(cue, 1 / variance, given.mean[cue] + jnp.sqrt(abs(variance)) * normal[cue])
 
         return jax.lax.fori_loop(0, len(self.mean), fix, self).mean
 

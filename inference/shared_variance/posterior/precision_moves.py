@@ -88,14 +88,14 @@ def move(prior: Prior, xy: Array, xx: Array, least: Array, precision: Array, noi
     count = len(precision)
     shuffled = jnp.take_along_axis(precision, noise.order, 0)
     moved = shuffled * jnp.exp(noise.stretch)
-    prior_gain = (prior.shape * noise.stretch - prior.rate * (moved - shuffled)).sum(0)
+    prior_change = (prior.shape * noise.stretch - prior.rate * (moved - shuffled)).sum(0)
     (stay, before) = condition(xy, xx, precision)
-    (move, after) = condition(xy, xx, moved)
+    (proposed, after) = condition(xy, xx, moved)
     # Far below any λ that the data call for, ℓ is lost in rounding. No stretch starts or ends there.
     sound = (noise.stretch == 0) | (jnp.minimum(moved, shuffled) > jnp.exp(prior.low - 2))
     sound &= moved >= least
-    accept = sound.all(0) & (before - after - prior_gain < noise.threshold[-1])
-    precision, weights = jax.tree.map(partial(jnp.where, accept), (moved, move), (precision, stay))
+    accept = sound.all(0) & (before - after - prior_change < noise.threshold[-1])
+    precision, weights = jax.tree.map(partial(jnp.where, accept), (moved, proposed), (precision, stay))
 
     allowance = noise.threshold[:-1] + _log_importance(prior, noise.proposal) - _log_importance(prior, precision)
     computable = (noise.proposal >= least) & (abs(jnp.log(noise.proposal / precision)) < jnp.log(FARTHEST))
@@ -104,11 +104,11 @@ def move(prior: Prior, xy: Array, xx: Array, least: Array, precision: Array, noi
         accepted, weights = state
         change = noise.proposal[cue] - precision[cue]
         shrink = 1 / (1 + change * weights.covariance[cue, cue])
-        gain = log_product(shrink * noise.proposal[cue] / precision[cue])
-        gain -= change * (weights.mean[cue] ** 2 * shrink).sum(0)
-        accept = computable[cue] & (-gain / 2 < allowance[cue])
+        evidence_change = log_product(shrink * noise.proposal[cue] / precision[cue])
+        evidence_change -= change * (weights.mean[cue] ** 2 * shrink).sum(0)
+        accept = computable[cue] & (-evidence_change / 2 < allowance[cue])
         accepted |= (jnp.arange(count) == cue)[:, None] & accept
-        return accepted, weights.pulled(cue, jnp.where(accept, change * shrink, 0), 0)
+        return accepted, weights.rank_one_update(cue, jnp.where(accept, change * shrink, 0), 0)
 
     accepted, weights = jax.lax.fori_loop(0, count, jump, (jnp.zeros(precision.shape, bool), weights))
     return jnp.where(accepted, noise.proposal, precision), weights

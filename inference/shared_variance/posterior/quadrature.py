@@ -98,7 +98,7 @@ def _solve(parameters: Values, draws: int, rng: np.random.Generator, group: Grou
         if max(mass.take(-1, axis).sum() for axis in range(mass.ndim)) < 10 * ERROR:
             break
         high_rate *= 10
-    spread = np.where(group.met, square - mean**2, first[:, None])
+    weight_variance = np.where(group.met, square - mean**2, first[:, None])
 
     # Draws, for plots and posterior.nc: a grid point, the weights given it, and then τ² given the weights.
     precision = np.exp(_points(axes, rng.choice(mass.size, (CHAINS, draws), p=mass.ravel())))
@@ -108,7 +108,7 @@ def _solve(parameters: Values, draws: int, rng: np.random.Generator, group: Grou
     attention = rate / rng.standard_gamma(shape[:, None, None], rate.shape)
     weight = np.where(group.met[..., None, None], weight, weight * np.sqrt(precision * attention)[:, None])
     return Solved(
-        Draws(weight, mean[..., None, None], spread), Draws(attention, first[:, None, None], second - first**2)
+        Draws(weight, mean[..., None, None], weight_variance), Draws(attention, first[:, None, None], second - first**2)
     )
 
 

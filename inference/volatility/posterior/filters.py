@@ -42,7 +42,7 @@ class Filters:
             self._drift(cues, np.zeros(self.log_weight.shape))
             return
         error = outcome - np.tensordot(cues, self.mean, 1)
-        expected = self._spread(cues)[1] + np.tensordot(cues**2, self.volatility, 1)
+        expected = self._covariances(cues)[1] + np.tensordot(cues**2, self.volatility, 1)
         self._drift(cues, np.maximum(error**2 - SURPRISING**2 * expected, 0))
         self._learn(cues, error)
         shares = softmax(self.log_weight, 1)
@@ -79,19 +79,19 @@ class Filters:
     def _log_density(self, shock: Array) -> Array:
         return -(self.freedom + 1) / 2 * np.log1p(shock**2 / self.freedom)
 
-    def _spread(self, cues: Array) -> tuple[Array, Array]:
+    def _covariances(self, cues: Array) -> tuple[Array, Array]:
         """Each weight's covariance with the outcome, and the outcome's variance."""
-        spread = np.tensordot(cues, self.covariance, 1)
-        return spread, np.tensordot(cues, spread, 1) + self.noise
+        cross_covariance = np.tensordot(cues, self.covariance, 1)
+        return cross_covariance, np.tensordot(cues, cross_covariance, 1) + self.noise
 
     def _learn(self, cues: Array, error: Array) -> None:
         """Weight each particle by how well it predicted the outcome, and update its Kalman filter."""
-        spread, variance = self._spread(cues)
+        cross_covariance, variance = self._covariances(cues)
         self.log_weight -= (np.log(variance) + error**2 / variance) / 2
-        gain = spread / variance
+        gain = cross_covariance / variance
         self.mean += gain * error
-        for row, own in zip(self.covariance, gain, strict=True):
-            row -= own * spread
+        for row, cue_gain in zip(self.covariance, gain, strict=True):
+            row -= cue_gain * cross_covariance
 
     def _resample(self, shares: Array) -> None:
         kept = resample_chains(shares, self.rng.random(CHAINS))
