@@ -8,7 +8,7 @@ from timing import at_most, process
 
 import cuewise
 from cuewise.extending import BAYESIAN_DERIVED_ATTENTION as LEARNER
-from cuewise.inference.reference.declaration_checks import hold_to_declaration
+from cuewise.inference.reference.declaration_checks import check_against_declaration
 
 EXAMPLE = str(Path(__file__).parents[1] / "docs" / "examples" / "my_learner.py")
 
@@ -17,7 +17,9 @@ def checking() -> float:
     """The seconds of the check in a default comparison, compilation included."""
     trials = cuewise.load_design("learned-predictiveness").schedules()[0].trials
     start = time.perf_counter()
-    hold_to_declaration(LEARNER.model, LEARNER.model.samplers[0], LEARNER.values(), trials, np.random.default_rng(0))
+    check_against_declaration(
+        LEARNER.model, LEARNER.model.samplers[0], LEARNER.values(), trials, np.random.default_rng(0)
+    )
     return time.perf_counter() - start
 
 

@@ -53,7 +53,7 @@ type Posterior = Mapping[str, Draws]
 
 
 class Point(NamedTuple):
-    """One value of everything in a model, as a sampler takes the model to be. The declaration is held to it."""
+    """One value of everything in a model, as a sampler takes the model to be. The declaration must agree."""
 
     sites: Mapping[str, Array]  # every latent site, "prediction" and the quantities, shaped as in the declaration
     log_density: Array  # of the latent sites and the observations together, constants included
@@ -103,7 +103,7 @@ class Model:
     check: Check = accept_all
     # For heavy tails: the order below which a quantity's posterior moments exist, given these trials' feedback.
     moments: Callable[[Values, Trials], Mapping[str, Array]] = lambda parameters, trials: {}
-    # For a prior that is only a stand-in: where the feedback before this index determines a quantity.
+    # For a prior that is only a surrogate for a flat one: where the feedback before `index` determines a quantity.
     identified: Callable[[Values, Trials, int], Mapping[str, Array]] = lambda parameters, trials, index: {}
 
     def __post_init__(self) -> None:

@@ -1,7 +1,7 @@
 """A model's posterior as a learner, named `posterior:MODEL`, so that it can be fitted to people like any other.
 
 Only a posterior with an affordable deterministic form has one. That form never reads the model's declaration, so it
-is first held to the model's exact reference, which is itself held to the declaration.
+is first checked against the model's exact reference, which is itself checked against the declaration.
 """
 
 from collections.abc import Collection
@@ -65,9 +65,8 @@ FORMS = {
         replace(NOISY_OR, name=f"{PREFIX}noisy-or"),
     )
 }
-TAKES_ABSENT_CUES = (
-    IDEAL_OBSERVER.model,
-)  # slow to compile, but cues that never appear change nothing and cost little
+# Slow to compile, but cues that never appear change nothing and cost little.
+TAKES_ABSENT_CUES = (IDEAL_OBSERVER.model,)
 
 
 def find_posterior(name: str, learners: Collection[Learner]) -> Learner:

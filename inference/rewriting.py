@@ -94,7 +94,7 @@ def _rewriting(site: Site) -> Reparam | None:
     if isinstance(core, dist.Beta | dist.Dirichlet):
         return _ByLogits()
     if type(core).sample is dist.Distribution.sample:
-        return _StandIn()
+        return _Surrogate()
     return None
 
 
@@ -162,12 +162,12 @@ class _ByLogits(Reparam):
         return None, shares[..., 0] if is_beta else shares
 
 
-class _StandIn(Reparam):
+class _Surrogate(Reparam):
     def __call__(self, name: str, fn: dist.Distribution, obs: None) -> tuple[None, Array]:
         transform = biject_to(fn.support)
         shape = transform.inverse_shape(fn.shape())
         normal = dist.Normal(0, 2).expand(shape).to_event(len(shape) - len(fn.batch_shape))
-        stand_in = dist.TransformedDistribution(normal, transform)
-        value = numpyro.sample(f"{ADDED}the stand-in for {name}", stand_in)
-        numpyro.factor(f"{ADDED}the prior of {name}", fn.log_prob(value) - stand_in.log_prob(value))
+        surrogate = dist.TransformedDistribution(normal, transform)
+        value = numpyro.sample(f"{ADDED}the surrogate for {name}", surrogate)
+        numpyro.factor(f"{ADDED}the prior of {name}", fn.log_prob(value) - surrogate.log_prob(value))
         return None, value

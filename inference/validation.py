@@ -1,4 +1,4 @@
-"""Holding a learner, a model or a sampler to its interface, and saying in plain words where it breaks it.
+"""Checking a learner, a model or a sampler against its interface, and saying in plain words where it breaks it.
 
 Learners and declarations are checked while JAX traces them, once, so that costs nothing when they run.
 """
@@ -177,7 +177,9 @@ def _check_latent(place: str, name: str, site: Site, continuous: bool) -> None:
 
 def _check_shape(place: str, quantity: Quantity, shape: tuple[int, ...], sizes: Sizes, by_trial: bool = False) -> None:
     known = {"trial": sizes.trials, CUE.name: sizes.cues, OUTCOME.name: sizes.outcomes}
-    names = ["trial"] * by_trial + [axis.name for axis in quantity.axes]
+    names = [axis.name for axis in quantity.axes]
+    if by_trial:
+        names.insert(0, "trial")
     if len(shape) != len(names) or any(known.get(name, size) != size for name, size in zip(names, shape, strict=True)):
         wanted = ", ".join(f"{known[name]} {name}s" if name in known else name for name in names)
         raise InputError(f"{place} {quantity.name!r} has shape {shape}, and should have ({wanted})")

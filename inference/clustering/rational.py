@@ -24,7 +24,7 @@ MAX_WORK = 5e10  # counts times trials
 
 
 class State(NamedTuple):
-    tallies: Tallies  # oldest first, with room for every trial to found a cluster
+    tallies: Tallies  # oldest first, with a place for every trial to found a cluster
     together: Array  # (cue, cue) trials that had both
     joined: Array  # () the previous trial's cluster, counted from 1; NaN if it had no feedback
 
@@ -72,9 +72,10 @@ def check(parameters: Values, trials: Trials, particles: int = 1) -> None:
     counts = particles * length * (1 + cues + 2 * outcomes)
     most = min(limits.room(1, MEMORY_SHARE), MAX_WORK / length)
     if counts > most:
+        fewer = "particles or trials" if particles > 1 else "trials"
         raise InputError(
             f"any of these {length:,} trials could found a cluster, which needs {counts:,} counts, and at this length "
-            f"the limit is {most:,.0f}. Use fewer {'particles or ' * (particles > 1)}trials, or a regression learner"
+            f"the limit is {most:,.0f}. Use fewer {fewer}, or a regression learner"
         )
 
 

@@ -1,8 +1,8 @@
-"""The declaration is the truth: holding a model's own sampler to the NumPyro function that is actually there.
+"""The declaration is the truth: checking a model's own sampler against the NumPyro function that is actually there.
 
 A hand-derived sampler never reads the declaration, so an edit to one leaves the other behind. A sampler that states
-what it `assumes` is held to the declaration's density, exactly. Any other is held to what importance sampling on the
-declaration gives, which is possible only on the early trials and only up to Monte Carlo error.
+what it `assumes` must give the declaration's density, exactly. Any other must agree with self-normalised importance
+sampling from the prior, which is possible only on the early trials and only up to Monte Carlo error.
 """
 
 from typing import NamedTuple
@@ -40,7 +40,7 @@ class Agreement(NamedTuple):
 
 
 @float64
-def hold_to_declaration(
+def check_against_declaration(
     model: Model, sampler: Sampler, parameters: Values, trials: Trials, rng: np.random.Generator
 ) -> Agreement:
     """Whether `sampler` is for the model as it is declared, at these parameters and on these trials."""
@@ -110,7 +110,9 @@ def _apart(draws: Draws, values: Array, weights: Array, with_mean: bool) -> bool
     values = np.moveaxis(values.astype(float), 0, -1)
     quartiles = np.quantile(values, [0.25, 0.75], axis=-1, weights=weights, method="inverted_cdf")
     cuts = quartiles[..., None] + 1e-9 * (1 + abs(quartiles[..., None]))  # above any tie, whatever its rounding
-    pairs = [(1.0 * (draws.values < cuts[..., None]), 1.0 * (values < cuts))] + [(draws.means, values)] * with_mean
+    pairs = [(1.0 * (draws.values < cuts[..., None]), 1.0 * (values < cuts))]
+    if with_mean:
+        pairs.append((draws.means, values))
     for drawn, weighed in pairs:
         mean = weighed @ weights
         error = np.hypot(mcse(drawn), np.sqrt((weighed - mean[..., None]) ** 2 @ weights**2))

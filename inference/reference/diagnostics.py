@@ -1,7 +1,7 @@
 """R-hat, effective sample sizes and Monte Carlo error, for thousands of series at once.
 
-These are ArviZ's estimators (Vehtari, Gelman, Simpson, Carpenter & Bürkner, 2021), and a test holds the numbers equal
-to ArviZ's. ArviZ takes one series at a time, and sorts it several times. Here a block of series is sorted once.
+These are ArviZ's estimators (Vehtari, Gelman, Simpson, Carpenter & Bürkner, 2021), and a test checks the numbers
+against ArviZ's. ArviZ takes one series at a time, and sorts it several times. Here a block is sorted once.
 """
 
 from collections.abc import Callable

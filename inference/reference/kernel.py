@@ -20,7 +20,7 @@ from cuewise.inference.jax_helpers import jit_per_model, keys
 from cuewise.inference.model import CHAINS, Draws, Model, Posterior
 
 BLOCK = 250
-HELD = 2**15  # draws of a chain, summed over the trials that run side by side
+MAX_DRAWS_AT_ONCE = 2**15  # draws of a chain, summed over the trials that run side by side
 
 
 class Problem(NamedTuple):
@@ -68,7 +68,7 @@ class Kernel(NamedTuple):
     def sample(
         self, model: Model, parameters: Values, trials: Trials, at: Sequence[int], draws: int, rng: np.random.Generator
     ) -> Iterator[Posterior]:
-        width = self.together if draws * self.together <= HELD else 1
+        width = self.together if draws * self.together <= MAX_DRAWS_AT_ONCE else 1
         for batch in batched(at, width):
             problems = model, parameters, trials, np.resize(batch, width)
             state = _each_chain(*problems, keys(rng, width, CHAINS), run=self.start)

@@ -28,7 +28,7 @@ PRIOR_DRAWS = 256
 
 @float64
 def ignores_order(model: Model, sampler: Sampler, parameters: Values, sequences: list[Trials]) -> bool:
-    """Whether the posterior does so on trials like these. The `sampler` must have been held to the declaration.
+    """Whether the posterior does so on trials like these `sequences`. The `sampler` must fit the declaration.
 
     A latent site for each trial may be a drift, or a hidden node that leaves the order idle. Only the model's own
     sampler can tell which. Without such sites, the declaration is asked: on shuffled trials, many draws from its prior

@@ -9,7 +9,7 @@ from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Trials
 from cuewise.inference.jax_helpers import float64
 from cuewise.inference.model import Model, Sampler
-from cuewise.inference.reference.declaration_checks import Agreement, hold_to_declaration
+from cuewise.inference.reference.declaration_checks import Agreement, check_against_declaration
 from cuewise.inference.reference.general.density import factors
 from cuewise.inference.reference.general.witnesses import GENERAL
 from cuewise.inference.reference.mistakes import about_unmasked_cues, refuse_mistakes
@@ -24,7 +24,7 @@ class ChosenSampler(NamedTuple):
     """A sampler, and what a reader should know about it."""
 
     sampler: Sampler
-    checked: str  # how it was held to the declaration
+    checked: str  # how it was checked against the declaration
     cautions: list[str]
     alternatives: list[str]  # the names of the model's other samplers that may serve
 
@@ -76,8 +76,8 @@ def choose(
                 cautions += _about_factors(model, parameters, sequences[0])
             if not agreement.saw_feedback:
                 cautions.append(
-                    f"the sampler {sampler.name!r} could not be held to the likelihood of the {model.name} model, "
-                    "since draws from the prior fit the feedback too seldom. Test it with cuewise.calibrate"
+                    f"the sampler {sampler.name!r} could not be checked against the likelihood of the {model.name} "
+                    "model, since draws from the prior fit the feedback too seldom. Test it with cuewise.calibrate"
                 )
             return ChosenSampler(sampler, agreement.words, cautions, others)
         misfits[sampler.name] = agreement.words
@@ -98,7 +98,7 @@ def _weakest_agreement(
     """A disagreement on any sequence; or else a check that saw no feedback; or else the first check."""
     if sampler in (GENERAL, NUTS):
         return READS_THE_DECLARATION
-    found = [hold_to_declaration(model, sampler, parameters, trials, rng) for trials in sequences]
+    found = [check_against_declaration(model, sampler, parameters, trials, rng) for trials in sequences]
     return min(found, key=lambda each: (each.agrees, each.saw_feedback))
 
 

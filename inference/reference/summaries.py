@@ -26,9 +26,9 @@ FIRST_DRAWS = 1000  # a chain; more come in doublings, up to a cap
 GOAL_ESS = 1000  # to stop drawing
 MAX_DIVERGENT = 0.001
 AIM = 0.7  # an MCSE is itself an estimate, so drawing goes on until it is this far inside its target
-MAX_DISAGREEMENT = 4  # standard errors between two witnesses
-WITNESSES_DISAGREE = (
-    "a disagreement between the witness from the prior and the one from the data (one of them may have missed a mode)"
+MAX_DISAGREEMENT = 4  # standard errors between two populations
+POPULATIONS_DISAGREE = (
+    "a disagreement between the population from the prior and the one from the data (one may have missed a mode)"
 )
 MAX_TREND = 4  # standard errors between a walker's early sweeps and its late ones
 STILL_DRIFTING = "walkers that were still drifting, or had not forgotten where they started"
@@ -47,7 +47,7 @@ class TrialSummary(NamedTuple):
     ess: float
     tail_ess: float
     divergent: float  # the share of draws
-    disagreement: float  # between two witnesses, in standard errors; 0 if there is one
+    disagreement: float  # between two populations, in standard errors; 0 if there is one
     draws: int
     kept: dict[str, Array]  # (..., chain, draw) thinned
     drifting: bool = False  # whether the general sampler's walkers were
@@ -56,7 +56,7 @@ class TrialSummary(NamedTuple):
     def faults(self, target_mcse: float) -> list[str]:
         """Why this trial cannot be trusted; empty if it can."""
         tests = {
-            WITNESSES_DISAGREE: self.disagreement > MAX_DISAGREEMENT,
+            POPULATIONS_DISAGREE: self.disagreement > MAX_DISAGREEMENT,
             STILL_DRIFTING: self.drifting,
             "a Hamiltonian move that was hardly ever accepted": self.acceptance < MIN_ACCEPTANCE,
             f"R-hat above {MAX_RHAT}": self.rhat > MAX_RHAT,
@@ -119,7 +119,7 @@ class Reference:
         prediction = estimates["prediction"]
         scale = {name: value for name, value in self.parameters.items() if name == RESPONSE_SCALE.name}
         error = prediction.mcse
-        if "witness" in posterior:  # nothing is known of this model's tails
+        if "witness" in posterior:  # it is the general sampler's, so nothing is known of this model's tails
             error = np.maximum(error, _tail_error(posterior["prediction"].values))
         probability, slope, swing = jax.device_get(
             _respond(self.rule, scale, prediction.mean, error, self.trials.possible[index])

@@ -19,7 +19,7 @@ MAX_WORK = 2e10  # values in the memory, times trials
 
 
 class Exemplars(NamedTuple):
-    cues: Array  # (exemplar, cue), oldest first, with room for every trial to bring a new one
+    cues: Array  # (exemplar, cue), oldest first, with a place for every trial to bring a new one
     used: Array  # (exemplar,) whether each place is taken
 
     @classmethod

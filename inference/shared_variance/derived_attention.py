@@ -5,7 +5,7 @@ q(τ⁻²) = Gamma(shape, rate). On every trial it updates each from the other, 
 The paper's φ0 and φ1 are −rate and shape − 1.
 
 To change the learner, edit `init` and `algorithm_5`. Its model, with the same prior on τ², is declared in
-`generative/models/shared_variance.py`. Nothing else needs to follow: the fast form of the learner and the samplers of
+`generative/models/shared_variance.py`. Nothing else needs to follow: the fast path of the learner and the samplers of
 the model are checked against those two files before they are used, and are set aside if they no longer agree.
 """
 

@@ -231,7 +231,7 @@ def test_mcmc_agrees_with_the_recursion(name):
 @pytest.mark.filterwarnings("ignore:.*never learned")
 def test_mcmc_makes_room_for_many_clusters():
     result = assert_mcmc_is_exact("highlighting", parameters={"coupling": 0.01}, at=[23])
-    assert result.data["clusters"].sel(statistic="batch_mean").min() > gibbs.FIRST_ROOM
+    assert result.data["clusters"].sel(statistic="batch_mean").min() > gibbs.FIRST_CAPACITY
 
 
 @pytest.mark.slow

@@ -15,7 +15,7 @@ from numpyro import handlers
 import cuewise
 from cuewise.generative import models
 from cuewise.generative.models import attention_network as network
-from cuewise.inference.reference.declaration_checks import hold_to_declaration
+from cuewise.inference.reference.declaration_checks import check_against_declaration
 from cuewise.inference.registry import LEARNERS, MODELS
 
 pytestmark = [pytest.mark.optimised(False), pytest.mark.filterwarnings("ignore::cuewise.CuewiseWarning")]
@@ -67,7 +67,7 @@ def test_each_parameter_and_literal_of_a_declaration_counts(name):
         with suppress(ValueError, TypeError, IndexError, AssertionError):  # the edit breaks it, in plain sight
             changes = behaviour(edited, values) != before
         for sampler in model.samplers if changes else ():
-            held = hold_to_declaration(
+            held = check_against_declaration(
                 replace(model, declaration=edited), sampler, values, TRIALS, np.random.default_rng(0)
             )
             assert not held.agrees, place

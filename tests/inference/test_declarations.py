@@ -19,7 +19,7 @@ import cuewise
 from cuewise.extending import Model
 from cuewise.inference.jax_helpers import float64
 from cuewise.inference.reference.calibration import generate
-from cuewise.inference.reference.declaration_checks import hold_to_declaration
+from cuewise.inference.reference.declaration_checks import check_against_declaration
 from cuewise.inference.reference.evidence import conditioned
 from cuewise.inference.reference.mistakes import refuse_mistakes
 from cuewise.inference.reference.sampler_choice import choose
@@ -239,7 +239,7 @@ def test_importance_sampling_weighs_the_present_cues():
             yield from right.sample(model, parameters, trials._replace(cues=cues), [index], *rest)
 
     for sampler, agrees in [(right, True), (right._replace(sample=blind), False)]:
-        assert hold_to_declaration(model, sampler, values, trials, np.random.default_rng(0)).agrees == agrees
+        assert check_against_declaration(model, sampler, values, trials, np.random.default_rng(0)).agrees == agrees
 
 
 def test_calibration_draws_what_the_declaration_reads_as_well_as_observes():

@@ -21,7 +21,7 @@ from cuewise.extending import BAYESIAN_DERIVED_ATTENTION as ALGORITHM_5
 from cuewise.extending import observe
 from cuewise.generative.trials import stack
 from cuewise.inference import jax_helpers, runner
-from cuewise.inference.reference.declaration_checks import hold_to_declaration
+from cuewise.inference.reference.declaration_checks import check_against_declaration
 from cuewise.inference.registry import LEARNERS, MODELS
 from cuewise.inference.shared_variance.derived_attention import algorithm_5
 from cuewise.inference.shared_variance.parts import options
@@ -36,7 +36,7 @@ SHARED = ALGORITHM_5.model
 
 def held(model, sampler=0, trials=TRIALS, **parameters):
     values = {each.name: each.default for each in model.parameters} | parameters
-    return hold_to_declaration(model, model.samplers[sampler], values, trials, np.random.default_rng(0))
+    return check_against_declaration(model, model.samplers[sampler], values, trials, np.random.default_rng(0))
 
 
 def shared_variance(trials, precision_shape, precision_rate, noise_variance, *, edit):
@@ -116,7 +116,7 @@ def test_a_sampler_that_states_no_density_is_checked_by_importance_sampling(vari
 def test_a_check_that_never_reached_the_feedback_says_so():
     exact = LEARNERS["bayesian-regression"]
     unstated = replace(exact.model, samplers=(exact.model.samplers[0]._replace(assumes=None),))
-    with pytest.warns(cuewise.CuewiseWarning, match="could not be held to the likelihood"):
+    with pytest.warns(cuewise.CuewiseWarning, match="could not be checked against the likelihood"):
         cuewise.compare(SMALL, replace(exact, model=unstated), parameters={"noise_variance": 1e-3}, at=[7], draws=10)
 
 

@@ -33,7 +33,7 @@ def test_witnesses_that_cannot_jump_disagree_and_say_so(monkeypatch):
     for jumps in ("_line_jumps", "_block_jumps"):
         monkeypatch.setattr(walk.Walk, jumps, lambda *_: None)
     monkeypatch.setattr(warm_up, "PATIENCE", 0)  # in time, the Hamiltonian move alone would bring them together
-    with pytest.warns(cuewise.CuewiseWarning, match="disagreement between the witness from the prior and the one from"):
+    with pytest.warns(cuewise.CuewiseWarning, match="disagreement between the population from the prior and the one"):
         result = cuewise.compare(max_draws=1000, **SPIKE_AND_SLAB)
     assert not result.trusted and result.verdicts == {"discrimination": "undecided"}
 

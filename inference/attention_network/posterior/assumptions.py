@@ -1,4 +1,4 @@
-"""What the attention network's samplers were derived from, so that its declaration can be held to it.
+"""What the attention network's samplers assume, written out so that it can be checked against the declaration.
 
 They share the declaration's helpers, such as `activation`, so an edit to one of those reaches both.
 """

@@ -1,4 +1,4 @@
-"""What the clustering model's samplers were derived from, in NumPy, so that its declaration can be held to it."""
+"""What the clustering model's samplers assume, written out so that it can be checked against the declaration."""
 
 import numpy as np
 from scipy.special import gammaln

@@ -3,8 +3,8 @@
 One trial at a time cannot part two large groups that share a cluster, so each sweep also proposes to split a
 cluster or merge two, allocating the trials of a split one after another.
 
-The chains have room for a few clusters only, which keeps a sweep cheap. If any draw fills that room, the
-posterior may have been cut short, so the chains are run again with twice as much.
+The chains have a capacity of a few clusters, which keeps a sweep cheap. If any draw reaches it, the posterior may have
+been cut short, so the chains are run again with twice the capacity.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -26,7 +26,7 @@ from cuewise.inference.reference.kernel import Kernel, Problem
 from cuewise.inference.reference.trial_types import same_evidence
 from cuewise.inference.resampling import pick
 
-FIRST_ROOM = 16
+FIRST_CAPACITY = 16
 REMEMBERED = 6  # posteriors of tests that may come again
 MAX_TRIALS = 2000
 MAX_CUES = 32
@@ -37,53 +37,53 @@ class State(NamedTuple):
     tallies: Tallies
 
 
-def _state(each: Tallies, cluster: Array, room: int) -> State:
-    return State(cluster, Tallies(*(jax.ops.segment_sum(part, cluster, room) for part in each)))
+def _state(by_trial: Tallies, cluster: Array, capacity: int) -> State:
+    return State(cluster, Tallies(*(jax.ops.segment_sum(part, cluster, capacity) for part in by_trial)))
 
 
-def start(room: int, problem: Problem, key: Array) -> State:
+def start(capacity: int, problem: Problem, key: Array) -> State:
     """The trials scattered at random over a random number of clusters, so that the chains start far apart."""
     uniform = jax.random.uniform(key, (problem.trials.sizes.trials + 1,))
-    cluster = (uniform[1:] * jnp.ceil(uniform[0] * room / 2)).astype(int)
-    return _state(Tallies.of(problem.trials), cluster, room)
+    cluster = (uniform[1:] * jnp.ceil(uniform[0] * capacity / 2)).astype(int)
+    return _state(Tallies.of(problem.trials), cluster, capacity)
 
 
-def split_or_merge(state: State, each: Tallies, index: Array, weights: Callable[..., Array], key: Array) -> State:
+def split_or_merge(state: State, by_trial: Tallies, index: Array, weights: Callable[..., Array], key: Array) -> State:
     """Pick two trials. If they share a cluster, propose to split it between them; if not, to merge theirs."""
-    uniform = jax.random.uniform(key, (len(each.size) + 3,))
-    first = pick(each.size, uniform[-1])
-    second = pick(each.size.at[first].set(0), uniform[-2])
+    uniform = jax.random.uniform(key, (len(by_trial.size) + 3,))
+    first = pick(by_trial.size, uniform[-1])
+    second = pick(by_trial.size.at[first].set(0), uniform[-2])
     home = state.cluster[first]
     away = state.cluster[second]
     splitting = home == away
-    places = jnp.arange(len(each.size))
-    involved = (each.size > 0) & ((state.cluster == home) | (state.cluster == away))
+    places = jnp.arange(len(by_trial.size))
+    involved = (by_trial.size > 0) & ((state.cluster == home) | (state.cluster == away))
     waiting = involved & (places != first) & (places != second)
 
-    # Three clusters grow side by side: the first trial's, the second's, and their union.
-    def join(growing: Tallies, trial: Tallies, side: Array) -> Tallies:
-        return growing.plus(trial, side).plus(trial, 2)
+    # Three clusters grow destination by destination: the first trial's, the second's, and their union.
+    def join(growing: Tallies, trial: Tallies, destination: Array) -> Tallies:
+        return growing.plus(trial, destination).plus(trial, 2)
 
     def allocate(place: Array, carry: tuple[Tallies, Array, Array]) -> tuple[Tallies, Array, Array]:
-        growing, sides, log_odds = carry
-        trial = Tallies(*(part[place] * waiting[place] for part in each))
+        growing, to_second, log_odds = carry
+        trial = Tallies(*(part[place] * waiting[place] for part in by_trial))
         one, other, union = weights(growing, trial)
-        side = jnp.where(splitting, uniform[place] * (one + other) >= one, state.cluster[place] == away)
-        gain = jnp.where(waiting[place], jnp.log((one + other) / union), 0)
-        return join(growing, trial, side), sides.at[place].set(side), log_odds + gain
+        destination = jnp.where(splitting, uniform[place] * (one + other) >= one, state.cluster[place] == away)
+        log_factor = jnp.where(waiting[place], jnp.log((one + other) / union), 0)
+        return join(growing, trial, destination), to_second.at[place].set(destination), log_odds + log_factor
 
-    growing = join(Tallies.empty(3, each.cues.shape[1], each.outcomes.shape[1]), take(each, first), 0)
-    _, alone, together = weights(growing, take(each, second))
-    carry = join(growing, take(each, second), 1), jnp.zeros(len(places), bool), jnp.log(alone / together)
+    growing = join(Tallies.empty(3, by_trial.cues.shape[1], by_trial.outcomes.shape[1]), take(by_trial, first), 0)
+    _, alone, together = weights(growing, take(by_trial, second))
+    carry = join(growing, take(by_trial, second), 1), jnp.zeros(len(places), bool), jnp.log(alone / together)
     # The log of P(split) / (P(merged) · the chance of proposing that split).
-    _, sides, log_odds = jax.lax.fori_loop(0, index, allocate, carry)
+    _, to_second, log_odds = jax.lax.fori_loop(0, index, allocate, carry)
 
     spare = jnp.argmin(state.tallies.size)
-    leaving = (waiting & sides) | (places == second)
+    leaving = (waiting & to_second) | (places == second)
     proposed = jnp.where(splitting, jnp.where(leaving, spare, state.cluster), jnp.where(involved, home, state.cluster))
-    allowed = (each.size.sum() > 1) & (~splitting | (state.tallies.size[spare] == 0))
+    allowed = (by_trial.size.sum() > 1) & (~splitting | (state.tallies.size[spare] == 0))
     accepted = allowed & (jnp.log(uniform[-3]) < jnp.where(splitting, log_odds, -log_odds))
-    return _state(each, jnp.where(accepted, proposed, state.cluster), len(state.tallies.size))
+    return _state(by_trial, jnp.where(accepted, proposed, state.cluster), len(state.tallies.size))
 
 
 def sweep(problem: Problem, state: State, key: Array) -> tuple[State, dict[str, Array]]:
@@ -91,24 +91,24 @@ def sweep(problem: Problem, state: State, key: Array) -> tuple[State, dict[str, 
     coupling = problem.parameters["coupling"]
     exclusive = is_exclusive(trials.sizes.outcomes, problem.parameters["outcome_coding"])
     weights = partial(Tallies.weights, coupling=coupling, exclusive=exclusive)
-    each = Tallies.of(trials)
+    by_trial = Tallies.of(trials)
     (key, jump_key) = jax.random.split(key)
     uniform = jax.random.uniform(key, state.cluster.shape)
 
     def reassign(index: Array, state: State) -> State:
-        trial = take(each, index)
+        trial = take(by_trial, index)
         rest = state.tallies.plus(trial, state.cluster[index], times=-1)
         cluster = pick(weights(rest, trial), uniform[index])
         return State(state.cluster.at[index].set(cluster), rest.plus(trial, cluster))
 
-    state = split_or_merge(state, each, problem.index, weights, jump_key)
+    state = split_or_merge(state, by_trial, problem.index, weights, jump_key)
     state = jax.lax.fori_loop(0, problem.index, reassign, state)
     joint, cue_probability = state.tallies.forecast(trials.cues[problem.index], coupling, exclusive)
     return state, {
         "joint": joint,
         "cue_probability": cue_probability,
         "clusters": (state.tallies.size > 0).sum(),
-        "co_assignment": state.tallies.co_assignment(each.cues.T @ each.cues),
+        "co_assignment": state.tallies.co_assignment(by_trial.cues.T @ by_trial.cues),
     }
 
 
@@ -124,24 +124,24 @@ def collect(records: Mapping[str, Array]) -> Posterior:
 
 
 @cache
-def kernel(room: int) -> Kernel:
-    return Kernel(partial(start, room), sweep, collect)
+def kernel(capacity: int) -> Kernel:
+    return Kernel(partial(start, capacity), sweep, collect)
 
 
 def sample(
     model: Model, parameters: Values, trials: Trials, at: Sequence[int], draws: int, rng: np.random.Generator
 ) -> Iterator[Posterior]:
-    room = min(FIRST_ROOM, trials.sizes.trials)  # no trial has as many trials before it as there are in all
+    capacity = min(FIRST_CAPACITY, trials.sizes.trials)  # no trial has as many trials before it as there are in all
     for run in same_evidence(trials, at):
         by_cues: dict[bytes, Posterior] = {}  # a repeated test has the same posterior
         for index in run:
             cues = trials.cues[index].tobytes()
             while cues not in by_cues:
-                (posterior,) = kernel(room).sample(model, parameters, trials, [index], draws, rng)
-                if posterior["clusters"].values.max() < room:
+                (posterior,) = kernel(capacity).sample(model, parameters, trials, [index], draws, rng)
+                if posterior["clusters"].values.max() < capacity:
                     by_cues[cues] = posterior
                 else:
-                    room = min(2 * room, trials.sizes.trials)
+                    capacity = min(2 * capacity, trials.sizes.trials)
             yield by_cues[cues]
             if len(by_cues) > REMEMBERED:
                 del by_cues[cues]

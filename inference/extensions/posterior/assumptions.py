@@ -1,4 +1,4 @@
-"""What the extensions' samplers were derived from, in NumPy, so that their declarations can be held to it."""
+"""What the extensions' samplers assume, written out so that it can be checked against the declaration."""
 
 import numpy as np
 import scipy  # which loads scipy.stats only when it is used

@@ -17,7 +17,7 @@ from cuewise.inference.reference.trial_types import same_evidence
 
 WALKERS = 64
 WARMUP = 50  # sweeps at least; a long walk has a quarter of its length
-HELD = 2**23  # draws of weights, over the trials that share a walk
+MAX_WEIGHT_DRAWS = 2**23  # draws of weights, over the trials that share a walk
 MAX_ENTRIES = 2**15  # cues² × outcomes
 
 type Record = dict[str, Array]
@@ -26,10 +26,10 @@ type Record = dict[str, Array]
 type Sweeps = Iterator[Callable[[int], Record]]
 """They go on for ever. Each is its record, as a function of the index of a trial after the last feedback."""
 
-type Walk = Callable[[Values, Trials, np.random.Generator], Sweeps]
+type MarkovChain = Callable[[Values, Trials, np.random.Generator], Sweeps]
 
 
-def walking(summary: str, walk: Walk, max_trials: int, max_work: float = np.inf, **fields: Any) -> Sampler:
+def walking(summary: str, walk: MarkovChain, max_trials: int, max_work: float = np.inf, **fields: Any) -> Sampler:
     """The Sampler that follows this walk, within these limits. `fields` are any others of a Sampler."""
 
     def check(parameters: Values, trials: Trials) -> None:
@@ -46,7 +46,7 @@ def walking(summary: str, walk: Walk, max_trials: int, max_work: float = np.inf,
 
 
 def _sample(
-    walk: Walk,
+    walk: MarkovChain,
     model: Model,
     parameters: Values,
     trials: Trials,
@@ -56,9 +56,9 @@ def _sample(
 ) -> Iterator[Mapping[str, Draws]]:
     length = -(-draws * CHAINS // WALKERS)
     warmup = max(WARMUP, length // 4)
-    room = max(1, HELD // (trials.sizes.cues * trials.sizes.outcomes * CHAINS * draws))
+    trials_at_once = max(1, MAX_WEIGHT_DRAWS // (trials.sizes.cues * trials.sizes.outcomes * CHAINS * draws))
     for run in same_evidence(trials, at):
-        for batch in batched(run, room):
+        for batch in batched(run, trials_at_once):
             sweeps = islice(walk(parameters, trials.before(batch[0]), rng), warmup, warmup + length)
             for records in zip(*([read(index) for index in batch] for read in sweeps), strict=True):
                 walks = {name: np.stack([each[name] for each in records], -1, dtype=float) for name in records[0]}

@@ -1,4 +1,4 @@
-"""What the enumeration of noisy-OR was derived from, written out in NumPy so that the declaration can be held to it."""
+"""What the enumeration of noisy-OR assumes, written out so that it can be checked against the declaration."""
 
 import numpy as np
 

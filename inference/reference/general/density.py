@@ -28,7 +28,7 @@ from cuewise.inference.reference.kernel import Problem
 from cuewise.inference.rewriting import Site, core_of, rewritten
 from cuewise.inference.validation import checked_trace, is_factor, latent_values, observed_sites
 
-WALKERS = 512  # of one witness; every compiled call takes this many
+WALKERS = 512  # of one population; every compiled call takes this many
 CACHE_NUMBERS = 2**16  # outcomes of the walkers that are evaluated side by side
 LOCATION_SCALE = (Normal, StudentT, Laplace, Cauchy, Logistic)
 

@@ -1,4 +1,4 @@
-"""The Markov chain that both witnesses follow: a Hamiltonian move, and jumps where that move makes little headway.
+"""The Markov chain that both populations follow: a Hamiltonian move, and jumps where that move makes little headway.
 
 In a hierarchy, a scale can change only as fast as all that it governs. So a second Hamiltonian move is then made in the
 non-centred parameterisation, where they change together: ancillarity–sufficiency interweaving (Yu & Meng, 2011).
@@ -23,7 +23,7 @@ BLOCKS = 6
 
 
 class Walk:
-    """The moves of both witnesses, whose walkers are the first and the second half of the positions."""
+    """The moves of both populations, whose walkers are the first and the second half of the positions."""
 
     def __init__(self, density: Density, positions: Array, hamiltonian: Hamiltonian, rng: np.random.Generator) -> None:
         self.density = density
@@ -73,16 +73,16 @@ class Walk:
             self.positions = np.where(accepted[:, None], self.density.recentre(moved), self.positions)
 
     def _line_jumps(self, coordinates: list[int]) -> None:
-        """Each witness traces lines of its own, so that a mode which takes luck to find sets them apart."""
-        witnesses = []
+        """Each population traces lines of its own, so that a mode which takes luck to find sets them apart."""
+        populations = []
         for positions in np.split(self.positions, 2):
             logs = self.density.log(positions) if coordinates else None
             for coordinate in coordinates:
                 seen = np.r_[self.archive[::2, coordinate], self.landmarks[:, coordinate]]
                 line = Line.through(self.density, self.rng.choice(self.archive), coordinate, seen, self.rng)
                 positions, logs = jump(self.density, positions, logs, [coordinate], line, self.rng)
-            witnesses.append(positions)
-        self.positions = np.concatenate(witnesses)
+            populations.append(positions)
+        self.positions = np.concatenate(populations)
 
     def _block_jumps(self, blocks: list[tuple[int, ...]]) -> None:
         logs = self.density.log(self.positions) if blocks else None
@@ -103,7 +103,7 @@ def _differ(positions: Array, standard: Array) -> bool:
 
 
 def _disputed(positions: Array) -> tuple[int, ...]:
-    """The coordinates on which the two witnesses differ most, if they clearly do."""
+    """The coordinates on which the two populations differ most, if they clearly do."""
     first, second = np.split(_standard(positions), 2)
     errors = abs(first.mean(0) - second.mean(0)) / np.sqrt(2 / len(first))
     furthest = np.argsort(-errors)[:MAX_BLOCK]

@@ -59,7 +59,7 @@ def _window(walk: Walk, length: int) -> None:
 
 
 def trend(records: Array) -> float:
-    """The largest shift in either witness from the first half of the records (sweep, walker, ...) to the second.
+    """The largest shift in either population between the halves of the records (sweep, walker, ...).
 
     It is in standard errors. Each walker is compared with itself, so its autocorrelation does not matter.
     """

@@ -1,15 +1,15 @@
-"""The general reference: two witnesses that reach the posterior from opposite sides.
+"""The general reference: two populations of walkers that reach the posterior from opposite sides.
 
 Chains that all start in the prior miss a mode that the prior makes rare, and agree with each other while they do.
-So there are two populations of walkers, whose faults are opposite:
+So the two populations have opposite faults:
 
 1. One comes from the prior, by sequential Monte Carlo. If it errs, it is too slow to leave what the prior favours.
 2. One comes from the data: its walkers climb the likelihood, ignoring the prior, and are then let go. If it errs, it
    is too slow to leave what the data favour.
 
 Both then follow one Markov chain (`walk.py`), in which each is offered jumps to the modes that either has found.
-Chains 0 and 1 are the first witness's walkers end to end, and chains 2 and 3 the second's. Where the two still
-disagree, the trial is untrusted.
+Chains 0 and 1 are the first population's walkers end to end, and chains 2 and 3 the second's; the record "witness"
+has the population's number. Where the two still disagree, the trial is untrusted.
 """
 
 from collections.abc import Iterator, Sequence
@@ -90,7 +90,7 @@ def _signs(gradient: Array) -> Array:
 
 
 def _start(density: Density, has_factor: bool, rng: np.random.Generator) -> Walk:
-    """Both witnesses, each brought to the posterior in its own way."""
+    """Both populations, each brought to the posterior in its own way."""
     prior = density.prior_draws(rng)
     prior = prior[np.resize(np.flatnonzero(np.isfinite(prior).all(1)), WALKERS)]  # a draw may round to an edge
     hamiltonian = Hamiltonian(prior, rng)
@@ -103,7 +103,7 @@ def _start(density: Density, has_factor: bool, rng: np.random.Generator) -> Walk
     second = from_the_data(density, density.prior_draws(rng, even=True), Hamiltonian(prior, rng), rng)
     if has_factor:
         second[::3] = from_level_ground(density, Hamiltonian(prior, rng), rng)[::3]
-    # The second witness speaks for the data. A walker that fits them far worse than any of the first has got lost.
+    # The second population speaks for the data. A walker that fits them far worse than any of the first has got lost.
     fits = density.log_likelihood(second) > density.log_likelihood(first).min() - LOST
     second = np.where((fits & np.isfinite(density.log(second)))[:, None], second, first)
     return Walk(density, np.r_[first, second], hamiltonian, rng)
@@ -112,7 +112,7 @@ def _start(density: Density, has_factor: bool, rng: np.random.Generator) -> Walk
 def _posterior(problem: Problem, has_factor: bool, draws: int, rng: np.random.Generator) -> Posterior:
     density = Density(problem)
     kept = ceil(draws * CHAINS / (2 * WALKERS))
-    swept = []
+    by_sweep = []
     acceptances = []
     with np.errstate(all="ignore"):  # a wild proposal overflows, and is refused
         walk = _start(density, has_factor, rng)
@@ -121,13 +121,13 @@ def _posterior(problem: Problem, has_factor: bool, draws: int, rng: np.random.Ge
             for _ in range(spacing):
                 walk.sweep()
                 acceptances.append(walk.hamiltonian.acceptance)
-            swept.append(density.records(walk.positions))
-        drift = trend(np.stack([each["prediction"] for each in swept]))
+            by_sweep.append(density.records(walk.positions))
+        drift = trend(np.stack([each["prediction"] for each in by_sweep]))
     health = {"walk_settled": settled, "walk_trend": drift, "walk_acceptance": np.mean(acceptances)}
     records = {name: np.full((CHAINS, draws), value, float) for name, value in health.items()}
     records["witness"] = np.repeat([1.0, 1.0, 2.0, 2.0], draws).reshape(CHAINS, draws)
-    for name in swept[0]:
-        walks = np.moveaxis(np.stack([each[name] for each in swept], -1, dtype=float), 0, -2)  # (..., walker, sweep)
+    for name in by_sweep[0]:
+        walks = np.moveaxis(np.stack([each[name] for each in by_sweep], -1, dtype=float), 0, -2)  # (..., walker, sweep)
         records[name] = walks.reshape(*walks.shape[:-2], CHAINS, -1)[..., :draws]
     return as_draws(records)
 
@@ -135,10 +135,10 @@ def _posterior(problem: Problem, has_factor: bool, draws: int, rng: np.random.Ge
 def _sample(
     model: Model, parameters: Values, trials: Trials, at: Sequence[int], draws: int, rng: np.random.Generator
 ) -> Iterator[Posterior]:
-    own = model.own(parameters)
-    has_factor = bool(factors(model, own, trials))
+    model_parameters = model.own(parameters)
+    has_factor = bool(factors(model, model_parameters, trials))
     for index in at:
-        yield _posterior(Problem(model, own, trials.before(index), index), has_factor, draws, rng)
+        yield _posterior(Problem(model, model_parameters, trials.before(index), index), has_factor, draws, rng)
 
 
 def _check(parameters: Values, trials: Trials) -> None:
@@ -149,4 +149,6 @@ def _check(parameters: Values, trials: Trials) -> None:
 
 
 # Like NUTS, it averages raw draws, with nothing integrated out.
-GENERAL = Sampler("general", "the general sampler (two witnesses)", _sample, _check, target_mcse=0.01, max_draws=32_000)
+GENERAL = Sampler(
+    "general", "the general sampler (two populations)", _sample, _check, target_mcse=0.01, max_draws=32_000
+)

@@ -1,4 +1,4 @@
-"""What the regression samplers were derived from, written out in NumPy so that a declaration can be held to it.
+"""What the regression samplers assume, written out so that it can be checked against the declaration.
 
 Each function gives one random `Point`. Its values are spread over several orders of magnitude, from the prior's scale
 to the data's, so that a change to the declaration shows wherever it applies.

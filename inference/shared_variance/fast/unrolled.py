@@ -1,4 +1,4 @@
-"""Algorithm 5 again, tuned for large batches.
+"""Algorithm 5's fast path, for large batches.
 
 Read `derived_attention.py` for the algorithm; the two are run side by side before this one is used.
 
@@ -39,11 +39,11 @@ class State(NamedTuple):
 
 
 def tune(learner: Learner, parameters: Values, trials: Trials) -> Learner | None:
-    return _tuned(learner, tuple(taught_groups(trials))) if parameters["updates"] == "once" else None
+    return _fast_path(learner, tuple(taught_groups(trials))) if parameters["updates"] == "once" else None
 
 
 @lru_cache(maxsize=64)  # the same object each time, so that it compiles once
-def _tuned(learner: Learner, groups: Groups) -> Learner | None:
+def _fast_path(learner: Learner, groups: Groups) -> Learner | None:
     if max(map(len, groups)) <= MAX_GROUP and sum(map(len, groups)) <= MAX_CUES:
         return replace(learner, init=_init, step=partial(_step, groups))
     return by_groups(learner, groups) if len(groups) > 1 else None

@@ -96,9 +96,9 @@ def posteriors(
     trials: Trials,
     at: Sequence[int],
     solve: Callable[[list[Group]], Iterator[Solved]],
-    room: int = 1,
+    cues_at_once: int = 1,
 ) -> Iterator[Posterior]:
-    """The posterior at each index, from `solve`, which is handed new groups of about `room` cues in all.
+    """The posterior at each index, from `solve`, which is handed new groups of about `cues_at_once` cues in all.
 
     It yields their solutions in order, and a trial's posterior is given as soon as its own have come.
     """
@@ -108,7 +108,7 @@ def posteriors(
     for index, groups in zip(at, groups_at(trials, parameters["noise_variance"], at), strict=True):
         waiting.append((index, groups))
         new |= {group: None for group in groups if group not in known}
-        if sum(len(group.cues) for group in new) >= room or index == at[-1]:
+        if sum(len(group.cues) for group in new) >= cues_at_once or index == at[-1]:
             solutions = zip(new, solve(list(new)), strict=True)
             for earlier, parts in waiting:
                 known.update(islice(solutions, sum(group not in known for group in parts)))

@@ -1,7 +1,7 @@
 """The posterior mean of a few cues' weights under shared variance, on a grid of one size.
 
 Given the precisions λ = τ⁻², the weights are normal. So their mean is an average over λ, which is taken on a grid of
-log λ, one cue inside another. `samplers/quadrature.py` does that on a grid of any size, as a reference. This grid has
+log λ, one cue inside another. `quadrature.py` does that on a grid of any size, as a reference. This grid has
 one size, so that it can be compiled, batched and differentiated, which is what fitting needs.
 """
 
@@ -20,7 +20,7 @@ FALL = 8  # in the log density of log λ, at which the grid ends
 COARSE = 2.0  # the widest spacing that is trusted, in standard deviations of log λ given the weights
 
 
-class Points(NamedTuple):
+class GridPoints(NamedTuple):
     """The grid along any one cue."""
 
     ridge: Array  # (point,) σ²λ
@@ -34,7 +34,7 @@ def posterior_mean(parameters: Values, xy: Array, xx: Array) -> tuple[Array, Arr
     # The integral does not depend on where the points lie, so a derivative may leave them where they are.
     ridge = jax.lax.stop_gradient(noise * jnp.exp(log_precision))
     log_prior = parameters["precision_shape"] * jnp.log(ridge) - parameters["precision_rate"] * ridge / noise
-    mean, _ = _average(xy.T[..., None], xx.T[..., None], Points(ridge, log_prior), noise)
+    mean, _ = _average(xy.T[..., None], xx.T[..., None], GridPoints(ridge, log_prior), noise)
     return mean[..., 0].T, coarse
 
 
@@ -65,7 +65,7 @@ def _ends(shape: Array, rate: Array) -> tuple[Array, Array]:
     return peak - reach - reach**2 / 4, peak + jnp.log1p(reach + reach**2 / 3)
 
 
-def _eliminate(xy: Array, xx: Array, at: Points, noise: Array) -> tuple[Array, Array, Array]:
+def _eliminate(xy: Array, xx: Array, at: GridPoints, noise: Array) -> tuple[Array, Array, Array]:
     """For one cue with statistics (outcome, ...): its weights, and its point's mass as an exponent and a factor.
 
     Python's `sum` and `prod` write the few outcomes out, which compiles to far quicker code than an array's do.
@@ -75,7 +75,7 @@ def _eliminate(xy: Array, xx: Array, at: Points, noise: Array) -> tuple[Array, A
     return weight, at.log_prior + sum(xy * weight) / (2 * noise), jnp.sqrt(math.prod(at.ridge * inverse))
 
 
-def _average(xy: Array, xx: Array, points: Points, noise: Array) -> tuple[Array, Array]:
+def _average(xy: Array, xx: Array, points: GridPoints, noise: Array) -> tuple[Array, Array]:
     """The weights' mean (cue, outcome, problem) over the grid, and the log evidence (problem,), for many problems.
 
     `xy` is (cue, outcome, problem), and `xx` is (cue, cue, outcome, problem). This is Gaussian elimination: removing
@@ -85,7 +85,7 @@ def _average(xy: Array, xx: Array, points: Points, noise: Array) -> tuple[Array,
         return _average_last(xy[0], xx[0, 0], points, noise)
     xy = xy[..., None, :]  # an axis for the points
     xx = xx[..., None, :]
-    at = Points(points.ridge[:, None], points.log_prior[:, None])
+    at = GridPoints(points.ridge[:, None], points.log_prior[:, None])
     alone, exponent, factor = _eliminate(xy[0], xx[0, 0], at, noise)
 
     link = xx[0, 1:]
@@ -102,13 +102,13 @@ def _average(xy: Array, xx: Array, points: Points, noise: Array) -> tuple[Array,
     return (mean * mass).sum(2) / mass.sum(0), peak + jnp.log(mass.sum(0))
 
 
-def _average_last(xy: Array, xx: Array, points: Points, noise: Array) -> tuple[Array, Array]:
+def _average_last(xy: Array, xx: Array, points: GridPoints, noise: Array) -> tuple[Array, Array]:
     """The same for a single cue. Nearly all the work is here, so it goes point by point and stays in the cache."""
 
-    def highest(peak: Array, at: Points) -> tuple[Array, None]:
+    def highest(peak: Array, at: GridPoints) -> tuple[Array, None]:
         return jnp.maximum(peak, _eliminate(xy, xx, at, noise)[1]), None
 
-    def add(sums: tuple[Array, Array], at: Points) -> tuple[tuple[Array, Array], None]:
+    def add(sums: tuple[Array, Array], at: GridPoints) -> tuple[tuple[Array, Array], None]:
         weight, exponent, factor = _eliminate(xy, xx, at, noise)
         mass = jnp.exp(exponent - peak) * factor
         return (sums[0] + mass, sums[1] + mass * weight), None

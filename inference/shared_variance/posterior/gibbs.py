@@ -19,27 +19,31 @@ from cuewise.inference.jax_helpers import float64, jit_for_threads
 from cuewise.inference.model import CHAINS, Draws, Model, Posterior, Sampler
 from cuewise.inference.shared_variance.posterior import assumptions, large_groups
 from cuewise.inference.shared_variance.posterior.cue_groups import Group, Solved, attention_moments, posteriors
-from cuewise.inference.shared_variance.posterior.precision_moves import STRETCHING, Noise, Prior, sweep
+from cuewise.inference.shared_variance.posterior.precision_moves import STRETCHING, Prior, RandomNumbers, sweep
 
 BLOCK = 100  # sweeps in one call of the compiled code
 SHUFFLED = 4  # about how many cues one shuffle moves; more would never be accepted
 SIZES = (2, 4, 6, 8, 16, 32, 48, 64, 128, 256)  # groups are padded to these, to limit compilations
 PRIOR = ("precision_shape", "precision_rate")
 WIDTHS = {2: 16, 4: 8}  # how many groups of a size go side by side; a larger one fills the processor alone
-HELD = 2**23  # numbers in one array of draws that is held at a time
+MAX_ARRAY_SIZE = 2**23  # numbers in one array of draws that is held at a time
 
 
 _prior = jax.jit(Prior.of)
 
 
 @jit_for_threads
-def _large_block(prior: Prior, evidence: large_groups.Evidence, precision: Array, noise: tuple) -> tuple[Array, tuple]:
-    return jax.lax.scan(partial(large_groups.sweep, prior, evidence), precision, noise)
+def _large_block(
+    prior: Prior, statistics: large_groups.GroupStatistics, precision: Array, numbers: tuple
+) -> tuple[Array, tuple]:
+    return jax.lax.scan(partial(large_groups.sweep, prior, statistics), precision, numbers)
 
 
 @jit_for_threads
-def _block(prior: Prior, xy: Array, xx: Array, met: Array, precision: Array, noise: Noise) -> tuple[Array, tuple]:
-    return jax.lax.scan(partial(sweep, prior, xy, xx, met), precision, noise)
+def _block(
+    prior: Prior, xy: Array, xx: Array, met: Array, precision: Array, numbers: RandomNumbers
+) -> tuple[Array, tuple]:
+    return jax.lax.scan(partial(sweep, prior, xy, xx, met), precision, numbers)
 
 
 def _propose(prior: Prior, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
@@ -51,11 +55,11 @@ def _propose(prior: Prior, shape: tuple[int, ...], rng: np.random.Generator) -> 
     return proposal
 
 
-def _noise(prior: Prior, real: Array, met: Array, rng: np.random.Generator) -> Noise:
+def _random_numbers(prior: Prior, real: Array, met: Array, rng: np.random.Generator) -> RandomNumbers:
     """A block's random numbers: to move the cues that are `real`, and then to draw all those of `met`."""
-    count, lanes = real.shape
-    shape = (BLOCK, count, lanes)
-    stretching = rng.random((BLOCK, 1, lanes)) < STRETCHING
+    count, problems = real.shape
+    shape = (BLOCK, count, problems)
+    stretching = rng.random((BLOCK, 1, problems)) < STRETCHING
     picks = rng.random(shape) * real.sum(0)
     factor = (prior.high - prior.low) * rng.uniform(-1, 1, stretching.shape)
     chosen = real & ~stretching & (picks < SHUFFLED)
@@ -63,13 +67,13 @@ def _noise(prior: Prior, real: Array, met: Array, rng: np.random.Generator) -> N
     places = np.argsort(~chosen, 1, kind="stable")
     order = np.empty_like(places)
     np.put_along_axis(order, places, np.argsort(np.where(chosen, -rng.random(shape), np.arange(count)[:, None]), 1), 1)
-    return Noise(
+    return RandomNumbers(
         order,
         factor * (real & stretching & (picks < np.minimum(SHUFFLED, 0.75 * real.sum(0)))),
         _propose(prior, shape, rng),
-        rng.standard_exponential((BLOCK, count + 1, lanes)),
+        rng.standard_exponential((BLOCK, count + 1, problems)),
         rng.standard_normal((BLOCK, *met.shape)),
-        rng.standard_gamma(prior.shape + met.sum(1) / 2, (BLOCK, len(met), lanes)),
+        rng.standard_gamma(prior.shape + met.sum(1) / 2, (BLOCK, len(met), problems)),
     )
 
 
@@ -77,14 +81,14 @@ def _sweeper(prior: Prior, xy: Array, xx: Array, real: Array, rng: np.random.Gen
     """A function that makes a block of sweeps from a given λ, in the way that suits groups of this size."""
     met = np.einsum("iijl->ijl", xx) > 0
     if len(real) <= large_groups.FEW:
-        return lambda precision: _block(prior, xy, xx, met, precision, _noise(prior, real, met, rng))
+        return lambda precision: _block(prior, xy, xx, met, precision, _random_numbers(prior, real, met, rng))
 
-    evidence = large_groups.Evidence.of(xy[..., 0], xx[..., 0])
+    statistics = large_groups.GroupStatistics.of(xy[..., 0], xx[..., 0])
     few = np.ones((large_groups.FEW, CHAINS), bool)
 
     def block(precision: Array) -> tuple:
         order = np.argsort(real + rng.random((BLOCK, *real.shape)), 1)  # padding first, and then the cues at random
-        return _large_block(prior, evidence, precision, (order, _noise(prior, few, met, rng)))
+        return _large_block(prior, statistics, precision, (order, _random_numbers(prior, few, met, rng)))
 
     return block
 
@@ -104,11 +108,11 @@ def _run(
     xy = np.zeros((size, outcomes, width))
     xx = np.zeros((size, size, outcomes, width))
     real = np.tile(np.arange(size)[:, None] == 0, width)
-    for lane, group in enumerate(groups):
+    for column, group in enumerate(groups):
         count = len(group.cues)
-        xy[:count, :, lane] = group.xy
-        xx[:count, :count, :, lane] = group.xx
-        real[:count, lane] = True
+        xy[:count, :, column] = group.xy
+        xx[:count, :count, :, column] = group.xx
+        real[:count, column] = True
     xy, xx, real = (np.repeat(part, CHAINS, -1) for part in (xy, xx, real))
     rates = np.resize([group.largest_rate(parameters) for group in groups], width).repeat(CHAINS)
     prior = jax.device_get(_prior({name: parameters[name] for name in PRIOR}, rates))
@@ -129,8 +133,8 @@ def _run(
 
     chains = [store.reshape(*store.shape[:-3], len(groups), CHAINS, -1)[..., :draws] for store in kept]
     return {
-        group: _solved(parameters, group, *(part[: len(group.cues), ..., lane, :, :] for part in chains))
-        for lane, group in enumerate(groups)
+        group: _solved(parameters, group, *(part[: len(group.cues), ..., column, :, :] for part in chains))
+        for column, group in enumerate(groups)
     }
 
 
@@ -144,7 +148,7 @@ def _solved(parameters: Values, group: Group, precision: Array, drawn: Array, me
 def _sample(
     model: Model, parameters: Values, trials: Trials, at: Sequence[int], draws: int, rng: np.random.Generator
 ) -> Iterator[Posterior]:
-    room = max(1, HELD // (trials.sizes.outcomes * CHAINS * draws))
+    cues_at_once = max(1, MAX_ARRAY_SIZE // (trials.sizes.outcomes * CHAINS * draws))
 
     pool = ThreadPoolExecutor(4)
     stop = Event()
@@ -166,7 +170,7 @@ def _sample(
         return (running.pop(group).result()[group] for group in groups)
 
     try:
-        yield from posteriors(parameters, trials, at, solve, room)
+        yield from posteriors(parameters, trials, at, solve, cues_at_once)
     finally:  # after Ctrl-C, the threads end with the block that they are in, and nobody waits for them
         stop.set()
         pool.shutdown(wait=False, cancel_futures=True)

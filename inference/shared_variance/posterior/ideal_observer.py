@@ -48,7 +48,7 @@ def step(
     wanted = trial.possible.any() & ~(tests_only & trial.feedback.any())
 
     def refresh_if_needed(_: int, state: State) -> State:
-        needed = _in_any_lane(state.stale.any() & wanted)
+        needed = _in_any_row(state.stale.any() & wanted)
         return jax.lax.cond(needed, partial(_refresh, parameters, largest), lambda same: same, state)
 
     state = jax.lax.fori_loop(0, len(trial.cues), refresh_if_needed, state)
@@ -63,14 +63,14 @@ def step(
 
 
 @custom_vmap
-def _in_any_lane(flag: Array) -> Array:
+def _in_any_row(flag: Array) -> Array:
     """The flag; under `vmap`, one flag for the whole batch, since `cond` would otherwise run both its branches."""
     return flag
 
 
-@_in_any_lane.def_vmap
+@_in_any_row.def_vmap
 def _(size: int, batched: list[bool], flags: Array) -> tuple[Array, bool]:
-    return _in_any_lane(flags.any()), False
+    return _in_any_row(flags.any()), False
 
 
 def _refresh(parameters: Values, largest: int, state: State) -> State:
@@ -102,7 +102,7 @@ def check(parameters: Values, trials: Trials) -> None:
         raise InputError(f"with these cues, grid_points can be {int(MAX_GRID ** (1 / dimensions))} at most")
 
 
-def _tuned(parameters: Values, trials: Trials) -> Learner | None:
+def _fast_path(parameters: Values, trials: Trials) -> Learner | None:
     """Where every group is small, the grid needs fewer dimensions."""
     largest = _largest_group(trials)
     return _for_groups_of(largest) if largest < min(MAX_CUES, trials.sizes.cues) else None
@@ -123,5 +123,5 @@ IDEAL_OBSERVER = Learner(
     quantities=(WEIGHT,),
     check=check,
     cautions={"coarse": "the grid is too coarse for these parameters and outcomes; raise grid_points"},
-    tuned=_tuned,
+    tuned=_fast_path,
 )

@@ -17,12 +17,18 @@ from jax.lax.linalg import cholesky
 from jax.scipy.linalg import solve_triangular
 
 from cuewise.generative.trials import Array
-from cuewise.inference.shared_variance.posterior.precision_moves import Noise, Prior, least_precision, move, redraw
+from cuewise.inference.shared_variance.posterior.precision_moves import (
+    Prior,
+    RandomNumbers,
+    least_precision,
+    move,
+    redraw,
+)
 
 FEW = 8
 
 
-class Evidence(NamedTuple):
+class GroupStatistics(NamedTuple):
     """A group's statistics. Outcomes that had feedback on the same trials are of one kind, and share a covariance."""
 
     xy: Array  # (cue, outcome)
@@ -30,49 +36,51 @@ class Evidence(NamedTuple):
     kind: Array  # (outcome,)
 
     @classmethod
-    def of(cls, xy: Array, xx: Array) -> "Evidence":
+    def of(cls, xy: Array, xx: Array) -> "GroupStatistics":
         """From T0 (cue, outcome) and T1 (cue, cue, outcome)."""
         distinct, kind = np.unique(xx.transpose(2, 0, 1), axis=0, return_inverse=True)
         return cls(xy, distinct, kind.ravel())
 
     def times(self, matrices: Array, vectors: Array) -> Array:
         """Each outcome's vector (chain, cue, outcome), multiplied by the matrix (chain, kind, row, cue) of its kind."""
-        return self.own(matrices @ vectors[:, None])
+        return self.of_own_kind(matrices @ vectors[:, None])
 
-    def own(self, by_kind: Array) -> Array:
+    def of_own_kind(self, by_kind: Array) -> Array:
         """From (chain, kind, row, outcome) to (chain, row, outcome)."""
         return (by_kind * (jnp.arange(len(self.xx))[:, None, None] == self.kind)).sum(1)
 
 
-def sweep(prior: Prior, evidence: Evidence, precision: Array, noise: tuple[Array, Noise]) -> tuple[Array, tuple]:
+def sweep(
+    prior: Prior, statistics: GroupStatistics, precision: Array, random: tuple[Array, RandomNumbers]
+) -> tuple[Array, tuple]:
     """The next λ (cue, chain), and a record as `precision_moves.sweep` gives it.
 
-    The noise has an order (cue, chain), whose last cues are the few; and the random numbers of a sweep that moves them.
+    `random` is an order (cue, chain), whose last cues are the few; and the random numbers of a sweep that moves them.
     """
-    order, numbers = noise
-    diagonals = jnp.diagonal(evidence.xx, axis1=1, axis2=2)[evidence.kind].T[..., None]
+    order, numbers = random
+    diagonals = jnp.diagonal(statistics.xx, axis1=1, axis2=2)[statistics.kind].T[..., None]
     least = least_precision(diagonals)
     precision = jnp.take_along_axis(jnp.maximum(precision, least), order, 0)
     rest, few = np.s_[: -len(numbers.proposal)], np.s_[-len(numbers.proposal) :]
-    xx = jax.vmap(lambda own: evidence.xx[:, own].mT[:, own], 1)(order)
-    xy = evidence.xy[order.T]
+    xx = jax.vmap(lambda cues: statistics.xx[:, cues].mT[:, cues], 1)(order)
+    xy = statistics.xy[order.T]
 
     # The rest are integrated out. Their covariance, given the few's weights, is rootᵀ · root.
     root = _inverse_factor(xx[..., rest, rest] + precision[rest].T[:, None, None] * np.eye(len(precision[rest])))
     link = root @ xx[..., rest, few]
-    whitened = evidence.own(root @ xy[:, None, rest])
-    few_xy = (xy[:, few] - evidence.times(link.mT, whitened)).transpose(1, 2, 0)
-    few_xx = (xx[..., few, few] - link.mT @ link)[:, evidence.kind].transpose(2, 3, 1, 0)
+    whitened = statistics.of_own_kind(root @ xy[:, None, rest])
+    few_xy = (xy[:, few] - statistics.times(link.mT, whitened)).transpose(1, 2, 0)
+    few_xx = (xx[..., few, few] - link.mT @ link)[:, statistics.kind].transpose(2, 3, 1, 0)
     moved, weights = move(prior, few_xy, few_xx, least[order[few], 0], precision[few], numbers)
     few_drawn = weights.draw(numbers.normal[few])
 
     def rest_given(few_weights: Array, normal: Array) -> Array:
-        unexplained = whitened - evidence.times(link, few_weights.transpose(2, 0, 1))
-        return evidence.times(root.mT, unexplained + normal).transpose(1, 2, 0)
+        unexplained = whitened - statistics.times(link, few_weights.transpose(2, 0, 1))
+        return statistics.times(root.mT, unexplained + normal).transpose(1, 2, 0)
 
-    slope = (link.mT @ root)[:, evidence.kind]  # (chain, outcome, few, rest)
+    slope = (link.mT @ root)[:, statistics.kind]  # (chain, outcome, few, rest)
     inherited = (weights.covariance.T @ slope * slope).sum(2)
-    variance = ((root**2).sum(2)[:, evidence.kind] + inherited).T
+    variance = ((root**2).sum(2)[:, statistics.kind] + inherited).T
     record = (
         (precision[rest], moved),
         (rest_given(few_drawn, numbers.normal[rest].transpose(2, 0, 1)), few_drawn),
@@ -85,7 +93,7 @@ def sweep(prior: Prior, evidence: Evidence, precision: Array, noise: tuple[Array
 
 def _unshuffled(values: Array, order: Array) -> Array:
     """Values (cue, ..., chain) that are in each chain's `order`, back in the cues' own."""
-    return jax.vmap(lambda each, own: each.at[own].set(each, unique_indices=True), -1, -1)(values, order)
+    return jax.vmap(lambda chain, cues: chain.at[cues].set(chain, unique_indices=True), -1, -1)(values, order)
 
 
 def _inverse_factor(matrices: Array) -> Array:

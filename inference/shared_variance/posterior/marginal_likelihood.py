@@ -4,8 +4,8 @@ Given the precisions λ = τ⁻², each outcome's weights are normal with precis
 
     ℓ(λ) = ½ Σ_j [Σ_i log λ_i − log det P_j + T0_jᵀ P_j⁻¹ T0_j]
 
-is the log marginal likelihood. The problems lie along the last axis, the lanes, and every operation is a
-rank-one update across all of them. That vectorises well, where a LAPACK call on each tiny matrix does not.
+is the log marginal likelihood. The problems lie along the last axis, and every operation is a rank-one
+update across all of them. That vectorises well, where a LAPACK call on each tiny matrix does not.
 """
 
 from typing import NamedTuple
@@ -17,8 +17,8 @@ from cuewise.generative.trials import Array
 
 
 class Weights(NamedTuple):
-    mean: Array  # (cue, outcome, lane)
-    covariance: Array  # (cue, cue, outcome, lane)
+    mean: Array  # (cue, outcome, problem)
+    covariance: Array  # (cue, cue, outcome, problem)
 
     @property
     def variance(self) -> Array:
@@ -41,7 +41,7 @@ class Weights(NamedTuple):
 
 
 def condition(xy: Array, xx: Array, precision: Array) -> tuple[Weights, Array]:
-    """The weights' posterior and ℓ (lane,), by Gauss–Jordan elimination. `precision` is (cue, lane)."""
+    """The weights' posterior and ℓ (problem,), by Gauss–Jordan elimination. `precision` is (cue, problem)."""
     count = len(precision)
 
     def eliminate(cue: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
@@ -53,8 +53,8 @@ def condition(xy: Array, xx: Array, precision: Array) -> tuple[Weights, Array]:
         mean = jnp.where(here, 0, mean) - column * (mean[cue] * inverse)
         return (mean, jnp.where(here | here[:, None], 0, matrix) - column[:, None] * (column * inverse), evidence)
 
-    lanes = jnp.zeros(precision.shape[1:])  # the statistics may have one lane for all
-    mean, matrix, evidence = jax.lax.fori_loop(0, count, eliminate, (xy + lanes, xx + lanes, lanes))
+    zeros = jnp.zeros(precision.shape[1:])  # the statistics may be given once for all the problems
+    mean, matrix, evidence = jax.lax.fori_loop(0, count, eliminate, (xy + zeros, xx + zeros, zeros))
     return Weights(mean, -matrix), evidence / 2
 
 

@@ -43,15 +43,15 @@ class Prior(NamedTuple):
         return cls(shape, rate, low, high, shape * jnp.log(rate) - gammaln(shape))
 
 
-class Noise(NamedTuple):
+class RandomNumbers(NamedTuple):
     """The random numbers of one sweep."""
 
-    order: Array  # (cue, lane) a shuffle
-    stretch: Array  # (cue, lane) what is then added to log λ; as likely as its negative
-    proposal: Array  # (cue, lane) λ
-    threshold: Array  # (cue + 1, lane) exponential: a move is accepted if it loses less log probability
-    normal: Array  # (cue, outcome, lane)
-    gamma: Array  # (cue, lane) with each cue's posterior shape
+    order: Array  # (cue, problem) a shuffle
+    stretch: Array  # (cue, problem) what is then added to log λ; as likely as its negative
+    proposal: Array  # (cue, problem) λ
+    threshold: Array  # (cue + 1, problem) exponential: a move is accepted if it loses less log probability
+    normal: Array  # (cue, outcome, problem)
+    gamma: Array  # (cue, problem) with each cue's posterior shape
 
 
 def _log_importance(prior: Prior, precision: Array) -> Array:
@@ -62,53 +62,57 @@ def _log_importance(prior: Prior, precision: Array) -> Array:
     return jnp.where(flat, density - jnp.log(jnp.exp(density) + 1 / (prior.high - prior.low)), 0)
 
 
-def sweep(prior: Prior, xy: Array, xx: Array, met: Array, precision: Array, noise: Noise) -> tuple[Array, tuple]:
+def sweep(
+    prior: Prior, xy: Array, xx: Array, met: Array, precision: Array, numbers: RandomNumbers
+) -> tuple[Array, tuple]:
     """The next λ, and a record: this λ, weights drawn given it, and their mean and variance."""
     least = least_precision(jnp.einsum("iijl->ijl", xx))
-    precision, weights = move(prior, xy, xx, least, jnp.maximum(precision, least), noise)
-    drawn = weights.draw(noise.normal)
-    return jnp.maximum(redraw(prior, met, drawn, noise), least), (precision, drawn, weights.mean, weights.variance)
+    precision, weights = move(prior, xy, xx, least, jnp.maximum(precision, least), numbers)
+    drawn = weights.draw(numbers.normal)
+    return jnp.maximum(redraw(prior, met, drawn, numbers), least), (precision, drawn, weights.mean, weights.variance)
 
 
 def least_precision(information: Array) -> Array:
-    """The least λ (cue, lane) that is allowed, from the diagonal (cue, outcome, lane) of T1.
+    """The least λ (cue, problem) that is allowed, from the diagonal (cue, outcome, problem) of T1.
 
     A prior of small shape proposes λ of 1e-20 and less. For a cue with data, the posterior there is all but 0.
     """
     return LEAST * information.max(1)
 
 
-def redraw(prior: Prior, met: Array, weights: Array, noise: Noise) -> Array:
+def redraw(prior: Prior, met: Array, weights: Array, numbers: RandomNumbers) -> Array:
     """λ given the weights that have data."""
-    return noise.gamma / (prior.rate + (met * weights**2).sum(1) / 2)
+    return numbers.gamma / (prior.rate + (met * weights**2).sum(1) / 2)
 
 
-def move(prior: Prior, xy: Array, xx: Array, least: Array, precision: Array, noise: Noise) -> tuple[Array, Weights]:
+def move(
+    prior: Prior, xy: Array, xx: Array, least: Array, precision: Array, numbers: RandomNumbers
+) -> tuple[Array, Weights]:
     """The first two moves: λ after them, and the weights' posterior given it."""
     count = len(precision)
-    shuffled = jnp.take_along_axis(precision, noise.order, 0)
-    moved = shuffled * jnp.exp(noise.stretch)
-    prior_change = (prior.shape * noise.stretch - prior.rate * (moved - shuffled)).sum(0)
+    shuffled = jnp.take_along_axis(precision, numbers.order, 0)
+    moved = shuffled * jnp.exp(numbers.stretch)
+    prior_change = (prior.shape * numbers.stretch - prior.rate * (moved - shuffled)).sum(0)
     (stay, before) = condition(xy, xx, precision)
     (proposed, after) = condition(xy, xx, moved)
     # Far below any λ that the data call for, ℓ is lost in rounding. No stretch starts or ends there.
-    sound = (noise.stretch == 0) | (jnp.minimum(moved, shuffled) > jnp.exp(prior.low - 2))
+    sound = (numbers.stretch == 0) | (jnp.minimum(moved, shuffled) > jnp.exp(prior.low - 2))
     sound &= moved >= least
-    accept = sound.all(0) & (before - after - prior_change < noise.threshold[-1])
+    accept = sound.all(0) & (before - after - prior_change < numbers.threshold[-1])
     precision, weights = jax.tree.map(partial(jnp.where, accept), (moved, proposed), (precision, stay))
 
-    allowance = noise.threshold[:-1] + _log_importance(prior, noise.proposal) - _log_importance(prior, precision)
-    computable = (noise.proposal >= least) & (abs(jnp.log(noise.proposal / precision)) < jnp.log(FARTHEST))
+    allowance = numbers.threshold[:-1] + _log_importance(prior, numbers.proposal) - _log_importance(prior, precision)
+    computable = (numbers.proposal >= least) & (abs(jnp.log(numbers.proposal / precision)) < jnp.log(FARTHEST))
 
     def jump(cue: Array, state: tuple[Array, Weights]) -> tuple[Array, Weights]:
         accepted, weights = state
-        change = noise.proposal[cue] - precision[cue]
+        change = numbers.proposal[cue] - precision[cue]
         shrink = 1 / (1 + change * weights.covariance[cue, cue])
-        evidence_change = log_product(shrink * noise.proposal[cue] / precision[cue])
+        evidence_change = log_product(shrink * numbers.proposal[cue] / precision[cue])
         evidence_change -= change * (weights.mean[cue] ** 2 * shrink).sum(0)
         accept = computable[cue] & (-evidence_change / 2 < allowance[cue])
         accepted |= (jnp.arange(count) == cue)[:, None] & accept
         return accepted, weights.rank_one_update(cue, jnp.where(accept, change * shrink, 0), 0)
 
     accepted, weights = jax.lax.fori_loop(0, count, jump, (jnp.zeros(precision.shape, bool), weights))
-    return jnp.where(accepted, noise.proposal, precision), weights
+    return jnp.where(accepted, numbers.proposal, precision), weights

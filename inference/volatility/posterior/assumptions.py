@@ -1,4 +1,4 @@
-"""What the sampler of volatile regression was derived from, in NumPy, so that the declaration can be held to it."""
+"""What the sampler of volatile regression assumes, written out so that it can be checked against the declaration."""
 
 import numpy as np
 from scipy.special import betaln

@@ -115,5 +115,5 @@ class Filters:
 
 
 def square_root(covariance: Array) -> Array:
-    """A Cholesky factor, with room for the rounding that a very large variance leaves in a small one."""
+    """A Cholesky factor, allowing for the rounding that a very large variance leaves in a small one."""
     return np.linalg.cholesky(covariance * (1 + 1e-9 * np.eye(covariance.shape[-1])))

@@ -19,17 +19,17 @@ MEMORY_SHARE = 0.4  # for all the particles' covariances
 MAX_DRAWS = 4000
 
 
-class Part(NamedTuple):
+class IndependentPart(NamedTuple):
     """An independent part of the posterior."""
 
     outcome: int
     cues: list[int]
 
 
-def parts(trials: Trials) -> Iterator[Part]:
+def parts(trials: Trials) -> Iterator[IndependentPart]:
     for outcome, taught in enumerate(trials.feedback.T):
         present = trials.cues[taught] != 0
-        yield from (Part(outcome, list(cues)) for cues in connected(present.T @ present))
+        yield from (IndependentPart(outcome, list(cues)) for cues in connected(present.T @ present))
 
 
 def most_draws(trials: Trials) -> int:
@@ -55,7 +55,7 @@ def sample(
             )
 
 
-def _joined(filters: list[tuple[Part, Filters]], moving: Array, shown: Array, draws: int) -> Posterior:
+def _joined(filters: list[tuple[IndependentPart, Filters]], moving: Array, shown: Array, draws: int) -> Posterior:
     weight, mean, volatility = np.empty((3, *moving.shape, CHAINS, draws))
     for (outcome, cues), own in filters:
         own_weight, own_volatility = own.posterior(moving[cues, outcome])
