@@ -81,9 +81,9 @@ class Learner:
     @property
     def declared(self) -> dict[str, Parameter]:
         """The learner's parameters, then those that only its model has."""
-        own = {each.name: each for each in self.parameters}
+        of_learner = {each.name: each for each in self.parameters}
         of_model = self.model.parameters if self.model else ()
-        return own | {each.name: each for each in of_model if each.name not in own}
+        return of_learner | {each.name: each for each in of_model if each.name not in of_learner}
 
     def values(self, given: Values | None = None, *, with_model: bool = False) -> dict[str, Any]:
         """A checked value for each parameter; `with_model` admits those that only its model has."""

@@ -24,11 +24,11 @@ def accept_all(parameters: Values, trials: Trials) -> None:
 def check_listed(owner: Any, **kinds: type) -> None:
     """Refuse a field that is not a tuple or list of its kind. The usual cause is a missing comma."""
     for name, kind in kinds.items():
-        given = getattr(owner, name)
-        if not isinstance(given, tuple | list) or not all(isinstance(each, kind) for each in given):
+        listed = getattr(owner, name)
+        if not isinstance(listed, tuple | list) or not all(isinstance(each, kind) for each in listed):
             raise InputError(f"{owner.name}: {name} must be a tuple of {kind.__name__}s; for just one, write (one,)")
-        for each in given if kind is Quantity else ():
-            check_listed(each, axes=Axis)
+        for quantity in listed if kind is Quantity else ():
+            check_listed(quantity, axes=Axis)
 
 
 class Draws(NamedTuple):

@@ -89,10 +89,10 @@ def for_tests(learner: Learner) -> Learner:
 
 def instead(model: Model, learners: Collection[Learner]) -> str:
     """What to use in place of a posterior that is out of reach."""
-    own = [each for each in learners if each.model is model]
-    if particles := [each.name for each in own if each.random]:
+    its_learners = [each for each in learners if each.model is model]
+    if particles := [each.name for each in its_learners if each.random]:
         return f"Use {particles[0]}, a particle filter that approaches it"
-    nearest = f"; the nearest is {own[0].name}" if own else ""
+    nearest = f"; the nearest is {its_learners[0].name}" if its_learners else ""
     return f"Nor has it a particle learner{nearest}"
 
 
@@ -111,7 +111,7 @@ def exact_form(model: Model) -> Learner:
         sampler = choose(model, "exact", values, [trials], rng).sampler
     reference = sampler.sample(model, values, trials, range(len(cues)), 1, rng)
     expected = [each["prediction"].means.mean((-2, -1)) for each in reference]
-    found = runner.run(form, values, stack([trials]), ANY_KEY[None])["prediction"][0]
-    if not np.allclose(found, expected, rtol=0, atol=TOLERANCE):
+    predicted = runner.run(form, values, stack([trials]), ANY_KEY[None])["prediction"][0]
+    if not np.allclose(predicted, expected, rtol=0, atol=TOLERANCE):
         raise InputError(f"{form.name} no longer gives what the model's exact reference does; was its step edited?")
     return form

@@ -15,10 +15,10 @@ def resample(weights: Array, offset: Array, count: int | None = None) -> Array:
 
     `offset`, in [0, 1), is where a point lies in its interval: one for all (systematic), or one each (stratified).
     """
-    numpy = weights.__array_namespace__()
+    xp = weights.__array_namespace__()  # numpy or jax.numpy
     count = count or len(weights)
     totals = weights.cumsum()
-    return numpy.searchsorted(totals[:-1], (numpy.arange(count) + offset) / count * totals[-1])
+    return xp.searchsorted(totals[:-1], (xp.arange(count) + offset) / count * totals[-1])
 
 
 def resample_chains(weights: Array, offsets: Array = 0.5, count: int | None = None) -> Array:

@@ -22,13 +22,13 @@ def load_learner(text: str, built_in: Collection[Learner]) -> Learner:
     path = Path(file).expanduser().resolve()
     if not path.is_file():
         raise InputError(f"{file}: no such file")
-    found = _run(path, path.stat().st_mtime_ns, path.stat().st_size)
-    learners = {variable: each for variable, each in found.items() if isinstance(each, Learner)}
+    variables = _run(path, path.stat().st_mtime_ns, path.stat().st_size)
+    learners = {variable: each for variable, each in variables.items() if isinstance(each, Learner)}
     by_name = {each.name: each for each in learners.values()} | learners
     if name in by_name:
         return by_name[name]
-    if name in found:
-        raise InputError(f"{file}: {name} is a {type(found[name]).__name__}, not a Learner")
+    if name in variables:
+        raise InputError(f"{file}: {name} is a {type(variables[name]).__name__}, not a Learner")
     if not learners:
         raise InputError(f"{file} makes no Learner; it needs a line such as `learner = Learner(...)`")
     if name:

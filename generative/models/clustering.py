@@ -76,14 +76,14 @@ def record_quantities(trials: Trials, cluster: Array, coupling: Array, exclusive
     """Record what a comparison needs at each trial, from the clusters of the earlier ones."""
     earlier = np.tri(len(cluster), k=-1) * trials.feedback.any(-1)  # (trial, trial)
     member = jax.nn.one_hot(cluster, len(cluster))  # (trial, cluster)
-    each = Tallies.of(trials)
-    before = jax.vmap(lambda counted: each.grouped(counted * member.T))(earlier)
+    by_trial = Tallies.of(trials)
+    before = jax.vmap(lambda counted: by_trial.grouped(counted * member.T))(earlier)
     joint, cue_probability = jax.vmap(lambda tallies, x: tallies.forecast(x, coupling, exclusive))(before, trials.cues)
     # P(outcome | cues, earlier trials) is the mean of "prediction" weighted by "cue_probability".
     numpyro.deterministic("prediction", joint / cue_probability[:, None])
     numpyro.deterministic("cue_probability", cue_probability)
     numpyro.deterministic("clusters", 1.0 * (before.size > 0).sum(-1))
-    together = jnp.einsum("ts,si,sj->tij", earlier, each.cues, each.cues)
+    together = jnp.einsum("ts,si,sj->tij", earlier, by_trial.cues, by_trial.cues)
     numpyro.deterministic("co_assignment", jax.vmap(Tallies.co_assignment)(before, together))
 
 

@@ -49,8 +49,8 @@ def step(parameters: Values, log_likelihood: Array, trial: Trials) -> tuple[Arra
         "output_weight": jnp.tensordot(output, output_weight[..., None] == network.OUTPUT_VALUES, 1),
     }
 
-    fit = network.node_likelihood(network.node_signs(trial, nodes), net_input[..., :nodes]).prod(-1)
-    return log_likelihood + jnp.where(trial.feedback.any(), jnp.log(patterns @ fit.T), 0), beliefs
+    given_pattern = network.node_likelihood(network.node_signs(trial, nodes), net_input[..., :nodes]).prod(-1)
+    return log_likelihood + jnp.where(trial.feedback.any(), jnp.log(patterns @ given_pattern.T), 0), beliefs
 
 
 def check(parameters: Values, trials: Trials) -> None:

@@ -82,26 +82,28 @@ def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Belief
     }
 
 
-def hypotheses(cues: int) -> tuple[Array, Array]:
+def hypotheses(cue_count: int) -> tuple[Array, Array]:
     """Every row of W for each hidden node (hidden, hypothesis, cue), and every v (hypothesis, hidden)."""
-    hidden_weight = network.hidden_weights(network.combinations(2, cues)[:, None, :]).swapaxes(0, 1)
-    return hidden_weight, network.output_weights(network.combinations(3, cues), cues)
+    hidden_weight = network.hidden_weights(network.combinations(2, cue_count)[:, None, :]).swapaxes(0, 1)
+    return hidden_weight, network.output_weights(network.combinations(3, cue_count), cue_count)
 
 
-def best_target(output: Array, signs: Array, cues: int) -> Array:
+def best_target(output: Array, signs: Array, hidden_nodes: int) -> Array:
     """The pattern that makes the feedback most probable; of tied ones, the first in counting order."""
-    net_input = network.OUTPUT_VALUES[-1] * jnp.arange(-cues, cues + 1.0)
-    fit = (net_input_beliefs(output, cues) * network.node_likelihood(signs, net_input)[:, None]).sum(-1).prod(0)
-    return network.combinations(2, cues)[jnp.argmax(fit >= fit.max() * (1 - TIE))]
+    net_input = network.OUTPUT_VALUES[-1] * jnp.arange(-hidden_nodes, hidden_nodes + 1.0)
+    likelihood = (
+        (net_input_beliefs(output, hidden_nodes) * network.node_likelihood(signs, net_input)[:, None]).sum(-1).prod(0)
+    )
+    return network.combinations(2, hidden_nodes)[jnp.argmax(likelihood >= likelihood.max() * (1 - TIE))]
 
 
-def net_input_beliefs(output: Array, cues: int) -> Array:
+def net_input_beliefs(output: Array, hidden_nodes: int) -> Array:
     """The distribution (node, pattern, 2N + 1) of v·h for every pattern h, from p(v) (node, 3^N).
 
     Taking one hidden node at a time costs a small multiple of 3^N; pairing every h with every v would cost 6^N.
     """
     table = output[:, None, :, None]  # (node, pattern so far, weights still to come, sum so far)
-    for done in range(cues):
+    for done in range(hidden_nodes):
         low, zero, high = jnp.split(table, 3, axis=2)
         off = _shifted(low + zero + high, 0)
         on = _shifted(low, -1) + _shifted(zero, 0) + _shifted(high, 1)

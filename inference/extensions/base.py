@@ -13,10 +13,10 @@ from cuewise.inference.extending import (
 SHARED_VARIANCE = BAYESIAN_DERIVED_ATTENTION.required_model
 
 
-def learner_of(model: Model, own: Parameter = RESPONSE_SCALE, **fields: Any) -> Learner:
-    """A learner with its model's parameters, quantities and refusals, and one parameter of its `own`."""
+def learner_of(model: Model, extra: Parameter = RESPONSE_SCALE, **fields: Any) -> Learner:
+    """A learner with its model's parameters, quantities and refusals, and one `extra` parameter."""
     cautions = {"unstable": BAYESIAN_DERIVED_ATTENTION.cautions["unstable"]}
-    parameters = (*model.parameters, own)
+    parameters = (*model.parameters, extra)
     quantities = model.quantities
     return Learner(
         model=model, parameters=parameters, quantities=quantities, check=model.check, cautions=cautions, **fields

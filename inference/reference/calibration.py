@@ -177,11 +177,11 @@ def _tests(ranks: pd.DataFrame, summaries: Array, strays: Array) -> pd.DataFrame
     unit = ranks.to_numpy()
     varied = summaries[:, np.ptp(summaries, axis=0) > 0]
     scores = stats.zscore(unit).T @ stats.zscore(stats.rankdata(varied, axis=0)) / np.sqrt(len(unit))
-    found = {
+    p_values = {
         "uniformity": stats.kstest(unit, "uniform").pvalue,
         "spread": stats.kstest(abs(2 * unit - 1), "uniform").pvalue,
         "dependence on the data": 2 * stats.norm.sf(abs(scores).max(1, initial=0)) * max(varied.shape[1], 1),
         # The prediction's columns come first.
         "the mean": stats.binom.sf(np.pad(strays, (0, unit.shape[1] - len(strays))) - 1, len(unit), STRAYS),
     }
-    return (pd.DataFrame(found, index=ranks.columns) * len(found) * unit.shape[1]).clip(upper=1)
+    return (pd.DataFrame(p_values, index=ranks.columns) * len(p_values) * unit.shape[1]).clip(upper=1)

@@ -52,12 +52,12 @@ def _each_series(diagnose: Callable[[Array], list[Array]], draws: Array, constan
     lowest = series.min((1, 2))
     highest = series.max((1, 2))
     finite = np.isfinite(lowest) & np.isfinite(highest)
-    found = np.where(finite[:, None], constant, broken).astype(float)
+    table = np.where(finite[:, None], constant, broken).astype(float)
     with np.errstate(divide="ignore", invalid="ignore"):
         varying = np.flatnonzero(finite & (highest - lowest > 1e-13 * abs(highest)))
         for rows in blocks(varying, draws.shape[-2] * draws.shape[-1]):
-            found[rows] = np.transpose(diagnose(series[rows]))
-    return found.T.reshape(len(constant), *draws.shape[:-2])
+            table[rows] = np.transpose(diagnose(series[rows]))
+    return table.T.reshape(len(constant), *draws.shape[:-2])
 
 
 def _mcse(series: Array) -> list[Array]:

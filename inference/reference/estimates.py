@@ -53,17 +53,19 @@ class Estimator:
     def estimate(self, draws: Draws, order: Array, identified: Array) -> Estimate:
         """The estimate from `draws` of a posterior whose moments exist below this `order`."""
         shape = draws.values.shape[:-2]
-        found = _Statistics(*self._statistics(draws).reshape(len(_Statistics._fields), *shape))
-        variance = found.variance_of_means + draws.variance if np.any(draws.variance) else found.variance_of_values
+        statistics = _Statistics(*self._statistics(draws).reshape(len(_Statistics._fields), *shape))
+        variance = (
+            statistics.variance_of_means + draws.variance if np.any(draws.variance) else statistics.variance_of_values
+        )
         return Estimate(
-            mean=np.where(order > 1, found.mean, np.nan),
+            mean=np.where(order > 1, statistics.mean, np.nan),
             sd=np.where(order > 2, np.sqrt(np.maximum(variance, 0)), np.nan),
-            low=found.low,
-            high=found.high,
-            mcse=np.where(order > 2, found.mcse, np.nan),
-            rhat=found.rhat,
-            ess=found.ess,
-            tail_ess=found.tail_ess,
+            low=statistics.low,
+            high=statistics.high,
+            mcse=np.where(order > 2, statistics.mcse, np.nan),
+            rhat=statistics.rhat,
+            ess=statistics.ess,
+            tail_ess=statistics.tail_ess,
             identified=np.broadcast_to(identified, shape),
         )
 

@@ -70,12 +70,14 @@ def cue_sites(model: Model, parameters: Values, trials: Trials) -> dict[str, Cue
         """For each array of the trials, whether this result is computed from it."""
         return Trials(*dce_jaxpr(traced.jaxpr, [each == place for each in range(2 * len(shapes))])[1])
 
-    found = {}
+    observing_cues = {}
     for name, (value, log) in places.items():
         if reads(value).cues and not reads(value).outcomes:
             grown = np.flatnonzero(np.not_equal(shapes[name][1].shape, longer[name][1].shape))
-            found[name] = CueSite(int(grown[0]) if len(grown) else None, patterns if reads(log).outcomes else None)
-    return found
+            observing_cues[name] = CueSite(
+                int(grown[0]) if len(grown) else None, patterns if reads(log).outcomes else None
+            )
+    return observing_cues
 
 
 def conditioned(model: Model, index: Array) -> Callable[..., None]:

@@ -39,9 +39,8 @@ def refuse_mistakes(model: Model, parameters: Values, trials: Trials, assumes: A
     runs = [
         partial(run_declaration, model, parameters, given=given, seed=seed) for seed in range(1 if point else SEEDS)
     ]
-    own = model.own(parameters)
     observes_only_outcomes = point and len(runs[0](trials).logs) == 1  # which saves tracing it again
-    cues = {} if observes_only_outcomes else cue_sites(model, own, trials)
+    cues = {} if observes_only_outcomes else cue_sites(model, model.own(parameters), trials)
     with plain_errors(f"{model.name}: the declaration"), np.errstate(all="ignore"):
         for run in runs:
             for mistake in _mistakes(model, run, trials, cues):

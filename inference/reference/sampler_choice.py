@@ -38,7 +38,7 @@ def applicable(model: Model, name: str, parameters: Values, sequences: list[Tria
     for trials in sequences:
         model.check(parameters, trials)
 
-    found = []
+    accepting = []
     refusals = []
     for sampler in (each for each in offered if name in ("auto", each.name)):
         try:
@@ -47,11 +47,11 @@ def applicable(model: Model, name: str, parameters: Values, sequences: list[Tria
         except InputError as refusal:
             refusals.append(str(refusal))
         else:
-            found.append(sampler)
-    if not found:
+            accepting.append(sampler)
+    if not accepting:
         reason = "; ".join(refusals) or f"it has {', '.join(each.name for each in offered) or 'none'}"
         raise InputError(f"the sampler {name!r} does not apply to the {model.name} model: {reason}")
-    return found
+    return accepting
 
 
 def choose(
@@ -98,8 +98,8 @@ def _weakest_agreement(
     """A disagreement on any sequence; or else a check that saw no feedback; or else the first check."""
     if sampler in (GENERAL, NUTS):
         return READS_THE_DECLARATION
-    found = [check_against_declaration(model, sampler, parameters, trials, rng) for trials in sequences]
-    return min(found, key=lambda each: (each.agrees, each.saw_feedback))
+    agreements = [check_against_declaration(model, sampler, parameters, trials, rng) for trials in sequences]
+    return min(agreements, key=lambda each: (each.agrees, each.saw_feedback))
 
 
 def _cautions(model: Model, sampler: Sampler, misfits: dict[str, str]) -> list[str]:

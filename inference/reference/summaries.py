@@ -99,15 +99,15 @@ class Reference:
         """Compute these trials afresh, each with its number of draws a chain."""
         for draws in sorted(set(wanted.values())):
             at = sorted(index for index in wanted if wanted[index] == draws)
-            found = self.sampler.sample(self.model, self.parameters, self.trials, at, draws, self.rng)
+            posteriors = self.sampler.sample(self.model, self.parameters, self.trials, at, draws, self.rng)
             try:
-                for index, posterior in zip(at, found, strict=True):
+                for index, posterior in zip(at, posteriors, strict=True):
                     checked = checked_posterior(self.model, posterior, self.trials.sizes)
                     self.summaries[index] = self._summarise(index, checked, draws)
                     done()
             finally:
-                if isinstance(found, Generator):  # it may have threads at work, which Ctrl-C must stop too
-                    found.close()
+                if isinstance(posteriors, Generator):  # it may have threads at work, which Ctrl-C must stop too
+                    posteriors.close()
 
     def _summarise(self, index: int, posterior: Posterior, draws: int) -> TrialSummary:
         orders = self.model.moments(self.parameters, self.trials.before(index))

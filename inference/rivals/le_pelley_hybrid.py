@@ -43,8 +43,8 @@ def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Belief
     error = trial.feedback * (trial.outcomes - prediction)
 
     # Each weight learns from the shared error, and more slowly as it nears 1 or −1.
-    room = jnp.where(error > 0, parameters["rate"] * (1 - weight), parameters["inhibitory_rate"] * (1 + weight))
-    change = (attention * salience * trial.cues)[:, None] * room * error
+    rate = jnp.where(error > 0, parameters["rate"] * (1 - weight), parameters["inhibitory_rate"] * (1 + weight))
+    change = (attention * salience * trial.cues)[:, None] * rate * error
 
     # Attention goes to the cue that best predicts the outcome, or its omission.
     as_excitor = parameters["attention_rate"] * (abs(trial.outcomes - rest) - abs(trial.outcomes - own))

@@ -19,8 +19,8 @@ def weight_draws(hidden_level: Array, output_level: Array, outcomes: int) -> dic
     """Which value each weight has, from levels (chain, draw, hidden, cue or node)."""
     shape = hidden_level.shape[:2]
     levels = (part.reshape(-1, *part.shape[2:]) for part in (hidden_level, output_level))
-    found = for_each_draw(partial(_weights, outcomes), *levels)
-    return {name: Draws(each.reshape(*each.shape[:-1], *shape)) for name, each in found.items()}
+    indicators = for_each_draw(partial(_weights, outcomes), *levels)
+    return {name: Draws(each.reshape(*each.shape[:-1], *shape)) for name, each in indicators.items()}
 
 
 def on_trial(hidden_level: Array, output_level: Array, outcomes: int, cues: Sequence[float]) -> tuple[Array, Array]:
@@ -30,8 +30,8 @@ def on_trial(hidden_level: Array, output_level: Array, outcomes: int, cues: Sequ
 
 def for_each_draw(function: Callable[..., Any], *arrays: Array) -> Any:
     """What a compiled function gives for arrays (draw, ...), with the draw moved to the last axis."""
-    found = in_batches(lambda rows: function(*(each[rows] for each in arrays)), len(arrays[0]), AT_ONCE)
-    return jax.tree.map(lambda each: np.moveaxis(each, 0, -1).copy(), found)
+    results = in_batches(lambda rows: function(*(each[rows] for each in arrays)), len(arrays[0]), AT_ONCE)
+    return jax.tree.map(lambda each: np.moveaxis(each, 0, -1).copy(), results)
 
 
 @partial(jax.jit, static_argnums=0)

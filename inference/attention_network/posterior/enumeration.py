@@ -46,8 +46,8 @@ def log_joint(nodes: int, output_prior_mean: Array, types: Trials, counts: Array
     def add(total: Array, typed: tuple[Trials, Array]) -> tuple[Array, None]:
         trial, count = typed
         patterns = network.pattern_probabilities(network.activation(network.hidden_weights(hidden_level) @ trial.cues))
-        fit = network.node_likelihood(network.node_signs(trial, nodes), net_input).prod(-1)
-        return total + count * jnp.log(patterns @ fit.T), None
+        given_pattern = network.node_likelihood(network.node_signs(trial, nodes), net_input).prod(-1)
+        return total + count * jnp.log(patterns @ given_pattern.T), None
 
     prior = network.output_log_prior(output_prior_mean)[output_level].sum((1, 2)) - np.log(len(hidden_level))
     return jax.lax.scan(add, jnp.tile(prior, (len(hidden_level), 1)), (types, counts))[0]
@@ -63,9 +63,9 @@ def _moments(nodes: int, outcomes: int, posterior: Array, cues: Array) -> dict[s
     patterns = network.pattern_probabilities(attention)  # (W, h)
     on = jax.nn.sigmoid(network.combinations(2, len(cues)) @ output_weight)  # (v, h, outcome)
 
-    def prediction(own: Array) -> tuple[Array, Array]:
-        each = patterns @ own
-        return (posterior * each).sum(), (posterior * each**2).sum()
+    def prediction(given_pattern: Array) -> tuple[Array, Array]:
+        given_weights = patterns @ given_pattern
+        return (posterior * given_weights).sum(), (posterior * given_weights**2).sum()
 
     hidden = jnp.tensordot(posterior.sum(1), hidden_weight[..., None] == network.HIDDEN_VALUES, 1)
     output = jnp.tensordot(posterior.sum(0), output_weight[..., None] == network.OUTPUT_VALUES, 1)
@@ -93,13 +93,13 @@ def sample(
         weights = weight_draws(hidden, output, outcomes)
         for row in trials.cues[run]:
             prediction, attention = on_trial(np.concatenate(hidden), np.concatenate(output), outcomes, row)
-            found = weights | {
+            sampled = weights | {
                 "prediction": Draws(prediction.reshape(-1, CHAINS, draws)),
                 "attention": Draws(attention.reshape(-1, CHAINS, draws)),
             }
             moments = jax.device_get(_moments(nodes, outcomes, posterior, row))
             yield {
-                name: Draws(found[name].values, mean[..., None, None], square - mean**2)
+                name: Draws(sampled[name].values, mean[..., None, None], square - mean**2)
                 for name, (mean, square) in moments.items()
             }
 

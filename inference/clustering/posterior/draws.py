@@ -12,11 +12,11 @@ from cuewise.inference.resampling import resample_chains, take_draws
 def prediction_draws(joint: Array, cue_probability: Array) -> Draws:
     """From P(cues, outcome | z) (outcome, chain, draw) and P(cues | z) (chain, draw)."""
     weight = cue_probability / cue_probability.mean()
-    each = joint / cue_probability
-    ratio = (weight * each).mean((1, 2), keepdims=True)
+    given_clusters = joint / cue_probability
+    ratio = (weight * given_clusters).mean((1, 2), keepdims=True)
     # The ratio, linearised: these average to it, and their Monte Carlo error is that of the delta method.
-    linear = ratio + weight * (each - ratio)
-    variance = (weight * (each - ratio) ** 2).mean((1, 2)) - linear.var((1, 2))
+    linear = ratio + weight * (given_clusters - ratio)
+    variance = (weight * (given_clusters - ratio) ** 2).mean((1, 2)) - linear.var((1, 2))
 
     # Repeating each draw by its weight, in order, gives chains of P(outcome | cues, z) given the cues as well.
-    return Draws(take_draws(each, resample_chains(weight)), linear, variance)
+    return Draws(take_draws(given_clusters, resample_chains(weight)), linear, variance)

@@ -77,23 +77,23 @@ class Recursion:
     def draw(self, whole: int, count: int, rng: np.random.Generator) -> Array:
         """Independent partitions (cluster, draw), padded with empty clusters."""
         left = np.full(count, whole)
-        found = [np.zeros(count, int)]
+        clusters = [np.zeros(count, int)]
         while left.any():
-            found.append(np.zeros(count, int))
+            clusters.append(np.zeros(count, int))
             for rest in np.unique(left[left > 0]):
                 parts, expected = self.expected(rest)
                 chance = expected * self.tallies.size[parts]  # that a trial picked at random is in such a cluster
-                found[-1][left == rest] = rng.choice(parts, (left == rest).sum(), p=chance / chance.sum())
-            left = left - found[-1]
-        return np.array(found)
+                clusters[-1][left == rest] = rng.choice(parts, (left == rest).sum(), p=chance / chance.sum())
+            left = left - clusters[-1]
+        return np.array(clusters)
 
     def forecast(self, cues: Array) -> tuple[Array, Array]:
         """What each cluster adds to (P(cues), P(cues, outcome)...), up to a constant; and what a new one does."""
         size = self.tallies.size[:, None]
         present = self.tallies.cues
-        fit = ((np.where(cues == 1, present, size - present) + 1) / (size + 2)).prod(1, keepdims=True)
-        each = fit * np.c_[np.ones(len(size)), self.tallies.outcome_rates(self.exclusive)]
-        return size * each, self.concentration * each[0]
+        cue_likelihood = ((np.where(cues == 1, present, size - present) + 1) / (size + 2)).prod(1, keepdims=True)
+        joint = cue_likelihood * np.c_[np.ones(len(size)), self.tallies.outcome_rates(self.exclusive)]
+        return size * joint, self.concentration * joint[0]
 
 
 def sample(
@@ -123,8 +123,8 @@ def sample(
         for index in run:
             old, new = recursion.forecast(trials.cues[index])
             exact = expected @ old[parts] + new
-            each = np.moveaxis(old[drawn].sum(0) + new, -1, 0)
-            values = prediction_draws(each[1:], each[0]).values
+            joint = np.moveaxis(old[drawn].sum(0) + new, -1, 0)
+            values = prediction_draws(joint[1:], joint[0]).values
             yield shared | {"prediction": Draws(values, (exact[1:] / exact[0])[:, None, None], values.var((1, 2)))}
 
 

@@ -77,8 +77,9 @@ def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Sweeps
     length = np.flatnonzero(trials.feedback.any(1)).max(initial=0) + 1
     past = Trials(*(part[:length] for part in trials))
     seen = past.feedback / parameters["noise_variance"]
-    each = np.einsum("ti,tj->ijt", past.cues, seen * past.outcomes), np.einsum("ti,tk,tj->ikjt", *[past.cues] * 2, seen)
-    totals = [np.insert(part.cumsum(-1), 0, 0, -1) for part in each]
+    xy_by_trial = np.einsum("ti,tj->ijt", past.cues, seen * past.outcomes)
+    xx_by_trial = np.einsum("ti,tk,tj->ikjt", past.cues, past.cues, seen)
+    totals = [np.insert(part.cumsum(-1), 0, 0, -1) for part in (xy_by_trial, xx_by_trial)]
 
     def regressions(starts: Array) -> Regressions:
         owner, first, last = bounds(starts)

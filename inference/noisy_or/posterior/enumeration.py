@@ -29,7 +29,7 @@ def sample(
         ):
             logs += times[:, None] * log_likelihood(log_absence(parameters, shown @ causes), came[:, None])
         posterior = softmax(logs, 1)
-        drawn = np.stack([rng.choice(len(own), (CHAINS, draws), p=own) for own in posterior])
+        drawn = np.stack([rng.choice(len(chances), (CHAINS, draws), p=chances) for chances in posterior])
 
         is_cause = causes @ posterior.T
         cause = Draws(causes[:, drawn], is_cause[..., None, None], is_cause * (1 - is_cause))

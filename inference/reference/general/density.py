@@ -83,14 +83,14 @@ class Density:
 
 def factors(model: Model, parameters: Values, trials: Trials) -> list[str]:
     """The names of the declaration's `numpyro.factor` sites."""
-    found: list[str] = []
+    names: list[str] = []
 
     def look() -> None:
         sites = checked_trace(model, parameters, trials, ANY_KEY)
-        found.extend(name for name, site in sites.items() if is_factor(site))
+        names.extend(name for name, site in sites.items() if is_factor(site))
 
     jax.eval_shape(look)
-    return found
+    return names
 
 
 def _finite(logs: Array) -> Array:

@@ -45,10 +45,10 @@ def _step(
     def by_cue(*parts: Array) -> Array:
         return jnp.concatenate([part.reshape(-1, *part.shape[2:]) for part in parts])[places]
 
-    found: list[Any] = [beliefs for _, beliefs in stepped]
-    beliefs: Beliefs = {"prediction": sum(each["prediction"].sum(0) for each in found)}
+    by_stack: list[Any] = [beliefs for _, beliefs in stepped]
+    beliefs: Beliefs = {"prediction": sum(each["prediction"].sum(0) for each in by_stack)}
     for quantity in learner.quantities:
-        beliefs[quantity.name] = jax.tree.map(by_cue, *(each[quantity.name] for each in found))
-    for caution in found[0].keys() & learner.cautions.keys():
-        beliefs[caution] = jnp.concatenate([each[caution] for each in found]).any()
+        beliefs[quantity.name] = jax.tree.map(by_cue, *(each[quantity.name] for each in by_stack))
+    for caution in by_stack[0].keys() & learner.cautions.keys():
+        beliefs[caution] = jnp.concatenate([each[caution] for each in by_stack]).any()
     return [state for state, _ in stepped], beliefs

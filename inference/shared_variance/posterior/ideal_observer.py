@@ -80,8 +80,8 @@ def _refresh(parameters: Values, largest: int, state: State) -> State:
     pick = 1.0 * (places[:, None] == jnp.arange(len(members))) * members  # (place, cue)
     xy = state.statistics.xy @ pick.T
     xx = pick @ state.statistics.xx @ pick.T
-    found, coarse = posterior_mean(parameters, xy, xx)
-    mean = jnp.where(members.sum() <= largest, found @ pick, jnp.nan)
+    group_mean, coarse = posterior_mean(parameters, xy, xx)
+    mean = jnp.where(members.sum() <= largest, group_mean @ pick, jnp.nan)
     coarse = state.coarse | (coarse & members.any())
     return state._replace(mean=jnp.where(members, mean, state.mean), stale=state.stale & ~members, coarse=coarse)
 

@@ -69,8 +69,8 @@ def _integrate(parameters: Values, group: Group, axes: list[Array]) -> tuple[Arr
     for start in range(0, len(log_density), CHUNK):
         count = min(CHUNK, len(log_density) - start)
         points = _points(axes, (start + np.arange(CHUNK)) % len(log_density))
-        found = _at_points(parameters["precision_shape"], parameters["precision_rate"], group.xy, group.xx, points)
-        here, mean, variance = (np.asarray(part)[..., :count] for part in found)
+        at_points = _at_points(parameters["precision_shape"], parameters["precision_rate"], group.xy, group.xx, points)
+        here, mean, variance = (np.asarray(part)[..., :count] for part in at_points)
         log_density[start : start + count] = here = np.where(np.isnan(here), -np.inf, here)
         last = peak
         peak = max(peak, here.max())

@@ -49,19 +49,19 @@ def sample(
         moving = np.outer(trials.cues[index], trials.possible[index])
         if index in wanted:
             yield _joined(filters, moving, trials.cues[index], draws)
-        for (outcome, cues), own in filters:
-            own.advance(
+        for (outcome, cues), part_filters in filters:
+            part_filters.advance(
                 moving[cues, outcome], trials.outcomes[index, outcome] if trials.feedback[index, outcome] else None
             )
 
 
 def _joined(filters: list[tuple[IndependentPart, Filters]], moving: Array, shown: Array, draws: int) -> Posterior:
     weight, mean, volatility = np.empty((3, *moving.shape, CHAINS, draws))
-    for (outcome, cues), own in filters:
-        own_weight, own_volatility = own.posterior(moving[cues, outcome])
-        weight[cues, outcome] = own_weight.values
-        mean[cues, outcome] = own_weight.means
-        volatility[cues, outcome] = own_volatility.values
+    for (outcome, cues), part_filters in filters:
+        part_weight, part_volatility = part_filters.posterior(moving[cues, outcome])
+        weight[cues, outcome] = part_weight.values
+        mean[cues, outcome] = part_weight.means
+        volatility[cues, outcome] = part_volatility.values
     return regression_posterior(shown, Draws(weight, mean), volatility=Draws(volatility))
 
 
