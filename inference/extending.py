@@ -1,6 +1,6 @@
 """Everything that a new model or learner needs. Users import it as `cuewise.extending`; see docs/extending.md.
 
-The built-in extensions need nothing else from cuewise, so whatever they do, a user's own file can do.
+The learners in `extensions/` are built from these parts, and serve as longer examples.
 """
 
 from cuewise.generative.errors import InputError

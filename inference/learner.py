@@ -13,7 +13,7 @@ from cuewise.inference.response import Rule
 
 
 class Belief(NamedTuple):
-    """A belief with a standard deviation. A bare array stands for a point estimate; NaN, for a moment that does not exist."""
+    """An uncertain belief. A bare array stands for a point estimate; NaN, for a moment that does not exist."""
 
     mean: Array
     sd: Array

@@ -1,4 +1,4 @@
-"""The clustering model behind Anderson's rational model, as Kruschke (2006) applies it.
+"""The Dirichlet process mixture behind Anderson's (1991) rational model, as Kruschke (2006) applies it.
 
 Trials fall into clusters by a Chinese restaurant process with concentration a = (1 − c)/c, for coupling c: a trial
 joins each earlier trial with weight 1, or founds a cluster with weight a. A cluster has a rate for every cue and

@@ -5,7 +5,7 @@
     y_j   ~ Normal(x·w_j, σ²)
 
 A cue that has had large weights probably has a large τ², so its next weights are shrunk less: τ² is attention.
-The paper's φ̃0 and φ̃1 are −β and α − 1.
+This prior is automatic relevance determination (Tipping, 2001). The paper's φ̃0 and φ̃1 are −β and α − 1.
 """
 
 import jax.numpy as jnp

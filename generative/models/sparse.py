@@ -2,7 +2,8 @@
 
     g_i ~ Bernoulli(π),   w_ij ~ Normal(0, g_i τ_i²),   y_j ~ Normal(x·w_j, σ²)
 
-A cue is either attended, or ignored with all its weights at 0. Attention is g_i τ_i².
+Under this spike-and-slab prior (Mitchell & Beauchamp, 1988) a cue is either attended, or ignored with all its weights
+at 0. Attention is g_i τ_i².
 """
 
 import jax.numpy as jnp

@@ -1,8 +1,8 @@
-"""A particle filter over partitions: several guesses at the clusters, where Anderson's learner keeps one.
+"""A particle filter over partitions (Sanborn, Griffiths & Navarro, 2010): several guesses, where Anderson keeps one.
 
 Each particle is a partition of the trials so far. The prediction pools them, Σ P(cues, outcome) / Σ P(cues). After
 feedback, every way to put the trial into a cluster of a particle is weighed by P(cluster, cues, outcome), and the
-next particles are drawn from those. With more particles the predictions tend to the posterior's.
+next particles are drawn from those, by stratified resampling. With more, the predictions tend to the posterior's.
 """
 
 from typing import NamedTuple

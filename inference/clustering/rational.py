@@ -1,4 +1,4 @@
-"""Anderson's rational learner: clustering that never takes a decision back.
+"""Anderson's (1991) rational learner: the local MAP approximation, which never takes a decision back.
 
 It predicts Σ_k P(k | cues) · P(outcome | k), over its clusters and a new one. After feedback it puts the trial,
 for good, into the cluster that maximises P(k | cues, outcome); on a tie, into the oldest.

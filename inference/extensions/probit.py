@@ -2,9 +2,9 @@
 
 The model is declared in `generative/models/probit.py`.
 
-The learner takes the mean field of the latent z: it replaces y by E[z | y] at its present mean weights, and runs
-Algorithm 5 on that. It never returns to an earlier trial's z. With `latent=matched` it matches the posterior's
-mean and variance instead, so that an expected outcome counts for less than a surprise.
+The learner takes the mean field of the latent z: it replaces y by E[z | y] at its present mean weights, which the
+inverse Mills ratio gives, and runs Algorithm 5 on that. It never returns to an earlier trial's z. `latent=matched` is
+assumed-density filtering: it matches the posterior's mean and variance, so an expected outcome counts for less.
 """
 
 from dataclasses import replace

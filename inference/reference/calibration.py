@@ -1,4 +1,4 @@
-"""Simulation-based calibration: does a sampler draw from the posterior of the model as declared?
+"""Simulation-based calibration (Talts et al., 2018): does a sampler draw from the posterior of the declared model?
 
 Draw the truth from the NumPyro model, and data from the truth. If the sampler is right, the truth is one more
 posterior draw: its rank among the sampler's draws is uniform, whatever the data were. A sampler that ignores the

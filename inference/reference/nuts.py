@@ -1,4 +1,4 @@
-"""NumPyro's NUTS on a model's declaration. It needs nothing else, so it serves any continuous model."""
+"""NumPyro's No-U-Turn Sampler (Hoffman & Gelman, 2014) on a declaration, which serves any continuous model."""
 
 from typing import Any
 

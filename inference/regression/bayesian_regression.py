@@ -1,7 +1,7 @@
 """Algorithms 3 and 4 of Paskewitz & Jones (2023): exact Bayesian regression, written in two equal ways.
 
-Algorithm 3 updates the mean and covariance of the weights, and looks like the delta rule. Algorithm 4 only
-adds up sufficient statistics, so the prior can be changed afterwards, which is what Algorithm 5 does.
+Algorithm 3, recursive least squares, updates the weights' mean and covariance like a delta rule. Algorithm 4, the
+information form, only adds up sufficient statistics, so the prior can be changed afterwards, as in Algorithm 5.
 """
 
 from typing import Any

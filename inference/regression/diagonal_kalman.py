@@ -1,9 +1,9 @@
-"""The diagonal Kalman filter: after each exact update, it forgets how the weights covary.
+"""The diagonal Kalman filter: assumed-density filtering, which forgets after each update how the weights covary.
 
-This is assumed-density filtering with a factorised belief. Each weight keeps a mean w and a variance v:
+The belief is factorised. Each weight keeps a mean w and a variance v, and learns at the Kalman gain k:
 
-    v_i ← v_i + q        D = σ² + Σ_i v_i·x_i²
-    w_i ← w_i + v_i·x_i·(y − x·w) / D        v_i ← v_i − v_i²·x_i² / D
+    v_i ← v_i + q        k_i = v_i·x_i / (σ² + Σ_l v_l·x_l²)
+    w_i ← w_i + k_i·(y − x·w)        v_i ← v_i − k_i·v_i·x_i
 
 An absent cue can no longer be revalued, so backward blocking is lost; and order now matters, so highlighting is gained.
 """

@@ -1,6 +1,7 @@
-"""The Kalman filter: Bayesian regression whose weights drift.
+"""The Kalman filter (Kalman, 1960): Bayesian regression whose weights drift.
 
-Every trial, with or without feedback, first adds the drift to the variance of every weight.
+Every trial, with or without feedback, first adds the drift to the variance of every weight, Σ ← Σ + qI.
+`Gaussian.learn` has the equations of the update that follows.
 """
 
 import jax.numpy as jnp

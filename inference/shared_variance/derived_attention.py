@@ -1,8 +1,8 @@
 """Algorithm 5 of Paskewitz & Jones (2023): Bayesian derived attention, by streaming variational Bayes.
 
-The learner keeps separate beliefs about each outcome's weights, q(w) = Normal, and about each cue's precision,
-q(τ⁻²) = Gamma(shape, rate). On every trial it updates each from the other, once, and then predicts and learns.
-The paper's φ0 and φ1 are −rate and shape − 1.
+The learner keeps separate (mean-field) beliefs about each outcome's weights, q(w) = Normal, and about each cue's
+precision, q(τ⁻²) = Gamma(shape, rate). On every trial it updates each from the other, in one round of coordinate
+ascent, and then predicts and learns. The paper's φ0 and φ1 are −rate and shape − 1.
 
 To change the learner, edit `init` and `algorithm_5`. Its model, with the same prior on τ², is declared in
 `generative/models/shared_variance.py`. Nothing else needs to follow: the fast path of the learner and the samplers of

@@ -1,9 +1,9 @@
-"""A particle filter for the shared-variance model: the other method that Paskewitz & Jones expect to agree.
+"""A Rao-Blackwellised resample-move particle filter (Gilks & Berzuini, 2001; Chopin, 2002) for shared variance.
 
-Each particle is one guess at the precisions λ = τ⁻² of all the cues; given it, the weights are known exactly.
-After feedback, particles are resampled by how well they predicted it. Since λ never changes, resampling alone
-would soon leave copies of one guess, so each particle then takes one MCMC sweep, which needs only the
-sufficient statistics. The work per trial does not grow with the number of trials.
+It is the other method that Paskewitz & Jones expect to agree. Each particle is one guess at the precisions λ = τ⁻² of
+all the cues; given it, the weights are known exactly, which is the Rao-Blackwellisation. Since λ never changes,
+resampling alone would soon leave copies of one guess, so each particle then takes one MCMC sweep. That needs only the
+sufficient statistics, so the work per trial does not grow with the number of trials.
 """
 
 from typing import NamedTuple

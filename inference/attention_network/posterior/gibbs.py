@@ -1,4 +1,4 @@
-"""Gibbs sampling for the attention network, one hidden node at a time, with the hidden states summed out.
+"""Collapsed, blocked Gibbs sampling for the attention network: node by node, with the hidden states summed out.
 
 Given the other nodes, the likelihood of a type of trial is linear in node j's activation:
 

@@ -1,4 +1,4 @@
-"""Carrying the attention network's chains on to later trials, whose posteriors differ little.
+"""Importance resampling, to carry the attention network's chains on to later trials whose posteriors differ little.
 
 A later posterior is the earlier one times the likelihood of the trials in between. So each state is weighed by that
 likelihood, and repeated in proportion to its weight. Each chain is resampled by itself and in its own order, so the

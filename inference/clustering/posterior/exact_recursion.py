@@ -1,4 +1,4 @@
-"""The clustering model's exact posterior, by a recursion over the counts of each type of trial.
+"""The clustering model's exact posterior, by dynamic programming over the counts of each type of trial.
 
 Trials of one type are interchangeable, so a cluster is described by a vector s of counts, and the data by a
 vector n. With concentration a, let φ(s) = a · (|s| − 1)! · P(the features of s) / Π s_i!. Then z(n), the sum over

@@ -1,7 +1,7 @@
-"""Collapsed Gibbs sampling for the clustering model: each trial in turn leaves its cluster and picks one afresh.
+"""Collapsed Gibbs sampling (Neal, 2000, Algorithm 3): each trial in turn leaves its cluster and picks one afresh.
 
 One trial at a time cannot part two large groups that share a cluster, so each sweep also proposes to split a
-cluster or merge two, allocating the trials of a split one after another.
+cluster or merge two. A split allocates its trials one after another: sequentially allocated merge–split (Dahl, 2003).
 
 The chains have a capacity of a few clusters, which keeps a sweep cheap. If any draw reaches it, the posterior may have
 been cut short, so the chains are run again with twice the capacity.

@@ -1,8 +1,8 @@
-"""The change-point model's sampler. It alternates between τ² and the segments, with the weights integrated out.
+"""The change-point model's collapsed sampler. It alternates between τ² and the segments, the weights integrated out.
 
-Given τ², a forward filter and a backward pass draw all the change points at once, exactly. But the filter costs
-trials², too much for every sweep. So it is run during warm-up at a few walkers' τ², and its draws serve as
-Metropolis–Hastings proposals for everyone. Small moves reach whatever those few would miss.
+Given τ², forward filtering and backward sampling draw all the change points at once, exactly (Fearnhead & Liu, 2007).
+But the filter costs trials², too much for every sweep. So it is run during warm-up at a few walkers' τ², and its draws
+serve as Metropolis–Hastings proposals for everyone. Small moves reach whatever those few would miss.
 """
 
 from functools import partial

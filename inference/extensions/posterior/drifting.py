@@ -1,4 +1,4 @@
-"""The reference for `drifting_shared_variance`.
+"""The reference for `drifting_shared_variance`: collapsed Metropolis-within-Gibbs sampling.
 
 It integrates the drift out in one batch, sharing no code with the learner's filter.
 """

@@ -1,6 +1,7 @@
-"""The reference for `probit_shared_variance`.
+"""The reference for `probit_shared_variance`: Gibbs sampling with data augmentation (Albert & Chib, 1993).
 
-Given z the model is linear. Those steps crawl once weights are large, so two more ignore z.
+Given z the model is linear. Those steps crawl once weights are large, so two more ignore z: a preconditioned
+Crank–Nicolson move on the weights (Cotter, Roberts, Stuart & White, 2013), and a non-centred move on τ².
 """
 
 from functools import partial
@@ -13,7 +14,7 @@ from cuewise.inference.extensions.posterior import assumptions
 from cuewise.inference.extensions.posterior.numpy_chains import Record, Sweeps, walking
 from cuewise.inference.extensions.posterior.variance_moves import ChainState, Jumps, Regressions
 
-ANGLES = (1.5, 0.5, 0.15)  # of the reference's turns towards a fresh draw from the prior
+ANGLES = (1.5, 0.5, 0.15)  # of the Crank–Nicolson turns towards a fresh draw from the prior
 
 
 def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Sweeps:

@@ -1,4 +1,4 @@
-"""The reference for `sparse_shared_variance`.
+"""The reference for `sparse_shared_variance`: Metropolis-within-Gibbs sampling.
 
 An ignored cue is one whose τ² is 0, which `Jumps` proposes like any other value.
 """

@@ -1,4 +1,4 @@
-"""The sweep over the variances τ² that all four references share.
+"""The Metropolis-within-Gibbs sweep (Tierney, 1994) over the variances τ², which all four references share.
 
 Given its other unknowns, each model is a set of normal regressions whose weights have variances τ². Under a
 sceptical prior their posterior has several modes, so a sweep makes the three moves of shared variance's sampler:

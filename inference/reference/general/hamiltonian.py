@@ -1,4 +1,4 @@
-"""Hamiltonian Monte Carlo for a population of walkers: the move within a mode.
+"""Hamiltonian Monte Carlo (Neal, 2011) for a population of walkers: the move within a mode.
 
 Its metric comes from the density's curvature around each walker, not from the population's covariance. So it suits
 walkers that are in several modes, or not yet in any.

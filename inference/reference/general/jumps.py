@@ -1,11 +1,11 @@
-"""Two ways to jump between modes. Each proposes new values for some coordinates, whatever they are now.
+"""Two independence proposals (Tierney, 1994), which offer some coordinates new values whatever they are now.
 
 - Along a line: the density is traced along one coordinate, and that curve is the proposal. It finds modes that no
   walker has visited, such as the slab of a spike-and-slab prior.
 - In a block: a mixture is fitted to the walkers' values of coordinates that vary together. It crosses between modes
   that differ in several ways at once, as when one cue or another takes all the weight.
 
-Both are Metropolis–Hastings steps, so a poor proposal costs time but leaves the posterior as it is.
+Both jumps are Metropolis–Hastings steps, so a poor proposal costs time but leaves the posterior as it is.
 """
 
 from dataclasses import dataclass

@@ -3,9 +3,10 @@
 Chains that all start in the prior miss a mode that the prior makes rare, and agree with each other while they do.
 So the two populations have opposite faults:
 
-1. One comes from the prior, by sequential Monte Carlo. If it errs, it is too slow to leave what the prior favours.
-2. One comes from the data: its walkers climb the likelihood, ignoring the prior, and are then let go. If it errs, it
-   is too slow to leave what the data favour.
+1. One comes from the prior, by tempered sequential Monte Carlo (Del Moral, Doucet & Jasra, 2006). If it errs, it is
+   too slow to leave what the prior favours.
+2. One comes from the data: its walkers climb the likelihood by Rprop (Riedmiller & Braun, 1993), ignoring the prior,
+   and are then let go. If it errs, it is too slow to leave what the data favour.
 
 Both then follow one Markov chain (`walk.py`), in which each is offered jumps to the modes that either has found.
 Chains 0 and 1 are the first population's walkers end to end, and chains 2 and 3 the second's; the record "witness"

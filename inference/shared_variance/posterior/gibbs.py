@@ -1,4 +1,4 @@
-"""The shared-variance model's own MCMC sampler: the sweep of `precision_moves`, on many groups of cues at once.
+"""Shared variance's Metropolis-within-Gibbs sampler: the sweep of `precision_moves`, on many groups of cues at once.
 
 One chain starts with every variance large, one with all small, and two at random, so they start in different modes.
 Random numbers come from NumPy, which is much faster at them than JAX is on a CPU.

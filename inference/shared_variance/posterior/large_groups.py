@@ -1,4 +1,4 @@
-"""The sweep of `precision_moves`, for a group of many cues.
+"""The sweep of `precision_moves` for a group of many cues, as a random-scan block update.
 
 A jump costs a rank-one update of the whole covariance, so a jump for every cue would be slow. Each sweep picks a few
 cues at random instead. Given the others' λ, and with their weights integrated out, those few are a small group with

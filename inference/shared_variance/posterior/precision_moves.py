@@ -1,11 +1,11 @@
-"""One sweep of Markov moves on the precisions λ of the shared-variance model.
+"""One Metropolis-within-Gibbs sweep (Tierney, 1994) on the precisions λ of the shared-variance model.
 
 With a sceptical prior the posterior has several modes: one cue of a compound takes all the weight, or none
 does. Gibbs sampling and NUTS can stay in one, with an R-hat of 1.000. So each sweep has three moves:
 
 1. Shuffle the precisions λ among a few cues, which crosses between modes that mirror each other; or stretch a few
    by one factor, for cues that can only matter together.
-2. For each cue, propose a fresh λ from the prior or from the whole range that the data could call for.
+2. For each cue, make an independence proposal: a λ from the prior, or from all that the data could call for.
 3. Draw the weights given λ, and λ given the weights.
 
 The first two are Metropolis–Hastings steps with the weights integrated out.

@@ -1,6 +1,7 @@
-"""Particle filters over the volatilities of a few weights. Each "chain" of the reference is one independent filter.
+"""Rao-Blackwellised particle filters (Doucet, de Freitas, Murphy & Russell, 2000) over a few weights' volatilities.
 
 Given its volatilities, a particle's weights are normal, so it carries a Kalman filter in place of draws of them.
+Each "chain" of the reference is one independent filter.
 
 A shock is drawn as 1/ε = 1 + t²/ν, with t from Student's distribution on ν = (1 − λ)/λ degrees of freedom.
 """
@@ -63,7 +64,7 @@ class Filters:
         """The weights of the present cues take a step.
 
         After a great surprise no ordinary shock would be large enough. So half are then stretched to cover the
-        `unexplained` squared error, and importance weights make up for that.
+        `unexplained` squared error, and importance weights make up for that: a defensive mixture proposal.
         """
         for cue in np.flatnonzero(cues):
             shock = self.rng.standard_t(self.freedom, unexplained.shape)
