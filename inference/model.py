@@ -49,7 +49,7 @@ class Draws(NamedTuple):
 
 
 type Posterior = Mapping[str, Draws]
-"""By name: "prediction", each of the model's quantities, and optionally "diverging" and "witness"."""
+"""Draws by name, as `Sampler` lists them."""
 
 
 class Point(NamedTuple):
@@ -67,8 +67,21 @@ type Assumption = Callable[[Values, Trials, np.random.Generator], Point]
 class Sampler(NamedTuple):
     """A way to compute a model's posterior.
 
-    For each index in `at` (ascending, counted from 0), `sample(model, parameters, trials, at, draws, rng)` yields a
-    dict of Draws, by name, given `trials.before(index)`. It has four chains of `draws` each, and `rng` is NumPy's.
+    `sample(model, parameters, trials, at, draws, rng)` takes:
+
+    - `model`: the Model, whose declaration a hand-derived sampler need not read;
+    - `parameters`: a value for each of the model's parameters, and perhaps for a learner's too;
+    - `trials`: one whole sequence, with all its feedback;
+    - `at`: the indices of the trials to predict, ascending and counted from 0;
+    - `draws`: how many draws each of the four chains must have;
+    - `rng`: the NumPy generator from which all its random numbers must come.
+
+    For each index in turn, it yields the posterior given `trials.before(index)`, as a dict of Draws; `as_draws` makes
+    one from arrays. It must have "prediction" and each of the model's quantities. These keys are a sampler's own:
+
+    - "diverging" is 1 for a divergent transition, and "nuts_energy" is the energy. Both go to `sample_stats`.
+    - "witness" is a draw's population in the general sampler, 1 or 2. It needs "walk_settled", "walk_trend" and
+      "walk_acceptance" beside it, which say whether warm-up ended, how far walkers drifted, and how often they moved.
 
     `assumes(parameters, trials, rng)` gives a random Point of the model that the sampler was derived from. With
     `ignores_order`, the posterior depends only on which trials came earlier, so that runs can share it.
@@ -78,8 +91,8 @@ class Sampler(NamedTuple):
     summary: str
     sample: Callable[["Model", Values, Trials, Sequence[int], int, np.random.Generator], Iterator[Posterior]]
     check: Check = accept_all
-    target_mcse: float = 0.003
-    max_draws: int = 64_000
+    target_mcse: float = 0.003  # of a choice probability
+    max_draws: int = 64_000  # a chain
     assumes: Assumption | None = None
     ignores_order: bool = False
 

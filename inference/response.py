@@ -27,7 +27,7 @@ def options(possible: Array) -> Array:
 
 
 def log_choices(rule: Rule, parameters: Values, prediction: Array, possible: Array) -> Array:
-    """The log probability (..., outcome + 1) of each answer."""
+    """The log probability (..., outcome + 1) of each answer. `prediction` and `possible` are (..., outcome)."""
     strength = jnp.concatenate([prediction, 1 - prediction[..., :1]], -1)
     if rule == "matching":
         strength = jnp.log(jnp.maximum(strength, 1e-300))

@@ -17,7 +17,7 @@ def names_file(text: str) -> bool:
 
 
 def load_learner(text: str, built_in: Collection[Learner]) -> Learner:
-    """`name` is the learner's variable, or its own name. It can be left out if the file has only one of its own."""
+    """The learner that `file.py:name` means: by its variable or its name, or the file's only one not `built_in`."""
     file, _, name = (text, "", "") if text.endswith(".py") else text.rpartition(":")
     path = Path(file).expanduser().resolve()
     if not path.is_file():

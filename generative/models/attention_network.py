@@ -60,6 +60,7 @@ def attention_network(
 
 
 def output_nodes(outcomes: int, outcome_coding: str) -> int:
+    """How many output nodes serve this many outcomes. Under joint coding, two share one."""
     return 1 if outcomes == 2 and outcome_coding == "joint" else outcomes
 
 
@@ -109,5 +110,5 @@ def node_signs(trials: Trials, nodes: int) -> Array:
 
 
 def node_likelihood(signs: Array, net_input: Array) -> Array:
-    """The probability of what a node was taught; 1 if it was taught nothing."""
+    """The probability of what a node was taught, as `node_signs` gives it; 1 if it was taught nothing."""
     return jnp.where(signs == 0, 1, jax.nn.sigmoid(signs * net_input))

@@ -120,6 +120,7 @@ class Tallies(NamedTuple):
         return Tallies(*(members @ part for part in self))
 
     def plus(self, trial: "Tallies", cluster: Array, times: int = 1) -> "Tallies":
+        """With one trial's tallies added to this cluster; `times=-1` takes them out."""
         here = times * (jnp.arange(len(self.size)) == cluster)
         return Tallies(*(part + jnp.tensordot(here, new, 0) for part, new in zip(self, trial, strict=True)))
 

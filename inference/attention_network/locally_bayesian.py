@@ -89,7 +89,10 @@ def hypotheses(cue_count: int) -> tuple[Array, Array]:
 
 
 def best_target(output: Array, signs: Array, hidden_nodes: int) -> Array:
-    """The pattern that makes the feedback most probable; of tied ones, the first in counting order."""
+    """The hidden pattern that makes the feedback most probable; of tied ones, the first in counting order.
+
+    `output` is p(v) (node, 3^N), and `signs` (node, 1) is what each output node is taught.
+    """
     net_input = network.OUTPUT_VALUES[-1] * jnp.arange(-hidden_nodes, hidden_nodes + 1.0)
     likelihood = (
         (net_input_beliefs(output, hidden_nodes) * network.node_likelihood(signs, net_input)[:, None]).sum(-1).prod(0)

@@ -129,7 +129,18 @@ def calibration(
     rng: np.random.Generator,
     done: Callable[[], object] = lambda: None,
 ) -> Calibration:
-    """Calibrate `sampler` at the last of `trials`, whose outcomes are drawn afresh for each simulation."""
+    """Calibrate a sampler at the last trial.
+
+    Args:
+        model: Its declaration gives the truth.
+        sampler: The one on test.
+        parameters: The model's.
+        trials: One sequence, whose outcomes are drawn afresh for each simulation.
+        simulations: How many truths are drawn.
+        draws: A chain, in each simulation.
+        rng: For the truths and the sampler.
+        done: Is called after each simulation.
+    """
     refuse_mistakes(model, parameters, trials)
     if factors(model, model.own(parameters), trials):
         raise InputError(

@@ -51,7 +51,7 @@ class Estimator:
         self._table = np.zeros(0)
 
     def estimate(self, draws: Draws, order: Array, identified: Array) -> Estimate:
-        """The estimate from `draws` of a posterior whose moments exist below this `order`."""
+        """The estimate from `draws`. `order` and `identified` are what `Model.moments` and `Model.identified` give."""
         shape = draws.values.shape[:-2]
         statistics = _Statistics(*self._statistics(draws).reshape(len(_Statistics._fields), *shape))
         variance = (

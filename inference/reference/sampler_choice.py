@@ -59,7 +59,8 @@ def choose(
 ) -> ChosenSampler:
     """The first applicable sampler that fits the declaration. One that does not is passed over, with a caution.
 
-    A declaration that would give a wrong posterior is refused, whatever its sampler.
+    `name` is a sampler's, or "auto". It must serve all the `sequences`, and `rng` is for checking it. A declaration
+    that would give a wrong posterior is refused, whatever its sampler.
     """
     candidates = applicable(model, name, parameters, sequences)
     misfits: dict[str, str] = {}

@@ -96,7 +96,7 @@ class Reference:
 
     @float64
     def draw(self, wanted: Mapping[int, int], done: Callable[[], object] = lambda: None) -> None:
-        """Compute these trials afresh, each with its number of draws a chain."""
+        """Compute trials afresh. `wanted` gives the draws a chain for each index, and `done` is called after each."""
         for draws in sorted(set(wanted.values())):
             at = sorted(index for index in wanted if wanted[index] == draws)
             posteriors = self.sampler.sample(self.model, self.parameters, self.trials, at, draws, self.rng)

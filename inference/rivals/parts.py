@@ -31,7 +31,7 @@ def refuse_negative_cues(learner: str, trials: Trials) -> None:
 
 
 def refuse(learner: str, allowed: str, values: Array, is_wrong: Array) -> None:
-    """Name the first of `values` (trial, ...) that is wrong, if any is."""
+    """Name the first of `values` (trial, ...) that `is_wrong` marks, if any, and say in words what is `allowed`."""
     if len(places := np.argwhere(is_wrong)):
         raise InputError(
             f"{learner} is defined only for {allowed}, but trial {places[0, -2] + 1} has one of "

@@ -21,13 +21,14 @@ MAX_OUTPUT_HYPOTHESES = 3**10  # each has a table over hidden patterns and outco
 
 
 def hypotheses(cues: int, nodes: int) -> tuple[Array, Array]:
-    """The levels of every W (W, hidden, cue) and of every v (v, hidden, node)."""
+    """The levels of every W (W, hidden, cue) and every v (v, hidden, node), for this many cues and output nodes."""
     hidden = network.combinations(2, cues * cues)
     output = network.combinations(3, cues * nodes)
     return hidden.reshape(-1, cues, cues), output.reshape(-1, cues, nodes)
 
 
 def check_size(parameters: Values, trials: Trials, who: str, advice: str) -> None:
+    """Refuse a network with too many hypotheses to list, saying `who` would list them, and ending with `advice`."""
     cues = trials.sizes.cues
     nodes = network.output_nodes(trials.sizes.outcomes, parameters["outcome_coding"])
     if 3 ** (cues * nodes) > min(MAX_HYPOTHESES // 2 ** (cues**2), MAX_OUTPUT_HYPOTHESES):

@@ -30,7 +30,7 @@ type MarkovChain = Callable[[Values, Trials, np.random.Generator], Sweeps]
 
 
 def walking(summary: str, walk: MarkovChain, max_trials: int, max_work: float = np.inf, **fields: Any) -> Sampler:
-    """The Sampler that follows this walk, within these limits. `fields` are any others of a Sampler."""
+    """The Sampler that follows this walk. `max_work` limits trials × cues² × outcomes; `fields` go to the Sampler."""
 
     def check(parameters: Values, trials: Trials) -> None:
         cues, outcomes, length = trials.sizes

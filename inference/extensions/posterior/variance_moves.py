@@ -153,6 +153,7 @@ class Jumps:
             variance = state.following
 
     def sweep(self, data: Regressions, variance: Array) -> ChainState:
+        """All three moves, from these τ² (cue, walker), given the regressions' statistics at τ² = 0."""
         variance, updated = self._shuffle(data, variance)
         proposal = self.propose()
         for cue, odds in enumerate(self.importance(proposal) - self.importance(variance)):

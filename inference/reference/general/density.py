@@ -56,11 +56,12 @@ class Density:
         return _finite(self._each(_logs, positions)[1])
 
     def log(self, positions: Array) -> Array:
+        """The log density (walker,) of positions (walker, coordinate)."""
         prior, likelihood = self._each(_logs, positions)
         return _finite(prior + self.power * likelihood)
 
     def slope(self, positions: Array, prior_power: float = 1.0) -> tuple[Array, Array]:
-        """The log density and its gradient."""
+        """The log density and its gradient, with the prior raised to `prior_power`."""
         log, gradient = self._each(_slope, positions, prior_power, float(self.power))
         return _finite(log), gradient
 

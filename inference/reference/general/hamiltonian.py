@@ -39,6 +39,7 @@ class Hamiltonian:
         return moved
 
     def move(self, density: Density, positions: Array) -> Array:
+        """The positions (walker, coordinate) after one leapfrog trajectory each, accepted or refused."""
         count = len(positions)
         shortening = np.where(self.rng.random(count) < TIMID, 10 ** self.rng.uniform(-2.5, 0, count), 1)
         step = (self.step * shortening * self.rng.uniform(0.7, 1.3, count))[:, None]

@@ -31,7 +31,7 @@ def jump(
     proposal: "Line | Mixture",
     rng: np.random.Generator,
 ) -> tuple[Array, Array]:
-    """The positions and their log densities, after each walker is offered new values for the coordinates in `block`."""
+    """The positions and their log densities, `logs`, after each walker is offered new values for a `block`."""
     proposed = positions.copy()
     proposed[:, block] = proposal.draw(len(positions), rng)
     new_logs = density.log(proposed)
@@ -49,7 +49,7 @@ class Line:
 
     @classmethod
     def through(cls, density: Density, point: Array, coordinate: int, seen: Array, rng: np.random.Generator) -> Self:
-        """Trace the density at values that were `seen` and across their range, then more closely where it changes."""
+        """Trace the density through `point`: at values that were `seen`, across their range, and where it changes."""
 
         def along(values: Array) -> Array:
             points = np.tile(point, (len(values), 1))

@@ -59,6 +59,7 @@ class Walk:
         self.mixtures = {}
 
     def sweep(self, tuning: bool = False) -> None:
+        """One move of each kind. With `tuning`, the Hamiltonian move adapts, so the sweep is not for keeping."""
         self._hamiltonian_moves(tuning)
         self._line_jumps(self.rng.permutation(self.stuck)[:LINES].tolist())
         self._block_jumps([self.blocks[each] for each in self.rng.permutation(len(self.blocks))[:BLOCKS]])

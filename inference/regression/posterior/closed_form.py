@@ -19,7 +19,7 @@ MAX_DRIFTING_TRIALS = 8000  # the covariance of this many outcomes takes 0.5 GB
 
 
 def regression_posterior(cues: Array, weight: Draws, **others: Draws) -> Posterior:
-    """Add the prediction x·w to a posterior over weights (cue, outcome, chain, draw)."""
+    """A posterior over weights (cue, outcome, chain, draw) and any `others`, with the prediction x·w for `cues`."""
     present = np.flatnonzero(cues)
     values, mean = (np.einsum("i,i...->...", cues[present], part[present]) for part in (weight.values, weight.means))
     return {"prediction": Draws(values, mean), "weight": weight, **others}

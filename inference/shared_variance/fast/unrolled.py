@@ -39,6 +39,7 @@ class State(NamedTuple):
 
 
 def tune(learner: Learner, parameters: Values, trials: Trials) -> Learner | None:
+    """The fast path of Algorithm 5, `learner`, for these stacked trials; None if it has none for them."""
     return _fast_path(learner, tuple(taught_groups(trials))) if parameters["updates"] == "once" else None
 
 

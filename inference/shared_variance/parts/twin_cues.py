@@ -49,7 +49,11 @@ def _averaging(same: Array) -> Array:
 
 
 def unstable(rule: str, xx: Array, mean: Array, variance: Array, shape: Array, rate: Array) -> Array:
-    """Whether the next update would widen a small difference between twins, rather than shrink it."""
+    """Whether the next update would widen a small difference between twins, rather than shrink it.
+
+    `rule` is the option `variance`, and `xx` is T1. `mean` and `variance` (outcome, cue) are those of q(w), and `shape`
+    and `rate` (cue,) those of q(τ⁻²).
+    """
     precision = shape / rate
     # The derivative of an update along that difference is Σ_j (E[w]² + variance_term) / b.
     variance_term = variance - (variance > 0) / (2 * precision) if rule == "marginal" else precision * variance**2 / 2

@@ -80,7 +80,8 @@ def groups_at(trials: Trials, noise_variance: float, at: Sequence[int]) -> Itera
 def attention_moments(parameters: Values, met: Array, mean: Array, variance: Array) -> tuple[Array, Array]:
     """Terms (cue, ...) whose posterior averages are E[τ²] and E[τ⁴], from the weights' moments given λ.
 
-    Given the weights, τ² is inverse gamma. Integrating it and them out leaves terms with light tails.
+    Given the weights, τ² is inverse gamma. Integrating it and them out (Rao-Blackwellisation) leaves terms with light
+    tails. `mean` and `variance` are (cue, outcome, ...), and `met` (cue, outcome) says which weights have data.
     """
     met = met.reshape(met.shape + (1,) * (mean.ndim - met.ndim))
     shape = parameters["precision_shape"] + met.sum(1) / 2

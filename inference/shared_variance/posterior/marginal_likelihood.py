@@ -41,7 +41,10 @@ class Weights(NamedTuple):
 
 
 def condition(xy: Array, xx: Array, precision: Array) -> tuple[Weights, Array]:
-    """The weights' posterior and ℓ (problem,), by Gauss–Jordan elimination. `precision` is (cue, problem)."""
+    """The weights' posterior and ℓ (problem,), by Gauss–Jordan elimination.
+
+    `xy` is T0 (cue, outcome, problem), `xx` is T1 (cue, cue, outcome, problem), and `precision` is λ (cue, problem).
+    """
     count = len(precision)
 
     def eliminate(cue: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:

@@ -36,6 +36,7 @@ class Prior(NamedTuple):
 
     @classmethod
     def of(cls, parameters: Values, largest_rate: Array) -> "Prior":
+        """The prior, with proposals down to the λ that `largest_rate`, a bound on β + ½ Σ w², would give."""
         shape = parameters["precision_shape"]
         rate = parameters["precision_rate"]
         low = jnp.log(shape / largest_rate) - 1
@@ -65,7 +66,16 @@ def _log_importance(prior: Prior, precision: Array) -> Array:
 def sweep(
     prior: Prior, xy: Array, xx: Array, met: Array, precision: Array, numbers: RandomNumbers
 ) -> tuple[Array, tuple]:
-    """The next λ, and a record: this λ, weights drawn given it, and their mean and variance."""
+    """The next λ, and a record: this λ, weights drawn given it, and their mean and variance.
+
+    Args:
+        prior: On λ, with the range of its proposals.
+        xy: T0 (cue, outcome, problem).
+        xx: T1 (cue, cue, outcome, problem).
+        met: Whether each weight (cue, outcome, problem) has any data.
+        precision: The present λ (cue, problem).
+        numbers: All that is random in the sweep.
+    """
     least = least_precision(jnp.einsum("iijl->ijl", xx))
     precision, weights = move(prior, xy, xx, least, jnp.maximum(precision, least), numbers)
     drawn = weights.draw(numbers.normal)
@@ -88,7 +98,7 @@ def redraw(prior: Prior, met: Array, weights: Array, numbers: RandomNumbers) -> 
 def move(
     prior: Prior, xy: Array, xx: Array, least: Array, precision: Array, numbers: RandomNumbers
 ) -> tuple[Array, Weights]:
-    """The first two moves: λ after them, and the weights' posterior given it."""
+    """The first two moves of `sweep`: λ after them, never under `least`, and the weights' posterior given it."""
     count = len(precision)
     shuffled = jnp.take_along_axis(precision, numbers.order, 0)
     moved = shuffled * jnp.exp(numbers.stretch)
