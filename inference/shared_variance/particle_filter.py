@@ -23,7 +23,7 @@ from cuewise.inference.response import RESPONSE_SCALE
 from cuewise.inference.shared_variance.posterior.cue_groups import attention_moments
 from cuewise.inference.shared_variance.posterior.marginal_likelihood import Weights, condition
 from cuewise.inference.shared_variance.posterior.model import SHARED_VARIANCE
-from cuewise.inference.shared_variance.posterior.precision_moves import STRETCHING, Prior, RandomNumbers, sweep
+from cuewise.inference.shared_variance.posterior.precision_moves import STRETCHING, Prior, Variates, sweep
 
 PARTICLES = Parameter("particles", 1000, "how many guesses at the precisions it holds", "[1, 1e6]", static=True)
 MEMORY_SHARE = 0.12  # for the particles' covariance matrices
@@ -77,7 +77,7 @@ def move(parameters: Values, statistics: Statistics, precision: Array, key: Arra
     return sweep(prior, xy, xx, met, precision, _random_numbers(prior, met, precision.shape[1], key))[0]
 
 
-def _random_numbers(prior: Prior, met: Array, particles: int, key: Array) -> RandomNumbers:
+def _random_numbers(prior: Prior, met: Array, particles: int, key: Array) -> Variates:
     """Those of one sweep, whose first move swaps or stretches a pair of cues."""
     cues, outcomes, _ = met.shape
     uniform_key, gamma_key, normal_key = jax.random.split(key, 3)
@@ -92,7 +92,7 @@ def _random_numbers(prior: Prior, met: Array, particles: int, key: Array) -> Ran
     pair = (places == first) | (places == second)
     stretching = for_kind_of_move < STRETCHING
     flat = jnp.exp(prior.low + (prior.high - prior.low) * for_flat[:cues])
-    return RandomNumbers(
+    return Variates(
         order=jnp.where(pair & ~stretching, first + second - places, places),
         stretch=(pair & stretching) * (prior.high - prior.low) * (2 * for_stretch - 1),
         proposal=jnp.where(for_source[:cues] < 0.5, flat, prior_gamma / prior.rate),

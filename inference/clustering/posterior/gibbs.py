@@ -60,7 +60,7 @@ def split_or_merge(state: State, by_trial: Tallies, index: Array, weights: Calla
     involved = (by_trial.size > 0) & ((state.cluster == home) | (state.cluster == away))
     waiting = involved & (places != first) & (places != second)
 
-    # Three clusters grow destination by destination: the first trial's, the second's, and their union.
+    # Three clusters grow side by side: the first trial's, the second's, and their union.
     def join(growing: Tallies, trial: Tallies, destination: Array) -> Tallies:
         return growing.plus(trial, destination).plus(trial, 2)
 

@@ -33,9 +33,8 @@ def filtered(parameters: Values, trials: Trials, variance: Array) -> Array:
         error = y - mean[: t + 1] @ x
         table[t, :t] = table[t - 1, :t] + xlogy(1, 1 - chance)
         table[t, t] = xlogy(t > 0, chance)
-        table[t, : t + 1] = log_softmax(
-            table[t, : t + 1] - (error**2 / outcome_variance + np.log(outcome_variance)) @ seen / 2, 0
-        )
+        log_likelihood = -(error**2 / outcome_variance + np.log(outcome_variance)) @ seen / 2
+        table[t, : t + 1] = log_softmax(table[t, : t + 1] + log_likelihood, 0)
         gain = cross_covariance * (seen / outcome_variance)[..., None]
         mean[: t + 1] += gain * error[..., None]
         covariance[: t + 1] -= gain[..., None] * cross_covariance[..., None, :]

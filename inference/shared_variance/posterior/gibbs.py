@@ -19,7 +19,7 @@ from cuewise.inference.jax_helpers import float64, jit_for_threads
 from cuewise.inference.model import CHAINS, Draws, Model, Posterior, Sampler
 from cuewise.inference.shared_variance.posterior import assumptions, large_groups
 from cuewise.inference.shared_variance.posterior.cue_groups import Group, Solved, attention_moments, posteriors
-from cuewise.inference.shared_variance.posterior.precision_moves import STRETCHING, Prior, RandomNumbers, sweep
+from cuewise.inference.shared_variance.posterior.precision_moves import STRETCHING, Prior, Variates, sweep
 
 BLOCK = 100  # sweeps in one call of the compiled code
 SHUFFLED = 4  # about how many cues one shuffle moves; more would never be accepted
@@ -40,9 +40,7 @@ def _large_block(
 
 
 @jit_for_threads
-def _block(
-    prior: Prior, xy: Array, xx: Array, met: Array, precision: Array, numbers: RandomNumbers
-) -> tuple[Array, tuple]:
+def _block(prior: Prior, xy: Array, xx: Array, met: Array, precision: Array, numbers: Variates) -> tuple[Array, tuple]:
     return jax.lax.scan(partial(sweep, prior, xy, xx, met), precision, numbers)
 
 
@@ -55,7 +53,7 @@ def _propose(prior: Prior, shape: tuple[int, ...], rng: np.random.Generator) -> 
     return proposal
 
 
-def _random_numbers(prior: Prior, real: Array, met: Array, rng: np.random.Generator) -> RandomNumbers:
+def _random_numbers(prior: Prior, real: Array, met: Array, rng: np.random.Generator) -> Variates:
     """A block's random numbers: to move the cues that are `real`, and then to draw all those of `met`."""
     count, problems = real.shape
     shape = (BLOCK, count, problems)
@@ -67,7 +65,7 @@ def _random_numbers(prior: Prior, real: Array, met: Array, rng: np.random.Genera
     places = np.argsort(~chosen, 1, kind="stable")
     order = np.empty_like(places)
     np.put_along_axis(order, places, np.argsort(np.where(chosen, -rng.random(shape), np.arange(count)[:, None]), 1), 1)
-    return RandomNumbers(
+    return Variates(
         order,
         factor * (real & stretching & (picks < np.minimum(SHUFFLED, 0.75 * real.sum(0)))),
         _propose(prior, shape, rng),

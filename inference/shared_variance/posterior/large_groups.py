@@ -17,13 +17,7 @@ from jax.lax.linalg import cholesky
 from jax.scipy.linalg import solve_triangular
 
 from cuewise.generative.trials import Array
-from cuewise.inference.shared_variance.posterior.precision_moves import (
-    Prior,
-    RandomNumbers,
-    least_precision,
-    move,
-    redraw,
-)
+from cuewise.inference.shared_variance.posterior.precision_moves import Prior, Variates, least_precision, move, redraw
 
 FEW = 8
 
@@ -51,7 +45,7 @@ class GroupStatistics(NamedTuple):
 
 
 def sweep(
-    prior: Prior, statistics: GroupStatistics, precision: Array, random: tuple[Array, RandomNumbers]
+    prior: Prior, statistics: GroupStatistics, precision: Array, random: tuple[Array, Variates]
 ) -> tuple[Array, tuple]:
     """The next λ (cue, chain), and a record as `precision_moves.sweep` gives it.
 

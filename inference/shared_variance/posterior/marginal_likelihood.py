@@ -4,8 +4,8 @@ Given the precisions λ = τ⁻², each outcome's weights are normal with precis
 
     ℓ(λ) = ½ Σ_j [Σ_i log λ_i − log det P_j + T0_jᵀ P_j⁻¹ T0_j]
 
-is the log marginal likelihood. The problems lie along the last axis, and every operation is a rank-one
-update across all of them. That vectorises well, where a LAPACK call on each tiny matrix does not.
+is the log marginal likelihood. The problems lie along the last axis, and every operation is a rank-one update across
+all of them. That vectorises well, where a LAPACK call on each tiny matrix does not.
 """
 
 from typing import NamedTuple

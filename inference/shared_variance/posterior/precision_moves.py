@@ -44,7 +44,7 @@ class Prior(NamedTuple):
         return cls(shape, rate, low, high, shape * jnp.log(rate) - gammaln(shape))
 
 
-class RandomNumbers(NamedTuple):
+class Variates(NamedTuple):
     """The random numbers of one sweep."""
 
     order: Array  # (cue, problem) a shuffle
@@ -63,9 +63,7 @@ def _log_importance(prior: Prior, precision: Array) -> Array:
     return jnp.where(flat, density - jnp.log(jnp.exp(density) + 1 / (prior.high - prior.low)), 0)
 
 
-def sweep(
-    prior: Prior, xy: Array, xx: Array, met: Array, precision: Array, numbers: RandomNumbers
-) -> tuple[Array, tuple]:
+def sweep(prior: Prior, xy: Array, xx: Array, met: Array, precision: Array, numbers: Variates) -> tuple[Array, tuple]:
     """The next λ, and a record: this λ, weights drawn given it, and their mean and variance.
 
     Args:
@@ -90,13 +88,13 @@ def least_precision(information: Array) -> Array:
     return LEAST * information.max(1)
 
 
-def redraw(prior: Prior, met: Array, weights: Array, numbers: RandomNumbers) -> Array:
+def redraw(prior: Prior, met: Array, weights: Array, numbers: Variates) -> Array:
     """λ given the weights that have data."""
     return numbers.gamma / (prior.rate + (met * weights**2).sum(1) / 2)
 
 
 def move(
-    prior: Prior, xy: Array, xx: Array, least: Array, precision: Array, numbers: RandomNumbers
+    prior: Prior, xy: Array, xx: Array, least: Array, precision: Array, numbers: Variates
 ) -> tuple[Array, Weights]:
     """The first two moves of `sweep`: λ after them, never under `least`, and the weights' posterior given it."""
     count = len(precision)
