@@ -53,19 +53,17 @@ class Estimator:
     def estimate(self, draws: Draws, order: Array, identified: Array) -> Estimate:
         """The estimate from `draws`. `order` and `identified` are what `Model.moments` and `Model.identified` give."""
         shape = draws.values.shape[:-2]
-        statistics = _Statistics(*self._statistics(draws).reshape(len(_Statistics._fields), *shape))
-        variance = (
-            statistics.variance_of_means + draws.variance if np.any(draws.variance) else statistics.variance_of_values
-        )
+        sample = _Statistics(*self._statistics(draws).reshape(len(_Statistics._fields), *shape))
+        variance = sample.variance_of_means + draws.variance if np.any(draws.variance) else sample.variance_of_values
         return Estimate(
-            mean=np.where(order > 1, statistics.mean, np.nan),
+            mean=np.where(order > 1, sample.mean, np.nan),
             sd=np.where(order > 2, np.sqrt(np.maximum(variance, 0)), np.nan),
-            low=statistics.low,
-            high=statistics.high,
-            mcse=np.where(order > 2, statistics.mcse, np.nan),
-            rhat=statistics.rhat,
-            ess=statistics.ess,
-            tail_ess=statistics.tail_ess,
+            low=sample.low,
+            high=sample.high,
+            mcse=np.where(order > 2, sample.mcse, np.nan),
+            rhat=sample.rhat,
+            ess=sample.ess,
+            tail_ess=sample.tail_ess,
             identified=np.broadcast_to(identified, shape),
         )
 

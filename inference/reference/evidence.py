@@ -74,9 +74,8 @@ def cue_sites(model: Model, parameters: Values, trials: Trials) -> dict[str, Cue
     for name, (value, log) in places.items():
         if reads(value).cues and not reads(value).outcomes:
             grown = np.flatnonzero(np.not_equal(shapes[name][1].shape, longer[name][1].shape))
-            observing_cues[name] = CueSite(
-                int(grown[0]) if len(grown) else None, patterns if reads(log).outcomes else None
-            )
+            trial_axis = int(grown[0]) if len(grown) else None
+            observing_cues[name] = CueSite(trial_axis, patterns if reads(log).outcomes else None)
     return observing_cues
 
 

@@ -23,13 +23,11 @@ FITTING_ROUNDS = 8
 DEGREES = 10  # of freedom, of each component's Student distribution
 
 
+type Proposal = Line | Mixture
+
+
 def jump(
-    density: Density,
-    positions: Array,
-    logs: Array,
-    block: list[int],
-    proposal: "Line | Mixture",
-    rng: np.random.Generator,
+    density: Density, positions: Array, logs: Array, block: list[int], proposal: Proposal, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """The positions and their log densities, `logs`, after each walker is offered new values for a `block`."""
     proposed = positions.copy()
