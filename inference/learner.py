@@ -13,7 +13,7 @@ from cuewise.inference.response import Rule
 
 
 class Belief(NamedTuple):
-    """A belief with a spread. A bare array stands for a point estimate; NaN, for a moment that does not exist."""
+    """An uncertain belief. A bare array stands for a point estimate; NaN, for a moment that does not exist."""
 
     mean: Array
     sd: Array
@@ -24,7 +24,7 @@ type Beliefs = dict[str, Array | Belief]
 
 
 def _untuned(parameters: Values, trials: Trials) -> None:
-    """The `tuned` of a learner that has one form only."""
+    """The `tuned` of a learner that has no fast path."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -48,7 +48,7 @@ class Learner:
     differentiable: bool = True
     # Warnings by name. `step` raises one by putting a true flag of that name among its beliefs.
     cautions: Mapping[str, str] = field(default_factory=dict)
-    # The same learner, specialised to these trials for speed in large batches; None where that gains nothing.
+    # Its fast path: the same learner, specialised to these trials for large batches; None where that gains nothing.
     tuned: Callable[[Values, Trials], "Learner | None"] = _untuned
     _tuned_for: tuple = field(default=(_untuned,), repr=False)  # `tuned`, and the behaviour that it was written for
 
@@ -81,9 +81,9 @@ class Learner:
     @property
     def declared(self) -> dict[str, Parameter]:
         """The learner's parameters, then those that only its model has."""
-        own = {each.name: each for each in self.parameters}
+        of_learner = {each.name: each for each in self.parameters}
         of_model = self.model.parameters if self.model else ()
-        return own | {each.name: each for each in of_model if each.name not in own}
+        return of_learner | {each.name: each for each in of_model if each.name not in of_learner}
 
     def values(self, given: Values | None = None, *, with_model: bool = False) -> dict[str, Any]:
         """A checked value for each parameter; `with_model` admits those that only its model has."""

@@ -24,11 +24,11 @@ def accept_all(parameters: Values, trials: Trials) -> None:
 def check_listed(owner: Any, **kinds: type) -> None:
     """Refuse a field that is not a tuple or list of its kind. The usual cause is a missing comma."""
     for name, kind in kinds.items():
-        given = getattr(owner, name)
-        if not isinstance(given, tuple | list) or not all(isinstance(each, kind) for each in given):
+        listed = getattr(owner, name)
+        if not isinstance(listed, tuple | list) or not all(isinstance(each, kind) for each in listed):
             raise InputError(f"{owner.name}: {name} must be a tuple of {kind.__name__}s; for just one, write (one,)")
-        for each in given if kind is Quantity else ():
-            check_listed(each, axes=Axis)
+        for quantity in listed if kind is Quantity else ():
+            check_listed(quantity, axes=Axis)
 
 
 class Draws(NamedTuple):
@@ -49,11 +49,11 @@ class Draws(NamedTuple):
 
 
 type Posterior = Mapping[str, Draws]
-"""By name: "prediction", each of the model's quantities, and optionally "diverging" and "witness"."""
+"""Draws by name, as `Sampler` lists them."""
 
 
 class Point(NamedTuple):
-    """One value of everything in a model, as a sampler takes the model to be. The declaration is held to it."""
+    """One value of everything in a model, as a sampler takes the model to be. The declaration must agree."""
 
     sites: Mapping[str, Array]  # every latent site, "prediction" and the quantities, shaped as in the declaration
     log_density: Array  # of the latent sites and the observations together, constants included
@@ -67,8 +67,21 @@ type Assumption = Callable[[Values, Trials, np.random.Generator], Point]
 class Sampler(NamedTuple):
     """A way to compute a model's posterior.
 
-    For each index in `at` (ascending, counted from 0), `sample(model, parameters, trials, at, draws, rng)` yields a
-    dict of Draws, by name, given `trials.before(index)`. It has four chains of `draws` each, and `rng` is NumPy's.
+    `sample(model, parameters, trials, at, draws, rng)` takes:
+
+    - `model`: the Model, whose declaration a hand-derived sampler need not read;
+    - `parameters`: a value for each of the model's parameters, and perhaps for a learner's too;
+    - `trials`: one whole sequence, with all its feedback;
+    - `at`: the indices of the trials to predict, ascending and counted from 0;
+    - `draws`: how many draws each of the four chains must have;
+    - `rng`: the NumPy generator from which all its random numbers must come.
+
+    For each index in turn, it yields the posterior given `trials.before(index)`, as a dict of Draws; `as_draws` makes
+    one from arrays. It must have "prediction" and each of the model's quantities. These keys are a sampler's own:
+
+    - "diverging" is 1 for a divergent transition, and "nuts_energy" is the energy. Both go to `sample_stats`.
+    - "witness" is a draw's population in the general sampler, 1 or 2. It needs "walk_settled", "walk_trend" and
+      "walk_acceptance" beside it, which say whether warm-up ended, how far walkers drifted, and how often they moved.
 
     `assumes(parameters, trials, rng)` gives a random Point of the model that the sampler was derived from. With
     `ignores_order`, the posterior depends only on which trials came earlier, so that runs can share it.
@@ -78,8 +91,8 @@ class Sampler(NamedTuple):
     summary: str
     sample: Callable[["Model", Values, Trials, Sequence[int], int, np.random.Generator], Iterator[Posterior]]
     check: Check = accept_all
-    target_mcse: float = 0.003
-    max_draws: int = 64_000
+    target_mcse: float = 0.003  # of a choice probability
+    max_draws: int = 64_000  # a chain
     assumes: Assumption | None = None
     ignores_order: bool = False
 
@@ -103,7 +116,7 @@ class Model:
     check: Check = accept_all
     # For heavy tails: the order below which a quantity's posterior moments exist, given these trials' feedback.
     moments: Callable[[Values, Trials], Mapping[str, Array]] = lambda parameters, trials: {}
-    # For a prior that is only a stand-in: where the feedback before this index determines a quantity.
+    # For a prior that is only a surrogate for a flat one: where the feedback before `index` determines a quantity.
     identified: Callable[[Values, Trials, int], Mapping[str, Array]] = lambda parameters, trials, index: {}
 
     def __post_init__(self) -> None:

@@ -1,4 +1,4 @@
-"""Simulation-based calibration: does a sampler draw from the posterior of the model as declared?
+"""Simulation-based calibration (Talts et al., 2018): does a sampler draw from the posterior of the declared model?
 
 Draw the truth from the NumPyro model, and data from the truth. If the sampler is right, the truth is one more
 posterior draw: its rank among the sampler's draws is uniform, whatever the data were. A sampler that ignores the
@@ -129,7 +129,18 @@ def calibration(
     rng: np.random.Generator,
     done: Callable[[], object] = lambda: None,
 ) -> Calibration:
-    """Calibrate `sampler` at the last of `trials`, whose outcomes are drawn afresh for each simulation."""
+    """Calibrate a sampler at the last trial.
+
+    Args:
+        model: Its declaration gives the truth.
+        sampler: The one on test.
+        parameters: The model's.
+        trials: One sequence, whose outcomes are drawn afresh for each simulation.
+        simulations: How many truths are drawn.
+        draws: A chain, in each simulation.
+        rng: For the truths and the sampler.
+        done: Is called after each simulation.
+    """
     refuse_mistakes(model, parameters, trials)
     if factors(model, model.own(parameters), trials):
         raise InputError(
@@ -177,11 +188,11 @@ def _tests(ranks: pd.DataFrame, summaries: Array, strays: Array) -> pd.DataFrame
     unit = ranks.to_numpy()
     varied = summaries[:, np.ptp(summaries, axis=0) > 0]
     scores = stats.zscore(unit).T @ stats.zscore(stats.rankdata(varied, axis=0)) / np.sqrt(len(unit))
-    found = {
+    p_values = {
         "uniformity": stats.kstest(unit, "uniform").pvalue,
         "spread": stats.kstest(abs(2 * unit - 1), "uniform").pvalue,
         "dependence on the data": 2 * stats.norm.sf(abs(scores).max(1, initial=0)) * max(varied.shape[1], 1),
         # The prediction's columns come first.
         "the mean": stats.binom.sf(np.pad(strays, (0, unit.shape[1] - len(strays))) - 1, len(unit), STRAYS),
     }
-    return (pd.DataFrame(found, index=ranks.columns) * len(found) * unit.shape[1]).clip(upper=1)
+    return (pd.DataFrame(p_values, index=ranks.columns) * len(p_values) * unit.shape[1]).clip(upper=1)

@@ -1,12 +1,13 @@
-"""The declaration is the truth: holding a model's own sampler to the NumPyro function that is actually there.
+"""The declaration is the truth: checking a model's own sampler against the NumPyro function that is actually there.
 
 A hand-derived sampler never reads the declaration, so an edit to one leaves the other behind. A sampler that states
-what it `assumes` is held to the declaration's density, exactly. Any other is held to what importance sampling on the
-declaration gives, which is possible only on the early trials and only up to Monte Carlo error.
+what it `assumes` must give the declaration's density, exactly. Any other must agree with self-normalised importance
+sampling from the prior, which is possible only on the early trials and only up to Monte Carlo error.
 """
 
 from typing import NamedTuple
 
+import jax
 import numpy as np
 from numpyro import handlers
 from scipy.special import softmax
@@ -20,6 +21,7 @@ from cuewise.inference.quantities import PREDICTION
 from cuewise.inference.reference.diagnostics import mcse
 from cuewise.inference.reference.evidence import conditioned, cue_sites, log_likelihood
 from cuewise.inference.reference.probing import for_each_key, run_declaration
+from cuewise.inference.resampling import effective_size
 from cuewise.inference.validation import checked_posterior, plain_errors
 
 POINTS = 2  # for each of three amounts of feedback: none, half and all
@@ -38,7 +40,7 @@ class Agreement(NamedTuple):
 
 
 @float64
-def hold_to_declaration(
+def check_against_declaration(
     model: Model, sampler: Sampler, parameters: Values, trials: Trials, rng: np.random.Generator
 ) -> Agreement:
     """Whether `sampler` is for the model as it is declared, at these parameters and on these trials."""
@@ -80,9 +82,10 @@ def _by_importance_sampling(
     draw_keys = keys(rng, PRIOR_DRAWS)
     weighted = {}
     for index in sorted({0, last, *(2**power for power in range(last.bit_length()))}):
-        logs, records = for_each_key(_weighed, model, parameters, trials.before(index), index, draw_keys)
+        known = trials.before(index)
+        logs, records = jax.device_get(for_each_key(model, parameters, known, index, draw_keys, run=_weighed))
         weights = softmax(np.fmax(logs, -1e300))
-        if 1 / (weights**2).sum() < LEAST_EFFECTIVE:
+        if effective_size(weights) < LEAST_EFFECTIVE:
             break
         weighted[index] = weights, records
     if not weighted:
@@ -107,7 +110,9 @@ def _apart(draws: Draws, values: Array, weights: Array, with_mean: bool) -> bool
     values = np.moveaxis(values.astype(float), 0, -1)
     quartiles = np.quantile(values, [0.25, 0.75], axis=-1, weights=weights, method="inverted_cdf")
     cuts = quartiles[..., None] + 1e-9 * (1 + abs(quartiles[..., None]))  # above any tie, whatever its rounding
-    pairs = [(1.0 * (draws.values < cuts[..., None]), 1.0 * (values < cuts))] + [(draws.means, values)] * with_mean
+    pairs = [(1.0 * (draws.values < cuts[..., None]), 1.0 * (values < cuts))]
+    if with_mean:
+        pairs.append((draws.means, values))
     for drawn, weighed in pairs:
         mean = weighed @ weights
         error = np.hypot(mcse(drawn), np.sqrt((weighed - mean[..., None]) ** 2 @ weights**2))

@@ -1,7 +1,7 @@
 """R-hat, effective sample sizes and Monte Carlo error, for thousands of series at once.
 
-These are ArviZ's estimators (Vehtari, Gelman, Simpson, Carpenter & Bürkner, 2021), and a test holds the numbers equal
-to ArviZ's. ArviZ takes one series at a time, and sorts it several times. Here a block of series is sorted once.
+These are ArviZ's estimators (Vehtari, Gelman, Simpson, Carpenter & Bürkner, 2021), and a test checks the numbers
+against ArviZ's. ArviZ takes one series at a time, and sorts it several times. Here a block is sorted once.
 """
 
 from collections.abc import Callable
@@ -52,12 +52,12 @@ def _each_series(diagnose: Callable[[Array], list[Array]], draws: Array, constan
     lowest = series.min((1, 2))
     highest = series.max((1, 2))
     finite = np.isfinite(lowest) & np.isfinite(highest)
-    found = np.where(finite[:, None], constant, broken).astype(float)
+    table = np.where(finite[:, None], constant, broken).astype(float)
     with np.errstate(divide="ignore", invalid="ignore"):
         varying = np.flatnonzero(finite & (highest - lowest > 1e-13 * abs(highest)))
         for rows in blocks(varying, draws.shape[-2] * draws.shape[-1]):
-            found[rows] = np.transpose(diagnose(series[rows]))
-    return found.T.reshape(len(constant), *draws.shape[:-2])
+            table[rows] = np.transpose(diagnose(series[rows]))
+    return table.T.reshape(len(constant), *draws.shape[:-2])
 
 
 def _mcse(series: Array) -> list[Array]:
@@ -147,8 +147,8 @@ def _variances(chains: Array) -> tuple[Array, Array, Array]:
     length = chains.shape[2]
     means = chains.mean(2)
     centred = chains - means[..., None]
-    spread = np.vecdot(centred, centred).mean(1) / length
-    return centred, spread * length / (length - 1), spread + means.var(1, ddof=1)
+    mean_square = np.vecdot(centred, centred).mean(1) / length
+    return centred, mean_square * length / (length - 1), mean_square + means.var(1, ddof=1)
 
 
 def _rhat(chains: Array) -> Array:

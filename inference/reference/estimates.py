@@ -1,4 +1,4 @@
-"""From one quantity's draws to its posterior mean, spread and diagnostics, trial after trial."""
+"""From one quantity's draws to its posterior mean, standard deviation and diagnostics, trial after trial."""
 
 from math import prod
 from typing import NamedTuple
@@ -51,19 +51,19 @@ class Estimator:
         self._table = np.zeros(0)
 
     def estimate(self, draws: Draws, order: Array, identified: Array) -> Estimate:
-        """The estimate from `draws` of a posterior whose moments exist below this `order`."""
+        """The estimate from `draws`. `order` and `identified` are what `Model.moments` and `Model.identified` give."""
         shape = draws.values.shape[:-2]
-        found = _Statistics(*self._statistics(draws).reshape(len(_Statistics._fields), *shape))
-        variance = found.variance_of_means + draws.variance if np.any(draws.variance) else found.variance_of_values
+        sample = _Statistics(*self._statistics(draws).reshape(len(_Statistics._fields), *shape))
+        variance = sample.variance_of_means + draws.variance if np.any(draws.variance) else sample.variance_of_values
         return Estimate(
-            mean=np.where(order > 1, found.mean, np.nan),
+            mean=np.where(order > 1, sample.mean, np.nan),
             sd=np.where(order > 2, np.sqrt(np.maximum(variance, 0)), np.nan),
-            low=found.low,
-            high=found.high,
-            mcse=np.where(order > 2, found.mcse, np.nan),
-            rhat=found.rhat,
-            ess=found.ess,
-            tail_ess=found.tail_ess,
+            low=sample.low,
+            high=sample.high,
+            mcse=np.where(order > 2, sample.mcse, np.nan),
+            rhat=sample.rhat,
+            ess=sample.ess,
+            tail_ess=sample.tail_ess,
             identified=np.broadcast_to(identified, shape),
         )
 

@@ -28,7 +28,7 @@ PRIOR_DRAWS = 256
 
 @float64
 def ignores_order(model: Model, sampler: Sampler, parameters: Values, sequences: list[Trials]) -> bool:
-    """Whether the posterior does so on trials like these. The `sampler` must have been held to the declaration.
+    """Whether the posterior does so on trials like these `sequences`. The `sampler` must fit the declaration.
 
     A latent site for each trial may be a drift, or a hidden node that leaves the order idle. Only the model's own
     sampler can tell which. Without such sites, the declaration is asked: on shuffled trials, many draws from its prior
@@ -39,9 +39,10 @@ def ignores_order(model: Model, sampler: Sampler, parameters: Values, sequences:
     if _has_trial_sites(model, parameters, sequences[0]):
         return False
     rng = np.random.default_rng(0)
-    signature = partial(for_each_key, _signed, model, parameters, draw_keys=keys(rng, PRIOR_DRAWS))
+    draw_keys = keys(rng, PRIOR_DRAWS)
+    signature = partial(for_each_key, model, parameters, run=_signed)
     return all(
-        np.allclose(signature(*one), signature(*other), rtol=1e-10, atol=1e-10)
+        np.allclose(signature(*one, draw_keys), signature(*other, draw_keys), rtol=1e-10, atol=1e-10)
         for trials in sequences
         for one, other in _shuffles(trials, rng)
     )

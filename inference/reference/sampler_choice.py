@@ -9,7 +9,7 @@ from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Trials
 from cuewise.inference.jax_helpers import float64
 from cuewise.inference.model import Model, Sampler
-from cuewise.inference.reference.declaration_checks import Agreement, hold_to_declaration
+from cuewise.inference.reference.declaration_checks import Agreement, check_against_declaration
 from cuewise.inference.reference.general.density import factors
 from cuewise.inference.reference.general.witnesses import GENERAL
 from cuewise.inference.reference.mistakes import about_unmasked_cues, refuse_mistakes
@@ -24,7 +24,7 @@ class ChosenSampler(NamedTuple):
     """A sampler, and what a reader should know about it."""
 
     sampler: Sampler
-    checked: str  # how it was held to the declaration
+    checked: str  # how it was checked against the declaration
     cautions: list[str]
     alternatives: list[str]  # the names of the model's other samplers that may serve
 
@@ -38,7 +38,7 @@ def applicable(model: Model, name: str, parameters: Values, sequences: list[Tria
     for trials in sequences:
         model.check(parameters, trials)
 
-    found = []
+    accepting = []
     refusals = []
     for sampler in (each for each in offered if name in ("auto", each.name)):
         try:
@@ -47,11 +47,11 @@ def applicable(model: Model, name: str, parameters: Values, sequences: list[Tria
         except InputError as refusal:
             refusals.append(str(refusal))
         else:
-            found.append(sampler)
-    if not found:
+            accepting.append(sampler)
+    if not accepting:
         reason = "; ".join(refusals) or f"it has {', '.join(each.name for each in offered) or 'none'}"
         raise InputError(f"the sampler {name!r} does not apply to the {model.name} model: {reason}")
-    return found
+    return accepting
 
 
 def choose(
@@ -59,7 +59,8 @@ def choose(
 ) -> ChosenSampler:
     """The first applicable sampler that fits the declaration. One that does not is passed over, with a caution.
 
-    A declaration that would give a wrong posterior is refused, whatever its sampler.
+    `name` is a sampler's, or "auto". It must serve all the `sequences`, and `rng` is for checking it. A declaration
+    that would give a wrong posterior is refused, whatever its sampler.
     """
     candidates = applicable(model, name, parameters, sequences)
     misfits: dict[str, str] = {}
@@ -76,8 +77,8 @@ def choose(
                 cautions += _about_factors(model, parameters, sequences[0])
             if not agreement.saw_feedback:
                 cautions.append(
-                    f"the sampler {sampler.name!r} could not be held to the likelihood of the {model.name} model, "
-                    "since draws from the prior fit the feedback too seldom. Test it with cuewise.calibrate"
+                    f"the sampler {sampler.name!r} could not be checked against the likelihood of the {model.name} "
+                    "model, since draws from the prior fit the feedback too seldom. Test it with cuewise.calibrate"
                 )
             return ChosenSampler(sampler, agreement.words, cautions, others)
         misfits[sampler.name] = agreement.words
@@ -98,8 +99,8 @@ def _weakest_agreement(
     """A disagreement on any sequence; or else a check that saw no feedback; or else the first check."""
     if sampler in (GENERAL, NUTS):
         return READS_THE_DECLARATION
-    found = [hold_to_declaration(model, sampler, parameters, trials, rng) for trials in sequences]
-    return min(found, key=lambda each: (each.agrees, each.saw_feedback))
+    agreements = [check_against_declaration(model, sampler, parameters, trials, rng) for trials in sequences]
+    return min(agreements, key=lambda each: (each.agrees, each.saw_feedback))
 
 
 def _cautions(model: Model, sampler: Sampler, misfits: dict[str, str]) -> list[str]:

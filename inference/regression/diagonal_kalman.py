@@ -1,9 +1,9 @@
-"""The diagonal Kalman filter: after each exact update, it forgets how the weights covary.
+"""The diagonal Kalman filter: assumed-density filtering, which forgets after each update how the weights covary.
 
-This is assumed-density filtering with a factorised belief. Each weight keeps a mean w and a variance v:
+The belief is factorised. Each weight keeps a mean w and a variance v, and learns at the Kalman gain k:
 
-    v_i ← v_i + q        D = σ² + Σ_i v_i·x_i²
-    w_i ← w_i + v_i·x_i·(y − x·w) / D        v_i ← v_i − v_i²·x_i² / D
+    v_i ← v_i + q        k_i = v_i·x_i / (σ² + Σ_l v_l·x_l²)
+    w_i ← w_i + k_i·(y − x·w)        v_i ← v_i − k_i·v_i·x_i
 
 An absent cue can no longer be revalued, so backward blocking is lost; and order now matters, so highlighting is gained.
 """
@@ -33,10 +33,10 @@ def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Belief
     variance = state.variance + parameters["drift_variance"]
     prediction = trial.cues @ state.weight
 
-    # Uncertain cues take the larger share of the error.
-    spread = variance * trial.cues[:, None]
-    rate = trial.feedback * spread / (trial.cues @ spread + parameters["noise_variance"])
-    learned = State(state.weight + rate * (trial.outcomes - prediction), variance - rate * spread)
+    # The Kalman gain: uncertain cues take the larger share of the error.
+    cross_covariance = variance * trial.cues[:, None]
+    gain = trial.feedback * cross_covariance / (trial.cues @ cross_covariance + parameters["noise_variance"])
+    learned = State(state.weight + gain * (trial.outcomes - prediction), variance - gain * cross_covariance)
 
     return learned, {"prediction": prediction, "weight": Belief(state.weight, jnp.sqrt(variance))}
 

@@ -7,16 +7,17 @@ brings longer walks, with longer warm-ups.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import batched, groupby, islice
+from itertools import batched, islice
 from typing import Any
 
 import numpy as np
 
 from cuewise.inference.extending import CHAINS, Array, Draws, InputError, Model, Sampler, Trials, Values, as_draws
+from cuewise.inference.reference.trial_types import same_evidence
 
 WALKERS = 64
 WARMUP = 50  # sweeps at least; a long walk has a quarter of its length
-HELD = 2**23  # draws of weights, over the trials that share a walk
+MAX_WEIGHT_DRAWS = 2**23  # draws of weights, over the trials that share a walk
 MAX_ENTRIES = 2**15  # cues² × outcomes
 
 type Record = dict[str, Array]
@@ -25,11 +26,11 @@ type Record = dict[str, Array]
 type Sweeps = Iterator[Callable[[int], Record]]
 """They go on for ever. Each is its record, as a function of the index of a trial after the last feedback."""
 
-type Walk = Callable[[Values, Trials, np.random.Generator], Sweeps]
+type MarkovChain = Callable[[Values, Trials, np.random.Generator], Sweeps]
 
 
-def walking(summary: str, walk: Walk, max_trials: int, max_work: float = np.inf, **fields: Any) -> Sampler:
-    """The Sampler that follows this walk, within these limits. `fields` are any others of a Sampler."""
+def walking(summary: str, walk: MarkovChain, max_trials: int, max_work: float = np.inf, **fields: Any) -> Sampler:
+    """The Sampler that follows this walk. `max_work` limits trials × cues² × outcomes; `fields` go to the Sampler."""
 
     def check(parameters: Values, trials: Trials) -> None:
         cues, outcomes, length = trials.sizes
@@ -45,7 +46,7 @@ def walking(summary: str, walk: Walk, max_trials: int, max_work: float = np.inf,
 
 
 def _sample(
-    walk: Walk,
+    walk: MarkovChain,
     model: Model,
     parameters: Values,
     trials: Trials,
@@ -55,10 +56,9 @@ def _sample(
 ) -> Iterator[Mapping[str, Draws]]:
     length = -(-draws * CHAINS // WALKERS)
     warmup = max(WARMUP, length // 4)
-    taught = np.r_[0, trials.feedback.any(1).cumsum()]
-    room = max(1, HELD // (trials.sizes.cues * trials.sizes.outcomes * CHAINS * draws))
-    for _, same_feedback in groupby(at, lambda index: taught[index]):
-        for batch in batched(same_feedback, room):
+    trials_at_once = max(1, MAX_WEIGHT_DRAWS // (trials.sizes.cues * trials.sizes.outcomes * CHAINS * draws))
+    for run in same_evidence(trials, at):
+        for batch in batched(run, trials_at_once):
             sweeps = islice(walk(parameters, trials.before(batch[0]), rng), warmup, warmup + length)
             for records in zip(*([read(index) for index in batch] for read in sweeps), strict=True):
                 walks = {name: np.stack([each[name] for each in records], -1, dtype=float) for name in records[0]}

@@ -21,14 +21,14 @@ from numpyro.primitives import Messenger
 from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
-from cuewise.inference.jax_helpers import ANY_KEY, Static, keys, split
+from cuewise.inference.jax_helpers import ANY_KEY, jit_per_model, keys
 from cuewise.inference.model import Model, at_trial
 from cuewise.inference.reference.evidence import conditioned
 from cuewise.inference.reference.kernel import Problem
 from cuewise.inference.rewriting import Site, core_of, rewritten
 from cuewise.inference.validation import checked_trace, is_factor, latent_values, observed_sites
 
-WALKERS = 512  # of one witness; every compiled call takes this many
+WALKERS = 512  # of one population; every compiled call takes this many
 CACHE_NUMBERS = 2**16  # outcomes of the walkers that are evaluated side by side
 LOCATION_SCALE = (Normal, StudentT, Laplace, Cauchy, Logistic)
 
@@ -56,11 +56,12 @@ class Density:
         return _finite(self._each(_logs, positions)[1])
 
     def log(self, positions: Array) -> Array:
+        """The log density (walker,) of positions (walker, coordinate)."""
         prior, likelihood = self._each(_logs, positions)
         return _finite(prior + self.power * likelihood)
 
     def slope(self, positions: Array, prior_power: float = 1.0) -> tuple[Array, Array]:
-        """The log density and its gradient."""
+        """The log density and its gradient, with the prior raised to `prior_power`."""
         log, gradient = self._each(_slope, positions, prior_power, float(self.power))
         return _finite(log), gradient
 
@@ -76,22 +77,21 @@ class Density:
         return self._each(_recentre, positions)
 
     def _each(self, function: Callable, rows: Array, *shared: float) -> Any:
-        model, parameters, trials, index = self.problem
-        fixed = (function, model, self.centred, *split(model.parameters, parameters), trials, index, shared)
-        parts = [_each_walker(*fixed, part) for part in np.split(rows, len(rows) // WALKERS)]
+        run = partial(_each_walker, *self.problem, shared, function=function, centred=self.centred)
+        parts = [run(part) for part in np.split(rows, len(rows) // WALKERS)]
         return jax.tree.map(lambda *each: np.concatenate(each), *parts)
 
 
 def factors(model: Model, parameters: Values, trials: Trials) -> list[str]:
     """The names of the declaration's `numpyro.factor` sites."""
-    found: list[str] = []
+    names: list[str] = []
 
     def look() -> None:
         sites = checked_trace(model, parameters, trials, ANY_KEY)
-        found.extend(name for name, site in sites.items() if is_factor(site))
+        names.extend(name for name, site in sites.items() if is_factor(site))
 
     jax.eval_shape(look)
-    return found
+    return names
 
 
 def _finite(logs: Array) -> Array:
@@ -99,19 +99,19 @@ def _finite(logs: Array) -> Array:
     return np.where(np.isfinite(logs), logs, -np.inf)
 
 
-@partial(jax.jit, static_argnums=(0, 1, 2, 3))
+@jit_per_model
 def _each_walker(
-    function: Callable,
     model: Model,
-    centred: bool,
-    static: Static,
-    traced: dict[str, Array],
+    parameters: Values,
     trials: Trials,
     index: Array,
     shared: tuple,
     rows: Array,
+    *,
+    function: Callable,
+    centred: bool,
 ) -> Any:
-    problem = Problem(model, dict(static) | traced, trials, index)
+    problem = Problem(model, parameters, trials, index)
     if not centred:
         problem = _non_centred(problem)
     side_by_side = min(WALKERS, 2 ** (CACHE_NUMBERS // trials.outcomes.size).bit_length())

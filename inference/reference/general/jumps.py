@@ -1,15 +1,15 @@
-"""Two ways to jump between modes. Each proposes new values for some coordinates, whatever they are now.
+"""Two independence proposals (Tierney, 1994), which offer some coordinates new values whatever they are now.
 
 - Along a line: the density is traced along one coordinate, and that curve is the proposal. It finds modes that no
   walker has visited, such as the slab of a spike-and-slab prior.
 - In a block: a mixture is fitted to the walkers' values of coordinates that vary together. It crosses between modes
   that differ in several ways at once, as when one cue or another takes all the weight.
 
-Both are Metropolis–Hastings steps, so a poor proposal costs time but leaves the posterior as it is.
+Both jumps are Metropolis–Hastings steps, so a poor proposal costs time but leaves the posterior as it is.
 """
 
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import softmax
@@ -23,23 +23,18 @@ FITTING_ROUNDS = 8
 DEGREES = 10  # of freedom, of each component's Student distribution
 
 
-class Proposal(Protocol):
-    def draw(self, count: int, rng: np.random.Generator) -> Array:
-        """Values (walker, coordinate)."""
-
-    def log(self, values: Array) -> Array:
-        """Their log density (walker,), up to a constant."""
+type Proposal = Line | Mixture
 
 
 def jump(
     density: Density, positions: Array, logs: Array, block: list[int], proposal: Proposal, rng: np.random.Generator
 ) -> tuple[Array, Array]:
-    """The positions and their log densities, after each walker is offered new values for the coordinates in `block`."""
+    """The positions and their log densities, `logs`, after each walker is offered new values for a `block`."""
     proposed = positions.copy()
     proposed[:, block] = proposal.draw(len(positions), rng)
     new_logs = density.log(proposed)
-    gain = (new_logs - proposal.log(proposed[:, block])) - (logs - proposal.log(positions[:, block]))
-    accepted = -gain < rng.standard_exponential(len(positions))
+    log_ratio = (new_logs - proposal.log(proposed[:, block])) - (logs - proposal.log(positions[:, block]))
+    accepted = -log_ratio < rng.standard_exponential(len(positions))
     return np.where(accepted[:, None], proposed, positions), np.where(accepted, new_logs, logs)
 
 
@@ -52,7 +47,7 @@ class Line:
 
     @classmethod
     def through(cls, density: Density, point: Array, coordinate: int, seen: Array, rng: np.random.Generator) -> Self:
-        """Trace the density at values that were `seen` and across their range, then more closely where it changes."""
+        """Trace the density through `point`: at values that were `seen`, across their range, and where it changes."""
 
         def along(values: Array) -> Array:
             points = np.tile(point, (len(values), 1))
@@ -72,9 +67,11 @@ class Line:
         return cls(edges, 0.98 * softmax(masses) + 0.02 / len(masses))
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """Values (walker, coordinate)."""
         return np.interp(rng.random((count, 1)), np.r_[0, self.chances.cumsum()], self.edges)
 
     def log(self, values: Array) -> Array:
+        """Their log density (walker,), up to a constant."""
         logs = np.r_[-np.inf, np.log(self.chances / np.diff(self.edges)), -np.inf]
         return logs[np.searchsorted(self.edges, values[:, 0])]
 
@@ -110,7 +107,7 @@ class Mixture:
         means = membership @ values / counts[:, 0]
         centred = values - means[:, None]
         scatter = (membership[..., None] * centred).mT @ centred / counts
-        # Few values say little about correlations, and copies of one value have no spread at all.
+        # Few values say little about correlations, and copies of one value have no variance at all.
         padding = (scatter * values.shape[1] / counts**1.5 + 1e-18 * (1 + means[:, None] ** 2)) * np.eye(means.shape[1])
         return cls(counts.ravel() / counts.sum(), means, np.linalg.cholesky(scatter + padding))
 

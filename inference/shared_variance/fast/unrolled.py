@@ -1,4 +1,4 @@
-"""Algorithm 5 again, tuned for large batches.
+"""Algorithm 5's fast path, for large batches.
 
 Read `derived_attention.py` for the algorithm; the two are run side by side before this one is used.
 
@@ -21,7 +21,7 @@ from cuewise.inference.learner import Belief, Beliefs, Learner
 from cuewise.inference.regression.gaussian import Statistics
 from cuewise.inference.shared_variance.fast.by_groups import Groups, by_groups
 from cuewise.inference.shared_variance.parts.twin_cues import inverse_gamma, twins, unstable
-from cuewise.inference.shared_variance.posterior.cue_groups import connected
+from cuewise.inference.shared_variance.posterior.cue_groups import taught_groups
 
 MAX_GROUP = 8  # beyond this many connected cues, the written-out code takes longer to compile than it saves
 MAX_CUES = 32  # in all, for the same reason
@@ -39,13 +39,12 @@ class State(NamedTuple):
 
 
 def tune(learner: Learner, parameters: Values, trials: Trials) -> Learner | None:
-    present = trials.cues[trials.feedback.any(-1)] != 0
-    groups = tuple(connected(present.T.astype(float) @ present))
-    return _tuned(learner, groups) if parameters["updates"] == "once" else None
+    """The fast path of Algorithm 5, `learner`, for these stacked trials; None if it has none for them."""
+    return _fast_path(learner, tuple(taught_groups(trials))) if parameters["updates"] == "once" else None
 
 
 @lru_cache(maxsize=64)  # the same object each time, so that it compiles once
-def _tuned(learner: Learner, groups: Groups) -> Learner | None:
+def _fast_path(learner: Learner, groups: Groups) -> Learner | None:
     if max(map(len, groups)) <= MAX_GROUP and sum(map(len, groups)) <= MAX_CUES:
         return replace(learner, init=_init, step=partial(_step, groups))
     return by_groups(learner, groups) if len(groups) > 1 else None

@@ -50,6 +50,12 @@ def connected(together: Array) -> list[tuple[int, ...]]:
     return [tuple(np.flatnonzero(labels == label).tolist()) for label in range(count)]
 
 
+def taught_groups(trials: Trials) -> list[tuple[int, ...]]:
+    """The groups of cues that the trials with feedback link. The trials may be stacked."""
+    present = trials.cues[trials.feedback.any(-1)] != 0
+    return connected(present.T.astype(float) @ present)
+
+
 def groups_at(trials: Trials, noise_variance: float, at: Sequence[int]) -> Iterator[list[Group]]:
     """The groups before the feedback of each index in `at`."""
     count, outcomes, _ = trials.sizes
@@ -74,7 +80,8 @@ def groups_at(trials: Trials, noise_variance: float, at: Sequence[int]) -> Itera
 def attention_moments(parameters: Values, met: Array, mean: Array, variance: Array) -> tuple[Array, Array]:
     """Terms (cue, ...) whose posterior averages are E[τ²] and E[τ⁴], from the weights' moments given λ.
 
-    Given the weights, τ² is inverse gamma. Integrating it and them out leaves terms with light tails.
+    Given the weights, τ² is inverse gamma. Integrating it and them out (Rao-Blackwellisation) leaves terms with light
+    tails. `mean` and `variance` are (cue, outcome, ...), and `met` (cue, outcome) says which weights have data.
     """
     met = met.reshape(met.shape + (1,) * (mean.ndim - met.ndim))
     shape = parameters["precision_shape"] + met.sum(1) / 2
@@ -90,9 +97,9 @@ def posteriors(
     trials: Trials,
     at: Sequence[int],
     solve: Callable[[list[Group]], Iterator[Solved]],
-    room: int = 1,
+    cues_at_once: int = 1,
 ) -> Iterator[Posterior]:
-    """The posterior at each index, from `solve`, which is handed new groups of about `room` cues in all.
+    """The posterior at each index, from `solve`, which is handed new groups of about `cues_at_once` cues in all.
 
     It yields their solutions in order, and a trial's posterior is given as soon as its own have come.
     """
@@ -102,7 +109,7 @@ def posteriors(
     for index, groups in zip(at, groups_at(trials, parameters["noise_variance"], at), strict=True):
         waiting.append((index, groups))
         new |= {group: None for group in groups if group not in known}
-        if sum(len(group.cues) for group in new) >= room or index == at[-1]:
+        if sum(len(group.cues) for group in new) >= cues_at_once or index == at[-1]:
             solutions = zip(new, solve(list(new)), strict=True)
             for earlier, parts in waiting:
                 known.update(islice(solutions, sum(group not in known for group in parts)))

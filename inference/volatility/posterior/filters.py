@@ -1,8 +1,7 @@
-"""Particle filters over the volatilities of a few weights. Each "chain" of the reference is one independent filter.
+"""Rao-Blackwellised particle filters (Doucet, de Freitas, Murphy & Russell, 2000) over a few weights' volatilities.
 
 Given its volatilities, a particle's weights are normal, so it carries a Kalman filter in place of draws of them.
-Resampling keeps the particles in order, so that relatives lie side by side. Their likeness then shows as
-autocorrelation along the chain, which the usual effective sample size and Monte Carlo error allow for.
+Each "chain" of the reference is one independent filter.
 
 A shock is drawn as 1/ε = 1 + t²/ν, with t from Student's distribution on ν = (1 − λ)/λ degrees of freedom.
 """
@@ -13,6 +12,7 @@ from scipy.special import softmax
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array
 from cuewise.inference.model import CHAINS, Draws
+from cuewise.inference.resampling import effective_size, resample_chains, take_draws
 
 PARTICLES_PER_DRAW = 6
 SURPRISING = 3  # standard deviations
@@ -43,11 +43,11 @@ class Filters:
             self._drift(cues, np.zeros(self.log_weight.shape))
             return
         error = outcome - np.tensordot(cues, self.mean, 1)
-        expected = self._spread(cues)[1] + np.tensordot(cues**2, self.volatility, 1)
+        expected = self._covariances(cues)[1] + np.tensordot(cues**2, self.volatility, 1)
         self._drift(cues, np.maximum(error**2 - SURPRISING**2 * expected, 0))
         self._learn(cues, error)
         shares = softmax(self.log_weight, 1)
-        if (shares**2).sum(1).max() > 2 / shares.shape[1]:  # fewer than half of the particles count
+        if effective_size(shares).min() < shares.shape[1] / 2:
             self._resample(shares)
 
     def posterior(self, cues: Array) -> tuple[Draws, Draws]:
@@ -64,7 +64,7 @@ class Filters:
         """The weights of the present cues take a step.
 
         After a great surprise no ordinary shock would be large enough. So half are then stretched to cover the
-        `unexplained` squared error, and importance weights make up for that.
+        `unexplained` squared error, and importance weights make up for that: a defensive mixture proposal.
         """
         for cue in np.flatnonzero(cues):
             shock = self.rng.standard_t(self.freedom, unexplained.shape)
@@ -80,52 +80,41 @@ class Filters:
     def _log_density(self, shock: Array) -> Array:
         return -(self.freedom + 1) / 2 * np.log1p(shock**2 / self.freedom)
 
-    def _spread(self, cues: Array) -> tuple[Array, Array]:
+    def _covariances(self, cues: Array) -> tuple[Array, Array]:
         """Each weight's covariance with the outcome, and the outcome's variance."""
-        spread = np.tensordot(cues, self.covariance, 1)
-        return spread, np.tensordot(cues, spread, 1) + self.noise
+        cross_covariance = np.tensordot(cues, self.covariance, 1)
+        return cross_covariance, np.tensordot(cues, cross_covariance, 1) + self.noise
 
     def _learn(self, cues: Array, error: Array) -> None:
         """Weight each particle by how well it predicted the outcome, and update its Kalman filter."""
-        spread, variance = self._spread(cues)
+        cross_covariance, variance = self._covariances(cues)
         self.log_weight -= (np.log(variance) + error**2 / variance) / 2
-        gain = spread / variance
+        gain = cross_covariance / variance
         self.mean += gain * error
-        for row, own in zip(self.covariance, gain, strict=True):
-            row -= own * spread
+        for row, cue_gain in zip(self.covariance, gain, strict=True):
+            row -= cue_gain * cross_covariance
 
     def _resample(self, shares: Array) -> None:
-        kept = systematic(shares, shares.shape[1], self.rng)
-        self.volatility = pick(self.volatility, kept)
-        self.mean = pick(self.mean, kept)
-        self.covariance = pick(self.covariance, kept)
+        kept = resample_chains(shares, self.rng.random(CHAINS))
+        self.volatility = take_draws(self.volatility, kept)
+        self.mean = take_draws(self.mean, kept)
+        self.covariance = take_draws(self.covariance, kept)
         self.log_weight[:] = 0
 
     def _draw(self, moves: Array) -> tuple[Draws, Draws]:
-        kept = systematic(softmax(self.log_weight, 1), self.draws, self.rng)
-        mean = pick(self.mean, kept)
-        covariance = np.moveaxis(pick(self.covariance, kept), (0, 1), (-2, -1))
+        kept = resample_chains(softmax(self.log_weight, 1), self.rng.random(CHAINS), self.draws)
+        mean = take_draws(self.mean, kept)
+        covariance = np.moveaxis(take_draws(self.covariance, kept), (0, 1), (-2, -1))
         noise = square_root(covariance) @ self.rng.standard_normal((*covariance.shape[:-1], 1))
         weight = mean + np.moveaxis(noise[..., 0], -1, 0)
 
         # The coming trial's own step, of which nothing is known yet.
-        volatility = pick(self.volatility, kept)
+        volatility = take_draws(self.volatility, kept)
         volatility[moves] *= self._growth(self.rng.standard_t(self.freedom, volatility[moves].shape))
         weight[moves] += self.rng.normal(0, np.sqrt(volatility[moves]))
         return Draws(weight, mean), Draws(volatility)
 
 
-def systematic(shares: Array, count: int, rng: np.random.Generator) -> Array:
-    """Evenly spaced picks (chain, count), in order, as places among the particles of all the chains."""
-    places = (rng.random((len(shares), 1)) + np.arange(count)) / count
-    picks = [np.searchsorted(own.cumsum()[:-1], at) for own, at in zip(shares, places, strict=True)]
-    return np.array(picks) + shares.shape[1] * np.arange(len(shares))[:, None]
-
-
-def pick(values: Array, places: Array) -> Array:
-    return values.reshape(*values.shape[:-2], -1).take(places, -1)
-
-
 def square_root(covariance: Array) -> Array:
-    """A Cholesky factor, with room for the rounding that a very large variance leaves in a small one."""
+    """A Cholesky factor, allowing for the rounding that a very large variance leaves in a small one."""
     return np.linalg.cholesky(covariance * (1 + 1e-9 * np.eye(covariance.shape[-1])))
