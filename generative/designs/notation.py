@@ -18,12 +18,12 @@ Errors raised here give the cause; the caller adds the place, with `errors.at`.
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from cuewise.generative import limits
-from cuewise.generative.errors import InputError
+from cuewise.generative.errors import InputError, unknown
 
 US = "US"
 NOTHING = ("-", "−", "–", "—")  # word processors turn a hyphen into any of these
@@ -74,7 +74,21 @@ def unique[T](items: Iterable[T]) -> tuple[T, ...]:
     return tuple(dict.fromkeys(items))
 
 
+def first_few(names: Sequence[str], most: int) -> str:
+    """The first `most` names with commas between them, and dots if there are more."""
+    return ", ".join([*names[:most], "..."] if len(names) > most else names)
+
+
+def refuse_unknown(kind: str, names: Iterable[str], valid: Iterable[str], place: str = "") -> None:
+    """Raise `errors.unknown` for the first of the `names` that is not `valid`."""
+    known = dict.fromkeys(valid)
+    for name in names:
+        if name not in known:
+            raise unknown(kind, name, known, place)
+
+
 def refuse_repeats(names: Iterable[str], kind: str) -> None:
+    """`kind` opens the message, as in "the stage name"."""
     seen = set()
     for name in names:
         if name in seen:

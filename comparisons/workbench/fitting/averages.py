@@ -128,6 +128,5 @@ def _series(data: xr.Dataset, points: pd.DataFrame) -> Array:
 
 def as_table(averages: pd.DataFrame, data: xr.Dataset) -> pd.DataFrame:
     """Without the levels that say nothing about these data."""
-    return averages.droplevel(["measure"] + ["condition"] * ("condition" not in data)).reset_index(
-        allow_duplicates=True
-    )
+    idle = ["measure"] if "condition" in data else ["measure", "condition"]
+    return averages.droplevel(idle).reset_index(allow_duplicates=True)

@@ -16,7 +16,7 @@ from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array
 
 RESAMPLES = 400
-PLACES = 1024  # all over the box, at which each resample looks for a peak of its own
+POINTS = 1024  # all over the box, at which each resample looks for a peak of its own
 LEAST_PEOPLE = 5  # with fewer, all can fall on one side by chance too often
 
 
@@ -35,20 +35,20 @@ def resamples(subjects: Array, conditions: Sequence[Array], seed: int) -> Array:
 
 
 def refit(surface: Surface, known: Array, seed: int) -> Array:
-    """Each resample's best position (resample, parameter), given the places (place, parameter) `known` to a search.
+    """Each resample's best point (resample, parameter), given the points (point, parameter) `known` to a search.
 
-    Each climbs from the place that suits it best. It climbs again for as long as another's top suits it better.
+    Each climbs from the point that suits it best. It climbs again for as long as another's top suits it better.
     """
-    known = np.r_[known, scattered(known.shape[1], PLACES, seed)]
-    position = np.tile(known[0], (len(surface.counts), 1))
-    value = np.full(len(position), -np.inf)
+    known = np.r_[known, scattered(known.shape[1], POINTS, seed)]
+    point = np.tile(known[0], (len(surface.counts), 1))
+    value = np.full(len(point), -np.inf)
     while True:
         heights = surface.table(known)
         behind = np.flatnonzero(heights.max(1) > value + SAME)
         if not len(behind):
-            return position
+            return point
         found = surface.ascend(known[heights[behind].argmax(1)], behind, ROUGH)
-        position[behind] = known = found.position
+        point[behind] = known = found.point
         value[behind] = np.maximum(found.value, heights[behind].max(1))
 
 

@@ -1,7 +1,7 @@
-"""A learner as it is fitted: which of its parameters are free, and the values of the rest.
+"""The space models of a fit: each learner's parameter space, with the parameters that fitting adds to it.
 
->>> (candidate,) = candidates("rescorla-wagner", {"response_scale": 2}, lapse=True)
->>> candidate.names, candidate.fixed
+>>> (space,) = candidates("rescorla-wagner", {"response_scale": 2}, lapse=True)
+>>> space.names, space.fixed
 (('rate', 'lapse'), {'response_scale': 2.0})
 """
 
@@ -31,33 +31,24 @@ RUNS = Parameter(
 GUESSING = "guessing"
 
 
-class Candidate(ParameterSpace):
-    """A learner's parameter space, with what fitting adds to it."""
+def runs_averaged(space: ParameterSpace) -> int:
+    """How many runs a learner's choices are averaged over. Its own `runs` serves only if it is such a count."""
+    if not space.learner.random:
+        return 1
+    runs = space.fixed.get(RUNS.name)
+    return runs if isinstance(runs, int) and runs > 0 else int(RUNS.default)
 
-    @property
-    def smooth(self) -> bool:
-        """Whether gradients can be trusted to lead anywhere."""
-        return self.learner.differentiable
 
-    @property
-    def runs(self) -> int:
-        """How many runs its choices are averaged over. A learner's own `runs` serves only if it is such a count."""
-        if not self.learner.random:
-            return 1
-        runs = self.fixed.get(RUNS.name)
-        return runs if isinstance(runs, int) and runs > 0 else int(RUNS.default)
-
-    def lapses(self, trials: Trials) -> bool:
-        """Whether to mix in guesses: if there is a `lapse`, and the learner's predictions do not already reflect it."""
-        if not isinstance(self.defaults.get(LAPSE.name), float):
-            return False
-
-        if LAPSE in _added_by_fitting(self.learner):
-            return True
-        values = self.defaults | {LAPSE.name: np.array([[0.1], [0.2]])}
-        keys = np.tile(ANY_KEY, (len(trials.cues), 1))
-        lower, higher = run(self.learner, values, trials, keys, ("prediction",))["prediction"]
-        return np.array_equal(lower, higher, equal_nan=True)
+def mixes_in_lapses(space: ParameterSpace, trials: Trials) -> bool:
+    """Whether there is a `lapse` that the learner's predictions, on these stacked trials, do not already reflect."""
+    if not isinstance(space.defaults.get(LAPSE.name), float):
+        return False
+    if LAPSE in _added_by_fitting(space.learner):
+        return True
+    values = space.defaults | {LAPSE.name: np.array([[0.1], [0.2]])}
+    keys = np.tile(ANY_KEY, (len(trials.cues), 1))
+    lower, higher = run(space.learner, values, trials, keys, ("prediction",))["prediction"]
+    return np.array_equal(lower, higher, equal_nan=True)
 
 
 def candidates(
@@ -68,8 +59,8 @@ def candidates(
     lapse: bool = False,
     scale_responses: bool = False,
     people: People | None = None,
-) -> list[Candidate]:
-    """NAME in `parameters` fixes that parameter in each learner that has it, and LEARNER.NAME in one.
+) -> list[ParameterSpace]:
+    """A parameter space for each of the `learners`. The arguments are those of `fit`.
 
     The `people` decide which kinds of response need parameters; without them, it is choices.
     """
@@ -98,21 +89,21 @@ def candidates(
         fixed = {name: value for name, value in values.items() if name not in free}
         if LAPSE in _added_by_fitting(learner) and fixed.get(LAPSE.name) == 0:
             del fixed[LAPSE.name]  # so that it is neither computed nor listed
-        chosen.append(Candidate(learner, tuple(free.values()), fixed))
+        chosen.append(ParameterSpace(learner, tuple(free.values()), fixed))
     return with_ranges(chosen, search, keep_scale=True)
 
 
-def with_ranges(chosen: list[Candidate], ranges: Ranges | None, keep_scale: bool = False) -> list[Candidate]:
-    """The candidates, with these (low, high) as the search ranges of free parameters, named as for fixing them."""
+def with_ranges(chosen: list[ParameterSpace], ranges: Ranges | None, keep_scale: bool = False) -> list[ParameterSpace]:
+    """The spaces with other search `ranges`, by NAME or LEARNER.NAME. For `keep_scale`, see `space.ranged`."""
     shares = by_learner(by_name("search", ranges), {each.name: each.free for each in chosen}, "fitted parameter")
     changed = []
-    for candidate, own_ranges in zip(chosen, shares, strict=True):
-        new = {each.name: each for each in ranged(candidate.name, candidate.free, own_ranges, keep_scale=keep_scale)}
-        changed.append(replace(candidate, free=tuple(new.get(each.name, each) for each in candidate.free)))
+    for space, own_ranges in zip(chosen, shares, strict=True):
+        new = {each.name: each for each in ranged(space.name, space.free, own_ranges, keep_scale=keep_scale)}
+        changed.append(replace(space, free=tuple(new.get(each.name, each) for each in space.free)))
     return changed
 
 
-def candidate_inputs(chosen: Sequence[Candidate]) -> dict[str, dict]:
+def candidate_inputs(chosen: Sequence[ParameterSpace]) -> dict[str, dict]:
     """What a summary records of the learners, by LEARNER.NAME."""
     return {
         "fitted": {f"{each.name}.{name}": span for each in chosen for name, span in each.spans.items()},

@@ -4,7 +4,7 @@ A table's arrays have a column for every cue and outcome that anyone met. Many l
 stays empty, so a person's learner gets only their own. People with equally many form a cohort, and run side by side.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from cuewise.generative.people import MISSED, Observed, People
 from cuewise.generative.readers.layout import names_in
 from cuewise.generative.trials import Array, Trials, take
 
-type Columns = tuple[tuple[int, ...], tuple[int, ...]]
+type OwnColumns = tuple[tuple[int, ...], tuple[int, ...]]
 """The places, in the table, of one person's cues and of their outcomes."""
 
 
@@ -22,7 +22,7 @@ class Crowd(NamedTuple):
 
     trials: Trials
     observed: Observed
-    columns: list[Columns]
+    columns: list[OwnColumns]
     resamples: Array | None = None  # (resample, person) how often each is drawn, for a bootstrap
 
     @classmethod
@@ -49,7 +49,7 @@ class Cohort(NamedTuple):
     observed: Observed
 
 
-def _own_columns(people: People) -> list[Columns]:
+def _own_columns(people: People) -> list[OwnColumns]:
     """The design's cues, or else those that a person met; and the outcomes that were ever possible for them.
 
     Order matters to tie rules and random numbers. It is the design's, or that of the layout's columns, or else that of
@@ -73,26 +73,22 @@ def _own_columns(people: People) -> list[Columns]:
     ]
 
 
-def _own_trials(trials: Trials, columns: Columns) -> Trials:
+def _own_trials(trials: Trials, columns: OwnColumns) -> Trials:
     """One person's trials, with only their own columns."""
     cues, outcomes = map(list, columns)
     return Trials(trials.cues[:, cues], *(part[:, outcomes] for part in trials[1:]))
 
 
-def cohorts(trials: Trials, observed: Observed, columns: Sequence[Columns]) -> list[Cohort]:
-    """Stacked `trials`, and what was `observed` on them, sorted by the number of each person's own `columns`."""
+def cohorts(crowd: Crowd) -> Iterator[Cohort]:
+    """The crowd, parted by the number of each person's own cues and outcomes."""
     by_size: dict[tuple[int, int], list[int]] = {}
-    for person, (cues, outcomes) in enumerate(columns):
+    for person, (cues, outcomes) in enumerate(crowd.columns):
         by_size.setdefault((len(cues), len(outcomes)), []).append(person)
-    found = []
     for members in by_size.values():
-        own = [_own_trials(take(trials, person), columns[person]) for person in members]
-        cues_of, outcomes_of = map(np.array, zip(*(columns[person] for person in members), strict=True))
-        stacked = Trials(*map(np.stack, zip(*own, strict=True)))
-        found.append(
-            Cohort(np.array(members), cues_of, outcomes_of, stacked, _among(observed.of(members), outcomes_of))
-        )
-    return found
+        sequences = [_own_trials(take(crowd.trials, person), crowd.columns[person]) for person in members]
+        cues_of, outcomes_of = map(np.array, zip(*(crowd.columns[person] for person in members), strict=True))
+        trials = Trials(*map(np.stack, zip(*sequences, strict=True)))
+        yield Cohort(np.array(members), cues_of, outcomes_of, trials, _among(crowd.observed.of(members), outcomes_of))
 
 
 def _among(observed: Observed, outcomes: Array) -> Observed:

@@ -11,17 +11,17 @@ The same id in two conditions may be one person or two, and only the user knows 
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import stats
 
-from cuewise.comparisons.workbench.fitting import bootstrap, identifiability
-from cuewise.comparisons.workbench.fitting.candidates import Candidate
+from cuewise.comparisons.notices import Notice
+from cuewise.comparisons.workbench.fitting import bootstrap
 from cuewise.comparisons.workbench.fitting.cohorts import Crowd
-from cuewise.comparisons.workbench.fitting.hierarchical.sampling import TAIL
+from cuewise.comparisons.workbench.fitting.maximum_likelihood import TAIL
 from cuewise.comparisons.workbench.fitting.tasks import Fitted, Method, fit_all
 from cuewise.generative.errors import InputError, argument
 from cuewise.generative.people import People
@@ -42,7 +42,7 @@ class Sample(NamedTuple):
     subjects: Array  # (person,)
     values: Array  # (person, resample or draw, parameter)
     typical: Array  # (parameter,)
-    doubts: list[str]  # for each parameter, why it can have no interval; empty if it can
+    reasons: list[str]  # for each parameter, why it can have no interval; empty if it can
 
 
 def subjects(people: People, paired: bool | None) -> Array:
@@ -64,113 +64,106 @@ def _ids_recur(people: People) -> bool:
 
 
 def contrast(
-    pairs: Sequence[tuple[Candidate, Fitted]],
+    fits: Sequence[Fitted],
     people: People,
     method: Method,
     paired: bool | None,
-    scheduler: str | None = None,
-    resume: str | os.PathLike | None = None,
-) -> tuple[list[dict[str, Any]], list[str]]:
-    """A row for each learner, parameter and pair of conditions; and the cautions that go with them."""
-    pairs = [(candidate, fitted) for candidate, fitted in pairs if candidate.free and not fitted.diverged.any()]
-    if people.conditions is None or not pairs:
+    scheduler: str | None,
+    resume: str | os.PathLike | None,
+) -> tuple[list[dict[str, Any]], list[Notice]]:
+    """A row for each learner, parameter and pair of conditions, and the notices. The options are those of `fit`."""
+    fits = [fitted for fitted in fits if fitted.space.free and not fitted.diverged.any()]
+    if people.conditions is None or not fits:
         return [], []
-    members, cautions = _members(people)
+    members, notices = _members(people.conditions, people.observed.answered)
     if not members:
-        return [], cautions
+        return [], notices
     who = subjects(people, paired)
-    crowds = {name: Crowd.from_people(people).of(own) for name, own in members.items()}
+    crowd = Crowd.from_people(people)
     if method.name == "pooled":
-        counts = bootstrap.resamples(who, list(members.values()), method.seed)
-        crowds = {name: crowds[name]._replace(resamples=counts[:, own]) for name, own in members.items()}
-    apart = [(candidate, crowd) for candidate, _ in pairs for crowd in crowds.values() if method.name != "ml"]
+        crowd = crowd._replace(resamples=bootstrap.resamples(who, list(members.values()), method.seed))
+    apart = [(fitted.space, crowd.of(each)) for fitted in fits for each in members.values() if method.name != "ml"]
     refits = iter(fit_all(apart, method, scheduler, resume) if apart else [])
 
     rows = []
-    for candidate, fitted in pairs:
+    for fitted in fits:
         if method.name == "ml":
-            samples = {name: _of_people(candidate, fitted, who, own) for name, own in members.items()}
+            samples = {name: _of_people(fitted, who, each) for name, each in members.items()}
         else:
-            samples = {name: _of_group(candidate, next(refits), who[own]) for name, own in members.items()}
+            samples = {name: _of_group(next(refits), who[each]) for name, each in members.items()}
         for against, name in combinations(members, 2):
-            named = {"condition": name, "against": against}
-            rows += [
-                {"learner": candidate.name, "parameter": parameter}
-                | named
-                | _difference(samples[name], samples[against], index, method.name)
-                for index, parameter in enumerate(candidate.names)
-            ]
-    return rows, [*cautions, *_about_ids(people, paired, method.name), *_withheld(rows)]
+            for index, parameter in enumerate(fitted.space.names):
+                row = {"learner": fitted.name, "parameter": parameter, "condition": name, "against": against}
+                rows.append(row | _difference(samples[name], samples[against], index, method.name))
+    return rows, [*notices, *_about_ids(people, paired, method.name), *_withheld(rows)]
 
 
-def _members(people: People) -> tuple[dict[str, Array], list[str]]:
+def _members(conditions: Array, answered: Array) -> tuple[dict[str, Array], list[Notice]]:
     """The people in each condition that can be contrasted, and why any other cannot."""
-    assert people.conditions is not None
-    met = [set(own[answered]) for own, answered in zip(people.conditions, people.observed.answered, strict=True)]
-    if any(len(own) > 1 for own in met):
-        return {}, [
+    met = [set(names[trials]) for names, trials in zip(conditions, answered, strict=True)]
+    if any(len(names) > 1 for names in met):
+        text = (
             "the condition changes within a person, who has one set of parameters, so those are not contrasted. If "
             f"learning starts afresh in each condition, add its column to {argument('participant')}"
-        ]
-    sizes = Counter(name for own in met for name in own)
+        )
+        return {}, [Notice(text)]
+    sizes = Counter(name for names in met for name in names)
     enough = [name for name, size in sizes.items() if size > 1]
     if not 2 <= len(enough) <= MAX_CONDITIONS:
-        return {}, [
-            f"contrasts need 2 to {MAX_CONDITIONS} conditions of two people or more, and there are {len(enough)}"
-        ]
-    cautions = [f"condition {name!r} has one person, so it is not contrasted" for name in sizes if name not in enough]
-    return {name: np.flatnonzero([name in own for own in met]) for name in enough}, cautions
+        text = f"contrasts need 2 to {MAX_CONDITIONS} conditions of two people or more, and there are {len(enough)}"
+        return {}, [Notice(text)]
+    alone = [
+        Notice(f"condition {name!r} has one person, so it is not contrasted") for name in sizes if sizes[name] == 1
+    ]
+    return {name: np.flatnonzero([name in names for names in met]) for name in enough}, alone
 
 
-def _about_ids(people: People, paired: bool | None, method: str) -> list[str]:
-    cautions = []
+def _about_ids(people: People, paired: bool | None, method: str) -> Iterator[Notice]:
     if paired is None and _ids_recur(people):
-        cautions.append(
+        yield Notice(
             f"the same ids occur in several conditions. Are they the same people? They were taken for different ones "
             f"({TESTS[method][0]}). Say which with {argument('paired', True)} or {argument('paired', False)}"
         )
     if people.origin and len(people.origin.subjects[0]) > 1:
-        cautions.append(
+        yield Notice(
             "the contrasts take each sequence in a condition for a different person; if a person has several, name "
             f"only their id and the condition in {argument('participant')}"
         )
-    return cautions
 
 
-def _of_people(candidate: Candidate, fitted: Fitted, who: Array, members: Array) -> Sample:
+def _of_people(fitted: Fitted, who: Array, members: Array) -> Sample:
     """From each person's own estimates."""
-    values = fitted.people.estimates.value[members]
-    return _sample(candidate, fitted, who[members], values, values.mean(0), "")
+    values = fitted.estimates.value[members]
+    return _sample(fitted, who[members], values, values.mean(0), "")
 
 
-def _of_group(candidate: Candidate, fitted: Fitted, who: Array) -> Sample:
+def _of_group(fitted: Fitted, who: Array) -> Sample:
     """From a pooled or hierarchical fit to one condition."""
     not_converged = "a condition's own fit has not converged"
     if fitted.posterior:
-        draws = candidate.from_unit(np.concatenate(fitted.posterior.draws[:, :, 0]))
-        doubt = "" if fitted.posterior.group_converged else not_converged
-        return _sample(candidate, fitted, who, draws, np.median(draws, 0), doubt)
-    found = fitted.people.estimates
-    doubt = "" if found.converged.all() else not_converged
+        draws = fitted.space.from_unit(np.concatenate(fitted.posterior.draws[:, :, 0]))
+        reason = "" if fitted.posterior.group_converged else not_converged
+        return _sample(fitted, who, draws, np.median(draws, 0), reason)
+    reason = "" if fitted.estimates.converged.all() else not_converged
     if len(who) < bootstrap.LEAST_PEOPLE:
-        doubt = f"a bootstrap needs {bootstrap.LEAST_PEOPLE} people in each condition"
-    return _sample(candidate, fitted, who, fitted.resampled, found.value[0], doubt)
+        reason = f"a bootstrap needs {bootstrap.LEAST_PEOPLE} people in each condition"
+    return _sample(fitted, who, fitted.resampled, fitted.estimates.value[0], reason)
 
 
-def _sample(candidate: Candidate, fitted: Fitted, who: Array, values: Array, typical: Array, doubt: str) -> Sample:
-    is_tangled = np.isin(candidate.names, identifiability.find(candidate, fitted.probe).tangled)
-    doubts = ["it trades off, or changes nothing" if each else doubt for each in is_tangled]
-    return Sample(who, values, np.where(is_tangled, np.nan, typical), doubts)
+def _sample(fitted: Fitted, who: Array, values: Array, typical: Array, reason: str) -> Sample:
+    is_tangled = np.isin(fitted.space.names, fitted.trade_offs.tangled)
+    reasons = ["it trades off, or changes nothing" if each else reason for each in is_tangled]
+    return Sample(who, values, np.where(is_tangled, np.nan, typical), reasons)
 
 
 def _difference(one: Sample, other: Sample, index: int, method: str) -> dict[str, Any]:
     """The columns of a contrast in the parameter at `index`."""
     is_paired = len(np.intersect1d(one.subjects, other.subjects)) > 1
     low = high = np.nan
-    if not (doubt := one.doubts[index] or other.doubts[index]):
+    if not (reason := one.reasons[index] or other.reasons[index]):
         low, high = _interval(one, other, index, method, is_paired)
         if not high - low > 1e-9 * abs(one.typical[index]):
-            low, high, doubt = np.nan, np.nan, "it does not vary, as when it is always on a bound"
+            low, high, reason = np.nan, np.nan, "it does not vary, as when it is always on a bound"
     return {
         "n": len(one.subjects),
         "n_against": len(other.subjects),
@@ -180,7 +173,7 @@ def _difference(one: Sample, other: Sample, index: int, method: str) -> dict[str
         "low": low,
         "high": high,
         "test": TESTS[method][is_paired],
-        "withheld": doubt,
+        "withheld": reason,
     }
 
 
@@ -216,10 +209,11 @@ def t_interval(one: dict[Any, float], other: dict[Any, float]) -> tuple[float, f
     return difference - reach, difference + reach
 
 
-def _withheld(rows: list[dict[str, Any]]) -> list[str]:
-    """One caution for each reason."""
+def _withheld(rows: list[dict[str, Any]]) -> Iterator[Notice]:
+    """One notice for each reason."""
     by_reason: dict[str, dict[str, None]] = {}
     for row in rows:
         if row["withheld"]:
             by_reason.setdefault(row["withheld"], {})[f"{row['learner']}.{row['parameter']}"] = None
-    return [f"a contrast of {', '.join(names)} has no interval, since {why}" for why, names in by_reason.items()]
+    for reason, names in by_reason.items():
+        yield Notice(f"a contrast of {', '.join(names)} has no interval, since {reason}")

@@ -14,7 +14,7 @@ from scipy import stats
 
 from cuewise.comparisons.verdicts.rules import MARGIN
 from cuewise.comparisons.workbench.fitting import averages
-from cuewise.comparisons.workbench.fitting.hierarchical.sampling import TAIL
+from cuewise.comparisons.workbench.fitting.maximum_likelihood import TAIL
 from cuewise.generative.designs.design import Design
 from cuewise.generative.designs.effects import Claim, Term, terms_of
 from cuewise.generative.errors import InputError
@@ -86,8 +86,8 @@ def _in_design(people: People, design: Design) -> list[Schedule]:
 def _by_group(claim: Claim, schedules: list[Schedule], values: Array) -> list[Array]:
     """Each group's part in the claim (source, person), for those who answered on all of its terms."""
     parts: dict[str, Array] = {}
-    for sign, side in ((1, claim.left), (-1, claim.right)):
-        for weight, term in terms_of(side):
+    for sign, terms in ((1, claim.left), (-1, claim.right)):
+        for weight, term in terms_of(terms):
             means = [_mean(term, own, values[:, person, : len(own)]) for person, own in enumerate(schedules)]
             parts[term.group] = parts.get(term.group, 0) + sign * weight * np.stack(means, 1)
     return [part[:, ~np.isnan(part[0])] for part in parts.values()]

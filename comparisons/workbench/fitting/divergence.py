@@ -6,7 +6,7 @@ No learner says which parameter is its rate, so each is tried, and a range is ad
 
 import numpy as np
 
-from cuewise.comparisons.workbench.fitting.candidates import Candidate
+from cuewise.comparisons.space import ParameterSpace
 from cuewise.comparisons.workbench.fitting.cohorts import Crowd
 from cuewise.comparisons.workbench.fitting.likelihood import Likelihood
 from cuewise.generative.errors import argument
@@ -14,21 +14,21 @@ from cuewise.generative.errors import argument
 RESCALE = "rescale the cues and outcomes to about 1"
 
 
-def advice(candidate: Candidate, crowd: Crowd, seed: int) -> str:
+def advice(space: ParameterSpace, crowd: Crowd, seed: int) -> str:
     """What would keep the learner from diverging for these people."""
-    likelihood = Likelihood(candidate, crowd.trials, crowd.observed, seed, crowd.columns)
+    likelihood = Likelihood(space, crowd, seed)
     factor = 10.0 ** -np.ceil(np.log10(max((crowd.trials.cues**2).sum(-1).max() / 2, 10)))
-    for index, each in enumerate(candidate.free):
+    for index, each in enumerate(space.free):
         low, high = (float(f"{factor * each.from_unit(end):.2g}") for end in (0, 1))
-        free = candidate.from_unit(np.full((len(likelihood.everyone), len(candidate.free)), 0.5))
+        free = space.from_unit(np.full((len(likelihood.everyone), len(space.free)), 0.5))
         free[:, index] *= factor
         if low > 0 and np.isfinite(likelihood.report(free).pointwise).all():
-            lower = argument("search", {f"{candidate.name}.{each.name}": (low, high)})
+            lower = argument("search", {f"{space.name}.{each.name}": (low, high)})
             return f"Lower the range of {each.name}, as with {lower}; or {RESCALE}"
-    declared = candidate.learner.declared
-    changed = [name for name, value in candidate.fixed.items() if name in declared and value != declared[name].default]
+    declared = space.learner.declared
+    changed = [name for name, value in space.fixed.items() if name in declared and value != declared[name].default]
     if changed:
         return f"Give {', '.join(changed)} less extreme values, or {RESCALE}"
-    if candidate.free:
+    if space.free:
         return f"Try other ranges with {argument('search')}, or {RESCALE}"
     return RESCALE.capitalize()

@@ -7,19 +7,19 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cuewise.comparisons.notices import Notice, about_fast_paths, folded
+from cuewise.comparisons.notices import about_fast_paths, folded
 from cuewise.comparisons.reports.result import MISREAD
 from cuewise.comparisons.result_checks import refuse_taken
 from cuewise.comparisons.space import Ranges
 from cuewise.comparisons.workbench.fitting import (
-    cautions,
     contrasts,
     design_effects,
+    fit_notices,
     fitted_trials,
     guessing,
     model_comparison,
 )
-from cuewise.comparisons.workbench.fitting.candidates import Candidate, candidate_inputs, candidates
+from cuewise.comparisons.workbench.fitting.candidates import candidate_inputs, candidates
 from cuewise.comparisons.workbench.fitting.cohorts import Crowd
 from cuewise.comparisons.workbench.fitting.fit_result import COLUMNS, Fit
 from cuewise.comparisons.workbench.fitting.hierarchical import arviz_tree, sampling
@@ -90,63 +90,60 @@ def fit(
         refuse_taken(each.name, "parameter", each.defaults, COLUMNS)
     subjects = contrasts.subjects(people, paired)
     crowd = Crowd.from_people(people)
-    everything = chosen + guessing.to_fit(people)
-    fits = fit_all([(each, crowd) for each in everything], how, scheduler, resume)
-    pairs = list(zip(chosen, fits, strict=False))
-    notices = cautions.of_fits(list(zip(everything, fits, strict=True)), people, method, seed)
-    if all(own.diverged.all() and not each.free for each, own in pairs):
+    with_guesser = fit_all([(each, crowd) for each in chosen + guessing.to_fit(people)], how, scheduler, resume)
+    fits = with_guesser[: len(chosen)]
+    notices = list(fit_notices.of_fits(with_guesser, people, method, seed))
+    if all(fitted.diverged.all() and not fitted.space.free for fitted in fits):
         raise InputError(folded(notices)[0])
-    differences, of_contrasts = contrasts.contrast(pairs, people, how, paired, scheduler, resume)
+    differences, of_contrasts = contrasts.contrast(fits, people, how, paired, scheduler, resume)
 
-    trials = fitted_trials.as_arrays(people, fits[: len(chosen)])
-    scores = model_comparison.score(chosen, fits, people, method).merge(trials, join="exact", compat="equals")
+    trials = fitted_trials.as_arrays(people, fits)
+    scores = model_comparison.score(with_guesser, people, method).merge(trials, join="exact", compat="equals")
     if paired:
         scores["subject"] = "participant", subjects
     ranking = model_comparison.ranking(scores, method)
-    misread = warn_about(people.name, cautions.of_reading(ranking, people, method)) + misread
+    misread = warn_about(people.name, fit_notices.of_reading(ranking, people, method)) + misread
     results = {
         "understood": str(read),
         "comparison": ranking.to_dict("records"),
         "leads": [each._asdict() for each in model_comparison.leads(scores, method)],
         "effects": design_effects.measure(people, scores),
-        "group": [{"learner": each.name} | row for each, own in pairs for row in _group(each, own, people, method)],
+        "group": [row for fitted in fits if not fitted.diverged.any() for row in _group(fitted, people, method)],
         "selection": model_comparison.selection(scores, method).to_dict("records"),
         "contrasts": differences,
-        "sampling": {each.name: own.posterior.diagnostics() for each, own in pairs if own.posterior},
+        "sampling": {fitted.name: fitted.posterior.diagnostics() for fitted in fits if fitted.posterior},
     }
     inputs = {"data": people.name, "data_digest": people.digest, **how.inputs(), **candidate_inputs(chosen)}
     inputs |= {"score": names_in(score), "layout": people.origin and people.origin.layout, MISREAD: misread}
     inputs |= {"paired": paired, "configural_cues": people.schedules[0].coding.configural_cues}
-    posterior = _posterior_tree(pairs, people)
+    posterior = _posterior_tree(fits, people)
     has_answered = scores["responses"].values > 0
     converged = scores["converged"].values[:, has_answered].all()
-    notices += [*map(Notice, of_contrasts), *about_fast_paths(*(each.learner for each in chosen))]
+    notices += [*of_contrasts, *about_fast_paths(*(each.learner for each in chosen))]
     companions = {"rows": fitted_trials.pack(people.origin)} if people.origin else {}
     return Fit.build(inputs, seed, scores, results, notices, posterior, companions, converged=converged)
 
 
-def _posterior_tree(pairs: Sequence[tuple[Candidate, Fitted]], people: People) -> xr.DataTree | None:
+def _posterior_tree(fits: Sequence[Fitted], people: People) -> xr.DataTree | None:
     """The draws of a hierarchical fit; with several learners, under each one's name."""
     trees = {
-        each.name: arviz_tree.as_tree(each, own.posterior, people, own.left_out, own.predicted)
-        for each, own in pairs
-        if own.posterior and own.left_out
+        fitted.name: arviz_tree.as_tree(fitted.space, fitted.posterior, people, fitted.left_out, fitted.predicted)
+        for fitted in fits
+        if fitted.posterior and fitted.left_out
     }
     if not trees:
         return None
-    return xr.DataTree.from_dict(trees) if len(pairs) > 1 else next(iter(trees.values()))
+    return xr.DataTree.from_dict(trees) if len(fits) > 1 else next(iter(trees.values()))
 
 
-def _group(candidate: Candidate, fitted: Fitted, people: People, method: str) -> list[dict]:
+def _group(fitted: Fitted, people: People, method: str) -> list[dict]:
     """For each fitted parameter, its typical value with an interval or quartiles."""
-    if fitted.diverged.any():
-        return []
+    estimates = fitted.estimates
     if fitted.posterior:
-        return sampling.group_rows(candidate, fitted.posterior)
-    found = fitted.people.estimates
-    if method == "pooled":
-        columns = {"typical": found.value[0], "low": found.low[0], "high": found.high[0]}
+        columns = sampling.group_columns(fitted.space, fitted.posterior)
+    elif method == "pooled":
+        columns = {"typical": estimates.value[0], "low": estimates.low[0], "high": estimates.high[0]}
     else:
-        quartiles = np.quantile(found.value[people.observed.answered.any(1)], [0.5, 0.25, 0.75], 0)
+        quartiles = np.quantile(estimates.value[people.observed.answered.any(1)], [0.5, 0.25, 0.75], 0)
         columns = dict(zip(("typical", "lower_quartile", "upper_quartile"), quartiles, strict=True))
-    return pd.DataFrame({"parameter": candidate.names} | columns).to_dict("records")
+    return pd.DataFrame({"learner": fitted.name, "parameter": fitted.space.names, **columns}).to_dict("records")

@@ -23,9 +23,22 @@ from cuewise.comparisons.workbench.fitting.averages import CHOICE, PEOPLE, RATIN
 from cuewise.generative.trials import Array
 
 MAX_TESTS = 36
-MAX_SPREADS = 10
+MAX_KINDS = 10
 SERIES = (("o", "solid"), ("^", "dashed"), ("s", "dotted"), ("D", "dashdot"))  # people's marker, and learners' line
 LINE = 0.135  # inches, for a line of small text
+
+LEARNING = (
+    "Learning curves: how often the outcome that followed was chosen, or the rating. n is the number of people behind "
+    "each point, and the band is one standard error across them. curves.csv has every curve."
+)
+TESTS = (
+    "Trials without feedback: the share of the choice that people made most, or the rating, with its standard error. "
+    f"At most {MAX_TESTS} are drawn; tests.csv has every trial and response."
+)
+INDIVIDUALS = (
+    "The spread between people. Each dot is what a fitted learner expects of the person on the line at that place. "
+    "People's own values include chance, so they spread a little wider than even a true learner's."
+)
 
 
 class Kind(NamedTuple):
@@ -43,7 +56,11 @@ def _colours(data: xr.Dataset) -> dict[str, Any]:
 
 
 def _counted(n: pd.Series) -> str:
-    return f"n = {n.min()}" + f" to {n.max()}" * int(n.max() > n.min())
+    return f"n = {n.min()} to {n.max()}" if n.max() > n.min() else f"n = {n.min()}"
+
+
+def _joined(*parts: str) -> str:
+    return ", ".join(filter(None, parts))
 
 
 def learning(data: xr.Dataset) -> Figure:
@@ -64,7 +81,7 @@ def learning(data: xr.Dataset) -> Figure:
             axes.set_ylim(0, 1.03)
         axes.set_ylabel("Rating" if measure == RATING else "P(outcome chosen)", fontsize="small")
         axes.xaxis.set_major_locator(MaxNLocator(6 // columns, integer=True))
-        title = ", ".join(filter(None, [stage * bool(has_stages), condition, _counted(own.iloc[:, 2])]))
+        title = _joined(stage if has_stages else "", condition, _counted(own.iloc[:, 2]))
         axes.set_title(wrapped(title, 40 if columns == 1 else 16), loc="left", fontsize="small")
     of_ratings = [axes for axes, ((measure, *_), _) in zip(every, groups, strict=True) if measure == RATING]
     limits = [end for axes in of_ratings for end in axes.get_ylim()]
@@ -82,8 +99,9 @@ def _draw_curve(axes: Axes, curve: pd.DataFrame, learners: dict[str, Any], marke
     error = curve.iloc[:, 1]
     axes.fill_between(trial, mean - error, mean + error, color="0.85", linewidth=0)
     axes.plot(trial, mean, marker, color="black", ms=2.5)
+    lone_point = "_" if len(curve) == 1 else ""
     for place, colour in enumerate(learners.values(), 3):
-        axes.plot(trial, curve.iloc[:, place], ls=line, marker="_" * (len(curve) == 1), color=colour, linewidth=1.2)
+        axes.plot(trial, curve.iloc[:, place], ls=line, marker=lone_point, color=colour, linewidth=1.2)
 
 
 def _kinds(data: xr.Dataset) -> list[Kind]:
@@ -96,9 +114,9 @@ def _kinds(data: xr.Dataset) -> list[Kind]:
             own = own.xs(own[PEOPLE].groupby(level="response").mean().idxmax(), level="response", drop_level=False)
         for (response, condition), people in own.groupby(level=["response", "condition"], sort=False):
             is_plain = measure == RATING and data.sizes["outcome"] == 1
-            trial = cues if is_plain else f"{cues} → {response.removeprefix('rating of ' * (measure == RATING))}"
-            title = f"{stage}: " * several_stages + trial + f", {condition}" * bool(condition)
-            kinds.append(Kind(measure, title, people))
+            outcome = response.removeprefix("rating of ") if measure == RATING else response
+            title = _joined(cues if is_plain else f"{cues} → {outcome}", condition)
+            kinds.append(Kind(measure, f"{stage}: {title}" if several_stages else title, people))
     return kinds
 
 
@@ -132,12 +150,12 @@ def tests(data: xr.Dataset) -> Figure:
     return figure
 
 
-def spread(data: xr.Dataset) -> Figure:
+def individuals(data: xr.Dataset) -> Figure:
     kinds = []
     for (measure, condition), own in averages.in_training(data).groupby(level=["measure", "condition"], sort=False):
-        title = ("Ratings" if measure == RATING else "Accuracy") + " with feedback" + f", {condition}" * bool(condition)
+        title = _joined("Ratings with feedback" if measure == RATING else "Accuracy with feedback", condition)
         kinds.append(Kind(measure, title, own.groupby(level="person").mean()))
-    kinds = (kinds + _kinds(data))[:MAX_SPREADS]
+    kinds = (kinds + _kinds(data))[:MAX_KINDS]
     figure, every = column(len(kinds), 2, 1.4)
     entries: dict[str, Artist] = {}
     for axes, kind in zip(every, kinds, strict=True):
@@ -192,23 +210,13 @@ def available(data: xr.Dataset) -> dict[str, tuple[Callable[[xr.Dataset], Figure
     if "rating" in data:
         answered |= data["rating"].notnull().values
     feedback = data["feedback"].values
-    estimates = data["estimate"].values
-    figures = {
-        learning: (
-            (answered & feedback).any(),
-            "Learning curves: how often the outcome that followed was chosen, or the rating. n is the number of "
-            "people behind each point, and the band is one standard error across them. curves.csv has every curve.",
-        ),
-        tests: (
-            (answered & ~feedback).any(),
-            "Trials without feedback: the share of the choice that people made most, or the rating, with its "
-            f"standard error. At most {MAX_TESTS} are drawn; tests.csv has every trial and response.",
-        ),
-        spread: (
-            answered.any(1).sum() > 1,
-            "The spread between people. Each dot is what a fitted learner expects of the person on the line at that "
-            "place. People's own values include chance, so they spread a little wider than even a true learner's.",
-        ),
-        parameters: ((abs(np.diff(estimates, axis=1)) > 0).any(), "People's fitted parameters."),
-    }
-    return {draw.__name__: (draw, caption) for draw, (possible, caption) in figures.items() if possible}
+    figures: dict[str, tuple[Callable[[xr.Dataset], Figure], str]] = {}
+    if (answered & feedback).any():
+        figures["learning"] = learning, LEARNING
+    if (answered & ~feedback).any():
+        figures["tests"] = tests, TESTS
+    if answered.any(1).sum() > 1:
+        figures["spread"] = individuals, INDIVIDUALS
+    if (abs(np.diff(data["estimate"].values, axis=1)) > 0).any():
+        figures["parameters"] = parameters, "People's fitted parameters."
+    return figures

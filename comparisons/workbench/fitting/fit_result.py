@@ -15,18 +15,7 @@ from cuewise.comparisons.workbench.fitting.candidates import GUESSING
 from cuewise.comparisons.workbench.fitting.hierarchical.loo import MAX_K
 from cuewise.generative.errors import unknown
 
-COLUMNS = (
-    "learner",
-    "participant",
-    "log_likelihood",
-    "responses",
-    "aic",
-    "bic",
-    "elpd_loo",
-    GUESSING,
-    "converged",
-    "on_bound",
-)
+COLUMNS = ("learner", "participant", "log_likelihood", "responses", *headline.NAMES, GUESSING, "converged", "on_bound")
 TABLES = ("fits", "estimates", "comparison", "selection", "group", "contrasts", "effects", "tests", "curves")
 HOW = {"ml": "fitted to each person", "pooled": "one set of parameters for all", "hierarchical": "hierarchical fit"}
 CRITERIA = (
@@ -77,7 +66,7 @@ class Fit(Result):
         own = self.data.sel(learner=learner)
         own = own.isel(parameter=own["fitted"].values)
         names = own["parameter"].values
-        settings = [(*key.rsplit(".", 1), value) for key, value in self.summary["inputs"]["fixed"].items()]
+        fixed = [(*key.rsplit(".", 1), value) for key, value in self.summary["inputs"]["fixed"].items()]
         return pd.DataFrame(
             {
                 "learner": learner,
@@ -85,7 +74,7 @@ class Fit(Result):
                 "log_likelihood": own["log_likelihood"].values,
                 "responses": own["responses"].values,
                 **dict(zip(names, own["estimate"].values.T, strict=True)),
-                **{name: value for owner, name, value in settings if owner == learner},
+                **{name: value for owner, name, value in fixed if owner == learner},
                 **{name: table[learner].to_numpy() for name, table in criteria.items()},
                 GUESSING: own[GUESSING].values,
                 "converged": own["converged"].values,

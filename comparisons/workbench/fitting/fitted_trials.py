@@ -24,7 +24,7 @@ def as_arrays(people: People, fits: Sequence[Fitted]) -> xr.Dataset:
     feedback = trials.feedback.any(-1)
     given = trials.outcomes != 0
     nothing_happened = feedback & ~given.any(-1)
-    reports = [own.people for own in fits]
+    reports = [fitted.report for fitted in fits]
     variables = {
         "stage": (TRIAL, padded(people, "stages")),
         "cues": (TRIAL, padded(people, "labels")),

@@ -7,7 +7,8 @@ way as any learner's parameters, so that the comparison is fair.
 import jax.numpy as jnp
 import numpy as np
 
-from cuewise.comparisons.workbench.fitting.candidates import GUESSING, Candidate
+from cuewise.comparisons.space import ParameterSpace
+from cuewise.comparisons.workbench.fitting.candidates import GUESSING
 from cuewise.comparisons.workbench.fitting.responses import SLOPE, rating_parameters
 from cuewise.generative.parameters import Values
 from cuewise.generative.people import People
@@ -56,9 +57,9 @@ def foresight(people: People) -> float:
     return float(max(scores))
 
 
-def to_fit(people: People) -> list[Candidate]:
+def to_fit(people: People) -> list[ParameterSpace]:
     """The guesser, if there are ratings; choices leave it nothing to fit."""
     if not people.ratings:
         return []
     free = tuple(each for each in rating_parameters(*people.ratings.span) if each.name != SLOPE)
-    return [Candidate(GUESSER, free, {SLOPE: 0.0})]
+    return [ParameterSpace(GUESSER, free, {SLOPE: 0.0})]

@@ -8,7 +8,7 @@ from scipy import stats
 
 from cuewise.comparisons.workbench.fitting import model_comparison
 from cuewise.comparisons.workbench.fitting.averages import PEOPLE
-from cuewise.comparisons.workbench.fitting.hierarchical.sampling import TAIL
+from cuewise.comparisons.workbench.fitting.maximum_likelihood import TAIL
 from cuewise.comparisons.workbench.fitting.model_comparison import Lead
 from cuewise.generative.errors import listed
 

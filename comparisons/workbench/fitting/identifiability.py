@@ -10,7 +10,7 @@ import numpy as np
 from scipy.stats.qmc import Halton
 
 from cuewise.comparisons.notices import Notice
-from cuewise.comparisons.workbench.fitting.candidates import Candidate
+from cuewise.comparisons.space import ParameterSpace
 from cuewise.comparisons.workbench.fitting.likelihood import Likelihood
 from cuewise.generative.errors import argument, listed
 from cuewise.generative.trials import Array
@@ -25,8 +25,8 @@ class TradeOffs(NamedTuple):
     notices: tuple[Notice, ...]
 
 
-def _points(candidate: Candidate) -> Array:
-    return 0.1 + 0.8 * Halton(len(candidate.free), seed=0).random(POINTS)
+def _points(space: ParameterSpace) -> Array:
+    return 0.1 + 0.8 * Halton(len(space.free), seed=0).random(POINTS)
 
 
 def probe(likelihood: Likelihood) -> Array:
@@ -34,20 +34,20 @@ def probe(likelihood: Likelihood) -> Array:
 
     It is NaN at a point where the learner diverges for them all, which says nothing about what trades off.
     """
-    candidate = likelihood.candidate
+    space = likelihood.space
     people = likelihood.everyone
-    count = len(likelihood.candidate.free)
+    count = len(likelihood.space.free)
     if not count:
         return np.zeros((POINTS, 0, 0))
-    found = likelihood.local(candidate.from_unit, _points(candidate).repeat(len(people), 0), np.tile(people, POINTS))
+    found = likelihood.local(space.from_unit, _points(space).repeat(len(people), 0), np.tile(people, POINTS))
     information = found.information.reshape(POINTS, len(people), count, count).sum(1)
     information[np.isinf(found.value).reshape(POINTS, -1).all(1)] = np.nan
     return information
 
 
-def find(candidate: Candidate, information: Array) -> TradeOffs:
+def find(space: ParameterSpace, information: Array) -> TradeOffs:
     """The parameters that change nothing or trade off exactly, from the `information` that `probe` measured."""
-    names = np.array(candidate.names)
+    names = np.array(space.names)
     is_measured = ~np.isnan(information).any((1, 2))
     if not is_measured.any():
         return TradeOffs(len(names), (), ())
@@ -65,22 +65,22 @@ def find(candidate: Candidate, information: Array) -> TradeOffs:
     rank = len(names) - len(idle) - round(float((flat**2).sum()))
 
     fix = f"with {argument('parameters')}"
-    notices = [Notice(f"{name} changes nothing on these trials; fix it {fix}", where=candidate.name) for name in idle]
+    notices = [Notice(f"{name} changes nothing on these trials; fix it {fix}", where=space.name) for name in idle]
     if involved.any():
         direction = flat[:, np.linalg.norm(flat, axis=0).argmax()] * scale[best]
-        what_matters = _what_matters(candidate, _points(candidate)[is_measured][best], direction, involved)
+        what_matters = _what_matters(space, _points(space)[is_measured][best], direction, involved)
         text = (
             f"{listed(names[involved])} trade off exactly: only {what_matters}, so the data cannot give their separate "
             f"values. Fix one {fix}"
         )
-        notices.append(Notice(text, where=candidate.name))
+        notices.append(Notice(text, where=space.name))
     return TradeOffs(rank, tuple(map(str, [*idle, *names[involved]])), tuple(notices))
 
 
-def _what_matters(candidate: Candidate, point: Array, direction: Array, involved: Array) -> str:
+def _what_matters(space: ParameterSpace, point: Array, direction: Array, involved: Array) -> str:
     """If the parameters all grow by one factor along the flat `direction`, then only their ratios matter."""
-    before = candidate.from_unit(point)
-    after = candidate.from_unit(point + 1e-6 * direction / abs(direction).max())
+    before = space.from_unit(point)
+    after = space.from_unit(point + 1e-6 * direction / abs(direction).max())
     growth = (after / before - 1)[involved]
     if not np.allclose(growth / growth[0], 1, 1e-3):
         return "a combination of them matters"

@@ -21,6 +21,7 @@ from cuewise.generative.errors import argument
 from cuewise.generative.trials import Array
 
 LEVEL = 0.95
+TAIL = (1 - LEVEL) / 2
 EDGE = ndtri((1 + LEVEL) / 2)  # of an interval, where √(2 · the fall in the log-likelihood) reaches this
 
 
@@ -41,25 +42,25 @@ def maximise(
 
     With resamples, it is they that give the intervals, so there is no profile.
     """
-    candidate = likelihood.candidate
+    space = likelihood.space
     people = len(likelihood.everyone)
     counts = np.ones((1, people)) if pooled else np.eye(people)
-    ends = np.full((2, len(counts), len(candidate.free)), np.nan)
+    ends = np.full((2, len(counts), len(space.free)), np.nan)
     resampled = None
     advice = f"fix a parameter with {argument('parameters')}"
-    with progress(f"fitting {candidate.name}", 2 * len(counts), "stage", advice, even=False) as done:
+    with progress(f"fitting {space.name}", 2 * len(counts), "stage", advice, even=False) as done:
         search = Search(Surface(likelihood, counts, partial(done, 0)), starts, seed)
         search.run(done)
         if resamples is not None:
             surface = search.surface._replace(counts=resamples)
-            resampled = candidate.from_unit(bootstrap.refit(surface, search.places[:, 0], seed))
-        elif not candidate.learner.random:  # whose likelihood is too noisy to say where an interval ends
+            resampled = space.from_unit(bootstrap.refit(surface, search.points[:, 0], seed))
+        elif not space.learner.random:  # whose likelihood is too noisy to say where an interval ends
             ends = _intervals(search)
         done(len(counts))
     found = Estimates(
-        value=candidate.from_unit(search.best),
-        low=candidate.from_unit(ends[0]),
-        high=candidate.from_unit(ends[1]),
+        value=space.from_unit(search.best),
+        low=space.from_unit(ends[0]),
+        high=space.from_unit(ends[1]),
         on_bound=abs(search.best - 0.5) > 0.5 - 1e-6,
         converged=search.converged,
     )
@@ -67,57 +68,57 @@ def maximise(
 
 
 def _intervals(search: Search) -> Array:
-    """The ends (side, party, parameter). A profile may come upon a higher peak, and then starts again from that."""
+    """The ends (end, pool, parameter). A profile may come upon a higher peak, and then starts again from that."""
     ends = np.zeros((2, *search.best.shape))
-    parties = search.everyone[np.isfinite(search.top)]  # the others have diverged
-    while len(parties):
-        surface = search.surface._replace(counts=search.surface.counts[parties])
-        ends[:, parties], highest = _profile(surface, search.places[:, parties], search.values[:, parties])
-        is_higher = highest.value > search.top[parties] + SAME
-        if len(parties := parties[is_higher]):
-            search.move_to(highest.position[is_higher], parties)
+    pools = search.everyone[np.isfinite(search.top)]  # the others have diverged
+    while len(pools):
+        surface = search.surface._replace(counts=search.surface.counts[pools])
+        ends[:, pools], highest = _profile(surface, search.points[:, pools], search.values[:, pools])
+        is_higher = highest.value > search.top[pools] + SAME
+        if len(pools := pools[is_higher]):
+            search.move_to(highest.point[is_higher], pools)
     return ends
 
 
-def _profile(surface: Surface, places: Array, values: Array) -> tuple[Array, Maximum]:
-    """The ends (side, party, parameter) of the intervals, given the `values` at some `places` (place, party, ...).
+def _profile(surface: Surface, points: Array, values: Array) -> tuple[Array, Maximum]:
+    """The ends (end, pool, parameter) of the intervals, given the `values` at some `points` (point, pool, ...).
 
-    Each end starts from the outermost place that is known to be inside, which may be on another hill. The bound is
-    tried next, and then the gap between inside and outside is closed by interpolation. Each party's highest place on
+    Each end starts from the outermost point that is known to be inside, which may be on another hill. The bound is
+    tried next, and then the gap between inside and outside is closed by interpolation. Each pool's highest point on
     the way is returned too.
     """
-    # There is a lane for each end, of each party's interval, for each parameter.
-    shape = (2, *places.shape[1:])
-    side, party, parameter = (index.ravel() for index in np.indices(shape))
-    moving = np.arange(len(side))
+    # There is a row for each end, of each pool's interval, for each parameter.
+    shape = (2, *points.shape[1:])
+    is_high, pool, parameter = (index.ravel() for index in np.indices(shape))
+    moving = np.arange(len(is_high))
     held = np.eye(shape[-1], dtype=bool)[parameter]
     top = np.nan_to_num(values.max(0), neginf=0)
 
-    def depth_of(value: Array, party: Array) -> Array:
+    def depth_of(value: Array, pool: Array) -> Array:
         """√(2 · the fall from the top), which is about linear in a parameter, and so suits interpolation."""
-        return np.sqrt(2 * np.clip(top[party] - value, 0, 1e4))
+        return np.sqrt(2 * np.clip(top[pool] - value, 0, 1e4))
 
-    depths = depth_of(values[:, party], party)
-    outwards = (2 * side - 1) * places[:, party, parameter]
+    depths = depth_of(values[:, pool], pool)
+    outwards = (2 * is_high - 1) * points[:, pool, parameter]
     outermost = np.where(depths <= EDGE, outwards, -np.inf).argmax(0)
-    inside = places[outermost, party]
+    inside = points[outermost, pool]
     inside_depth = depths[outermost, moving]
-    end = side.astype(float)
+    end = is_high.astype(float)
     outside = end.copy()
-    outside_depth = np.zeros(len(side))
+    outside_depth = np.zeros(len(is_high))
     highest = Maximum(np.zeros(shape[1:]), np.full(shape[1], -np.inf))
 
     for _ in range(16):
         # Hold the parameter at the supposed end, and let the others do their best.
         start = np.where(held[moving], end[moving, None], inside[moving])
-        found = surface.ascend(start, party[moving], ROUGH, held[moving])
-        np.maximum.at(highest.value, party[moving], found.value)
-        is_highest = found.value == highest.value[party[moving]]
-        highest.position[party[moving[is_highest]]] = found.position[is_highest]
-        depth = depth_of(found.value, party[moving])
+        found = surface.ascend(start, pool[moving], ROUGH, held[moving])
+        np.maximum.at(highest.value, pool[moving], found.value)
+        is_highest = found.value == highest.value[pool[moving]]
+        highest.point[pool[moving[is_highest]]] = found.point[is_highest]
+        depth = depth_of(found.value, pool[moving])
 
         within = depth <= EDGE
-        inside[moving[within]] = found.position[within]
+        inside[moving[within]] = found.point[within]
         inside_depth[moving[within]] = depth[within]
         outside[moving[~within]] = end[moving[~within]]
         outside_depth[moving[~within]] = depth[~within]

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cuewise.comparisons.workbench.fitting import guessing, identifiability, random_effects
-from cuewise.comparisons.workbench.fitting.candidates import GUESSING, Candidate
+from cuewise.comparisons.workbench.fitting import guessing, random_effects
+from cuewise.comparisons.workbench.fitting.candidates import GUESSING
 from cuewise.comparisons.workbench.fitting.hierarchical.loo import LeftOut
 from cuewise.comparisons.workbench.fitting.tasks import Fitted
 from cuewise.generative.people import People
@@ -34,53 +34,53 @@ class Lead(NamedTuple):
     people: int
 
 
-def score(candidates: Sequence[Candidate], fits: Sequence[Fitted], people: People, method: str) -> xr.Dataset:
-    """The learners' estimates and scores for each person. With ratings, the last of the `fits` is the guesser's."""
+def score(fits: Sequence[Fitted], people: People, method: str) -> xr.Dataset:
+    """The learners' estimates and scores for each person. With ratings, one of the `fits` is the guesser's."""
     answered = people.observed.answered
-    names = list(dict.fromkeys(name for each in candidates for name in each.names))
-    learners = []
-    for candidate, fitted in zip(candidates, fits[: len(candidates)], strict=True):
-        found = fitted.people.estimates
-        traded = identifiability.find(candidate, fitted.probe)
-        known = answered.any(1, keepdims=True) | (method != "ml")  # else there is nothing to estimate from
-        own = xr.Dataset(
-            {
-                "log_likelihood": (PARTICIPANT, fitted.people.pointwise.sum(1)),
-                "estimate": (ESTIMATE, np.where(known, found.value, np.nan)),
-                "low": (ESTIMATE, np.where(known, found.low, np.nan)),
-                "high": (ESTIMATE, np.where(known, found.high, np.nan)),
-                "on_bound": (ESTIMATE, found.on_bound & known),
-                "converged": (PARTICIPANT, found.converged),
-                "fitted": ("parameter", np.ones(len(candidate.free), bool)),
-                "tangled": ("parameter", np.array([name in traded.tangled for name in candidate.names], bool)),
-                "rank": traded.rank,
-            },
-            {"parameter": np.array(candidate.names, object)},
-        )
-        if method == "hierarchical":
-            left_out = fitted.left_out or _with_nothing_free(fitted.people.pointwise, answered)
-            own["elpd"] = (PARTICIPANT, "trial"), left_out.elpd
-            own["pareto_k"] = (PARTICIPANT, "trial"), left_out.pareto_k
-            own["unreliable"] = (PARTICIPANT, "trial"), left_out.unreliable
-        absent = dict.fromkeys(("on_bound", "fitted", "tangled"), False)
-        learners.append(own.reindex(parameter=np.array(names, object), fill_value=absent))
-    data = xr.concat(learners, "learner")
+    by_name = {fitted.name: fitted for fitted in fits}
+    guesser = by_name.pop(GUESSING, None)
+    names = list(dict.fromkeys(name for fitted in by_name.values() for name in fitted.space.names))
+    absent = dict.fromkeys(("on_bound", "fitted", "tangled"), False)
+    learners = [_of_learner(fitted, answered, method) for fitted in by_name.values()]
+    data = xr.concat(
+        [each.reindex(parameter=np.array(names, object), fill_value=absent) for each in learners], "learner"
+    )
     data["responses"] = PARTICIPANT, answered.sum(1)
-    data[GUESSING] = PARTICIPANT, guessing.at_random(people).sum(1)
-    for guesser in guessing.to_fit(people):
-        data[GUESSING] = PARTICIPANT, fits[-1].people.pointwise.sum(1)
-        data["guessing_rank"] = len(guesser.free)
-        if fits[-1].left_out:
-            data["guessing_elpd"] = PARTICIPANT, np.nansum(fits[-1].left_out.elpd, 1)
-    labels = {"learner": [each.name for each in candidates], PARTICIPANT: people.ids, "parameter": names}
+    data[GUESSING] = PARTICIPANT, (guesser.report.pointwise if guesser else guessing.at_random(people)).sum(1)
+    if guesser:
+        data["guessing_rank"] = len(guesser.space.free)
+    if guesser and guesser.left_out:
+        data["guessing_elpd"] = PARTICIPANT, np.nansum(guesser.left_out.elpd, 1)
+    labels = {"learner": list(by_name), PARTICIPANT: people.ids, "parameter": names}
     return data.assign_coords({name: np.array(each, str) for name, each in labels.items()})
+
+
+def _of_learner(fitted: Fitted, answered: Array, method: str) -> xr.Dataset:
+    estimates = fitted.estimates
+    names = fitted.space.names
+    known = answered.any(1, keepdims=True) | (method != "ml")  # else there is nothing to estimate from
+    variables = {
+        "log_likelihood": (PARTICIPANT, fitted.report.pointwise.sum(1)),
+        "estimate": (ESTIMATE, np.where(known, estimates.value, np.nan)),
+        "low": (ESTIMATE, np.where(known, estimates.low, np.nan)),
+        "high": (ESTIMATE, np.where(known, estimates.high, np.nan)),
+        "on_bound": (ESTIMATE, estimates.on_bound & known),
+        "converged": (PARTICIPANT, estimates.converged),
+        "fitted": ("parameter", np.ones(len(names), bool)),
+        "tangled": ("parameter", np.array([name in fitted.trade_offs.tangled for name in names], bool)),
+        "rank": fitted.trade_offs.rank,
+    }
+    if method == "hierarchical":
+        left_out = fitted.left_out or _with_nothing_free(fitted.report.pointwise, answered)
+        for name in ("elpd", "pareto_k", "unreliable"):
+            variables[name] = (PARTICIPANT, "trial"), getattr(left_out, name)
+    return xr.Dataset(variables, {"parameter": np.array(names, object)})
 
 
 def _with_nothing_free(pointwise: Array, answered: Array) -> LeftOut:
     """With nothing to overfit, leaving a response out does not change its prediction."""
-    return LeftOut(
-        np.where(answered, pointwise, np.nan), np.where(answered, 0.0, np.nan), np.zeros_like(answered), None
-    )
+    pareto_k = np.where(answered, 0.0, np.nan)
+    return LeftOut(np.where(answered, pointwise, np.nan), pareto_k, np.zeros_like(answered), None)
 
 
 def estimate_table(data: xr.Dataset, columns: list[str]) -> pd.DataFrame:
@@ -104,7 +104,7 @@ def criteria(data: xr.Dataset, method: str) -> dict[str, pd.DataFrame]:
 
     def charged(price: Array) -> pd.DataFrame:
         learners = data["rank"] * price - 2 * data["log_likelihood"]
-        return beside_guessing(learners, _guessing_rank(data) * price - 2 * data[GUESSING])
+        return beside_guessing(learners, int(data.get("guessing_rank", 0)) * price - 2 * data[GUESSING])
 
     if method == "hierarchical":
         elpd = data["elpd"].sum("trial").where(data["log_likelihood"].notnull())
@@ -112,10 +112,6 @@ def criteria(data: xr.Dataset, method: str) -> dict[str, pd.DataFrame]:
     if method == "pooled":
         return {}
     return {"aic": charged(2), "bic": charged(np.log(data["responses"].clip(1)))}
-
-
-def _guessing_rank(data: xr.Dataset) -> int:
-    return int(data["guessing_rank"]) if "guessing_rank" in data else 0
 
 
 def selection(data: xr.Dataset, method: str) -> pd.DataFrame:
@@ -141,7 +137,7 @@ def ranking(data: xr.Dataset, method: str) -> pd.DataFrame:
     data = ranked(data)
     table = pd.DataFrame(
         {
-            "parameters": [_guessing_rank(data), *data["rank"].values],
+            "parameters": [int(data.get("guessing_rank", 0)), *data["rank"].values],
             "log_likelihood": [float(data[GUESSING].sum()), *data["log_likelihood"].sum(PARTICIPANT).values],
         },
         pd.Index([GUESSING, *map(str, data["learner"].values)], name="learner"),

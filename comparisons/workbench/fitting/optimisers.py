@@ -1,6 +1,6 @@
 """Many small maximisations at once, each within the unit box.
 
-Every lane takes its own steps and stops in its own time. A round asks the objective about the lanes that are
+Every row takes its own steps and stops in its own time. A round asks the objective about the rows that are
 still moving, all in one call, so nobody's answer depends on who else is being fitted.
 """
 
@@ -9,17 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuewise.comparisons.workbench.fitting.lane import Local
+from cuewise.comparisons.workbench.fitting.person_likelihood import Local
 from cuewise.generative.trials import Array
 
 REACH = 0.125  # the first step of a compass search
 LEAST_REACH = 0.002  # and the one at which it ends
-NEAR = 0.5  # a lane that is further behind than this must catch up...
+NEAR = 0.5  # a row that is further behind than this must catch up...
 CATCH_UP = 4  # ...at its present pace, within this many times its patience
 STEEPEST = 100  # or in a compass search, within this many times its reach
 
 
-class Effort(NamedTuple):
+class StoppingRule(NamedTuple):
     """A search ends once it gains less than `precision` in `patience` rounds, and gives up after `rounds`."""
 
     precision: float
@@ -27,50 +27,50 @@ class Effort(NamedTuple):
     rounds: int
 
 
-THOROUGH = Effort(1e-4, 20, 400)
-BRISK = Effort(1e-2, 6, 50)
-ROUGH = Effort(1e-2, 6, 25)
+THOROUGH = StoppingRule(1e-4, 20, 400)
+BRISK = StoppingRule(1e-2, 6, 50)
+ROUGH = StoppingRule(1e-2, 6, 25)
 
 
 class Maximum(NamedTuple):
     """Where each search ended."""
 
-    position: Array  # (lane, parameter)
-    value: Array  # (lane,)
+    point: Array  # (row, parameter)
+    value: Array  # (row,)
 
 
 def damped_newton(
-    local: Callable[[Array, Array], Local], start: Array, effort: Effort, to_beat: Array | float = -np.inf
+    local: Callable[[Array, Array], Local], start: Array, stop: StoppingRule, to_beat: Array | float = -np.inf
 ) -> Maximum:
-    """Damped Newton steps, for a smooth objective `local(position, lanes)`.
+    """Damped Newton steps, for a smooth objective `local(point, rows)`.
 
     Far from the top, the curvature is Fisher's information. That is wrong by as much as the learner misfits
-    the person, so near the top BFGS updates correct it. A lane gives up if it is too slow to catch up with the value
+    the person, so near the top BFGS updates correct it. A row gives up if it is too slow to catch up with the value
     that it has `to_beat`.
     """
-    position = start.copy()
+    point = start.copy()
     moving = np.arange(len(start))
-    value, gradient, curvature = local(position, moving)
+    value, gradient, curvature = local(point, moving)
     damping = np.ones(len(start))
-    earlier = [np.full(len(start), -np.inf)] * effort.patience
-    for _ in range(effort.rounds):
+    earlier = [np.full(len(start), -np.inf)] * stop.patience
+    for _ in range(stop.rounds):
         earlier = [*earlier[1:], value.copy()]
-        here = position[moving]
+        here = point[moving]
         slope = gradient[moving]
         bend = curvature[moving]
         step = np.clip(here + _newton(here, slope, bend, damping[moving]), 0, 1) - here
 
-        # Stop the lanes that have nothing left to gain, or that are on a flat ridge or a top with a corner.
+        # Stop the rows that have nothing left to gain, or that are on a flat ridge or a top with a corner.
         left_to_gain = (slope * _newton(here, slope, bend, np.full(len(moving), 1e-6))).sum(1)
-        least_gain = np.maximum(effort.precision, (to_beat - value - NEAR) / CATCH_UP)
+        least_gain = np.maximum(stop.precision, (to_beat - value - NEAR) / CATCH_UP)
         stalled = ~(value - earlier[0] > least_gain)[moving]
-        done = (left_to_gain < effort.precision / 100) | stalled
+        done = (left_to_gain < stop.precision / 100) | stalled
         moving, step, slope, bend = (each[~done] for each in (moving, step, slope, bend))
         if not len(moving):
             break
 
         # Try the step, and learn from it how far to trust the curvature.
-        new = local(position[moving] + step, moving)
+        new = local(point[moving] + step, moving)
         gain = new.value - value[moving]
         damping[moving] = _next_damping(damping[moving], gain, step, slope, bend)
         corrected, usable = _bfgs(bend, step, slope - new.gradient)
@@ -80,11 +80,11 @@ def damped_newton(
         # Take it where it went up.
         rose = gain > 0
         better = moving[rose]
-        position[better] += step[rose]
+        point[better] += step[rose]
         value[better] = new.value[rose]
         gradient[better] = new.gradient[rose]
         curvature[better] = bend[rose]
-    return Maximum(position.clip(0, 1), value)
+    return Maximum(point.clip(0, 1), value)
 
 
 def _next_damping(damping: Array, gain: Array, step: Array, gradient: Array, curvature: Array) -> Array:
@@ -96,14 +96,14 @@ def _next_damping(damping: Array, gain: Array, step: Array, gradient: Array, cur
     return np.where(gain > 0, after_rise, after_fall)
 
 
-def _newton(position: Array, gradient: Array, curvature: Array, damping: Array) -> Array:
+def _newton(point: Array, gradient: Array, curvature: Array, damping: Array) -> Array:
     """The step to the top of the local quadratic, holding still the parameters that press on a bound."""
-    low = position <= 1e-12
-    high = position >= 1 - 1e-12
+    low = point <= 1e-12
+    high = point >= 1 - 1e-12
     free = ~(low & (gradient <= 0) | high & (gradient >= 0))
     ridge = damping[:, None] + 1e-12 * np.diagonal(curvature, axis1=1, axis2=2) + 1e-12
     for _ in range(2):  # again, without any parameter that the others would drag out of the box
-        system = curvature * free[:, None] * free[:, :, None] + ridge[:, None] * np.eye(position.shape[1])
+        system = curvature * free[:, None] * free[:, :, None] + ridge[:, None] * np.eye(point.shape[1])
         step = np.linalg.solve(system, (gradient * free)[..., None])[..., 0]
         free &= ~(low & (step < 0) | high & (step > 0))
     return step
@@ -126,40 +126,40 @@ def compass_search(
     total: Callable[[Array, Array], Array],
     start: Array,
     movable: Array,
-    effort: Effort,
+    stop: StoppingRule,
     to_beat: Array | float = -np.inf,
 ) -> Maximum:
-    """Compass search, for an objective `total(position, lanes)` with jumps, which gradients cannot see.
+    """Compass search, for an objective `total(point, rows)` with jumps, which gradients cannot see.
 
-    Each lane tries a step both ways along each `movable` axis, and its last two steps together, which follows a
+    Each row tries a step both ways along each `movable` axis, and its last two steps together, which follows a
     ridge. It takes the best, or halves its reach when none is better. It gives up once its reach is too short to
     catch up with the value that it has `to_beat`.
     """
     axes = np.concatenate([np.eye(start.shape[1]), -np.eye(start.shape[1])])
-    position = start.copy()
+    point = start.copy()
     moving = np.flatnonzero(movable.any(1))
-    value = total(position, np.arange(len(start)))
+    value = total(point, np.arange(len(start)))
     reach = REACH * movable.any(1)
-    last = position.copy()
-    before = position.copy()
-    for _ in range(effort.rounds):
+    last = point.copy()
+    before = point.copy()
+    for _ in range(stop.rounds):
         least_reach = np.maximum(LEAST_REACH, np.minimum((to_beat - value - NEAR) / STEEPEST, REACH / 2))
         moving = moving[reach[moving] > least_reach[moving]]
         if not len(moving):
             break
         along_axes = reach[moving, None, None] * axes * movable[moving, None]
-        along_ridge = (position - before)[moving, None]
-        tried = np.clip(position[moving, None] + np.concatenate([along_axes, along_ridge], 1), 0, 1)
+        along_ridge = (point - before)[moving, None]
+        tried = np.clip(point[moving, None] + np.concatenate([along_axes, along_ridge], 1), 0, 1)
         found = np.full(tried.shape[:2], -np.inf)
-        new = (tried != position[moving, None]).any(-1)
+        new = (tried != point[moving, None]).any(-1)
         if new.any():
             found[new] = total(tried[new], moving[np.nonzero(new)[0]])
 
-        rose = found.max(1) > value[moving] + max(effort.precision, 1e-3)
+        rose = found.max(1) > value[moving] + max(stop.precision, 1e-3)
         better = moving[rose]
         before[better] = last[better]
-        last[better] = position[better]
-        position[better] = tried[rose, found[rose].argmax(1)]
+        last[better] = point[better]
+        point[better] = tried[rose, found[rose].argmax(1)]
         value[better] = found[rose].max(1)
         reach[moving[~rose]] /= 2
-    return Maximum(position, value)
+    return Maximum(point, value)

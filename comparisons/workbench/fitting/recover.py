@@ -1,32 +1,21 @@
 """`recover`: before running an experiment, learn whether it could tell parameters, and learners, apart.
 
-Each learner plays some people, with parameters drawn at random. Every learner is then fitted to all of them.
+Each learner simulates some people, with parameters drawn at random. Every learner is then fitted to all of them.
 """
 
 import os
 from collections.abc import Sequence
+from itertools import batched
 from typing import Any
 
 import pandas as pd
 import xarray as xr
 
-from cuewise.comparisons.notices import Notice, about_fast_paths
+from cuewise.comparisons.notices import about_fast_paths
 from cuewise.comparisons.reports.result import design_inputs
-from cuewise.comparisons.space import Ranges
-from cuewise.comparisons.workbench.fitting import (
-    cautions,
-    guessing,
-    identifiability,
-    model_comparison,
-    simulated_people,
-)
-from cuewise.comparisons.workbench.fitting.candidates import (
-    GUESSING,
-    Candidate,
-    candidate_inputs,
-    candidates,
-    with_ranges,
-)
+from cuewise.comparisons.space import ParameterSpace, Ranges
+from cuewise.comparisons.workbench.fitting import fit_notices, guessing, model_comparison, simulated_people
+from cuewise.comparisons.workbench.fitting.candidates import GUESSING, candidate_inputs, candidates, with_ranges
 from cuewise.comparisons.workbench.fitting.cohorts import Crowd
 from cuewise.comparisons.workbench.fitting.recovery_result import CRITERIA, Recovery, confusion_table, recovery_table
 from cuewise.comparisons.workbench.fitting.responses import INTERCEPT, SD, SLOPE
@@ -42,7 +31,7 @@ from cuewise.generative.seeds import DEFAULT_SEED
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import DEFAULT_LEARNER
 
-PEOPLE = Parameter("people", 100, "how many people each learner plays", "[3, 100000]")
+PEOPLE = Parameter("people", 100, "how many people each learner simulates", "[3, 100000]")
 
 
 def recover(
@@ -72,7 +61,7 @@ def recover(
     Args:
         design: The name of a built-in design, a `.toml` file, a table of trials, or a `Design`.
         learner: A built-in name, "FILE.py:NAME" or a `Learner`; or a list of them.
-        people: How many people each learner plays.
+        people: How many people each learner simulates.
         vary: Where true parameters are drawn, as {name: (low, high)}. By default, from their search ranges.
         method: "ml" fits each person alone, and "hierarchical" as a member of a group.
         parameters: Values to fix, both in simulating and in fitting, by NAME or by LEARNER.NAME.
@@ -102,48 +91,44 @@ def recover(
     count = int(PEOPLE.read(people))
     how = Method.read(method, starts, draws, seed)
     longest = max(map(len, design.schedules(order, seed)))
-    sequences = (
-        count * len(learner if isinstance(learner, list | tuple) else [learner]) ** 2
-    )  # every learner is fitted to every learner's people
+    # Every learner is fitted to every learner's people.
+    sequences = count * len(learner if isinstance(learner, list | tuple) else [learner]) ** 2
     limits.check_sizes([longest] * sequences, len(design.cues), len(design.outcomes), argument("people"))
     recruits = _asked(simulated_people.recruit(design, count, order, seed), design, rating_range, rated, rating_stages)
     recruits = scored_on(recruits, names_in(score))
     chosen = candidates(
         learner, parameters, search=search, lapse=lapse, scale_responses=scale_responses, people=recruits
     )
-    players = _players(chosen, {**_usual_ratings(chosen, recruits, search), **(vary or {})})
-    simulated = [simulated_people.play(each, recruits, seed, place) for place, each in enumerate(players)]
+    true_spaces = _true_spaces(chosen, {**_usual_ratings(chosen, recruits, search), **(vary or {})})
+    simulated = [simulated_people.respond(space, recruits, seed, number) for number, space in enumerate(true_spaces)]
     rivals = chosen + guessing.to_fit(recruits)
-    pairs = [(each, Crowd.from_people(crowd)) for _, crowd in simulated for each in rivals]
-    fits = iter(fit_all(pairs, how, scheduler, resume))
+    pairs = [(space, Crowd.from_people(sample)) for _, sample in simulated for space in rivals]
+    every_fit = fit_all(pairs, how, scheduler, resume)
 
-    own_fits = []
+    recovered = []
     confusions = []
-    trade_offs: list[Notice] = []
-    failures = []
-    for candidate, (truth, crowd) in zip(chosen, simulated, strict=True):
-        fitted = [next(fits) for _ in rivals]
-        scores = model_comparison.score(chosen, fitted, crowd, method)
-        own = scores[["estimate", "low", "high", "on_bound", "fitted", "tangled"]].sel(learner=[candidate.name])
-        true = pd.DataFrame(truth, columns=list(candidate.names)).reindex(columns=own["parameter"].values)
-        own_fits.append(own.assign(true=(own["estimate"].dims, true.to_numpy(float)[None])))
+    notices = []
+    for space, (truth, sample), fits in zip(chosen, simulated, batched(every_fit, len(rivals)), strict=True):
+        scores = model_comparison.score(fits, sample, method)
+        own_fit = scores[["estimate", "low", "high", "on_bound", "fitted", "tangled"]].sel(learner=[space.name])
+        true = pd.DataFrame(truth, columns=list(space.names)).reindex(columns=own_fit["parameter"].values)
+        recovered.append(own_fit.assign(true=(own_fit["estimate"].dims, true.to_numpy(float)[None])))
         confusions.append(_shares_best_explained(scores, method))
-        for each, found in zip(rivals, fitted, strict=True):
-            trade_offs += identifiability.find(each, found.probe).notices
-            for notice in cautions.failures(each, found, crowd, seed):
-                failures.append(notice._replace(where=f"{notice.where} ({crowd.name})"))
-    data = xr.concat(own_fits, "learner")
+        failures = (notice for fitted in fits for notice in fit_notices.failures(fitted, sample, seed))
+        notices += [notice._replace(where=f"{notice.where} ({sample.name})") for notice in failures]
+    data = xr.concat(recovered, "learner")
     data["confusion"] = xr.concat(confusions, "true_learner").assign_coords(true_learner=data["learner"].values)
 
     inputs = design_inputs(design) | {"people": count, "order": order, **how.inputs(), **candidate_inputs(chosen)}
     inputs |= {"score": names_in(score), "rated": rated, "rating_stages": names_in(rating_stages)}
     inputs["rating_range"] = read_range(rating_range)
-    inputs["true_ranges"] = candidate_inputs(players)["fitted"]
+    inputs["true_ranges"] = candidate_inputs(true_spaces)["fitted"]
     results = {
         "recovery": recovery_table(data).to_dict("records"),
         "confusion": confusion_table(data, method).to_dict("index"),
     }
-    notices = [*failures, *trade_offs, *about_fast_paths(*(each.learner for each in chosen))]
+    notices += [notice for fitted in every_fit for notice in fitted.trade_offs.notices]
+    notices += about_fast_paths(*(each.learner for each in chosen))
     return Recovery.build(inputs, seed, data, results, notices)
 
 
@@ -158,7 +143,7 @@ def _asked(people: People, design: Design, ends: Any, rated: str | None, stages:
     return people
 
 
-def _usual_ratings(chosen: list[Candidate], people: People, search: Ranges | None) -> Ranges:
+def _usual_ratings(chosen: list[ParameterSpace], people: People, search: Ranges | None) -> Ranges:
     """True ranges for people who use the scale as intended. Most of the search ranges would put them off its ends."""
     if not people.ratings:
         return {}
@@ -170,11 +155,11 @@ def _usual_ratings(chosen: list[Candidate], people: People, search: Ranges | Non
     return {name: ends for name, ends in usual.items() if name in free - searched}
 
 
-def _players(chosen: list[Candidate], vary: Ranges | None) -> list[Candidate]:
-    """The candidates, with the ranges of their true parameters in place of their search ranges."""
-    players = with_ranges(chosen, vary)
-    for player, candidate in zip(players, chosen, strict=True):
-        for true, searched in zip(player.free, candidate.free, strict=True):
+def _true_spaces(chosen: list[ParameterSpace], vary: Ranges | None) -> list[ParameterSpace]:
+    """The spaces, with the ranges of the true parameters in place of their search ranges."""
+    true_spaces = with_ranges(chosen, vary)
+    for true_space, space in zip(true_spaces, chosen, strict=True):
+        for true, searched in zip(true_space.free, space.free, strict=True):
             low, high = true.search or (0, 0)
             least, most = searched.search or (0, 0)
             if low < least or high > most:
@@ -182,7 +167,7 @@ def _players(chosen: list[Candidate], vary: Ranges | None) -> list[Candidate]:
                     f"{argument('vary')} {true.name} leaves its search range, {least:g} to {most:g}; "
                     f"widen that with {argument('search')}"
                 )
-    return players
+    return true_spaces
 
 
 def _shares_best_explained(scores: xr.Dataset, method: str) -> xr.DataArray:

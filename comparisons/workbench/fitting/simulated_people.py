@@ -1,4 +1,4 @@
-"""People who are played by a learner, with parameters drawn at random."""
+"""People whose responses are a learner's, with parameters drawn at random."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,10 +6,11 @@ from dataclasses import replace
 import jax
 import numpy as np
 
-from cuewise.comparisons.workbench.fitting.candidates import Candidate
+from cuewise.comparisons.space import ParameterSpace
 from cuewise.comparisons.workbench.fitting.cohorts import Crowd
 from cuewise.comparisons.workbench.fitting.likelihood import Likelihood
 from cuewise.generative.designs.design import Design
+from cuewise.generative.designs.notation import refuse_unknown
 from cuewise.generative.errors import InputError, argument, unknown
 from cuewise.generative.people import MISSED, People, Ratings, padded
 from cuewise.generative.seeds import stream
@@ -52,9 +53,7 @@ def asked_to_rate(people: People, ends: tuple[float, float], rated: str | None, 
         raise unknown("rated outcome", rated, outcomes)
     place = 0 if rated is None else outcomes.index(rated)
     every = padded(people, "stages")
-    for stage in stages:
-        if stage not in every:
-            raise unknown("stage", stage, dict.fromkeys(every[every != ""]), argument("rating_stages", in_layout=False))
+    refuse_unknown("stage", stages, every[every != ""], argument("rating_stages", in_layout=False))
     rates = np.isin(every, stages) if stages else every != ""
     if (impossible := rates & ~people.trials.possible[..., place]).any():
         raise InputError(
@@ -65,26 +64,28 @@ def asked_to_rate(people: People, ends: tuple[float, float], rated: str | None, 
     return replace(people, responses=np.where(rates, MISSED, people.responses), ratings=ratings)
 
 
-def play(player: Candidate, people: People, seed: int, place: int) -> tuple[Array, People]:
-    """True parameters (person, parameter), and the people with the player's responses in place of their own."""
-    rng = stream(seed, "responses", place)
+def respond(space: ParameterSpace, people: People, seed: int, number: int) -> tuple[Array, People]:
+    """True parameters (person, parameter) from the `space`, and the people with the responses that those give.
+
+    Each `number` has random numbers of its own.
+    """
+    rng = stream(seed, "responses", number)
     crowd = Crowd.from_people(people)
     for person in range(len(people.ids)):
-        player.learner.check(player.defaults, crowd.own_trials(person))
-    truth = player.from_unit(rng.random((len(people.ids), len(player.free))))
-    batches = len(truth) if player.learner.random else 1  # a random learner plays each person in a run of their own
+        space.learner.check(space.defaults, crowd.own_trials(person))
+    truth = space.from_unit(rng.random((len(people.ids), len(space.free))))
+    batches = len(truth) if space.learner.random else 1  # a random learner simulates each person in a run of their own
     parts = []
     for index, part in enumerate(np.split(np.arange(len(truth)), batches)):
-        some = crowd.of(part)
-        own = Likelihood(player, some.trials, some.observed, seed, some.columns, draw=2 + index, runs=1)
-        parts.append(own.report(truth[part]).response)
+        likelihood = Likelihood(space, crowd.of(part), seed, draw=2 + index, runs=1)
+        parts.append(likelihood.response(truth[part], likelihood.everyone))
     response = jax.tree.map(lambda *each: np.concatenate(each), *parts)
     if any(np.isnan(each).any() for each in jax.tree.leaves(response)):
         raise InputError(
-            f"{player.name} blows up on this design at some true parameters; narrow them with {argument('vary')}"
+            f"{space.name} blows up on this design at some true parameters; narrow them with {argument('vary')}"
         )
     choices = np.where(people.responses == MISSED, MISSED, response.choice.draw(rng))
     ratings = people.ratings
     if ratings:
         ratings = ratings._replace(value=np.where(np.isnan(ratings.value), np.nan, response.rating.draw(rng)))
-    return truth, replace(people, name=f"people simulated by {player.name}", responses=choices, ratings=ratings)
+    return truth, replace(people, name=f"people simulated by {space.name}", responses=choices, ratings=ratings)

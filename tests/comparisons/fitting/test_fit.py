@@ -19,6 +19,7 @@ from cuewise import InputError, Layout
 from cuewise.cli import main
 from cuewise.comparisons.workbench.fitting import likelihood
 from cuewise.comparisons.workbench.fitting.candidates import candidates
+from cuewise.comparisons.workbench.fitting.cohorts import Crowd
 from cuewise.comparisons.workbench.fitting.likelihood import Likelihood
 from cuewise.generative.people import Observed
 from cuewise.generative.trials import stack
@@ -82,8 +83,11 @@ def test_likelihood_and_gradient_are_the_same_alone_and_padded(name):
     people, (candidate,) = cuewise.load_people(ROWS), candidates(name, lapse=True)
     place, last = np.full((1, len(candidate.free)), 0.4), people.schedules[2]
     assert len(last) < people.responses.shape[1]
-    together = Likelihood(candidate, people.trials, people.observed, 0)
-    alone = Likelihood(candidate, stack([last.trials]), Observed(people.responses[2:, : len(last)]), 0)
+    everyone = Crowd.from_people(people)
+    together = Likelihood(candidate, everyone, 0)
+    alone = Likelihood(
+        candidate, Crowd(stack([last.trials]), Observed(people.responses[2:, : len(last)]), everyone.columns[2:]), 0
+    )
     found = together.local(candidate.from_unit, place, np.array([2]))
     jax.tree.map(
         partial(np.testing.assert_allclose, rtol=1e-9), found, alone.local(candidate.from_unit, place, np.array([0]))

@@ -19,9 +19,10 @@ from simulated_people import RULE, crowd, fit, log_likelihood, said
 
 import cuewise
 from cuewise.comparisons.workbench.fitting.candidates import candidates
+from cuewise.comparisons.workbench.fitting.cohorts import Crowd
 from cuewise.comparisons.workbench.fitting.hierarchical import loo, refine_grid
 from cuewise.comparisons.workbench.fitting.hierarchical.grid import Grid, GridAxis
-from cuewise.comparisons.workbench.fitting.hierarchical.model import CENTRE, LOG_SPREAD, hierarchical_model
+from cuewise.comparisons.workbench.fitting.hierarchical.model import CENTRE, LOG_SD, hierarchical_model
 from cuewise.comparisons.workbench.fitting.likelihood import Likelihood
 from cuewise.inference.jax_helpers import one_at_a_time
 
@@ -99,7 +100,7 @@ def test_loo_has_a_point_for_each_answered_trial_and_agrees_with_arviz(fitted):
 @pytest.mark.slow
 def test_integrating_people_out_agrees_with_nuts_on_the_whole_model(fitted):
     people = cuewise.load_people(ROWS)
-    likelihood = Likelihood(CANDIDATE, people.trials, people.observed, 0)
+    likelihood = Likelihood(CANDIDATE, Crowd.from_people(people), 0)
     model = reparam(lambda: hierarchical_model(likelihood), {"score": LocScaleReparam(centered=0)})
     with jax.enable_x64(True):
         mcmc = MCMC(NUTS(model, target_accept_prob=0.95), num_warmup=400, num_samples=3000, progress_bar=False)
@@ -131,7 +132,7 @@ def test_intervals_cover_at_their_nominal_rate():
     """Groups are drawn from the prior, so coverage is exactly nominal; its error is taken across groups."""
     rng, coverage = np.random.default_rng(0), []
     for seed in range(6):
-        scores = rng.normal(rng.normal(*CENTRE, 2), rng.lognormal(*LOG_SPREAD, 2), (40, 2))
+        scores = rng.normal(rng.normal(*CENTRE, 2), rng.lognormal(*LOG_SD, 2), (40, 2))
         truth = CANDIDATE.from_unit(ndtr(scores))
         found = fit(crowd(truth, seed=seed), RULE, method="hierarchical", draws=100).estimates
         coverage.append(pd.Series(truth.ravel()).between(found["low"], found["high"]).mean())

@@ -6,9 +6,9 @@ import xarray as xr
 from scipy.special import ndtri
 from scipy.stats import lognorm, norm
 
-from cuewise.comparisons.workbench.fitting.candidates import Candidate
+from cuewise.comparisons.space import ParameterSpace
 from cuewise.comparisons.workbench.fitting.hierarchical.loo import LeftOut
-from cuewise.comparisons.workbench.fitting.hierarchical.model import CENTRE, LOG_SPREAD
+from cuewise.comparisons.workbench.fitting.hierarchical.model import CENTRE, LOG_SD
 from cuewise.comparisons.workbench.fitting.hierarchical.sampling import HierarchicalDraws
 from cuewise.comparisons.workbench.fitting.likelihood import Likelihood
 from cuewise.generative.people import People
@@ -24,7 +24,7 @@ def predictive(likelihood: Likelihood, free: Array, seed: int) -> Array:
     draws = np.concatenate(free)
     drawn = []
     for person, answered in enumerate(likelihood.observed.answered):
-        choice, rating = likelihood.report(draws[:, person], np.full(len(draws), person)).response
+        choice, rating = likelihood.response(draws[:, person], np.full(len(draws), person))
         responses = choice.draw(rng).astype(np.int8)
         if rating and (given := likelihood.observed.ratings):
             responses = np.where(np.isnan(given.value[person]), responses, rating.draw(rng))
@@ -33,19 +33,19 @@ def predictive(likelihood: Likelihood, free: Array, seed: int) -> Array:
 
 
 def as_tree(
-    candidate: Candidate, posterior: HierarchicalDraws, people: People, left_out: LeftOut, predicted: Array | None
+    space: ParameterSpace, posterior: HierarchicalDraws, people: People, left_out: LeftOut, predicted: Array | None
 ) -> xr.DataTree:
     """The draws as ArviZ holds them. `predicted` is what `predictive` gave, if it was small enough to keep."""
-    free = candidate.from_unit(posterior.draws.clip(0, 1))
+    free = space.from_unit(posterior.draws.clip(0, 1))
     variables = {}
     log_prior = {}  # of the group alone, since people's own priors are fitted
-    for index, name in enumerate(candidate.names):
-        spread = posterior.draws[:, :, 1, index]
+    for index, name in enumerate(space.names):
+        sd = posterior.draws[:, :, 1, index]
         variables[f"typical_{name}"] = free[:, :, 0, index]
-        variables[f"spread_{name}"] = spread
+        variables[f"spread_{name}"] = sd
         variables[name] = free[:, :, 2:, index]
         log_prior[f"typical_{name}"] = norm(*CENTRE).logpdf(ndtri(posterior.draws[:, :, 0, index]))
-        log_prior[f"spread_{name}"] = lognorm(LOG_SPREAD[1], scale=np.exp(LOG_SPREAD[0])).logpdf(spread)
+        log_prior[f"spread_{name}"] = lognorm(LOG_SD[1], scale=np.exp(LOG_SD[0])).logpdf(sd)
 
     ids = np.array(people.ids, object)
     observed = people.observed
@@ -64,7 +64,7 @@ def as_tree(
         groups["log_likelihood"] = {"response": _without_ties(left_out.pointwise)}
     if predicted is not None:
         groups["posterior_predictive"] = {"response": predicted}
-    dims = {name: ["participant"] for name in candidate.names}
+    dims = {name: ["participant"] for name in space.names}
     dims |= {name: ["answer"] for name in ("response", "answered_by", "trial")}
     return az.from_dict(groups, coords={"participant": ids}, dims=dims)
 

@@ -3,9 +3,9 @@
 Between nodes the likelihood is taken to be linear. A person's likelihood under a group is then a weighted sum of
 their table, where a node's weight is the share of the group that lies near it:
 
-    P(responses | centre, spread) = Σ over nodes of  P(responses | node) · Π over axes of weight(node; centre, spread)
+    P(responses | centre, sd) = Σ over nodes of  P(responses | node) · Π over axes of weight(node; centre, sd)
 
-A "group" here is one row of numbers: the centres, and then the logarithms of the spreads.
+A "group" here is one row of numbers: the centres, and then the logarithms of the sds.
 """
 
 from collections.abc import Sequence
@@ -50,9 +50,9 @@ class GridAxis:
         return (exact + rng.random(place.shape)).astype(int).clip(0, len(self.nodes) - 1)
 
 
-def masses(scores: Array, centre: Array, spread: Array, cdf: Any = ndtr) -> Array:
+def masses(scores: Array, centre: Array, sd: Array, cdf: Any = ndtr) -> Array:
     """The share (..., bin) of a group between each two `scores`."""
-    below = cdf((scores - centre[..., None]) / spread[..., None])
+    below = cdf((scores - centre[..., None]) / sd[..., None])
     return below[..., 1:] - below[..., :-1] + LEAST
 
 
@@ -69,8 +69,8 @@ class Grid(NamedTuple):
 
     def masses(self, groups: Array) -> list[Array]:
         centres = groups.T[: len(self.axes)]
-        spreads = np.exp(groups.T[len(self.axes) :])
-        return [masses(axis.scores, *each) for axis, *each in zip(self.axes, centres, spreads, strict=True)]
+        sds = np.exp(groups.T[len(self.axes) :])
+        return [masses(axis.scores, *each) for axis, *each in zip(self.axes, centres, sds, strict=True)]
 
     def weights(self, groups: Array) -> list[Array]:
         return [share @ axis.nearness for axis, share in zip(self.axes, self.masses(groups), strict=True)]

@@ -16,11 +16,10 @@ from scipy.stats import multivariate_t
 
 from cuewise.comparisons.progress import progress
 from cuewise.comparisons.workbench.fitting.hierarchical.grid import Grid, GridAxis
-from cuewise.comparisons.workbench.fitting.hierarchical.model import CENTRE, LOG_SPREAD
+from cuewise.comparisons.workbench.fitting.hierarchical.model import CENTRE, LOG_SD
 from cuewise.comparisons.workbench.fitting.likelihood import SETS, WIDTH, Likelihood
 from cuewise.generative.errors import InputError, argument
 from cuewise.generative.trials import Array
-from cuewise.inference.jax_helpers import in_batches
 
 MAX_NODES = 2**17
 MAX_TABLE = 5e7  # nodes times people
@@ -31,7 +30,7 @@ TRIES = 600  # groups in a round of importance sampling
 METROPOLIS_STEPS = 3  # that take a person off the grid
 
 
-class Errors(NamedTuple):
+class GridErrors(NamedTuple):
     """What each axis adds to the error of the log-likelihood."""
 
     group: Array  # (axis,) its sd over the posterior, as only differences matter
@@ -40,9 +39,9 @@ class Errors(NamedTuple):
 
 def integrate(likelihood: Likelihood, rng: np.random.Generator) -> tuple[Grid, Array]:
     """A grid that is accurate, or as large as is allowed; and groups that are roughly from the posterior."""
-    count = len(likelihood.candidate.free)
+    count = len(likelihood.space.free)
     people = len(likelihood.everyone)
-    room = min(MAX_NODES * likelihood.width / WIDTH, MAX_TABLE / people)  # less for a learner that is slow to run
+    capacity = min(MAX_NODES * likelihood.width / WIDTH, MAX_TABLE / people)  # less for a learner that is slow to run
     along_each = 9 if count <= 2 else 5 if count <= 4 else 3
     nodes = [np.linspace(0, 1, along_each)] * count
     if prod(map(len, nodes)) > min(MAX_NODES, MAX_TABLE / people):
@@ -67,9 +66,9 @@ def integrate(likelihood: Likelihood, rng: np.random.Generator) -> tuple[Grid, A
         else:
             return grid, groups
 
-        # Halve its roughest cells, as far as there is room.
+        # Halve its roughest cells, as far as the capacity allows.
         need = np.linalg.norm(grid.roughness(groups[:100], index)[served], axis=0)
-        spare = int(min(room / logs[0].size * len(nodes[index]), MAX_ALONG)) - len(nodes[index])
+        spare = int(min(capacity / logs[0].size * len(nodes[index]), MAX_ALONG)) - len(nodes[index])
         wanted = (need >= need.max() / 3).sum()
         cells = np.argsort(-need)[: max(0, min(spare, wanted))]
         if not len(cells):
@@ -81,38 +80,25 @@ def integrate(likelihood: Likelihood, rng: np.random.Generator) -> tuple[Grid, A
         nodes[index] = np.insert(nodes[index], cells + 1, new)
 
 
-def errors(grid: Grid, groups: Array) -> Errors:
+def errors(grid: Grid, groups: Array) -> GridErrors:
     """Linear interpolation errs by the square of the spacing, so a grid's error is a third of its gap to half of it."""
     fine = grid.log_likelihood(groups)
     gaps = np.array([grid.coarser(index).log_likelihood(groups) - fine for index in range(len(grid.axes))]) / 3
-    return Errors(gaps.sum(2).std(1), abs(gaps).mean(1))
+    return GridErrors(gaps.sum(2).std(1), abs(gaps).mean(1))
 
 
 def _tabulate(likelihood: Likelihood, nodes: list[Array]) -> Array:
     """The log-likelihood (person, node, node, ...) at every combination of these nodes."""
-    places = np.stack(np.meshgrid(*nodes, indexing="ij"), -1)
-    free = likelihood.candidate.from_unit(places.reshape(-1, len(nodes)))
+    points = np.stack(np.meshgrid(*nodes, indexing="ij"), -1)
+    free = likelihood.space.from_unit(points.reshape(-1, len(nodes)))
     advice = f"fix a parameter with {argument('parameters')}"
     with progress("refining the grid", ceil(len(free) / SETS), "step", advice, even=False) as step:
-        return _totals(likelihood, free[None], step).reshape(-1, *places.shape[:-1])
-
-
-def _totals(likelihood: Likelihood, free: Array, step: Callable[[], None]) -> Array:
-    """The log-likelihood (person, set) of parameters (person or 1, set, parameter)."""
-    people = likelihood.everyone
-    free = np.broadcast_to(free, (len(people), *free.shape[1:]))
-
-    def batch(sets: Array) -> Array:
-        found = likelihood.total(free[:, sets], people).T
-        step()
-        return found
-
-    return in_batches(batch, free.shape[1], SETS).T.copy()
+        return likelihood.table(free, likelihood.everyone, step).copy().reshape(-1, *points.shape[:-1])
 
 
 def _prior(count: int) -> Array:
-    """The means and sds of the centres and log spreads."""
-    return np.repeat([CENTRE, LOG_SPREAD], count, 0).T
+    """The means and sds of the centres and log sds."""
+    return np.repeat([CENTRE, LOG_SD], count, 0).T
 
 
 def log_posterior(grid: Grid, groups: Array) -> Array:
@@ -143,31 +129,31 @@ def _towards_posterior(grid: Grid, groups: Array, rng: np.random.Generator) -> A
 
 
 def draw_people(likelihood: Likelihood, grid: Grid, groups: Array, rng: np.random.Generator) -> Array:
-    """Everyone's place (group, person, parameter) along the search ranges, drawn given each group.
+    """Everyone's point (group, person, parameter) along the search ranges, drawn given each group.
 
     They start on a node, and leave the grid by Metropolis steps in which the learner itself is run again.
     """
     steps = ceil(len(groups) / SETS) * (1 + METROPOLIS_STEPS)
     with progress("drawing each person", steps, "step", f"give fewer {argument('draws')}") as step:
         shares = np.split(groups, range(4 * SETS, len(groups), 4 * SETS))
-        return np.concatenate([_draw_places(likelihood, grid, some, rng, step) for some in shares])
+        return np.concatenate([_draw_points(likelihood, grid, some, rng, step) for some in shares])
 
 
-def _draw_places(
+def _draw_points(
     likelihood: Likelihood, grid: Grid, groups: Array, rng: np.random.Generator, step: Callable[[], None]
 ) -> Array:
-    def log_likelihood(places: Array) -> Array:
-        return _totals(likelihood, likelihood.candidate.from_unit(places).swapaxes(0, 1), step).T
+    def log_likelihood(points: Array) -> Array:
+        return likelihood.table(likelihood.space.from_unit(points).swapaxes(0, 1), likelihood.everyone, step).T
 
-    places = np.stack([axis.nodes[at] for axis, at in zip(grid.axes, grid.draw_nodes(groups, rng), strict=True)], -1)
-    current = log_likelihood(places)
+    points = np.stack([axis.nodes[at] for axis, at in zip(grid.axes, grid.draw_nodes(groups, rng), strict=True)], -1)
+    current = log_likelihood(points)
     masses = grid.masses(groups)
     for _ in range(METROPOLIS_STEPS):
-        along = zip(grid.axes, masses, np.moveaxis(places, -1, 0), strict=True)
+        along = zip(grid.axes, masses, np.moveaxis(points, -1, 0), strict=True)
         new = np.stack([axis.draw(mass, axis.node_near(place, rng), rng) for axis, mass, place in along], -1)
         # The proposal already follows the group, so only the likelihood is left to judge.
         proposed = log_likelihood(new)
         taken = proposed > current - rng.exponential(size=current.shape)
-        places[taken] = new[taken]
+        points[taken] = new[taken]
         current[taken] = proposed[taken]
-    return places
+    return points

@@ -10,13 +10,13 @@ import numpyro
 from numpyro.infer import MCMC, NUTS
 from scipy.special import ndtr
 
-from cuewise.comparisons.workbench.fitting.candidates import Candidate
+from cuewise.comparisons.space import ParameterSpace
 from cuewise.comparisons.workbench.fitting.hierarchical import refine_grid
 from cuewise.comparisons.workbench.fitting.hierarchical.grid import Grid, masses, product
 from cuewise.comparisons.workbench.fitting.hierarchical.model import group
 from cuewise.comparisons.workbench.fitting.hierarchical.refine_grid import CHEAP_TABLE, MAX_ERROR
 from cuewise.comparisons.workbench.fitting.likelihood import Likelihood
-from cuewise.comparisons.workbench.fitting.maximum_likelihood import LEVEL, Estimates
+from cuewise.comparisons.workbench.fitting.maximum_likelihood import TAIL, Estimates
 from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array
 from cuewise.inference.jax_helpers import float64, keys, one_at_a_time
@@ -25,13 +25,12 @@ from cuewise.inference.reference.diagnostics import MAX_RHAT, MIN_ESS, mixing
 
 WARM_UP = 400
 MAX_DIVERGING = 0.002
-TAIL = (1 - LEVEL) / 2
 
 
 class HierarchicalDraws(NamedTuple):
     """Draws, and how far they can be trusted."""
 
-    # (chain, draw, row, parameter). The rows are Φ(centre), the spread, and then each person's place, Φ(score).
+    # (chain, draw, row, parameter). The rows are Φ(centre), the sd, and then each person's point, Φ(score).
     draws: Array
     diverging: Array  # (chain, draw)
     energy: Array  # (chain, draw)
@@ -97,8 +96,8 @@ class ReducedGrid(NamedTuple):
             patterns.append(axis.nearness @ (kept / usual).T)
         return cls([axis.scores for axis in grid.axes], patterns, table.reshape(len(table), -1))
 
-    def log_likelihood(self, centre: Array, spread: Array) -> Array:
-        along = zip(self.scores, centre, spread, self.patterns, strict=True)
+    def log_likelihood(self, centres: Array, sds: Array) -> Array:
+        along = zip(self.scores, centres, sds, self.patterns, strict=True)
         weights = product([masses(edges, mean, sd, jax.scipy.special.ndtr) @ kept for edges, mean, sd, kept in along])
         return jnp.log(jnp.maximum(self.table @ weights, 1e-300)).sum()
 
@@ -161,25 +160,16 @@ def sample(likelihood: Likelihood, draws: int, seed: int) -> HierarchicalDraws:
     )
 
 
-def estimates(candidate: Candidate, posterior: HierarchicalDraws) -> Estimates:
-    """Each person's posterior mean place along the search ranges, and central interval."""
-    value = candidate.from_unit(posterior.people.mean((0, 1)))
-    low, high = candidate.from_unit(np.quantile(posterior.people, [TAIL, 1 - TAIL], (0, 1)))
+def estimates(space: ParameterSpace, posterior: HierarchicalDraws) -> Estimates:
+    """Each person's posterior mean point along the search ranges, and central interval."""
+    value = space.from_unit(posterior.people.mean((0, 1)))
+    low, high = space.from_unit(np.quantile(posterior.people, [TAIL, 1 - TAIL], (0, 1)))
     return Estimates(value, low, high, on_bound=np.zeros(value.shape, bool), converged=posterior.converged)
 
 
-def group_rows(candidate: Candidate, posterior: HierarchicalDraws) -> list[dict[str, Any]]:
-    """For each parameter: the typical person's value with its interval, the spread, and the worst diagnostics."""
-    centre = posterior.draws[:, :, 0]
-    spread = posterior.draws[:, :, 1]
-    typical, low, high = np.quantile(candidate.from_unit(centre), [0.5, TAIL, 1 - TAIL], (0, 1))
-    columns = {
-        "parameter": candidate.names,
-        "typical": typical,
-        "low": low,
-        "high": high,
-        "spread": np.median(spread, (0, 1)),
-        "rhat": posterior.rhat.max(0),
-        "ess": posterior.ess.min(0),
-    }
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+def group_columns(space: ParameterSpace, posterior: HierarchicalDraws) -> dict[str, Array]:
+    """By parameter: the typical person's value with its interval, the sd between people, and the worst diagnostics."""
+    typical, low, high = np.quantile(space.from_unit(posterior.draws[:, :, 0]), [0.5, TAIL, 1 - TAIL], (0, 1))
+    sd = np.median(posterior.draws[:, :, 1], (0, 1))
+    diagnostics = {"rhat": posterior.rhat.max(0), "ess": posterior.ess.min(0)}
+    return {"typical": typical, "low": low, "high": high, "spread": sd, **diagnostics}

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from cuewise.comparisons.notices import Notice
-from cuewise.comparisons.workbench.fitting import divergence, guessing, identifiability
-from cuewise.comparisons.workbench.fitting.candidates import GUESSING, Candidate
+from cuewise.comparisons.workbench.fitting import divergence, guessing
+from cuewise.comparisons.workbench.fitting.candidates import GUESSING, runs_averaged
 from cuewise.comparisons.workbench.fitting.cohorts import Crowd
-from cuewise.comparisons.workbench.fitting.hierarchical import sampling
 from cuewise.comparisons.workbench.fitting.hierarchical.loo import LeftOut, largest_k
 from cuewise.comparisons.workbench.fitting.hierarchical.refine_grid import MAX_ERROR
+from cuewise.comparisons.workbench.fitting.hierarchical.sampling import HierarchicalDraws
 from cuewise.comparisons.workbench.fitting.tasks import Fitted
+from cuewise.generative.designs.notation import first_few
 from cuewise.generative.errors import InputError, argument
 from cuewise.generative.people import People
 from cuewise.generative.trials import Array
@@ -20,117 +21,109 @@ from cuewise.inference.reference.diagnostics import MAX_RHAT, MIN_ESS
 
 CLEARLY = 3  # standard errors by which people must beat guessing
 
-type Pairs = Sequence[tuple[Candidate, Fitted]]
+
+def of_fits(fits: Sequence[Fitted], people: People, method: str, seed: int) -> Iterator[Notice]:
+    """The notices about these fits to `people`, the gravest first."""
+    for fitted in fits:
+        yield from failures(fitted, people, seed)
+    learners = [fitted for fitted in fits if fitted.name != GUESSING]
+    for fitted in learners:
+        yield from _of_learner(fitted, people)
+    for fitted in learners:
+        yield from fitted.trade_offs.notices
+    yield from _on_bounds(learners, people, method)
+    if (never := ~people.observed.answered.any(1)).any():
+        yield Notice(f"there are no responses from {_name_people(people, never)}; they add nothing to any score")
 
 
-def of_fits(pairs: Pairs, people: People, method: str, seed: int) -> list[Notice]:
-    """The warnings about these learners' fits, the gravest first."""
-    found = [caution for pair in pairs for caution in failures(*pair, people, seed)]
-    learners = [(candidate, fitted) for candidate, fitted in pairs if candidate.name != GUESSING]
-    found += [caution for pair in learners for caution in _of_learner(*pair, people)]
-    trade_offs = [text for each, fitted in learners for text in identifiability.find(each, fitted.probe).notices]
-    return [*found, *trade_offs, *_on_bounds(learners, people, method), *_silent(people)]
-
-
-def failures(candidate: Candidate, fitted: Fitted, people: People, seed: int) -> Iterator[Notice]:
+def failures(fitted: Fitted, people: People, seed: int) -> Iterator[Notice]:
     """Where the computation itself fell short."""
-    found = fitted.people.estimates
+    space = fitted.space
     crowd = Crowd.from_people(people)
     if fitted.diverged.any():
-        advice = divergence.advice(candidate, crowd.of(np.flatnonzero(fitted.diverged)), seed)
+        advice = divergence.advice(space, crowd.of(np.flatnonzero(fitted.diverged)), seed)
         text = f"its predictions grow without limit, so it has diverged and is not ranked. {advice}"
-        yield Notice(text, where=_whose(candidate, people, fitted.diverged))
+        yield Notice(text, where=_whose(fitted.name, people, fitted.diverged))
     if fitted.posterior and fitted.left_out:
-        yield from _of_sampling(candidate, fitted.posterior, fitted.left_out, people)
-    elif (lost := people.observed.answered.any(1) & ~found.converged & ~fitted.diverged).any():
+        yield from _of_sampling(fitted.name, fitted.posterior, fitted.left_out, people)
+    elif (lost := people.observed.answered.any(1) & ~fitted.estimates.converged & ~fitted.diverged).any():
         text = (
             "the search did not converge, since its best fit was not found again from another start. There may be a "
             f"better one; try more {argument('starts')}"
         )
-        yield Notice(text, where=_whose(candidate, people, lost))
+        yield Notice(text, where=_whose(fitted.name, people, lost))
     for person in np.flatnonzero(~fitted.diverged).tolist():  # the learner's own check, which a search may have left
-        values = candidate.fixed | dict(zip(candidate.names, found.value[person], strict=True))
+        values = space.fixed | dict(zip(fitted.names, fitted.estimates.value[person], strict=True))
         try:
-            candidate.learner.check(values, crowd.own_trials(person))
+            space.learner.check(values, crowd.own_trials(person))
         except InputError as error:
-            yield Notice(str(error), where=f"{candidate.name}, at the estimates for participant {people.ids[person]!r}")
+            yield Notice(str(error), where=f"{fitted.name}, at the estimates for participant {people.ids[person]!r}")
             return
 
 
-def _of_sampling(
-    candidate: Candidate, posterior: sampling.HierarchicalDraws, left_out: LeftOut, people: People
-) -> Iterator[Notice]:
+def _of_sampling(name: str, posterior: HierarchicalDraws, left_out: LeftOut, people: People) -> Iterator[Notice]:
     if not posterior.mixed:
         yield Notice(
             f"the sampler has not converged, so do not use this fit. R-hat reaches {posterior.rhat.max():.3f} "
             f"(it should be under {MAX_RHAT}), the least ESS is {posterior.least_ess:.0f} (it should be "
             f"{MIN_ESS}), and there are {posterior.diverging.sum()} divergences. "
             f"Raise {argument('draws')}, or fix a parameter with {argument('parameters')}",
-            where=candidate.name,
+            where=name,
         )
     if not posterior.error <= MAX_ERROR:
         yield Notice(
             "integrating over people has not converged, so the group's estimates may be off by "
             f"{posterior.error:.2f} of their standard deviations (the aim is {MAX_ERROR}). "
             f"Fix a parameter with {argument('parameters')}",
-            where=candidate.name,
+            where=name,
         )
     if (coarse := posterior.personal_error > MAX_ERROR).any():
-        yield Notice(
-            "the estimates are rough, as the grid is too coarse for them", where=_whose(candidate, people, coarse)
-        )
+        yield Notice("the estimates are rough, as the grid is too coarse for them", where=_whose(name, people, coarse))
     if high := int(left_out.unreliable.sum()):
         yield Notice(
             "LOO is unreliable, since the weights are uneven and Pareto k exceeds "
             f"{largest_k(posterior.diverging.size):.2f}",
-            where=f"{candidate.name}, for {high:,} of the responses",
+            where=f"{name}, for {high:,} of the responses",
         )
 
 
-def _of_learner(candidate: Candidate, fitted: Fitted, people: People) -> Iterator[Notice]:
+def _of_learner(fitted: Fitted, people: People) -> Iterator[Notice]:
     answered = people.observed.answered.any(1)
-    for name, raised in fitted.people.raised.items():
+    for name, raised in fitted.report.raised.items():
         if (raised & answered).any():
-            yield Notice(candidate.learner.cautions[name], where=_whose(candidate, people, raised & answered))
-    if candidate.learner.random and not fitted.diverged.any():
+            yield Notice(fitted.space.learner.cautions[name], where=_whose(fitted.name, people, raised & answered))
+    if fitted.space.learner.random and not fitted.diverged.any():
         yield Notice(
-            f"it is random, so its choices were averaged over {candidate.runs} runs. Its log-likelihood is "
-            f"{fitted.people.pointwise.sum():.2f} with those, and {fitted.people.with_fresh_runs.sum():.2f} "
+            f"it is random, so its choices were averaged over {runs_averaged(fitted.space)} runs. Its log-likelihood is "
+            f"{fitted.report.pointwise.sum():.2f} with those, and {fitted.with_fresh_runs.sum():.2f} "
             f"with fresh ones; if that difference matters, raise runs with {argument('parameters')}",
-            where=candidate.name,
+            where=fitted.name,
         )
 
 
-def _on_bounds(pairs: Pairs, people: People, method: str) -> Iterator[Notice]:
+def _on_bounds(fits: Sequence[Fitted], people: People, method: str) -> Iterator[Notice]:
     """One warning, which gives the first parameter in full and counts the people for the others."""
     answered = people.observed.answered.any(1)
     found = [
-        (candidate.name, parameter, chosen)
-        for candidate, fitted in pairs
-        for parameter, chosen in zip(candidate.free, fitted.people.estimates.on_bound.T & answered, strict=True)
+        (fitted.name, parameter, chosen)
+        for fitted in fits
+        for parameter, chosen in zip(fitted.space.free, fitted.estimates.on_bound.T & answered, strict=True)
         if chosen.any()
     ]
     if not found:
         return
     (learner, first, chosen), *rest = found
-    text = (
-        f"{learner}: {first.name} is on a bound of its search range ({first.from_unit(0):g} to {first.from_unit(1):g})"
-    )
+    ends = f"{first.from_unit(0):g} to {first.from_unit(1):g}"
+    text = f"{learner}: {first.name} is on a bound of its search range ({ends})"
     if method != "pooled":
         text += f" for {_name_people(people, chosen)}"
     others: dict[str, list[str]] = {}
     for learner, parameter, chosen in rest:
-        others.setdefault(learner, []).append(
-            parameter.name if method == "pooled" else f"{parameter.name} ({chosen.sum()})"
-        )
+        count = "" if method == "pooled" else f" ({chosen.sum()})"
+        others.setdefault(learner, []).append(parameter.name + count)
     if others:
         text += ". Likewise " + "; ".join(f"{learner}'s {', '.join(names)}" for learner, names in others.items())
     yield Notice(text)
-
-
-def _silent(people: People) -> Iterator[Notice]:
-    if (never := ~people.observed.answered.any(1)).any():
-        yield Notice(f"there are no responses from {_name_people(people, never)}; they add nothing to any score")
 
 
 def of_reading(ranking: pd.DataFrame, people: People, method: str) -> Iterator[str]:
@@ -154,12 +147,11 @@ def of_reading(ranking: pd.DataFrame, people: People, method: str) -> Iterator[s
         )
 
 
-def _whose(candidate: Candidate, people: People, chosen: Array) -> str:
-    return f"{candidate.name}, for {_name_people(people, chosen)}"
+def _whose(learner: str, people: People, chosen: Array) -> str:
+    return f"{learner}, for {_name_people(people, chosen)}"
 
 
 def _name_people(people: People, chosen: Array) -> str:
     """How many people are `chosen`, and the first few."""
     ids = [people.ids[index] for index in np.flatnonzero(chosen)]
-    shown = [*ids[:3], "..."] if len(ids) > 3 else ids
-    return f"{len(ids)} of {len(people.ids)} people ({', '.join(shown)})"
+    return f"{len(ids)} of {len(people.ids)} people ({first_few(ids, 3)})"

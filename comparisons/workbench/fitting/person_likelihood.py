@@ -1,4 +1,4 @@
-"""The probability of one person's responses under one set of parameters: a "lane" of the compiled code.
+"""The probability of one person's responses under one set of parameters, in a form that JAX can compile.
 
 The learner sees a person's trials, whatever they answered, and its predictions give the probability of each
 response. So a missed response still teaches, but adds no likelihood. A lapse rate ε mixes guesses into the choices,
@@ -17,6 +17,7 @@ from cuewise.comparisons.workbench.fitting.responses import Choice, Rating, Resp
 from cuewise.generative.parameters import Values
 from cuewise.generative.people import MISSED, Observed
 from cuewise.generative.trials import Array, Trials, take
+from cuewise.inference import runner
 from cuewise.inference.jax_helpers import Static
 from cuewise.inference.learner import Belief, Learner
 from cuewise.inference.quantities import ATTENTION, CUE
@@ -25,22 +26,21 @@ from cuewise.inference.validation import RAISED, checked_init, checked_step
 
 DIVERGED = 1000  # a prediction that is this many times the largest outcome
 
-type Shared = tuple[Values, Array]
-"""What all lanes have in common: the fixed parameters, and a key for each run."""
+type Constants = tuple[Values, Array]
+"""What all rows of a batch have in common: the fixed parameters, and a key for each run."""
 
 
 class Local(NamedTuple):
     """The log-likelihood near a point."""
 
-    value: Array  # (lane,)
-    gradient: Array  # (lane, parameter)
-    information: Array  # (lane, parameter, parameter) Fisher's: the curvature that the learner itself expects
+    value: Array  # (row,)
+    gradient: Array  # (row, parameter)
+    information: Array  # (row, parameter, parameter) Fisher's: the curvature that the learner itself expects
 
 
 class Report(NamedTuple):
     """Everything that a learner says of a person's trials, before the feedback on each."""
 
-    response: Response
     pointwise: Array  # (trial,) the log-likelihood
     choices: Array  # (trial, answer) probabilities
     rating: Array | None  # (trial,) the mean
@@ -50,8 +50,11 @@ class Report(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Lane:
-    """What is compiled: a learner, its static parameters, and the names of the free ones."""
+class PersonLikelihood:
+    """A learner, its static parameters, and the names of the free ones.
+
+    Each method takes the `free` parameters (parameter,), and one person's `trials` and what was `observed` on them.
+    """
 
     learner: Learner
     static: Static
@@ -61,6 +64,8 @@ class Lane:
 
     def _beliefs(self, parameters: Values, trials: Trials, restarts: Array | None, key: Array) -> dict[str, Any]:
         """The learner's beliefs on every trial. At a restart, its state is what it was before trial 1."""
+        if restarts is None and self.final_test is None:
+            return runner.scan(self.learner, parameters, trials, key)[1]
         fresh = checked_init(self.learner, parameters, trials.sizes, key)
         step = partial(checked_step, self.learner, parameters)
 
@@ -70,18 +75,16 @@ class Lane:
 
         if restarts is not None:
             return jax.lax.scan(restart_and_step, fresh, (trials, restarts))[1]
-        if self.final_test is None:
-            return jax.lax.scan(step, fresh, trials)[1]
 
         # The test's new states are thrown away, so the compiler leaves out the work of learning.
         trained, training = jax.lax.scan(step, fresh, take(trials, slice(self.final_test)))
         test = jax.lax.map(lambda trial: step(trained, trial)[1], take(trials, slice(self.final_test, None)))
         return jax.tree.map(lambda *parts: jnp.concatenate(parts), training, test)
 
-    def _respond(self, shared: Shared, free: Array, trials: Trials, observed: Observed) -> tuple[Response, dict]:
+    def _respond(self, constants: Constants, free: Array, trials: Trials, observed: Observed) -> tuple[Response, dict]:
         """The response that is expected on each trial, and the beliefs (run, trial, ...) behind it."""
         learner = self.learner
-        fixed, run_keys = shared
+        fixed, run_keys = constants
         parameters = {**dict(self.static), **fixed, **dict(zip(self.names, free, strict=True))}
         run = partial(self._beliefs, parameters, trials, observed.restarts)
         # One run is quicker without an axis for runs inside its loop.
@@ -97,14 +100,13 @@ class Lane:
         rating = Rating.of(parameters, beliefs["prediction"], observed.ratings) if observed.ratings else None
         return Response(choice, rating), beliefs
 
-    def report(self, shared: Shared, free: Array, trials: Trials, observed: Observed) -> Report:
-        response, beliefs = self._respond(shared, free, trials, observed)
+    def report(self, constants: Constants, free: Array, trials: Trials, observed: Observed) -> tuple[Response, Report]:
+        response, beliefs = self._respond(constants, free, trials, observed)
         attention = None
         if any(each.name == ATTENTION.name and each.axes == (CUE,) for each in self.learner.quantities):
             belief = beliefs[ATTENTION.name]
             attention = (belief.mean if isinstance(belief, Belief) else belief).mean(0)
-        return Report(
-            response=response,
+        return response, Report(
             pointwise=_log_likelihood(response, beliefs, trials, observed),
             choices=response.choice.mean(),
             rating=response.rating.mean() if response.rating else None,
@@ -113,19 +115,21 @@ class Lane:
             raised={name: (flags & trials.possible.any(-1)).any() for name, flags in beliefs[RAISED].items()},
         )
 
-    def pointwise(self, shared: Shared, free: Array, trials: Trials, observed: Observed) -> Array:
-        return _log_likelihood(*self._respond(shared, free, trials, observed), trials, observed)
+    def pointwise(self, constants: Constants, free: Array, trials: Trials, observed: Observed) -> Array:
+        return _log_likelihood(*self._respond(constants, free, trials, observed), trials, observed)
 
-    def terms(self, shared: Shared, free: Array, trials: Trials, observed: Observed) -> tuple[Array, Array, Array]:
+    def terms(
+        self, constants: Constants, free: Array, trials: Trials, observed: Observed
+    ) -> tuple[Array, Array, Array]:
         """The log-likelihood, and the coordinates and weights from which the information follows."""
-        response, beliefs = self._respond(shared, free, trials, observed)
+        response, beliefs = self._respond(constants, free, trials, observed)
         return _log_likelihood(response, beliefs, trials, observed).sum(), *response.sensitivity(observed)
 
-    def local(self, shared: Shared, free: Array, trials: Trials, observed: Observed) -> Local:
+    def local(self, constants: Constants, free: Array, trials: Trials, observed: Observed) -> Local:
         """Forward mode suits a few parameters, passes through loops, and gives every trial's slope at once."""
 
         def to_differentiate_and_keep(at: Array) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
-            value, coordinates, weights = self.terms(shared, at, trials, observed)
+            value, coordinates, weights = self.terms(constants, at, trials, observed)
             return (value, coordinates), (value, weights)
 
         (gradient, slopes), (value, weights) = jax.jacfwd(to_differentiate_and_keep, has_aux=True)(free)
