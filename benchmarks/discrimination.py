@@ -14,9 +14,9 @@ from cuewise.comparisons.workbench.discrimination import gaps, power
 from cuewise.comparisons.workbench.discrimination.accounts import read_pair
 from cuewise.comparisons.workbench.discrimination.changes import changed
 from cuewise.comparisons.workbench.discrimination.discriminate import EVALUATIONS
-from cuewise.comparisons.workbench.discrimination.drafts import Draft, Space
-from cuewise.comparisons.workbench.discrimination.search import KEPT, Judge, search
-from cuewise.comparisons.workbench.discrimination.sequences import Orders, of_drafts
+from cuewise.comparisons.workbench.discrimination.drafts import DesignSpace, Draft
+from cuewise.comparisons.workbench.discrimination.search import KEPT, Objective, search
+from cuewise.comparisons.workbench.discrimination.sequences import Shuffles, of_drafts
 
 SEEDS = range(5)
 ALGORITHM_5 = "bayesian-derived-attention"
@@ -27,7 +27,7 @@ PAIRS = [  # each with any parameters that it sets
     ("kalman", "diagonal-kalman", None),
     ("exit", "le-pelley", None),
 ]
-SPACE = Space.fresh(cues=3, outcomes=2, trials=24, stages=3, fixed=False)
+SPACE = DesignSpace.fresh(cues=3, outcomes=2, trials=24, stages=3, fixed=False)
 AHEAD = 16  # changes that hill climbing scores at once; those after the first that it takes are not counted
 
 
@@ -51,22 +51,22 @@ def whole_process() -> None:
     print(f"the whole command, with nothing cached: {seconds:.0f} s, {gigabytes:.1f} GB")
 
 
-def random_designs(judge: Judge, evaluations: int, seed: int) -> list[Draft]:
+def random_designs(objective: Objective, evaluations: int, seed: int) -> list[Draft]:
     rng = np.random.default_rng(seed)
     drafts = [SPACE.random(rng) for _ in range(evaluations)]
-    scores = np.concatenate([judge.scores(drafts[start : start + 256]) for start in range(0, evaluations, 256)])
+    scores = np.concatenate([objective.scores(drafts[start : start + 256]) for start in range(0, evaluations, 256)])
     return [drafts[place] for place in np.argsort(-scores)[:KEPT]]
 
 
-def hill_climbing(judge: Judge, evaluations: int, seed: int) -> list[Draft]:
+def hill_climbing(objective: Objective, evaluations: int, seed: int) -> list[Draft]:
     """The search's own changes and score. A change is kept if it is no worse."""
     rng = np.random.default_rng(seed)
     here = SPACE.random(rng)
-    (height,) = judge.scores([here])
+    (height,) = objective.scores([here])
     path = {height: here}
     while evaluations > 1:
         tried = [each for each in (changed(here, SPACE, rng) for _ in range(AHEAD)) if each != here][: evaluations - 1]
-        for draft, score in zip(tried, judge.scores(tried), strict=True):
+        for draft, score in zip(tried, objective.scores(tried), strict=True):
             evaluations -= 1
             if score >= height:
                 here = path[score] = draft
@@ -75,18 +75,18 @@ def hill_climbing(judge: Judge, evaluations: int, seed: int) -> list[Draft]:
     return list(path.values())[-KEPT:]
 
 
-def our_search(judge: Judge, evaluations: int, seed: int) -> list[Draft]:
-    return search(judge.pair, SPACE, evaluations, seed)[0]
+def our_search(objective: Objective, evaluations: int, seed: int) -> list[Draft]:
+    return search(objective.pair, SPACE, evaluations, seed)[0]
 
 
 def fresh_gap(method: Callable, names: tuple, evaluations: int, seed: int) -> float:
     """The gap, on 400 orders, of the method's finalist that does best on 96 others."""
     rng = np.random.default_rng([1, seed])
     pair, _ = read_pair(*names, None, None, SPACE.one_trial())
-    judge = Judge.first(pair, SPACE, rng)
-    finalists = method(judge, evaluations, seed)
-    best = finalists[judge.afresh(rng, final=True).scores(finalists).argmax()]
-    return gaps.rough_gaps(pair, of_drafts([best], SPACE, Orders.draw(SPACE, 400, rng)), judge.settings).gap[0]
+    objective = Objective.first(pair, SPACE, rng)
+    finalists = method(objective, evaluations, seed)
+    best = finalists[objective.afresh(rng, final=True).scores(finalists).argmax()]
+    return gaps.rough_gaps(pair, of_drafts([best], SPACE, Shuffles.draw(SPACE, 400, rng)), objective.points).gap[0]
 
 
 def against_baselines() -> None:

@@ -1,6 +1,6 @@
 """A stage of a design, and the rule for which outcomes are possible in it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from cuewise.generative.designs.notation import Amounts, TrialType
@@ -27,6 +27,16 @@ class Stage:
     @property
     def length(self) -> int:
         return self.block * self.repeat
+
+
+def total_length(stages: Iterable[Stage]) -> int:
+    """The number of trials in these stages."""
+    return sum(stage.length for stage in stages)
+
+
+def in_file_order(by_group: Mapping[str, Iterable[Stage]]) -> list[Stage]:
+    """The stages of all groups, in the order in which the design lists them."""
+    return sorted((stage for stages in by_group.values() for stage in stages), key=lambda stage: stage.position)
 
 
 def check_inferred(named: tuple[str, ...], outcomes: tuple[str, ...], fix: str) -> None:

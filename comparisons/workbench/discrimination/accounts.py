@@ -1,6 +1,7 @@
 """The two accounts that a design should tell apart, and the parameters that each may have."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -74,7 +75,7 @@ def read_pair(
     from_fit: str | os.PathLike | Result | None,
     example: Trials,
 ) -> tuple[Pair, list[Notice]]:
-    """The accounts that a request names, and what to warn of. Both must take the trials in `example`."""
+    """The accounts that these arguments of `discriminate` name, and what to warn of. Both must take the `example`."""
     first = _account(find_learner(learner))
     is_own_posterior = isinstance(against, str) and against == POSTERIOR
     second = _posterior_of(first.learner, example) if is_own_posterior else _account(find_learner(against))
@@ -85,7 +86,7 @@ def read_pair(
     ranges, _ = _shared_out(vary, first, second)
     _, rival_ranges = _shared_out({key: ends for key, ends in vary.items() if key not in ranges}, first, second)
 
-    own = {*given} - {*rival_given}  # set for the learner alone
+    learner_alone = {*given} - {*rival_given}
     notices: list[Notice] = []
     if from_fit is not None:
         fixed, spans, notices = fitted_ranges(from_fit, first.learner)
@@ -95,7 +96,7 @@ def read_pair(
 
     first = _with_values(first, given, ranges, example)
     if is_own_posterior:
-        inherited = {name: value for name, value in first.fixed.items() if name in second.fixed and name not in own}
+        inherited = {name: first.fixed[name] for name in first.fixed.keys() & second.fixed.keys() - learner_alone}
         second = replace(second, fixed=second.fixed | inherited)
     second = _with_values(second, rival_given, rival_ranges, example)
     notices += [*_about_limits(first, example), *_about_limits(second, example)]
@@ -157,15 +158,13 @@ def _ignores_order(model: Model, values: Values, example: Trials) -> bool:
     return ignores_order(model, chosen.sampler, values, [example])
 
 
-def _about_limits(account: Account, example: Trials) -> list[Notice]:
+def _about_limits(account: Account, example: Trials) -> Iterator[Notice]:
     """Warns if an account cannot take a design that connects all the cues."""
     try:
         account.check(example._replace(cues=np.ones_like(example.cues)))
     except InputError as error:
-        return [
-            Notice(f"the search passes over the designs that {account.name} cannot take, which may be better: {error}")
-        ]
-    return []
+        text = f"the search passes over the designs that {account.name} cannot take, which may be better: {error}"
+        yield Notice(text)
 
 
 def _free_to_pick(rival: Account, fixed: Values, learner: Account) -> Account:

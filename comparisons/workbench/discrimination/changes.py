@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from cuewise.comparisons.workbench.discrimination.drafts import Draft, Space, complexity, pick
+from cuewise.comparisons.workbench.discrimination.drafts import DesignSpace, Draft, complexity, pick
 from cuewise.generative.designs.notation import TrialType, unique
 from cuewise.generative.designs.stages import Stage
 
 ANOTHER = 0.4  # the chance of one more change, after each
 
 
-def changed(draft: Draft, space: Space, rng: np.random.Generator) -> Draft:
+def changed(draft: Draft, space: DesignSpace, rng: np.random.Generator) -> Draft:
     """The draft after one random change, or a few."""
     for _ in range(rng.geometric(1 - ANOTHER)):
         change = pick((_change_a_trial, _change_a_trial, _change_a_stage, _change_the_stages, _change_the_tests), rng)
@@ -20,7 +20,7 @@ def changed(draft: Draft, space: Space, rng: np.random.Generator) -> Draft:
     return draft
 
 
-def _change_a_trial(draft: Draft, space: Space, rng: np.random.Generator) -> Draft:
+def _change_a_trial(draft: Draft, space: DesignSpace, rng: np.random.Generator) -> Draft:
     number = int(rng.integers(len(draft) - 1))
     stage = draft[number]
     place = int(rng.integers(len(stage.trials)))
@@ -41,7 +41,7 @@ def _change_a_trial(draft: Draft, space: Space, rng: np.random.Generator) -> Dra
     return _with_trials(draft, number, _put(stage.trials, place, trial))
 
 
-def _change_a_stage(draft: Draft, space: Space, rng: np.random.Generator) -> Draft:
+def _change_a_stage(draft: Draft, space: DesignSpace, rng: np.random.Generator) -> Draft:
     number = int(rng.integers(len(draft) - 1))
     stage = draft[number]
     place = int(rng.integers(len(stage.trials)))
@@ -59,7 +59,7 @@ def _change_a_stage(draft: Draft, space: Space, rng: np.random.Generator) -> Dra
     return _with_trials(draft, number, trials)
 
 
-def _change_the_stages(draft: Draft, space: Space, rng: np.random.Generator) -> Draft:
+def _change_the_stages(draft: Draft, space: DesignSpace, rng: np.random.Generator) -> Draft:
     training = draft[:-1]
     number = int(rng.integers(len(training)))
     stage = training[number]
@@ -77,7 +77,7 @@ def _change_the_stages(draft: Draft, space: Space, rng: np.random.Generator) -> 
     return *training, draft[-1]
 
 
-def _change_the_tests(draft: Draft, space: Space, rng: np.random.Generator) -> Draft:
+def _change_the_tests(draft: Draft, space: DesignSpace, rng: np.random.Generator) -> Draft:
     stage = draft[-1]
     place = int(rng.integers(len(stage.trials)))
     tests = stage.trials
@@ -93,7 +93,7 @@ def _change_the_tests(draft: Draft, space: Space, rng: np.random.Generator) -> D
     return _with_trials(draft, len(draft) - 1, tests)
 
 
-def simpler(draft: Draft, space: Space, rng: np.random.Generator) -> list[Draft]:
+def simpler(draft: Draft, space: DesignSpace, rng: np.random.Generator) -> list[Draft]:
     """Every draft that is one cut simpler."""
     cut = unique(space.fitted(each, rng) for each in _cuts(draft))
     return [each for each in cut if complexity(each) < complexity(draft)]
@@ -119,7 +119,7 @@ def _fewer(count: int) -> list[int]:
     return [each for each in (count // 2, count - 1) if each]
 
 
-def _with_a_cue_switched(trial: TrialType, stage: Stage, space: Space, rng: np.random.Generator) -> TrialType:
+def _with_a_cue_switched(trial: TrialType, stage: Stage, space: DesignSpace, rng: np.random.Generator) -> TrialType:
     cue = pick(space.cues, rng)
     cues = tuple(each for each in trial.cues if each[0] != cue)
     if cues == trial.cues and cue in space.free_cues(stage):

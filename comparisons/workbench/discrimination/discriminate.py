@@ -17,10 +17,10 @@ from cuewise.comparisons.workbench.discrimination.accounts import POSTERIOR, Pai
 from cuewise.comparisons.workbench.discrimination.confirm import Confirmed, confirm
 from cuewise.comparisons.workbench.discrimination.design_text import as_toml, predicted_effects
 from cuewise.comparisons.workbench.discrimination.discrimination_result import NAME, Discrimination
-from cuewise.comparisons.workbench.discrimination.drafts import Draft, Space
+from cuewise.comparisons.workbench.discrimination.drafts import DesignSpace, Draft
 from cuewise.comparisons.workbench.discrimination.known_designs import measure_known
 from cuewise.comparisons.workbench.discrimination.search import search, winner
-from cuewise.comparisons.workbench.discrimination.sequences import Orders, of_drafts
+from cuewise.comparisons.workbench.discrimination.sequences import Shuffles, of_drafts
 from cuewise.generative.designs.design import Design
 from cuewise.generative.designs.notation import label
 from cuewise.generative.errors import InputError, argument
@@ -33,7 +33,7 @@ from cuewise.inference.registry import DEFAULT_LEARNER
 
 EVALUATIONS = Parameter("evaluations", 6000, "how many designs the search scores", "[150, 1e7]")
 SLOW_EVALUATIONS = 3000  # by default, where each takes dozens of times as long
-REPLY_RUNS = 48  # orders on which the rival picks its parameters for the winner
+BEST_FIT_RUNS = 48  # orders on which the rival picks its parameters for the winner
 
 
 def discriminate(
@@ -91,23 +91,23 @@ def discriminate(
         evaluations = SLOW_EVALUATIONS if pair.vary or pair.rival.weighted else int(EVALUATIONS.default)
     evaluations = int(EVALUATIONS.read(evaluations))
 
-    finalists, judge = search(pair, space, evaluations, seed, scheduler, resume)
-    draft = winner(finalists, judge, seed)
-    sequences = of_drafts([draft], space, Orders.draw(space, REPLY_RUNS if pair.vary else 8, rng))
-    settings = gaps.every_setting(pair, seed)
-    found = gaps.thorough_gaps(pair, sequences, settings, gaps.UTMOST, judge.hints)
-    values = [pair.learner.at(found.setting[0]), pair.rival.at(found.reply[0])]
+    finalists, objective = search(pair, space, evaluations, seed, scheduler, resume)
+    draft = winner(finalists, objective, seed)
+    sequences = of_drafts([draft], space, Shuffles.draw(space, BEST_FIT_RUNS if pair.vary else 8, rng))
+    points = gaps.spanning_points(pair, seed)
+    measured = gaps.thorough_gaps(pair, sequences, points, gaps.UTMOST, objective.warm_starts)
+    values = [pair.learner.at(measured.point[0]), pair.rival.at(measured.best_fit[0])]
 
     design = parse_design(as_toml(draft, space), NAME)
     confirmed = confirm(Runs(design, "shuffled", seed), pair, values)
     listed = confirmed if fixed_order else confirm(Runs(design, "listed", seed), pair, values)
     curves = {}
     if confirmed.differs and pair.vary:
-        curves = power.varied_curves(pair, sequences, found.setting[0], seed)
+        curves = power.varied_curves(pair, sequences, measured.point[0], seed)
     elif confirmed.differs:
         curves = power.fixed_curves(pair, confirmed, seed)
     others = [load_design(name) for name in builtin_designs()] if built_in else []
-    known = measure_known(given, others, pair, found, seed, scheduler, resume)
+    known = measure_known(given, others, pair, measured, seed, scheduler, resume)
 
     test, outcome = confirmed.widest
     source = _source(draft, space, pair, confirmed)
@@ -122,14 +122,14 @@ def discriminate(
         "runs": confirmed.runs,
         "listed_gap": listed.gap.mean if listed.trusted else None,
         "reference": confirmed.rival.reference or confirmed.learner.reference,
-        "settings": len(settings),
+        "settings": len(points),
         "parameters": {"learner": values[0], "against": values[1]},
         "people_needed": {name: power.people_needed(each) for name, each in curves.items()},
         "designs": known,
     }
     inputs = _inputs(pair, space, given) | {"evaluations": evaluations, "built_in": built_in}
     inputs["from_fit"] = "a result in memory" if isinstance(from_fit, Result) else from_fit and os.fspath(from_fit)
-    notices += [*confirmed.learner.notices, *confirmed.rival.notices, *_about_the_search(found, confirmed)]
+    notices += [*confirmed.learner.notices, *confirmed.rival.notices, *_about_the_search(measured, confirmed)]
     return Discrimination.build(
         inputs,
         seed,
@@ -144,33 +144,33 @@ def discriminate(
 
 def _space(
     start: Design | None, cues: int | None, outcomes: int | None, trials: int | None, stages: int | None, fixed: bool
-) -> Space:
+) -> DesignSpace:
     if start is None:
-        return Space.fresh(cues, outcomes, trials, stages, bool(fixed))
+        return DesignSpace.fresh(cues, outcomes, trials, stages, bool(fixed))
     if cues is not None or outcomes is not None:
         name = argument("outcomes" if cues is None else "cues", in_layout=False)
         raise InputError(f"{argument('start')} gives the cues and outcomes, so leave out {name}, or list them in it")
-    return Space.around(start, trials, stages, bool(fixed))
+    return DesignSpace.around(start, trials, stages, bool(fixed))
 
 
-def _source(draft: Draft, space: Space, pair: Pair, confirmed: Confirmed) -> str:
+def _source(draft: Draft, space: DesignSpace, pair: Pair, confirmed: Confirmed) -> str:
     names = f"{pair.learner.name} from {pair.rival.name}"
     if not confirmed.differs:
         return as_toml(draft, space, f"Not shown to tell {names}")
     return as_toml(draft, space, f"Tells {names}", predicted_effects(draft, space, pair, confirmed))
 
 
-def _about_the_search(found: gaps.Gaps, confirmed: Confirmed) -> Iterator[Notice]:
+def _about_the_search(measured: gaps.Gaps, confirmed: Confirmed) -> Iterator[Notice]:
     """A surrogate that was wrong has led the search astray, though the confirmed gap is right."""
-    allowed = MARGIN + ERRORS * np.hypot(found.error[0], confirmed.gap.error)
-    if confirmed.trusted and not abs(found.gap[0] - confirmed.gap.mean) <= allowed:
+    allowed = MARGIN + ERRORS * np.hypot(measured.error[0], confirmed.gap.error)
+    if confirmed.trusted and not abs(measured.gap[0] - confirmed.gap.mean) <= allowed:
         yield Notice(
-            f"the search took this design's gap for {found.gap[0]:.3f}, but it is {confirmed.gap.mean:.3f}. Its "
+            f"the search took this design's gap for {measured.gap[0]:.3f}, but it is {confirmed.gap.mean:.3f}. Its "
             "surrogate for an account was too rough, so it may well have missed a better design"
         )
 
 
-def _inputs(pair: Pair, space: Space, start: Design | None) -> dict[str, Any]:
+def _inputs(pair: Pair, space: DesignSpace, start: Design | None) -> dict[str, Any]:
     inputs: dict[str, Any] = {"vary": pair.vary}
     for role, account in (("learner", pair.learner), ("against", pair.rival)):
         spans = account.spans
@@ -180,7 +180,9 @@ def _inputs(pair: Pair, space: Space, start: Design | None) -> dict[str, Any]:
     return inputs | {"start": start and start.name, MISREAD: start.warnings if start else ()}
 
 
-def _arrays(pair: Pair, space: Space, tests: list[str], confirmed: Confirmed, curves: dict[str, Array]) -> xr.Dataset:
+def _arrays(
+    pair: Pair, space: DesignSpace, tests: list[str], confirmed: Confirmed, curves: dict[str, Array]
+) -> xr.Dataset:
     probability = np.stack([confirmed.learner.probability, confirmed.rival.probability])
     labels = {
         "account": [pair.learner.name, pair.rival.name],

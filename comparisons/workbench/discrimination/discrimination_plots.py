@@ -16,9 +16,9 @@ def predictions(table: pd.DataFrame, names: dict[str, str]) -> Figure:
     figure, (axes,) = column(1, 1, 0.7 + 0.32 * len(table))
     rows = np.arange(len(table))
     entries: dict[str, Artist] = {}
-    for side, (role, name) in enumerate(names.items()):
-        colour = colours()[side % len(colours())]
-        entries[name] = axes.barh(rows + BAR * (side - 0.5), table[role], BAR, color=colour)[0]
+    for number, (role, name) in enumerate(names.items()):
+        colour = colours()[number % len(colours())]
+        entries[name] = axes.barh(rows + BAR * (number - 0.5), table[role], BAR, color=colour)[0]
     axes.set_yticks(rows, [wrapped(f"{row.test}: {row.outcome}", 18) for row in table.itertuples()])
     axes.set(xlim=(0, 1), xlabel="Choice probability", ylabel="Test: outcome")
     axes.invert_yaxis()
@@ -29,9 +29,11 @@ def predictions(table: pd.DataFrame, names: dict[str, str]) -> Figure:
 def power(table: pd.DataFrame) -> Figure:
     figure, (axes,) = column(1, 1, 2.4)
     entries: dict[str, Artist] = {}
-    for number, (truth, own) in enumerate(table.groupby("truth", sort=False)):
+    for number, (truth, curve) in enumerate(table.groupby("truth", sort=False)):
         colour = colours()[number % len(colours())]
-        (entries[str(truth)],) = axes.plot(own["people"], own["power"], ".-", color=colour, markersize=3, linewidth=1)
+        (entries[str(truth)],) = axes.plot(
+            curve["people"], curve["power"], ".-", color=colour, markersize=3, linewidth=1
+        )
     axes.axhline(WANTED, color=GREY, linewidth=0.6, linestyle=":")
     axes.set(ylim=(0, 1.02), xlabel="Participants", ylabel="Power")
     log_axis(axes, "x")

@@ -14,7 +14,7 @@ import numpy as np
 from cuewise.generative.designs.coding import PLAIN
 from cuewise.generative.designs.design import Design, as_trials
 from cuewise.generative.designs.notation import US, Amounts, Ending, TrialType, unique
-from cuewise.generative.designs.stages import Stage
+from cuewise.generative.designs.stages import Stage, total_length
 from cuewise.generative.errors import InputError, argument
 from cuewise.generative.parameters import Parameter
 from cuewise.generative.trials import Trials
@@ -34,7 +34,7 @@ type Draft = tuple[Stage, ...]
 
 
 @dataclass(frozen=True)
-class Space:
+class DesignSpace:
     """The limits on a design. Those that a user cannot set are raised to admit the design to start from."""
 
     cues: tuple[str, ...]
@@ -50,6 +50,7 @@ class Space:
 
     @classmethod
     def fresh(cls, cues: int | None, outcomes: int | None, trials: int | None, stages: int | None, fixed: bool) -> Self:
+        """The designs within the limits that `discriminate` was given; None stands for a default."""
         count = _read(OUTCOMES, outcomes)
         return cls(
             cues=tuple(ascii_uppercase.replace("I", "")[: _read(CUES, cues)]),
@@ -108,8 +109,8 @@ class Space:
         return [cue for cue in self.cues if cue not in dict(stage.context)]
 
     def ending_for(self, stage: Stage, rng: np.random.Generator) -> Ending:
-        endings = [Ending(((name, 1.0),)) for name in stage.possible] + [Ending(())] * self.omissions
-        return pick(endings, rng)
+        endings = [Ending(((name, 1.0),)) for name in stage.possible]
+        return pick([*endings, Ending(())] if self.omissions else endings, rng)
 
     def count(self, rng: np.random.Generator) -> int:
         """A random frequency. Small ones are likelier, since a first trial teaches more than a tenth."""
@@ -131,7 +132,7 @@ class Space:
         if not stages:
             stages = [self._tidy(replace(draft[-1], trials=(self.trial_for(draft[-1], rng),)), rng)]
         stages = _some(stages, self.stages, rng)
-        while (excess := sum(stage.length for stage in stages) - self.trials) > 0:
+        while (excess := total_length(stages) - self.trials) > 0:
             place = _weighted_place([stage.length for stage in stages], rng)
             stages[place] = _shortened(stages[place], excess, rng)
 
@@ -159,7 +160,7 @@ class Space:
 
 
 def training_trials(draft: Draft) -> int:
-    return sum(stage.length for stage in draft[:-1])
+    return total_length(draft[:-1])
 
 
 def complexity(draft: Draft) -> tuple[int, ...]:
@@ -204,8 +205,7 @@ def _as_draft(name: str, stages: tuple[Stage, ...]) -> Draft:
         raise InputError(f"{place}: no trial has feedback, so there is no training to improve")
     last = stages[-1]
     taught = tuple(trial for trial in last.trials if trial.results)
-    tested = [trial.cues for trial in last.trials if trial.cues and not trial.results] or [
-        trial.cues for trial in taught
-    ]
+    tested = [trial.cues for trial in last.trials if trial.cues and not trial.results]
+    tested = tested or [trial.cues for trial in taught]
     training = (*stages[:-1], replace(last, trials=taught)) if taught else stages[:-1]
     return *training, replace(last, trials=tuple(TrialType(cues, ()) for cues in unique(tested)))

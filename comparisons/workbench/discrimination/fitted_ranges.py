@@ -31,12 +31,12 @@ def fitted_ranges(
             f"{place}: that fit gave {learner.name} configural cues, which the search does not. Fit it without them"
         )
 
-    settings = {tuple(key.rsplit(".", 1)): value for key, value in fit.summary["inputs"]["fixed"].items()}
-    fixed = {name: value for (owner, name), value in settings.items() if owner == learner.name}
+    by_owner = {tuple(key.rsplit(".", 1)): value for key, value in fit.summary["inputs"]["fixed"].items()}
+    fixed = {name: value for (owner, name), value in by_owner.items() if owner == learner.name}
     spans = {}
-    own = fit.data.sel(learner=learner.name)
-    for name in own["parameter"].values[own["fitted"].values].tolist():
-        one = own.sel(parameter=name)
+    of_learner = fit.data.sel(learner=learner.name)
+    for name in of_learner["parameter"].values[of_learner["fitted"].values].tolist():
+        one = of_learner.sel(parameter=name)
         low, high = np.nanquantile(one["estimate"], QUARTILES)
         if fit.summary["inputs"]["method"] == "pooled" and one["low"].notnull().all():
             low = one["low"].values[0]

@@ -1,7 +1,7 @@
-"""The measure of a design: the gap between two accounts.
+"""The measure of a design: the gap between two accounts. Where they vary, it is a maximin criterion.
 
 Each account's choice probabilities on the tests are averaged over orders, and the gap is their largest difference. If
-the accounts vary, the rival takes the parameters that make that least, and so does the learner: its hardest setting.
+the accounts vary, the rival takes the parameters that make that least, and so does the learner: its hardest point.
 """
 
 from typing import NamedTuple
@@ -17,79 +17,82 @@ from cuewise.comparisons.workbench.discrimination.sequences import Sequences
 from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array
 
-INNER_SETTINGS = 16  # of the learner, besides the middle and the corners of its ranges
+INNER_POINTS = 16  # of the learner, besides the middle and the corners of its ranges
 MOST_CORNERS = 64
-HARDEST = 3  # settings at which the rival tries again, with more effort
+HARDEST = 3  # points at which the rival tries again, with more effort
 
 
-class Effort(NamedTuple):
+class RivalEffort(NamedTuple):
     """How hard the rival tries to match the learner."""
 
-    scouts: int
+    screened: int  # points, the best of which are the starts
     starts: int
     rounds: int
 
 
-ROUGH = Effort(8, 1, 4)
-THOROUGH = Effort(128, 4, 10)  # for the finalists
-UTMOST = Effort(4096, 32, 20)  # for what is reported, since a reply that is missed overstates the gap
+ROUGH = RivalEffort(8, 1, 4)
+THOROUGH = RivalEffort(128, 4, 10)  # for the finalists
+UTMOST = RivalEffort(4096, 32, 20)  # for what is reported, since a best fit that is missed overstates the gap
 
 
 class Gaps(NamedTuple):
-    """For each design, or each design and setting."""
+    """For each design, or each design and point."""
 
     gap: Array  # −∞ where an account blew up
     error: Array  # its standard error over orders
     test: Array  # the number of the test that has it
-    setting: Array  # (..., parameter) the learner's position in its ranges
-    reply: Array  # (..., parameter) the rival's
+    point: Array  # (..., parameter) the learner's point in its ranges
+    best_fit: Array  # (..., parameter) the rival's point that comes closest
 
 
 def middle(pair: Pair) -> Array:
-    """The one setting (1, parameter) in the middle of the learner's ranges."""
+    """The one point (1, parameter) in the middle of the learner's ranges."""
     return np.full((1, len(pair.learner.free)), 0.5)
 
 
-def every_setting(pair: Pair, seed: int) -> Array:
-    """Settings (setting, parameter) that span the learner's ranges: the middle, the corners, and some between."""
+def spanning_points(pair: Pair, seed: int) -> Array:
+    """Points (point, parameter) that span the learner's ranges: the middle, the corners, and some between."""
     count = len(pair.learner.free)
     if not count:
         return middle(pair)
     rng = stream(seed, "search")
     outer = corners(count, MOST_CORNERS, rng)
-    return np.concatenate([middle(pair), outer, sobol_points(count, INNER_SETTINGS, rng)])
+    return np.concatenate([middle(pair), outer, sobol_points(count, INNER_POINTS, rng)])
 
 
-def rough_gaps(pair: Pair, sequences: Sequences, settings: Array, hints: Array | None = None) -> Gaps:
-    """Each design's gap at the hardest of `settings`. `hints` (hint, parameter) have served the rival before."""
-    return _hardest(_by_setting(pair, sequences, settings[None], hints, ROUGH))
+def rough_gaps(pair: Pair, sequences: Sequences, points: Array, warm_starts: Array | None = None) -> Gaps:
+    """Each design's gap at the hardest of the learner's `points` (point, parameter).
+
+    The rival tries its `warm_starts` (point, parameter) too, which have served it before.
+    """
+    return _at_hardest(_by_point(pair, sequences, points[None], warm_starts, ROUGH))
 
 
 def thorough_gaps(
-    pair: Pair, sequences: Sequences, settings: Array, effort: Effort, hints: Array | None = None
+    pair: Pair, sequences: Sequences, points: Array, effort: RivalEffort, warm_starts: Array | None = None
 ) -> Gaps:
-    """The same, where the rival makes this `effort` at the settings that look hardest."""
+    """The same, where the rival makes this `effort` at the points that look hardest."""
     if not pair.rival.free:
-        return rough_gaps(pair, sequences, settings)
-    if len(settings) <= HARDEST:
-        return _hardest(_by_setting(pair, sequences, settings[None], hints, effort))
-    rough = _by_setting(pair, sequences, settings[None], hints, ROUGH)
-    hardest = settings[np.argsort(rough.gap, 1, kind="stable")[:, :HARDEST]]
-    return _hardest(_by_setting(pair, sequences, hardest, hints, effort))
+        return rough_gaps(pair, sequences, points)
+    if len(points) <= HARDEST:
+        return _at_hardest(_by_point(pair, sequences, points[None], warm_starts, effort))
+    rough = _by_point(pair, sequences, points[None], warm_starts, ROUGH)
+    hardest = points[np.argsort(rough.gap, 1, kind="stable")[:, :HARDEST]]
+    return _at_hardest(_by_point(pair, sequences, hardest, warm_starts, effort))
 
 
-def _hardest(found: Gaps) -> Gaps:
+def _at_hardest(found: Gaps) -> Gaps:
     return Gaps(*(part[np.arange(len(part)), found.gap.argmin(1)] for part in found))
 
 
-def _by_setting(pair: Pair, sequences: Sequences, settings: Array, hints: Array | None, effort: Effort) -> Gaps:
-    """Gaps (design, setting), for `settings` (design or 1, setting, parameter)."""
-    shape = (len(sequences.test), settings.shape[1])
+def _by_point(pair: Pair, sequences: Sequences, points: Array, warm_starts: Array | None, effort: RivalEffort) -> Gaps:
+    """Gaps (design, point), for `points` (design or 1, point, parameter)."""
+    shape = (len(sequences.test), points.shape[1])
     design = np.arange(shape[0]).repeat(shape[1])
-    setting = np.broadcast_to(settings, (*shape, settings.shape[2])).reshape(len(design), -1)
-    own = choices(pair.learner, sequences, design, setting)
-    reply = _reply(pair, sequences, design, setting, own.mean(1), hints, effort)
-    by_run = own - choices(pair.rival, sequences, design, reply)
+    point = np.broadcast_to(points, (*shape, points.shape[2])).reshape(len(design), -1)
+    of_learner = choices(pair.learner, sequences, design, point)
+    best_fit = _best_fit(pair, sequences, design, point, of_learner.mean(1), warm_starts, effort)
+    by_run = of_learner - choices(pair.rival, sequences, design, best_fit)
 
     _, runs, _, answers = by_run.shape
     by_run = by_run.reshape(len(design), runs, -1)
@@ -97,24 +100,30 @@ def _by_setting(pair: Pair, sequences: Sequences, settings: Array, hints: Array 
     widest = abs(mean).argmax(1)
     gap = np.where(np.isfinite(mean).all(1), largest(mean), -np.inf)
     error = np.nan_to_num(standard_error(by_run[np.arange(len(design)), :, widest]))
-    found = Gaps(gap, error, widest // answers, setting, reply)
+    found = Gaps(gap, error, widest // answers, point, best_fit)
     return Gaps(*(part.reshape(*shape, *part.shape[1:]) for part in found))
 
 
-def _reply(
-    pair: Pair, sequences: Sequences, design: Array, setting: Array, target: Array, hints: Array | None, effort: Effort
+def _best_fit(
+    pair: Pair,
+    sequences: Sequences,
+    design: Array,
+    point: Array,
+    target: Array,
+    warm_starts: Array | None,
+    effort: RivalEffort,
 ) -> Array:
-    """The rival's positions (case, parameter) that come closest to the learner's choices (case, test, answer)."""
+    """The rival's points (case, parameter) that come closest to the learner's choices (case, test, answer)."""
     rival = pair.rival
-    copied = rival.nearest(pair.learner.at(setting), len(design))
+    copied = rival.nearest(pair.learner.at(point), len(design))
     if not rival.free:
         return copied
 
-    def differences(case: Array, position: Array) -> Array:
-        return (choices(rival, sequences, design[case], position).mean(1) - target[case]).reshape(len(case), -1)
+    def differences(case: Array, tried: Array) -> Array:
+        return (choices(rival, sequences, design[case], tried).mean(1) - target[case]).reshape(len(case), -1)
 
-    shared = sobol_points(len(rival.free), effort.scouts, np.random.default_rng(0))
-    shared = shared if hints is None else np.concatenate([shared, hints])
-    scouts = np.concatenate([copied[:, None], np.tile(shared, (len(design), 1, 1))], 1)
+    shared = sobol_points(len(rival.free), effort.screened, np.random.default_rng(0))
+    shared = shared if warm_starts is None else np.concatenate([shared, warm_starts])
+    starting_points = np.concatenate([copied[:, None], np.tile(shared, (len(design), 1, 1))], 1)
     nudge = 1e-4 if rival.learner.differentiable else 0.03
-    return closest(differences, scouts, effort.starts, effort.rounds, nudge)
+    return closest(differences, starting_points, effort.starts, effort.rounds, nudge)

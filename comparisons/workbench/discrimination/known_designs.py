@@ -2,8 +2,9 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 from math import ceil
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +13,8 @@ from cuewise.comparisons.workbench.discrimination import gaps
 from cuewise.comparisons.workbench.discrimination.accounts import Account, Pair
 from cuewise.comparisons.workbench.discrimination.sequences import NO_TEST, of_design
 from cuewise.generative.designs.design import Design
+from cuewise.generative.designs.stages import total_length
 from cuewise.generative.errors import InputError, argument
-from cuewise.generative.trials import Array
 from cuewise.inference.posterior_learners import TAKES_ABSENT_CUES
 
 RUNS = 32
@@ -23,30 +24,22 @@ MOST_CUES = 12
 MOST_TRIALS = 512  # over all groups
 
 
-class Task(NamedTuple):
-    design: Design
-    is_start: bool
-    pair: Pair
-    setting: Array
-    hints: Array
-    seed: int
-
-
 def measure_known(
     start: Design | None,
     others: list[Design],
     pair: Pair,
-    found: gaps.Gaps,
+    winner: gaps.Gaps,
     seed: int,
     scheduler: str | None,
     resume: str | os.PathLike | None,
 ) -> list[dict[str, Any]]:
-    """A row for each design, widest gap first. The learner is at the setting that was hardest for the winner."""
+    """A row for each design, widest gap first. The learner is at the point that was hardest for the `winner`."""
     designs = ([start] if start else []) + [each for each in others if not start or each.source != start.source]
     pair = Pair(_in_few_shapes(pair.learner), _in_few_shapes(pair.rival), pair.vary)
-    tasks = [Task(each, each is start, pair, found.setting, found.reply, seed) for each in designs]
+    tasks = [(design, design is start) for design in designs]
+    measure = partial(_measure, pair, winner, seed)
     advice = f"give {argument('built_in', False)}"
-    rows = run_tasks(_measure, tasks, scheduler=scheduler, resume=resume, label="other designs", advice=advice)
+    rows = run_tasks(measure, tasks, scheduler=scheduler, resume=resume, label="other designs", advice=advice)
     return sorted(rows, key=lambda row: -np.nan_to_num(row["gap"], nan=-1))
 
 
@@ -55,33 +48,33 @@ def _in_few_shapes(account: Account) -> Account:
     return replace(account, least_cues=MOST_CUES) if can_pad else account
 
 
-def _measure(task: Task) -> dict[str, Any]:
-    design = task.design
-    pair = task.pair
-    lengths = [sum(stage.length for stage in stages) for stages in design.stages.values()]
-    row = {"design": design.name, "is_start": task.is_start, "trials": max(lengths)}
+def _measure(pair: Pair, winner: gaps.Gaps, seed: int, task: tuple[Design, bool]) -> dict[str, Any]:
+    design, is_start = task
+    lengths = list(map(total_length, design.stages.values()))
+    row = {"design": design.name, "is_start": is_start, "trials": max(lengths)}
     row |= {"gap": np.nan, "se": np.nan, "test": "", "left_out": ""}
-    if reason := _reason_to_leave_out(task, sum(lengths)):
+    if reason := _reason_to_leave_out(design, is_start, pair, seed):
         return row | {"left_out": reason}
 
     runs = VARIED_RUNS if pair.vary else RUNS
-    sequences, tests = of_design(design, runs, task.seed, LENGTH * ceil(max(lengths) / LENGTH))
+    sequences, tests = of_design(design, runs, seed, LENGTH * ceil(max(lengths) / LENGTH))
     if (sequences.test == NO_TEST).all():
         return row | {"left_out": "it has no tests"}
-    found = gaps.rough_gaps(pair, sequences, task.setting, task.hints)
-    if not np.isfinite(found.gap[0]):
+    measured = gaps.rough_gaps(pair, sequences, winner.point, winner.best_fit)
+    if not np.isfinite(measured.gap[0]):
         return row | {"left_out": "a prediction is not finite"}
-    return row | {"gap": found.gap[0], "se": found.error[0], "test": tests[found.test[0]]}
+    return row | {"gap": measured.gap[0], "se": measured.error[0], "test": tests[measured.test[0]]}
 
 
-def _reason_to_leave_out(task: Task, trials: int) -> str | None:
-    if task.pair.rival.weighted:
+def _reason_to_leave_out(design: Design, is_start: bool, pair: Pair, seed: int) -> str | None:
+    trials = sum(map(total_length, design.stages.values()))
+    if pair.rival.weighted:
         return "the posterior has no quick form; see compare"
-    if not task.is_start and (len(task.design.cues) > MOST_CUES or trials > MOST_TRIALS):
+    if not is_start and (len(design.cues) > MOST_CUES or trials > MOST_TRIALS):
         return f"it has over {MOST_CUES} cues, or {MOST_TRIALS} trials in all"
-    for account in (task.pair.learner, task.pair.rival):
+    for account in (pair.learner, pair.rival):
         try:
-            for schedule in task.design.schedules("listed", task.seed):
+            for schedule in design.schedules("listed", seed):
                 account.check(schedule.trials)
         except InputError as refusal:
             return f"{account.name}: {str(refusal).partition('. ')[0]}"

@@ -1,4 +1,4 @@
-"""Power: how often an experiment would give strong evidence for the account that its people follow.
+"""The power of a likelihood-ratio test: how often an experiment gives strong evidence for the account that is true.
 
 Experiments are simulated, in which each person meets an order of their own and answers each test once. The evidence
 is strong when the answers are 20 times likelier under the true account than under the other, at its best parameters
@@ -36,30 +36,30 @@ def fixed_curves(pair: Pair, confirmed: Confirmed, seed: int) -> dict[str, Array
 
 
 def varied_curves(pair: Pair, sequences: Sequences, hardest: Array, seed: int) -> dict[str, Array]:
-    """The same, where people follow the learner at its hardest setting, or at the middle of its ranges."""
-    settings = {f"{pair.learner.name} at its hardest": hardest, f"{pair.learner.name} mid-range": gaps.middle(pair)[0]}
+    """The same, where people follow the learner at its hardest point, or at the middle of its ranges."""
+    points = {f"{pair.learner.name} at its hardest": hardest, f"{pair.learner.name} mid-range": gaps.middle(pair)[0]}
     if not pair.learner.free:
-        settings = {pair.learner.name: hardest}
+        points = {pair.learner.name: hardest}
     curves = {}
-    for name, setting in settings.items():
-        truth = choices(pair.learner, sequences, np.zeros(1, int), setting[None])[0]
-        reply = gaps.thorough_gaps(pair, sequences, setting[None], gaps.UTMOST).reply
-        curves[name] = curve(truth, _rival_sets(pair, sequences, truth, reply, seed), _is_random(pair), seed)
+    for name, point in points.items():
+        truth = choices(pair.learner, sequences, np.zeros(1, int), point[None])[0]
+        best_fit = gaps.thorough_gaps(pair, sequences, point[None], gaps.UTMOST).best_fit
+        curves[name] = curve(truth, _rival_sets(pair, sequences, truth, best_fit, seed), _is_random(pair), seed)
     return curves
 
 
-def _rival_sets(pair: Pair, sequences: Sequences, truth: Array, reply: Array, seed: int) -> Array:
+def _rival_sets(pair: Pair, sequences: Sequences, truth: Array, best_fit: Array, seed: int) -> Array:
     """The rival's probabilities (set, run, test, answer) all over its ranges, and densely where it fits best."""
-    found = []
+    scored = []
 
     def fit(points: Array) -> Array:
-        found.append(choices(pair.rival, sequences, np.zeros(len(points), int), points))
-        return (truth * _log(found[-1])).sum((1, 2, 3))[:, None]
+        scored.append(choices(pair.rival, sequences, np.zeros(len(points), int), points))
+        return (truth * _log(scored[-1])).sum((1, 2, 3))[:, None]
 
     rng = stream(seed, "search")
-    points = np.concatenate([reply, search.sobol_points(len(pair.rival.free), SETS, rng)])
+    points = np.concatenate([best_fit, search.sobol_points(len(pair.rival.free), SETS, rng)])
     search.refine(fit, points, fit(points), rng)
-    sets = np.concatenate(found)
+    sets = np.concatenate(scored)
     return sets[np.isfinite(sets).all((1, 2, 3))]
 
 

@@ -1,13 +1,14 @@
-"""The search: populations of drafts that change at random and keep their best, in rounds.
+"""An evolutionary search of drafts, under successive halving (Jamieson & Talwalkar, 2016, AISTATS).
 
-Eight populations start apart, since one alone settles on the first good idea that it meets. After each round the
-better half go on, with twice the evaluations each, and on new orders, so that no draft lives long on luck. Each
-population's round is one task.
+A population changes its drafts at random, and keeps the best of parents and children. Eight populations start apart,
+since one alone settles on the first good idea that it meets. After each round the better half go on, with twice the
+evaluations each, and on new orders, so that no draft lives long on luck. Each population's round is one task.
 """
 
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +17,13 @@ from cuewise.comparisons.parallel.tasks import run_tasks
 from cuewise.comparisons.workbench.discrimination import gaps
 from cuewise.comparisons.workbench.discrimination.accounts import Pair
 from cuewise.comparisons.workbench.discrimination.changes import changed, simpler
-from cuewise.comparisons.workbench.discrimination.drafts import Draft, Space, complexity, pick
-from cuewise.comparisons.workbench.discrimination.sequences import Orders, Sequences, of_drafts
+from cuewise.comparisons.workbench.discrimination.drafts import DesignSpace, Draft, complexity, pick
+from cuewise.comparisons.workbench.discrimination.sequences import Sequences, Shuffles, of_drafts
 from cuewise.generative.designs.notation import unique
+from cuewise.generative.designs.stages import total_length
 from cuewise.generative.errors import InputError, argument
 from cuewise.generative.seeds import stream
-from cuewise.generative.trials import Array, Trials, take
+from cuewise.generative.trials import Array, take
 
 POPULATIONS = (8, 4, 2, 1)  # in each round
 KEPT = 8  # drafts in a population
@@ -40,52 +42,47 @@ class Scored(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Judge:
-    """Scores drafts, on one set of orders and at some of the learner's settings."""
+class Objective:
+    """Scores drafts, on one set of orders and at some of the learner's points."""
 
     pair: Pair
-    space: Space
-    orders: Orders
-    settings: Array
-    hints: Array
+    space: DesignSpace
+    orders: Shuffles
+    points: Array  # (point, parameter) of the learner
+    warm_starts: Array  # (point, parameter) that have served the rival before
 
     @classmethod
-    def first(cls, pair: Pair, space: Space, rng: np.random.Generator) -> "Judge":
-        hints = np.zeros((0, len(pair.rival.free)))
-        return cls(pair, space, Orders.draw(space, 1, rng), gaps.middle(pair), hints).afresh(rng)
+    def first(cls, pair: Pair, space: DesignSpace, rng: np.random.Generator) -> "Objective":
+        warm_starts = np.zeros((0, len(pair.rival.free)))
+        return cls(pair, space, Shuffles.draw(space, 1, rng), gaps.middle(pair), warm_starts).afresh(rng)
 
-    def afresh(self, rng: np.random.Generator, final: bool = False) -> "Judge":
-        """The same judge with new orders; more of them, for the final choice."""
+    def afresh(self, rng: np.random.Generator, final: bool = False) -> "Objective":
+        """The same objective on new orders; more of them, for the final choice."""
         runs = (VARIED_RUNS if self.pair.vary else (RUNS, FINAL_RUNS))[final]
         is_random = self.pair.learner.learner.random or self.pair.rival.learner.random
-        return replace(
-            self, orders=Orders.draw(self.space, runs if is_random or not self.space.fixed_order else 1, rng)
-        )
+        runs_differ = is_random or not self.space.fixed_order
+        return replace(self, orders=Shuffles.draw(self.space, runs if runs_differ else 1, rng))
 
     def sequences(self, drafts: Sequence[Draft]) -> Sequences:
         return of_drafts(drafts, self.space, self.orders)
 
     def scores(self, drafts: Sequence[Draft]) -> Array:
         """Each gap less its standard error, so that a steady gap beats a lucky one."""
-        found = gaps.rough_gaps(self.pair, self.sequences(drafts), self.settings, self.hints)
+        found = gaps.rough_gaps(self.pair, self.sequences(drafts), self.points, self.warm_starts)
         return found.gap - found.error
 
-    def scrutinise(self, drafts: Sequence[Draft], seed: int) -> tuple[Array, "Judge"]:
-        """Scores over all the learner's ranges; and a judge that knows where the best drafts were weakest."""
-        settings = gaps.every_setting(self.pair, seed)
-        found = gaps.thorough_gaps(self.pair, self.sequences(drafts), settings, gaps.THOROUGH, self.hints)
+    def scrutinise(self, drafts: Sequence[Draft], seed: int) -> tuple[Array, "Objective"]:
+        """Scores over all the learner's ranges; and an objective that knows where the best drafts were weakest."""
+        points = gaps.spanning_points(self.pair, seed)
+        found = gaps.thorough_gaps(self.pair, self.sequences(drafts), points, gaps.THOROUGH, self.warm_starts)
         best = np.argsort(-found.gap, kind="stable")[:2]
-        settings = np.concatenate([self.settings, found.setting[best]])
-        hints = np.concatenate([self.hints, found.reply[best]])
-        return found.gap - found.error, replace(self, settings=_distinct(settings), hints=_distinct(hints))
-
-    def trials(self, draft: Draft) -> Trials:
-        """One order of a draft, without padding."""
-        return take(self.sequences([draft]).trials, (0, 0, 0, slice(sum(stage.length for stage in draft))))
+        points = np.concatenate([self.points, found.point[best]])
+        warm_starts = np.concatenate([self.warm_starts, found.best_fit[best]])
+        return found.gap - found.error, replace(self, points=_distinct(points), warm_starts=_distinct(warm_starts))
 
     def refusal(self, draft: Draft) -> InputError | None:
         """Why an account cannot take the draft, if one cannot."""
-        trials = self.trials(draft)
+        trials = take(self.sequences([draft]).trials, (0, 0, 0, slice(total_length(draft))))  # one order, unpadded
         try:
             for account in (self.pair.learner, self.pair.rival):
                 account.check(trials)
@@ -94,55 +91,48 @@ class Judge:
         return None
 
 
-class Task(NamedTuple):
-    """One population's round. It has no drafts in the first."""
-
-    judge: Judge
-    drafts: tuple[Draft, ...]
-    evaluations: int
-    seed: int
-    place: tuple[int, int]
-
-
 def search(
     pair: Pair,
-    space: Space,
+    space: DesignSpace,
     evaluations: int,
     seed: int,
     scheduler: str | None = None,
     resume: str | os.PathLike | None = None,
-) -> tuple[list[Draft], Judge]:
-    """The best drafts that were found in this many evaluations, and the judge of the last round."""
+) -> tuple[list[Draft], Objective]:
+    """The best drafts that were found in this many evaluations, and the objective of the last round."""
     rng = stream(seed, "search", 0)
-    judge = Judge.first(pair, space, rng)
+    objective = Objective.first(pair, space, rng)
     starts = _starts(space, rng)
-    if refusals := [error for each in starts if (error := judge.refusal(each))]:
+    if refusals := [error for each in starts if (error := objective.refusal(each))]:
         raise InputError(f"{argument('start')}: {refusals[0]}")
     populations: list[tuple[Draft, ...]] = [()] * POPULATIONS[0]
     leaders: list[Draft] = []
     for number, count in enumerate(POPULATIONS, 1):
         share = evaluations // (len(POPULATIONS) * count)
-        tasks = [Task(judge, drafts, share, seed, (number, place)) for place, drafts in enumerate(populations[:count])]
+        evolve = partial(_evolve, objective, share, seed, number)
+        tasks = enumerate(populations[:count])
         label = f"search, round {number} of {len(POPULATIONS)}"
         advice = f"give fewer {argument('evaluations')}"
-        found = run_tasks(evolve, tasks, scheduler=scheduler, resume=resume, label=label, advice=advice)
-        if not (populations := [each for each in found if each]):
-            raise judge.refusal(space.random(rng)) or InputError(
+        evolved = run_tasks(evolve, tasks, scheduler=scheduler, resume=resume, label=label, advice=advice)
+        if not (populations := [each for each in evolved if each]):
+            raise objective.refusal(space.random(rng)) or InputError(
                 f"no design was found on which {pair.learner.name} and {pair.rival.name} both give finite predictions; "
                 f"try other {argument('parameters')}, or fewer {argument('trials')}"
             )
-        scores, judge = judge.afresh(rng, final=True).scrutinise([each[0] for each in populations], seed)
+        scores, objective = objective.afresh(rng, final=True).scrutinise([each[0] for each in populations], seed)
         populations = [populations[place] for place in np.argsort(-scores, kind="stable")]
         leaders += [each[0] for each in populations[:2]]
-        judge = judge.afresh(rng)
-    return list(unique([*starts, *populations[0], *leaders])), judge
+        objective = objective.afresh(rng)
+    return list(unique([*starts, *populations[0], *leaders])), objective
 
 
-def evolve(task: Task) -> tuple[Draft, ...]:
-    """The population after its round, best first."""
-    judge = task.judge
-    space = judge.space
-    rng = stream(task.seed, "search", *task.place)
+def _evolve(
+    objective: Objective, evaluations: int, seed: int, round_number: int, task: tuple[int, tuple[Draft, ...]]
+) -> tuple[Draft, ...]:
+    """A numbered population after its round, best first. It has no drafts before the first."""
+    number, parents = task
+    space = objective.space
+    rng = stream(seed, "search", round_number, number)
     seen: set[Draft] = set()
     population: list[Scored] = []
 
@@ -152,18 +142,18 @@ def evolve(task: Task) -> tuple[Draft, ...]:
         return changed(pick(starts, rng), space, rng) if starts else space.random(rng)
 
     starts = _starts(space, rng)
-    drafts = list(task.drafts or starts)
-    wanted = 0 if task.drafts else int(FRESH * task.evaluations)
-    while drafts := (drafts + _new(child, wanted - len(drafts), seen | set(drafts)))[: task.evaluations - len(seen)]:
+    drafts = list(parents or starts)
+    wanted = 0 if parents else int(FRESH * evaluations)
+    while drafts := (drafts + _new(child, wanted - len(drafts), seen | set(drafts)))[: evaluations - len(seen)]:
         seen.update(drafts)
-        scored = map(Scored, judge.scores(drafts).tolist(), drafts)
-        population = _survivors(population, scored, judge)
+        scored = map(Scored, objective.scores(drafts).tolist(), drafts)
+        population = _survivors(population, scored, objective)
         drafts = []
         wanted = CHILDREN
     return tuple(each.draft for each in population)
 
 
-def _starts(space: Space, rng: np.random.Generator) -> list[Draft]:
+def _starts(space: DesignSpace, rng: np.random.Generator) -> list[Draft]:
     return list(unique(space.fitted(each, rng) for each in space.starts))
 
 
@@ -176,7 +166,7 @@ def _new(make: Callable[[], Draft], count: int, seen: set[Draft]) -> list[Draft]
     return list(found)
 
 
-def _survivors(population: list[Scored], new: Iterable[Scored], judge: Judge) -> list[Scored]:
+def _survivors(population: list[Scored], new: Iterable[Scored], objective: Objective) -> list[Scored]:
     """The best drafts that both accounts take. Those with one score are nearly always one idea, and count once."""
     known = {each.draft for each in population}
     kept: dict[float, Scored] = {}
@@ -184,25 +174,25 @@ def _survivors(population: list[Scored], new: Iterable[Scored], judge: Judge) ->
         score = round(each.score, 9)
         if len(kept) == KEPT or not np.isfinite(score):
             break
-        if score not in kept and (each.draft in known or not judge.refusal(each.draft)):
+        if score not in kept and (each.draft in known or not objective.refusal(each.draft)):
             kept[score] = each
     return list(kept.values())
 
 
-def winner(drafts: list[Draft], judge: Judge, seed: int) -> Draft:
+def winner(drafts: list[Draft], objective: Objective, seed: int) -> Draft:
     """The best of the drafts on new orders, cut down for as long as it does equally well."""
     rng = stream(seed, "search", len(POPULATIONS) + 1)
-    judge = judge.afresh(rng, final=True)
-    scores, judge = judge.scrutinise(drafts, seed)
+    objective = objective.afresh(rng, final=True)
+    scores, objective = objective.scrutinise(drafts, seed)
     enough = scores.max() - max(EQUAL * scores.max(), LEAST_GAP)
     path = [min((each for each, score in zip(drafts, scores, strict=True) if score >= enough), key=complexity)]
-    while cut := [each for each in simpler(path[-1], judge.space, rng) if not judge.refusal(each)]:
-        if not (as_good := [each for each, score in zip(cut, judge.scores(cut), strict=True) if score >= enough]):
+    while cut := [each for each in simpler(path[-1], objective.space, rng) if not objective.refusal(each)]:
+        if not (as_good := [each for each, score in zip(cut, objective.scores(cut), strict=True) if score >= enough]):
             break
         path.append(min(as_good, key=complexity))
     # A cut may have looked harmless only because the rival was not trying hard.
-    return next((each for each in path[:0:-1] if judge.scrutinise([each], seed)[0][0] >= enough), path[0])
+    return next((each for each in path[:0:-1] if objective.scrutinise([each], seed)[0][0] >= enough), path[0])
 
 
-def _distinct(positions: Array) -> Array:
-    return np.unique(positions, axis=0) if positions.shape[1] else positions[:1]
+def _distinct(points: Array) -> Array:
+    return np.unique(points, axis=0) if points.shape[1] else points[:1]

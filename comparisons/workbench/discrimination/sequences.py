@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cuewise.comparisons.choices.runs import Runs
-from cuewise.comparisons.workbench.discrimination.drafts import Draft, Space
+from cuewise.comparisons.workbench.discrimination.drafts import DesignSpace, Draft
 from cuewise.generative.designs.coding import PLAIN
 from cuewise.generative.designs.design import Design, as_trials
 from cuewise.generative.designs.notation import TrialType, unique
@@ -26,22 +26,20 @@ class Sequences(NamedTuple):
     keys: Array  # (run, group, 2) for a random learner
     same_counts: bool  # whether a test follows the same trials in every run, in whatever order
 
-    def only(self, designs: Array) -> "Sequences":
-        return self._replace(trials=take(self.trials, designs), test=self.test[designs])
 
-
-class Orders(NamedTuple):
-    """Random numbers that shuffle any draft. Drafts that share them differ less by luck."""
+class Shuffles(NamedTuple):
+    """Common random numbers, which shuffle any draft. Drafts that share them differ less by luck."""
 
     ranks: Array  # (run, trial) from 0 to 1
     keys: Array
 
     @classmethod
-    def draw(cls, space: Space, runs: int, rng: np.random.Generator) -> "Orders":
+    def draw(cls, space: DesignSpace, runs: int, rng: np.random.Generator) -> "Shuffles":
         return cls(rng.random((runs, space.trials + space.tests)), keys(rng, runs, 1))
 
 
-def of_drafts(drafts: Sequence[Draft], space: Space, orders: Orders) -> Sequences:
+def of_drafts(drafts: Sequence[Draft], space: DesignSpace, orders: Shuffles) -> Sequences:
+    """Each draft in each of the `orders`, padded to the longest that the `space` allows."""
     length = orders.ranks.shape[1]
     rows = np.zeros((len(drafts), length, len(space.cues) + 3 * len(space.outcomes)))
     block = np.tile(np.arange(length), (len(drafts), 1))  # the trials that are shuffled together share a number

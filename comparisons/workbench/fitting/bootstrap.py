@@ -1,4 +1,5 @@
-"""The bootstrap for a pooled fit: draw people with replacement, and fit again.
+"""The nonparametric bootstrap (Efron, 1979, Annals of Statistics), with the expanded percentile interval (Hesterberg,
+2015, The American Statistician), for a pooled fit: draw people with replacement, and fit again.
 
 A pooled likelihood can have many peaks, and which is highest depends on who is drawn. So each resample gets a search
 of the whole box. The resamples are made of the same people, so they can share what they find, which keeps it cheap.

@@ -94,8 +94,8 @@ def _of_learner(fitted: Fitted, people: People) -> Iterator[Notice]:
             yield Notice(fitted.space.learner.cautions[name], where=_whose(fitted.name, people, raised & answered))
     if fitted.space.learner.random and not fitted.diverged.any():
         yield Notice(
-            f"it is random, so its choices were averaged over {runs_averaged(fitted.space)} runs. Its log-likelihood is "
-            f"{fitted.report.pointwise.sum():.2f} with those, and {fitted.with_fresh_runs.sum():.2f} "
+            f"it is random, so its choices were averaged over {runs_averaged(fitted.space)} runs. Its "
+            f"log-likelihood is {fitted.report.pointwise.sum():.2f} with those, and {fitted.with_fresh_runs.sum():.2f} "
             f"with fresh ones; if that difference matters, raise runs with {argument('parameters')}",
             where=fitted.name,
         )

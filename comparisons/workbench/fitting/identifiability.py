@@ -1,4 +1,5 @@
-"""Parameters that no data from these trials could tell apart.
+"""Local identifiability, by the rank of Fisher's information (Rothenberg, 1971, Econometrica): the parameters that no
+data from these trials could tell apart.
 
 If some change of the parameters leaves every choice probability as it was, Fisher's information is singular along
 that direction, wherever it is measured. So it is measured at a few scattered points, and the best one counts.
@@ -36,7 +37,7 @@ def probe(likelihood: Likelihood) -> Array:
     """
     space = likelihood.space
     people = likelihood.everyone
-    count = len(likelihood.space.free)
+    count = len(space.free)
     if not count:
         return np.zeros((POINTS, 0, 0))
     found = likelihood.local(space.from_unit, _points(space).repeat(len(people), 0), np.tile(people, POINTS))

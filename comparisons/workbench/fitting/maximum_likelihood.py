@@ -1,8 +1,8 @@
-"""Maximum likelihood, for each person or for all together, within the parameters' search ranges.
+"""Maximum likelihood, with profile-likelihood intervals (Venzon & Moolgavkar, 1988, Applied Statistics).
 
-Intervals come from the profile likelihood: they hold the values of a parameter at which the others can still bring
-the log-likelihood within 1.92 of its maximum. Intervals from the curvature at the top would be far too narrow
-for someone who is nearly guessing.
+The fit is for each person or for all together, within the parameters' search ranges. An interval holds the values of a
+parameter at which the others can still bring the log-likelihood within 1.92 of its maximum. Wald intervals, from the
+curvature at the top, would be far too narrow for someone who is nearly guessing.
 """
 
 from functools import partial
@@ -38,9 +38,14 @@ class Estimates(NamedTuple):
 def maximise(
     likelihood: Likelihood, pooled: bool, starts: int | None, seed: int, resamples: Array | None = None
 ) -> tuple[Estimates, Array | None]:
-    """Each person's estimates, which they share if `pooled`; and those (resample, parameter) of any `resamples`.
+    """Each person's estimates, and those (resample, parameter) of any resamples.
 
-    With resamples, it is they that give the intervals, so there is no profile.
+    Args:
+        likelihood: What to maximise.
+        pooled: Whether everyone shares one set of parameters.
+        starts: The fewest starting points; by default, as `Search` chooses.
+        seed: Fixes them.
+        resamples: How often a bootstrap draws each person (resample, person). With these there is no profile.
     """
     space = likelihood.space
     people = len(likelihood.everyone)

@@ -1,4 +1,5 @@
-"""Many small maximisations at once, each within the unit box.
+"""Fisher scoring with Levenberg–Marquardt damping (Marquardt, 1963, Journal of the SIAM), and compass search (Kolda,
+Lewis & Torczon, 2003, SIAM Review): many small maximisations at once, each within the unit box.
 
 Every row takes its own steps and stops in its own time. A round asks the objective about the rows that are
 still moving, all in one call, so nobody's answer depends on who else is being fitted.
@@ -42,7 +43,7 @@ class Maximum(NamedTuple):
 def damped_newton(
     local: Callable[[Array, Array], Local], start: Array, stop: StoppingRule, to_beat: Array | float = -np.inf
 ) -> Maximum:
-    """Damped Newton steps, for a smooth objective `local(point, rows)`.
+    """Damped Fisher scoring from each `start` (row, parameter), for a smooth objective `local(point, rows)`.
 
     Far from the top, the curvature is Fisher's information. That is wrong by as much as the learner misfits
     the person, so near the top BFGS updates correct it. A row gives up if it is too slow to catch up with the value

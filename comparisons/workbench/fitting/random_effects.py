@@ -1,9 +1,9 @@
-"""Random-effects model selection: people may follow different learners, and the question is which is the commonest.
+"""Random-effects Bayesian model selection: if people follow different learners, which is the commonest?
 
 The learners' frequencies in the population have a flat Dirichlet prior, and their posterior is found by variational
-Bayes (Stephan et al., 2009). A learner's exceedance probability is the chance that it is more frequent than any other.
-The omnibus risk is the chance that all are equally frequent, and the protected exceedance probability allows for it
-(Rigoux et al., 2014):
+Bayes (Stephan et al., 2009, NeuroImage). A learner's exceedance probability is the chance that it is more frequent than
+any other. The omnibus risk is the chance that all are equally frequent, and the protected exceedance probability allows
+for it (Rigoux et al., 2014, NeuroImage):
 
     protected = (1 − risk) × exceedance + risk / learners
 

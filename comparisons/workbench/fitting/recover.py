@@ -1,6 +1,7 @@
-"""`recover`: before running an experiment, learn whether it could tell parameters, and learners, apart.
+"""`recover`: parameter recovery and model recovery (Wilson & Collins, 2019, eLife).
 
-Each learner simulates some people, with parameters drawn at random. Every learner is then fitted to all of them.
+Before an experiment is run, they show whether it could tell parameters, and learners, apart. Each learner simulates
+some people, with parameters drawn at random. Every learner is then fitted to all of them.
 """
 
 import os

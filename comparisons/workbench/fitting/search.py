@@ -1,6 +1,7 @@
-"""The search for the highest of a likelihood's peaks: multistart, with basin hopping and a stopping rule.
+"""Multistart optimisation with basin hopping (Wales & Doye, 1997, Journal of Physical Chemistry A): the search for the
+highest of a likelihood's peaks.
 
-It goes in rounds. In each, a pool climbs from some new, independent starts. It also hops: it climbs from its best
+It goes in rounds. In each, a pool of people climbs from new, independent starts. It also hops, from its best
 point so far, with a few parameters drawn afresh, which finds narrow peaks that starts seldom reach. The search goes on
 until it has made its starts and has found its best peak twice. It does not end sooner where all the early starts
 agree, since a broad peak can draw them all away from a narrow and higher one.

@@ -15,7 +15,7 @@ from cuewise import cli
 from cuewise.comparisons.choices.draw_budget import Sampling
 from cuewise.comparisons.workbench.discrimination import confirm, discriminate, power, search
 from cuewise.comparisons.workbench.discrimination.accounts import read_pair
-from cuewise.comparisons.workbench.discrimination.drafts import Space
+from cuewise.comparisons.workbench.discrimination.drafts import DesignSpace
 from cuewise.generative.trials import stack
 from cuewise.inference import runner
 from cuewise.inference.jax_helpers import ANY_KEY
@@ -38,7 +38,7 @@ def on_tests(design, learner, runs=confirm.RUNS, **options):
 
 
 def pair_of(*accounts, parameters=None, vary=None, from_fit=None):
-    return read_pair(*accounts, parameters, vary, from_fit, Space.fresh(3, 2, 24, 3, False).one_trial())
+    return read_pair(*accounts, parameters, vary, from_fit, DesignSpace.fresh(3, 2, 24, 3, False).one_trial())
 
 
 @pytest.fixture(scope="module")
@@ -139,9 +139,9 @@ def test_what_is_set_for_the_learner_alone_does_not_reach_its_posterior():
 
 @pytest.mark.parametrize(("cues", "warnings"), [(4, 0), (6, 1)])
 def test_designs_that_an_account_cannot_take_are_not_passed_over_in_silence(cues, warnings):
-    example = Space.fresh(cues, 2, 24, 3, False).one_trial()
+    example = DesignSpace.fresh(cues, 2, 24, 3, False).one_trial()
     _, cautions = read_pair("bayesian-derived-attention", "posterior", None, None, None, example)
-    assert sum("passes over the designs that posterior cannot take" in each for each in cautions) == warnings
+    assert sum("passes over the designs that posterior cannot take" in each.text for each in cautions) == warnings
 
 
 def test_a_fit_with_configural_cues_gives_no_ranges():
@@ -213,7 +213,7 @@ def test_a_wrong_stand_in_cannot_make_a_difference(monkeypatch):
     monkeypatch.setattr(discriminate, "read_pair", with_a_wrong_stand_in)
     found = searched(EXACT)
     assert found.gap < 1e-9
-    assert "stand-in for an account was too rough" in found.summary["warnings"][0]
+    assert "surrogate for an account was too rough" in found.summary["warnings"][0]
 
 
 @pytest.mark.slow

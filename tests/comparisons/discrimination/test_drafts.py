@@ -12,8 +12,8 @@ import cuewise
 from cuewise.comparisons.workbench.discrimination.changes import changed, simpler
 from cuewise.comparisons.workbench.discrimination.closest import closest, largest
 from cuewise.comparisons.workbench.discrimination.design_text import as_toml
-from cuewise.comparisons.workbench.discrimination.drafts import Space, complexity, training_trials
-from cuewise.comparisons.workbench.discrimination.sequences import NO_TEST, Orders, of_drafts
+from cuewise.comparisons.workbench.discrimination.drafts import DesignSpace, complexity, training_trials
+from cuewise.comparisons.workbench.discrimination.sequences import NO_TEST, Shuffles, of_drafts
 
 ODD = cuewise.parse_design("""
 groups = ["near", "far"]
@@ -29,9 +29,11 @@ trials = ["C -> III", "B -> IV", "2 B.C -> ?"]
 """)
 
 fresh = st.builds(
-    Space.fresh, st.integers(1, 5), st.integers(1, 4), st.integers(1, 30), st.integers(1, 4), st.booleans()
+    DesignSpace.fresh, st.integers(1, 5), st.integers(1, 4), st.integers(1, 30), st.integers(1, 4), st.booleans()
 )
-started = st.builds(Space.around, st.just(ODD), st.none() | st.integers(1, 30), st.none() | st.just(1), st.booleans())
+started = st.builds(
+    DesignSpace.around, st.just(ODD), st.none() | st.integers(1, 30), st.none() | st.just(1), st.booleans()
+)
 
 
 def rows(trials):
@@ -51,7 +53,7 @@ def test_a_changed_draft_is_within_the_limits_and_runs_as_its_file_does(space, s
 
     design = cuewise.parse_design(as_toml(draft, space))
     (listed,) = design.schedules("listed")
-    laid_out = of_drafts([draft], space, Orders.draw(space, 1, rng))
+    laid_out = of_drafts([draft], space, Shuffles.draw(space, 1, rng))
     ours = rows([part[0, 0, 0] for part in laid_out.trials])
     end = 0
     for stage in design.stages["all"]:
@@ -66,9 +68,9 @@ def test_a_changed_draft_is_within_the_limits_and_runs_as_its_file_does(space, s
 
 
 def test_every_order_within_a_stage_is_as_likely():
-    space = Space.around(cuewise.parse_design('[[stage]]\ntrials = ["A+", "B+", "C+"]'), None, None, False)
+    space = DesignSpace.around(cuewise.parse_design('[[stage]]\ntrials = ["A+", "B+", "C+"]'), None, None, False)
     rng = np.random.default_rng(0)
-    cues = of_drafts([space.fitted(space.starts[0], rng)], space, Orders.draw(space, 3000, rng)).trials.cues
+    cues = of_drafts([space.fitted(space.starts[0], rng)], space, Shuffles.draw(space, 3000, rng)).trials.cues
     counts = Counter(map(tuple, cues[0, :, 0, :3].argmax(-1)))
     assert len(counts) == 6
     assert all(abs(count - 500) < 4 * np.sqrt(500 * 5 / 6) for count in counts.values())

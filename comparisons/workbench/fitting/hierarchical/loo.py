@@ -1,4 +1,5 @@
-"""Leave-one-out cross-validation by Pareto-smoothed importance sampling, with one point for each answered trial.
+"""PSIS-LOO (Vehtari, Gelman & Gabry, 2017, Statistics and Computing): leave-one-out cross-validation by
+Pareto-smoothed importance sampling, with one point for each answered trial.
 
 The question is how well a response is predicted from all the others, that person's included. Leaving one out is
 sound here, because responses do not change what the learner goes on to learn. People are taken one at a time,

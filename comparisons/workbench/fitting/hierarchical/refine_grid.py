@@ -1,4 +1,4 @@
-"""Integrating people out of the hierarchical model, so that only the group is left to sample.
+"""Adaptive quadrature on a product grid, which integrates people out so that only the group is left to sample.
 
 Given the group, people are independent, and each has only a few parameters. So the learner is run once, for every
 person at every node of a grid, and sampling then needs neither the learner nor its gradient. The grid is refined,
@@ -107,7 +107,7 @@ def log_posterior(grid: Grid, groups: Array) -> Array:
 
 
 def _towards_posterior(grid: Grid, groups: Array, rng: np.random.Generator) -> Array:
-    """Move `groups` towards the posterior, by importance sampling that never trusts a few draws too much."""
+    """Move `groups` towards the posterior, by adaptive importance sampling with tempered weights."""
     mean = groups.mean(0)
     covariance = 1.5 * np.cov(groups.T)
     for _ in range(20):

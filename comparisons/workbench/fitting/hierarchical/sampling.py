@@ -1,4 +1,7 @@
-"""A hierarchical fit: NUTS for the group, with people integrated out; then people given the group; then diagnostics."""
+"""A hierarchical fit by the No-U-Turn sampler (NUTS; Hoffman & Gelman, 2014, Journal of Machine Learning Research).
+
+NUTS draws the group, with people integrated out. Then people are drawn given the group, and last come the diagnostics.
+"""
 
 from functools import partial
 from typing import Any, NamedTuple
@@ -74,7 +77,7 @@ class HierarchicalDraws(NamedTuple):
 
 
 class ReducedGrid(NamedTuple):
-    """A grid, reduced to what matters for groups near the posterior.
+    """A grid, reduced by a truncated singular value decomposition to what matters for groups near the posterior.
 
     Such groups' weights along an axis are all mixtures of a few patterns, so the table is summed against those
     once. With hundreds of people this makes each step of NUTS many times cheaper.
