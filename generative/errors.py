@@ -10,38 +10,9 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import fields
 from difflib import get_close_matches
 
-LAYOUT_FIELDS = (  # in Python these go inside a `Layout`; on the command line they are flags like any other
-    "participant",
-    "cues",
-    "outcome",
-    "stage",
-    "response",
-    "options",
-    "letters",
-    "sheet",
-    "decimal",
-    "encoding",
-    "keep",
-    "drop",
-    "cue_names",
-    "cue_separator",
-    "recode",
-    "options_by",
-    "restart",
-    "sort_by",
-    "rating",
-    "rating_range",
-    "rated",
-    "rating_stages",
-    "condition",
-    "features",
-    "correct",
-    "no_feedback",
-    "join_rows",
-    "files",
-)
 RENAMED_FLAGS = {"parameters": "set"}
 
 _naming_flags = ContextVar("naming_flags", default=False)
@@ -84,7 +55,7 @@ def argument(name: str, value: object = ..., *, in_layout: bool = True, repeated
         return " ".join(_as_flag(name, each) for each in value)
     if is_naming_flags():
         return _as_flag(name, value)
-    return _as_python(name, value, in_layout and name in LAYOUT_FIELDS)
+    return _as_python(name, value, in_layout and name in layout_fields())
 
 
 @contextmanager
@@ -100,6 +71,13 @@ def naming_flags(enabled: bool = True) -> Iterator[None]:
 def is_naming_flags() -> bool:
     """Whether messages are being written for a user of the command line."""
     return _naming_flags.get()
+
+
+def layout_fields() -> list[str]:
+    """The options that in Python go inside a `Layout`. On the command line they are flags like any other."""
+    from cuewise.generative.readers.layout import Layout  # which itself imports this module
+
+    return [each.name for each in fields(Layout)]
 
 
 def _as_python(name: str, value: object, is_field: bool) -> str:

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from cuewise.generative import limits
-from cuewise.generative.designs.notation import refuse_repeats, tidy, unique
-from cuewise.generative.errors import InputError, argument, at, unknown
+from cuewise.generative.designs.notation import refuse_repeats, refuse_unknown, tidy, unique
+from cuewise.generative.errors import InputError, argument, at, layout_fields, unknown
 from cuewise.generative.readers import toml_errors
 from cuewise.generative.readers.table_file import decode, key, read_bytes
 
@@ -174,10 +174,7 @@ def as_layout(source: LayoutSource) -> Layout:
 
 def _from_keys(given: Mapping[str, Any]) -> Layout:
     keys = {str(name).replace("-", "_"): value for name, value in given.items()}
-    valid = [each.name for each in fields(Layout)]
-    for name in keys:
-        if name not in valid:
-            raise unknown("key", name, valid)
+    refuse_unknown("key", keys, layout_fields())
     return Layout(**keys)
 
 

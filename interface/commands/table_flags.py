@@ -5,7 +5,7 @@ import csv
 from typing import TYPE_CHECKING, Any
 
 import cuewise
-from cuewise.generative.errors import LAYOUT_FIELDS
+from cuewise.generative.errors import layout_fields
 
 if TYPE_CHECKING:
     from cuewise.generative.people import People
@@ -75,7 +75,7 @@ def add_table_flags(parser: argparse.ArgumentParser, *, select: bool = True) -> 
 
 
 def layout_flags() -> list[str]:
-    return ["layout", *LAYOUT_FIELDS]
+    return ["layout", *layout_fields()]
 
 
 def table_options(namespace: argparse.Namespace) -> dict[str, Any]:
@@ -83,7 +83,7 @@ def table_options(namespace: argparse.Namespace) -> dict[str, Any]:
     from cuewise.generative.readers.layout import amended, as_layout  # `--help` should not wait for NumPy
 
     flags = vars(namespace)
-    given = {name: flags[name] for name in LAYOUT_FIELDS if flags.get(name) not in (None, False)}
+    given = {name: flags[name] for name in layout_fields() if flags.get(name) not in (None, False)}
     layout = amended(as_layout(flags.get("layout")), given) if given or flags.get("layout") else None
     return {"select": flags.get("select"), "layout": layout, "configural": flags.get("configural", False)}
 

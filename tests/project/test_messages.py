@@ -2,14 +2,13 @@
 
 import ast
 import re
-from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
 import cuewise
 from cuewise import cli
-from cuewise.generative.errors import LAYOUT_FIELDS, argument, naming_flags
+from cuewise.generative.errors import argument, naming_flags
 
 ROOT = next(folder for folder in Path(__file__).parents if (folder / "pyproject.toml").exists())
 LIBRARY = ["generative", "inference", "comparisons", "interface/explorer"]
@@ -35,10 +34,6 @@ def test_an_option_is_named_as_its_caller_would_write_it(given, in_python, as_fl
     with naming_flags():
         assert argument(*given) == as_flag
     assert argument(*given) == in_python
-
-
-def test_every_field_of_a_layout_is_known():
-    assert tuple(field.name for field in fields(cuewise.Layout)) == LAYOUT_FIELDS
 
 
 def texts(source):
