@@ -10,8 +10,8 @@ import numpy as np
 
 from cuewise.generative import people_display
 from cuewise.generative.designs.design import Design
-from cuewise.generative.designs.notation import NOTHING, unique
-from cuewise.generative.errors import InputError, argument, unknown
+from cuewise.generative.designs.notation import NOTHING, refuse_unknown, unique
+from cuewise.generative.errors import InputError, argument
 from cuewise.generative.trials import Array, Schedule, Trials, stack, take
 
 MISSED = -1
@@ -122,10 +122,7 @@ def scored_on(people: People, stages: Sequence[str]) -> People:
     """The same people and trials, with responses only in these stages, if any are named."""
     if not stages:
         return people
-    known = unique(stage for own in people.schedules for stage in own.stages)
-    for stage in stages:
-        if stage not in known:
-            raise unknown("stage", stage, known, argument("score"))
+    refuse_unknown("stage", stages, (stage for each in people.schedules for stage in each.stages), argument("score"))
     counts = np.isin(padded(people, "stages"), stages)
     if not (counts & people.observed.answered).any():
         raise InputError(f"{argument('score')}: there are no responses in {', '.join(stages)}")
@@ -133,17 +130,6 @@ def scored_on(people: People, stages: Sequence[str]) -> People:
     if ratings and np.isnan(ratings.value).all():
         ratings = None
     return replace(people, responses=np.where(counts, people.responses, MISSED), ratings=ratings)
-
-
-def only(people: People, chosen: Array) -> People:
-    """The people at these places."""
-    schedules = tuple(people.schedules[each] for each in chosen)
-    length = max(map(len, schedules))
-    choices, ratings, restarts = people.observed.of(chosen)
-    if ratings:
-        ratings = ratings._replace(value=ratings.value[:, :length], outcome=ratings.outcome[:, :length])
-    restarts = None if restarts is None else restarts[:, :length]
-    return People(people.name, schedules, choices[:, :length], ratings=ratings, restarts=restarts)
 
 
 def stray_responses(people: People) -> list[str]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cuewise.generative.designs.notation import NOTHING, UNKNOWN, label
+from cuewise.generative.designs.notation import NOTHING, UNKNOWN, first_few, label
 
 if TYPE_CHECKING:
     from cuewise.generative.people import People
@@ -18,22 +18,20 @@ def as_text(people: "People") -> str:
     lengths = [len(each) for each in people.schedules]
     answered = int(people.observed.answered.sum())
     who = "1 person" if len(lengths) == 1 else f"{len(lengths):,} people"
-    each = f"{min(lengths):,}" + (f" to {max(lengths):,}" if max(lengths) > min(lengths) else "")
-    counts = f"{sum(lengths):,} trials ({each} each), {answered:,} responses, {sum(lengths) - answered:,} missed"
+    span = f"{min(lengths):,}" + (f" to {max(lengths):,}" if max(lengths) > min(lengths) else "")
+    counts = f"{sum(lengths):,} trials ({span} each), {answered:,} responses, {sum(lengths) - answered:,} missed"
     opening = [f"{people.name}: {who}, {counts}.", *people.notes, *_facts(people)]
     first = [f"The first trials of {people.ids[0]}:", *_aligned(_first_trials(people))]
     return "\n\n".join("\n".join(lines) for lines in (opening, _aligned(_stages(people)), first))
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:MOST]) + ", ..." * (len(names) > MOST)
-
-
 def _facts(people: "People") -> list[str]:
-    facts = [f"Participants: {_some(list(people.ids))}".removesuffix(".") + "."] * (len(people.ids) > 1)
+    facts = []
+    if len(people.ids) > 1:
+        facts.append(f"Participants: {first_few(people.ids, MOST).removesuffix('.')}.")
     if people.conditions is not None:
         sizes = Counter(name for own in people.conditions for name in dict.fromkeys(own) if name)
-        facts.append(f"Conditions: {_some([f'{name} (n = {size})' for name, size in sizes.items()])}.")
+        facts.append(f"Conditions: {first_few([f'{name} (n = {size})' for name, size in sizes.items()], MOST)}.")
     if people.restarts is not None:
         facts.append(f"Learning restarts {people.restarts.sum():,} times in all.")
     if people.ratings:
@@ -59,8 +57,10 @@ def _stages(people: "People") -> list[list[str]]:
             responses.append(f"{len(given):,} ratings with a mean of {given.mean():.3g}")
         responding = f"{len(set(cells[0][answered[cells]]))} of {len(set(cells[0]))}"
         feedback = people.trials.feedback[cells].any(-1).sum()
-        lines.append([stage, f"{len(places):,}", f"{feedback:,}", responding, _some(responses) or "none"])
-    return lines + [[f"and {len(trials) - MOST} more", "", "", "", ""]] * (len(trials) > MOST)
+        lines.append([stage, f"{len(places):,}", f"{feedback:,}", responding, first_few(responses, MOST) or "none"])
+    if len(trials) > MOST:
+        lines.append([f"and {len(trials) - MOST} more", "", "", "", ""])
+    return lines
 
 
 def _first_trials(people: "People") -> list[list[str]]:

@@ -21,7 +21,7 @@ from cuewise.generative.designs.coding import PLAIN, Coding
 from cuewise.generative.designs.controls import Control
 from cuewise.generative.designs.effects import Effect
 from cuewise.generative.designs.notation import Amounts, TrialType, label
-from cuewise.generative.designs.stages import Stage
+from cuewise.generative.designs.stages import Stage, in_file_order, total_length
 from cuewise.generative.errors import InputError, unknown
 from cuewise.generative.seeds import DEFAULT_SEED, stream
 from cuewise.generative.trials import Schedule, Trials, take
@@ -125,12 +125,10 @@ def with_configural_cues(design: Design, place: str) -> Design:
     """The design, with a further cue for each pair that appears together anywhere in it, its tests included."""
     if design.coding.pairs:
         return design
-    every = [stage for stages in design.stages.values() for stage in stages]
-    stimuli = (trial.cues + stage.context for stage in every for trial in stage.trials)
+    stimuli = (trial.cues + stage.context for stage in in_file_order(design.stages) for trial in stage.trials)
     coding = design.coding.with_pairs(stimuli, design.cues, place)
     cues = design.cues + coding.configural_cues
-    lengths = [sum(stage.length for stage in stages) for stages in design.stages.values()]
-    limits.check_sizes(lengths, len(cues), len(design.outcomes), place)
+    limits.check_sizes(list(map(total_length, design.stages.values())), len(cues), len(design.outcomes), place)
     return replace(design, cues=cues, coding=coding, notes=(*design.notes, coding.note()))
 
 

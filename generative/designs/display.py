@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from unicodedata import combining, east_asian_width
 
 from cuewise.generative.designs.effects import Accuracy, terms_of
-from cuewise.generative.designs.notation import Amounts, TrialType, quote, unique, write
-from cuewise.generative.designs.stages import Stage
+from cuewise.generative.designs.notation import Amounts, TrialType, quoted, unique, write
+from cuewise.generative.designs.stages import Stage, in_file_order, total_length
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -79,14 +79,10 @@ def _columns(design: "Design") -> list[Column]:
     """The names of the groups, and then each stage."""
     cell = _written_cell if design.source is not None else _counted_cell
     columns = [[["group"], *([group] for group in design.groups)]]
-    for name in unique(s.name for s in sorted(_stages(design), key=lambda stage: stage.position)):
+    for name in unique(stage.name for stage in in_file_order(design.stages)):
         parts = ([stage for stage in stages if stage.name == name] for stages in design.stages.values())
         columns.append([[name], *(cell(part) if part else ["(skipped)"] for part in parts)])
     return columns
-
-
-def _stages(design: "Design") -> list[Stage]:
-    return [stage for stages in design.stages.values() for stage in stages]
 
 
 def _written_cell(parts: list[Stage]) -> list[str]:
@@ -119,26 +115,26 @@ def _first(lines: list[str]) -> list[str]:
 
 
 def _possible(outcomes: tuple[str, ...]) -> str:
-    return "possible: " + ", ".join(map(quote, outcomes))
+    return "possible: " + quoted(outcomes)
 
 
 def _summary(design: "Design") -> list[str]:
-    lengths = {group: sum(stage.length for stage in stages) for group, stages in design.stages.items()}
+    lengths = {group: total_length(stages) for group, stages in design.stages.items()}
     named = len(lengths) > 1
     return [
-        "Cues: " + ", ".join(map(quote, design.cues)),
+        "Cues: " + quoted(design.cues),
         *(
             f"Dimension {name}: each level's cue falls off with distance, at a width of {each.width:g}"
             for name, each in design.coding.dimensions.items()
             if each.width
         ),
-        "Outcomes: " + ", ".join(map(quote, design.outcomes)),
+        "Outcomes: " + quoted(design.outcomes),
         "Trials: " + ", ".join(f"{n:,} in {group}" if named else f"{n:,}" for group, n in lengths.items()),
     ]
 
 
 def _effects(design: "Design") -> list[str]:
-    several_tests = len({s.name for s in _stages(design) if any(not t.results for t in s.trials)}) > 1
+    several_tests = len({s.name for s in in_file_order(design.stages) if any(not t.results for t in s.trials)}) > 1
     lines = []
     for effect in design.effects:
         claims = []

@@ -154,9 +154,9 @@ def masked(text: str) -> str:
     return mask
 
 
-def split(text: str, separator: str) -> list[str]:
-    """Split at a regular expression, but not inside quotes or parentheses."""
-    cuts = [0, *(edge for found in re.finditer(separator, masked(text)) for edge in found.span()), len(text)]
+def split(text: str, separator: str, mask: Callable[[str], str] = masked) -> list[str]:
+    """Split at a regular expression, but not inside the quotes or parentheses that `mask` blanks out."""
+    cuts = [0, *(edge for found in re.finditer(separator, mask(text)) for edge in found.span()), len(text)]
     return [text[start:end].strip() for start, end in zip(cuts[::2], cuts[1::2], strict=True)]
 
 
@@ -176,7 +176,7 @@ def parse_amount(
 
 
 def parse_amounts(text: str, kind: str, *, shorthand: bool = False) -> Amounts:
-    """Names joined by dots, or `-` for none."""
+    """Names of this `kind` joined by dots, or `-` for none. In `shorthand`, each capital also starts a name."""
     if not text:
         raise InputError(f"the {kind}s are missing (write - for none)")
     if text in NOTHING:
@@ -242,6 +242,11 @@ def parse_trial(text: str) -> TrialType:
 def quote(name: str) -> str:
     """A name as the notation needs it."""
     return name if is_bare(name) else '"' + name.replace('"', '""') + '"'
+
+
+def quoted(names: Iterable[str]) -> str:
+    """Several, with commas between them."""
+    return ", ".join(map(quote, names))
 
 
 def write(amounts: Amounts, name: Callable[[str], str] = quote) -> str:

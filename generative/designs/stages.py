@@ -40,7 +40,7 @@ def in_file_order(by_group: Mapping[str, Iterable[Stage]]) -> list[Stage]:
 
 
 def check_inferred(named: tuple[str, ...], outcomes: tuple[str, ...], fix: str) -> None:
-    """A lone outcome would be chosen with probability 1, which nobody means unless they say so."""
+    """Refuse a stage that has `named` one of several `outcomes`, and advise the `fix`. It would always be chosen."""
     if len(named) == 1 and len(outcomes) > 1:
         raise InputError(
             f"its trials name only the outcome {named[0]!r}, but there are several "

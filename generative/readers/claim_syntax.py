@@ -11,6 +11,7 @@
 import re
 from typing import NamedTuple
 
+from cuewise.generative.designs import notation
 from cuewise.generative.designs.notation import NUMBER, QUOTED
 from cuewise.generative.errors import InputError
 
@@ -68,8 +69,7 @@ def inside(text: str, function: str) -> str | None:
 
 def split(text: str, separator: str) -> list[str]:
     """Split at a regular expression, but not inside quotes or parentheses, which may be nested."""
-    cuts = [0, *(edge for found in re.finditer(separator, _masked(text)) for edge in found.span()), len(text)]
-    return [text[start:end].strip() for start, end in zip(cuts[::2], cuts[1::2], strict=True)]
+    return notation.split(text, separator, _masked)
 
 
 def _sum(text: str, weight: float) -> list[tuple[float, Phrase]]:

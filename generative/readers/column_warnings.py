@@ -5,14 +5,14 @@ A column can betray this by its name or, whatever it is called, by the pattern o
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from itertools import pairwise
 
 import numpy as np
 
 from cuewise.generative.errors import argument
-from cuewise.generative.readers.columns import ParsedRow
+from cuewise.generative.readers.columns import ParsedRow, RowsByPerson
 from cuewise.generative.readers.name_warnings import is_no_value
 from cuewise.generative.readers.table_file import key
 from cuewise.generative.readers.table_rows import Rows
@@ -34,7 +34,7 @@ ENOUGH = 20  # pairs of neighbouring rows, to tell a pattern from chance
 class Order:
     """The rows in the order in which they are learned, and what each shares with the one before it."""
 
-    def __init__(self, sequences: Mapping[str, list[ParsedRow]]) -> None:
+    def __init__(self, sequences: RowsByPerson) -> None:
         self.rows = [row for rows in sequences.values() for row in rows]
         self.indices = [row.record for row in self.rows]
         self.people = [row.participant for row in self.rows]
@@ -51,7 +51,7 @@ def _squashed(name: str) -> str:
     return re.sub(r"[\W_]", "", key(name))
 
 
-def of_columns(rows: Rows, sequences: Mapping[str, list[ParsedRow]]) -> Iterator[str]:
+def of_columns(rows: Rows, sequences: RowsByPerson) -> Iterator[str]:
     """The first warning of each kind that these columns deserve."""
     order = Order(sequences)
     names = [name for name in (*rows.roles["trial"], *rows.unread) if name in rows.written]

@@ -4,7 +4,7 @@ Nothing is inferred here, and each row stands alone. `trial_table` puts the rows
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -42,8 +42,16 @@ class ParsedRow(NamedTuple):
     record: int  # among all the rows that were read, in any file
 
     @property
+    def where(self) -> str:
+        return f"{self.place}, row {self.number}"
+
+    @property
     def is_answered(self) -> bool:
         return bool(self.response) or self.rating is not None
+
+
+type RowsByPerson = Mapping[str, list[ParsedRow]]
+"""Each participant's rows, in the order in which they were met."""
 
 
 class Columns(NamedTuple):

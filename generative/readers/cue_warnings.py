@@ -6,10 +6,9 @@ from collections.abc import Iterator
 
 from cuewise.generative.designs.notation import Amounts, unique
 from cuewise.generative.errors import argument
-from cuewise.generative.readers import compound_warnings
 from cuewise.generative.readers.cells import plain
 from cuewise.generative.readers.layout import Layout
-from cuewise.generative.readers.name_warnings import file_extension, is_no_value, lookalikes
+from cuewise.generative.readers.name_warnings import file_extension, hidden_compound, is_no_value, lookalikes, pieces
 from cuewise.generative.readers.parse_cells import TAG, pictures
 from cuewise.generative.readers.table_rows import Rows
 
@@ -118,9 +117,9 @@ def _badly_split(compounds: list[tuple[str, ...]], cues: tuple[str, ...], column
         )
     in_compounds = {name for names in compounds if len(names) > 1 for name in names}
     alone = [cue for cue in cues if cue not in in_compounds]
-    if compound := compound_warnings.hidden_compound(alone, cues, uses_dots=bool(in_compounds)):
+    if compound := hidden_compound(alone, cues, uses_dots=bool(in_compounds)):
         joint = re.search(r"[+,;&|/]", compound) or re.search(r"\s", compound)
         fix = argument("cue_separator", joint[0]) if joint else argument("letters", True)
-        if not joint and any(len(part) > 1 for part in compound_warnings.pieces(compound)):
-            fix = argument("recode", f"{column}:{compound}={'.'.join(compound_warnings.pieces(compound))}")
+        if not joint and any(len(part) > 1 for part in pieces(compound)):
+            fix = argument("recode", f"{column}:{compound}={'.'.join(pieces(compound))}")
         yield f"{compound!r} is read as one cue; if it is several, join them with dots or use {fix}"

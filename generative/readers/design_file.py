@@ -8,7 +8,7 @@
     trials.blocking = ["A+"]        # trials, repeat, context and outcomes may differ by group
     trials.control = ["C+"]
 
-`design_keys` reads each key, `notation` each trial and `claims` each effect; this module puts them together.
+`design_keys` reads each key, `notation` each trial and `parse_claims` each effect; this module puts them together.
 """
 
 from collections.abc import Iterator
@@ -28,9 +28,9 @@ from cuewise.generative.designs.notation import (
     tidy,
     unique,
 )
-from cuewise.generative.designs.stages import Stage, carry_over, check_inferred
+from cuewise.generative.designs.stages import Stage, carry_over, check_inferred, in_file_order, total_length
 from cuewise.generative.errors import InputError, at, unknown, warn_about
-from cuewise.generative.readers import compound_warnings, name_warnings
+from cuewise.generative.readers import name_warnings
 from cuewise.generative.readers.design_keys import (
     STAGE_KEYS,
     Keys,
@@ -61,8 +61,7 @@ def read_design(text: str, name: str, place: str) -> Design:
         coded = coding.cues(cues)
         is_configural = value_of(top, "configural", bool, False)
         outcomes = _outcomes(top, stages)
-    lengths = [sum(stage.length for stage in each) for each in stages.values()]
-    limits.check_sizes(lengths, len(coded), len(outcomes), place)
+    limits.check_sizes(list(map(total_length, stages.values())), len(coded), len(outcomes), place)
     with at(place):
         stages = _with_possible(stages, names_of(top, "outcomes"), outcomes)
         doubts = [] if "cues" in top else [*_doubts(stages, cues), *_odd_cues(stages, cues)]
@@ -117,7 +116,7 @@ def _read_stages(top: Keys, written: dict[str, Keys], coding: Coding) -> Stages:
                 own.append(_read_stage(name, position, for_group(keys, group, groups), context, coding))
         stages[group] = tuple(stage for stage in own if stage.trials)
     for name in written:
-        if all(stage.name != name for stage in _in_file_order(stages)):
+        if all(stage.name != name for stage in in_file_order(stages)):
             raise InputError(f'stage {name!r} has no trials; give it some, such as trials = ["A -> I"]')
     for group, each in stages.items():
         if not each:
@@ -150,13 +149,8 @@ def _context(keys: Keys, default: Amounts, coding: Coding) -> Amounts:
         return coding.placed(parse_amounts(text, "cue"))
 
 
-def _in_file_order(stages: Stages) -> list[Stage]:
-    """The stages of all groups, in the order of the file."""
-    return sorted((stage for each in stages.values() for stage in each), key=lambda stage: stage.position)
-
-
 def _trials(stages: Stages) -> Iterator[tuple[Stage, TrialType]]:
-    return ((stage, trial) for stage in _in_file_order(stages) for trial in stage.trials)
+    return ((stage, trial) for stage in in_file_order(stages) for trial in stage.trials)
 
 
 def _place(stage: Stage, trial: TrialType) -> str:
@@ -185,7 +179,7 @@ def _cues(top: Keys, stages: Stages, coding: Coding) -> tuple[str, ...]:
 
 def _outcomes(top: Keys, stages: Stages) -> tuple[str, ...]:
     names = list(names_of(top, "outcomes"))
-    for stage in _in_file_order(stages):
+    for stage in in_file_order(stages):
         names += stage.possible or [name for trial in stage.trials for name in trial.outcomes]
     if not names and not any(trial.shorthand for _, trial in _trials(stages)):
         raise InputError('no trial names an outcome; list them above the stages, as in outcomes = ["US"]')
@@ -202,7 +196,7 @@ def _with_possible(stages: Stages, declared: tuple[str, ...], outcomes: tuple[st
             if name not in allowed:
                 raise unknown("outcome", name, allowed, _place(stage, trial))
 
-    def own(stage: Stage) -> tuple[str, ...]:
+    def possible_in(stage: Stage) -> tuple[str, ...]:
         if stated := stage.possible or declared:
             return stated
         inferred = tuple(name for name in outcomes if name in named[stage.name])
@@ -212,7 +206,7 @@ def _with_possible(stages: Stages, declared: tuple[str, ...], outcomes: tuple[st
 
     complete = {}
     for group, each in stages.items():
-        possible = carry_over([own(stage) for stage in each])
+        possible = carry_over([possible_in(stage) for stage in each])
         if not possible[0] and len(outcomes) > 1:
             raise InputError(f"no stage of group {group!r} names an outcome; give one outcomes = [...]")
         complete[group] = tuple(
@@ -227,8 +221,8 @@ def _doubts(stages: Stages, cues: tuple[str, ...]) -> Iterator[str]:
     uses_shorthand = any(trial.shorthand for trial in trials)
     certain = {cue for trial in trials if trial.shorthand or len(trial.cues) > 1 for cue, _ in trial.cues}
     alone = unique(cue for trial in trials for cue, _ in trial.cues if cue not in certain)
-    if name := compound_warnings.hidden_compound(alone, cues, uses_dots=bool(certain) and not uses_shorthand):
-        fix = f"for a compound write {'.'.join(compound_warnings.pieces(name))}; if it is one cue, list cues = [...]"
+    if name := name_warnings.hidden_compound(alone, cues, uses_dots=bool(certain) and not uses_shorthand):
+        fix = f"for a compound write {'.'.join(name_warnings.pieces(name))}; if it is one cue, list cues = [...]"
         if uses_shorthand:
             raise InputError(f"{name!r} before an arrow is one cue, but in shorthand it is several; {fix}")
         yield f"{name!r} is read as one cue; {fix}"
@@ -251,7 +245,7 @@ def _odd_cues(stages: Stages, cues: tuple[str, ...]) -> Iterator[str]:
     for name in filter(name_warnings.is_no_value, cues):
         yield f"{name!r} is read as the name of a cue; for no cue write -, or {otherwise}"
     for _, trial in _trials(stages):
-        apart = [compound_warnings.small_letters(name, cues) or name for name, _ in trial.cues]
+        apart = [name_warnings.small_letters(name, cues) or name for name, _ in trial.cues]
         if joined := [name for name, _ in trial.cues if name not in apart]:
             fix = ".".join(apart) + trial.shorthand[-1:]
             yield f"{joined[0]!r} is read as one cue; for a compound write {fix}, or {otherwise}"

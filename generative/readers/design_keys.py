@@ -1,12 +1,11 @@
 """The keys of a design file, and the type that each must have."""
 
-import tomllib
 from typing import Any
 
 from cuewise.generative import limits
 from cuewise.generative.designs.coding import Dimension
 from cuewise.generative.designs.controls import Control
-from cuewise.generative.designs.notation import free_name, refuse_repeats, tidy
+from cuewise.generative.designs.notation import free_name, refuse_repeats, refuse_unknown, tidy
 from cuewise.generative.errors import InputError, at, unknown
 from cuewise.generative.readers import toml_errors
 
@@ -34,10 +33,7 @@ type Keys = dict[str, Any]
 
 
 def read_toml(text: str) -> Keys:
-    try:
-        top = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(toml_errors.explain(text, error)) from None
+    top = toml_errors.loads(text)
     if (version := value_of(top, "format", int, FORMAT)) != FORMAT:
         raise InputError(f"this cuewise reads format {FORMAT}, not format {version}")
     check_keys(top, DESIGN_KEYS)
@@ -91,9 +87,7 @@ def dimensions_of(top: Keys) -> dict[str, Dimension]:
 
 
 def _dimension(keys: Keys) -> Dimension:
-    for key in keys:
-        if key not in Dimension._fields:
-            raise unknown("key", key, Dimension._fields)
+    refuse_unknown("key", keys, Dimension._fields)
     levels = keys.get("levels")
     if not isinstance(levels, list) or len(levels) < 2 or not all(map(_is_number, levels)):
         raise InputError(f"its levels must be a list of two or more numbers, such as [1, 2, 3], not {levels!r}")
@@ -137,9 +131,7 @@ def for_group(keys: Keys, group: str, groups: tuple[str, ...]) -> Keys:
         if not groups:
             raise InputError(f"{key} is given by group, so list them above the stages: groups = [...]")
         values = {tidy(name): value for name, value in keys[key].items()}
-        for name in values:
-            if name not in groups:
-                raise unknown("group", name, groups, key)
+        refuse_unknown("group", values, groups, key)
         if group not in values:
             raise InputError(f"{key} has no entry for group {group!r} (trials = [] skips a stage)")
         seen[key] = values[group]

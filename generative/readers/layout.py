@@ -7,7 +7,6 @@
 
 import math
 import os
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
@@ -129,7 +128,9 @@ class Layout:
             raise InputError(f"letters is true or false, not {self.letters!r}")
         if self.cue_separator is not None and not (isinstance(self.cue_separator, str) and self.cue_separator):
             raise InputError(f"{argument('cue_separator')} is text that is not empty, not {self.cue_separator!r}")
-        ways = [argument("letters", True)] * bool(self.letters) + [argument("cue_separator")] * bool(self.cue_separator)
+        ways = [argument("letters", True)] if self.letters else []
+        if self.cue_separator:
+            ways.append(argument("cue_separator"))
         if len(ways) > 1:
             raise InputError(f"{' and '.join(ways)} are two ways to split the cues; give one")
         if ways and len(self.cues) > 1:
@@ -165,11 +166,7 @@ def as_layout(source: LayoutSource) -> Layout:
         raise InputError(f"a layout is a Layout, a dict or the path of a TOML file, not {type(source).__name__}")
     text, _ = decode(read_bytes(Path(source), limits.DESIGN_BYTES), str(source))
     with at(str(source)):
-        try:
-            keys = tomllib.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise InputError(toml_errors.explain(text, error)) from None
-        return _from_keys(keys)
+        return _from_keys(toml_errors.loads(text))
 
 
 def _from_keys(given: Mapping[str, Any]) -> Layout:

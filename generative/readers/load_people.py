@@ -17,7 +17,8 @@ import numpy as np
 
 from cuewise.generative import limits
 from cuewise.generative.designs.design import Design, as_trials
-from cuewise.generative.designs.notation import NOTHING, US, label, tidy, unique
+from cuewise.generative.designs.notation import NOTHING, US, label, refuse_unknown, tidy, unique
+from cuewise.generative.designs.stages import in_file_order
 from cuewise.generative.errors import InputError, argument, unknown, warn_about
 from cuewise.generative.people import MISSED, Origin, People, Ratings
 from cuewise.generative.readers import parse_cells, response_warnings, senseless
@@ -75,11 +76,11 @@ def load_people(
     if configural and not table.coding.pairs:
         table = replace(table.with_configural_cues(), name=table.name + WITH_PAIRS)
 
-    if not layout.correct and (
-        clash := set(map(plain, words)) & {*table.outcomes, *(NOTHING if len(table.outcomes) == 1 else ())}
-    ):
+    clash = set(map(plain, words)) & {*table.outcomes, *(NOTHING if len(table.outcomes) == 1 else ())}
+    if clash and not layout.correct:
         raise InputError(f"{table.place}: {clash.pop()!r} is a possible response, so it cannot also mark a missed one")
-    _check_rating_stages(table)
+    stages = (row.stage for row in table.rows.parsed)
+    refuse_unknown("stage", map(plain, layout.rating_stages), stages, argument("rating_stages"))
     senseless.refuse(table)
     people = _people(table, design)
     doubts = warn_about(table.place, response_warnings.of_responses(table, people))
@@ -134,11 +135,10 @@ def _by_trial(table: Table, value: Callable[[ParsedRow], Any], padding: Any) -> 
 
 def _listed(table: Table, design: Design | None) -> Array:
     """Where each trial's kind is first found: in the design, which is not shuffled, or else in the table."""
-    stages = [stage for group in design.stages.values() for stage in group] if design else []
     has_stages = bool(table.rows.roles["stage"])
     kinds = [
         (stage.name if has_stages else NO_STAGE, frozenset(trial.cues + stage.context))
-        for stage in sorted(stages, key=lambda stage: stage.position)
+        for stage in in_file_order(design.stages if design else {})
         for trial in stage.trials
     ]
     places = {kind: place for place, kind in enumerate(unique(kinds))}
@@ -168,7 +168,7 @@ def _choices(table: Table) -> Array:
         if row.record not in understood:
             chosen = {name(each.response) for each in made}
             unchosen = [each for each in row.possible + also_open if each not in chosen]
-            place = f"{row.place}, row {row.number}, column {table.rows.roles['response'][0]!r}"
+            place = f"{row.where}, column {table.rows.roles['response'][0]!r}"
             problem = unknown("response", name(row.response), row.possible + also_open, place)
             raise InputError(f"{problem}. {response_warnings.advice(row.response, table, understood, unchosen)}")
     return _by_trial(table, lambda row: answers.index(name(row.response)) if row.response else MISSED, MISSED)
@@ -177,25 +177,17 @@ def _choices(table: Table) -> Array:
 def _marked_choice(row: ParsedRow, also_open: tuple[str, ...]) -> str:
     """The choice behind a mark of correct or incorrect."""
     answers = row.possible + also_open
-    place = f"{row.place}, row {row.number}"
     if row.response not in answers:
-        raise unknown("correct answer", row.response, answers, place)
+        raise unknown("correct answer", row.response, answers, row.where)
     if row.correct:
         return row.response
     others = [each for each in answers if each != row.response]
     if len(others) != 1:
         raise InputError(
-            f"{place}: with {len(answers)} possible outcomes ({', '.join(answers)}), {argument('correct')} cannot tell "
-            f"which was chosen. If people have two each, see {argument('options_by')}; else the choices are needed"
+            f"{row.where}: with {len(answers)} possible outcomes ({', '.join(answers)}), {argument('correct')} cannot "
+            f"tell which was chosen. If people have two each, see {argument('options_by')}; else the choices are needed"
         )
     return others[0]
-
-
-def _check_rating_stages(table: Table) -> None:
-    stages = unique(row.stage for row in table.rows.parsed)
-    for stage in map(plain, table.layout.rating_stages):
-        if stage not in stages:
-            raise unknown("stage", stage, stages, argument("rating_stages"))
 
 
 def _ratings(table: Table) -> Ratings:
@@ -204,14 +196,13 @@ def _ratings(table: Table) -> Ratings:
     def rated(row: ParsedRow) -> int:
         if row.rating is None or (len(table.outcomes) == 1 and not row.rated):
             return 0
-        place = f"{row.place}, row {row.number}"
         if not row.rated:
             raise InputError(
-                f"{place}: which of {', '.join(row.possible)} is rated? Give it, or its column, with "
+                f"{row.where}: which of {', '.join(row.possible)} is rated? Give it, or its column, with "
                 f"{argument('rated')}. For one outcome that comes or not, use {argument('recode')} to write + and -"
             )
         if name(row.rated) not in row.possible:
-            raise unknown("rated outcome", row.rated, row.possible, place)
+            raise unknown("rated outcome", row.rated, row.possible, row.where)
         return table.outcomes.index(name(row.rated))
 
     values = _by_trial(table, lambda row: np.nan if row.rating is None else row.rating, np.nan)

@@ -1,11 +1,17 @@
-"""Names that are valid, but probably not meant as they are read. Designs and tables share these checks."""
+"""Names that are valid, but probably not meant as they are read. Designs and tables share these checks.
+
+The worst slip is `AB` for `A.B`. It makes a new cue that shares nothing with A or B, and every number that follows
+looks plausible.
+"""
 
 import mimetypes
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from functools import cache
 
+from cuewise.generative.designs.notation import is_bare, split_capitals
 from cuewise.generative.readers.table_file import key
 
 # What programs and people write for a value that is not there. A lower-case `none` is often a real outcome.
@@ -34,7 +40,7 @@ def unpadded(name: str) -> str:
 
 
 def lookalikes(kind: str, names: Iterable[str], common: Callable[[str], str] = likeness) -> list[str]:
-    """`Rain`, `rain` and `rain.` are three names, which a typist seldom intends."""
+    """A warning if two `names` of this `kind` have a `common` form, as `Rain` and `rain.` do."""
     first: dict[str, str] = {}
     for name in names:
         other = first.setdefault(common(name), name)
@@ -56,6 +62,30 @@ def file_extension(compounds: Collection[tuple[str, ...]]) -> tuple[str, ...]:
 @cache
 def _extensions() -> set[str]:
     known = {suffix[1:]: kind for table in mimetypes.MimeTypes().types_map for suffix, kind in table.items()}
-    return {suffix for suffix, kind in known.items() if kind.startswith(MEDIA) and len(suffix) > 2} | {
-        *OTHER_EXTENSIONS
-    }
+    media = {suffix for suffix, kind in known.items() if kind.startswith(MEDIA) and len(suffix) > 2}
+    return media.union(OTHER_EXTENSIONS)
+
+
+def pieces(name: str) -> list[str]:
+    """The cues that `name` would be, were it a compound such as `AB`, `A+B` or `A B`."""
+    return split_capitals(name) if is_bare(name) else re.split(r"[\s+,;&|/]+", name)
+
+
+def small_letters(name: str, cues: Collection[str]) -> str:
+    """`A.x`, if `name` is `Ax` and the design also has the cue `A` or `x`; else nothing."""
+    is_terse = len(name) == 2 and name.isalpha() and name[1].islower()
+    return ".".join(name) if is_terse and any(letter in cues for letter in name) else ""
+
+
+def hidden_compound(alone: Collection[str], cues: Collection[str], uses_dots: bool) -> str | None:
+    """The first of the cues shown `alone` that looks like several, if any does."""
+    suspects = {name: parts for name in alone if len(parts := pieces(name)) > 1 and len(set(parts)) > 1}
+    uses = Counter(part for parts in suspects.values() for part in set(parts))
+    for name, parts in suspects.items():
+        if all(part in cues for part in parts):
+            return name
+        # AX, AY, BX and BY, where no trial has a dot. `light rain` and `heavy rain` are innocent.
+        is_terse = all(len(part) == 1 for part in parts) or re.search("[+,;&|]", name)
+        if is_terse and not uses_dots and any(uses[part] > 1 or part in cues for part in parts):
+            return name
+    return None

@@ -25,6 +25,7 @@ from cuewise.generative.designs.notation import (
     parse_name,
     quote,
     refuse_repeats,
+    refuse_unknown,
     tidy,
     unique,
     write,
@@ -73,7 +74,7 @@ class ClaimReader:
         errors = []
         for pairs in readings:
             try:
-                found.append([self._side(cues, outcome, home) for cues, outcome in pairs])
+                found.append([self._probability(cues, outcome, home) for cues, outcome in pairs])
             except InputError as error:
                 errors.append(error)
         if not found:
@@ -97,9 +98,9 @@ class ClaimReader:
         if len(parts) != 2:
             raise InputError(FORMS)
         outcome, cues = map(claim_syntax.phrase, parts)
-        return self._side(Phrase(cues.text, cues.places + term.places), outcome, home)
+        return self._probability(Phrase(cues.text, cues.places + term.places), outcome, home)
 
-    def _side(self, cues: Phrase, outcome: Phrase, home: str | None) -> Probability:
+    def _probability(self, cues: Phrase, outcome: Phrase, home: str | None) -> Probability:
         name = parse_name(outcome.text)
         if name not in self.outcomes:
             raise unknown("outcome", name, self.outcomes)
@@ -161,9 +162,7 @@ class ClaimReader:
         uses_shorthand = any(each.trial.shorthand for each in self._trials())
         is_one_cue = re.sub(r"\([^()]*\)$", "", text) in self.cues
         amounts = parse_amounts(text, "cue", shorthand=uses_shorthand and not is_one_cue)
-        for name, _ in amounts:
-            if name not in self.cues:
-                raise unknown("cue", name, self.cues)
+        refuse_unknown("cue", dict(amounts), self.cues)
         return amounts
 
     def _trials(self) -> Iterator[_Match]:

@@ -1,16 +1,14 @@
 """The possible outcomes of each row, for a table that does not state them."""
 
-from collections.abc import Iterable, Mapping
-
-from cuewise.generative.designs.notation import quote, unique
+from cuewise.generative.designs.notation import quoted, unique
 from cuewise.generative.designs.stages import carry_over, check_inferred
 from cuewise.generative.errors import InputError, argument, at
-from cuewise.generative.readers.columns import ParsedRow
-
-type Sequences = Mapping[str, list[ParsedRow]]
+from cuewise.generative.readers.columns import ParsedRow, RowsByPerson
 
 
-def infer(sequences: Sequences, outcomes: tuple[str, ...], place: str, has_stages: bool) -> dict[str, list[ParsedRow]]:
+def infer(
+    sequences: RowsByPerson, outcomes: tuple[str, ...], place: str, has_stages: bool
+) -> dict[str, list[ParsedRow]]:
     """A stage's possible outcomes are those named in it, on any row that shares its `options_by`."""
     seen: dict[tuple[str, str], set[str]] = {}
     for rows in sequences.values():
@@ -22,7 +20,7 @@ def infer(sequences: Sequences, outcomes: tuple[str, ...], place: str, has_stage
         "otherwise add a column called options, with the outcomes joined by dots"
     )
     for (owner, stage), names in named.items():
-        with at(place + f", {owner!r}" * bool(owner) + f", stage {stage!r}" * has_stages):
+        with at(_joined(", ", place, repr(owner) if owner else "", f"stage {stage!r}" if has_stages else "")):
             check_inferred(names, outcomes, fix)
     complete = {}
     for participant, rows in sequences.items():
@@ -35,18 +33,18 @@ def infer(sequences: Sequences, outcomes: tuple[str, ...], place: str, has_stage
     return complete
 
 
-def describe(sequences: Sequences, has_stages: bool, by: str | None) -> str:
-    """A note of what was inferred."""
+def describe(sequences: RowsByPerson, has_stages: bool, by: str | None) -> str:
+    """A note of what was inferred, for each stage if there are any, and for each value of the column `by`."""
     found = unique((row.options_by, row.stage, row.possible) for rows in sequences.values() for row in rows)
     if not has_stages and not by:
-        return f"Possible outcomes, inferred for the whole table (it has no stages): {listed(found[0][2])}."
-    each = "; ".join(
-        f"{', '.join([owner] * bool(by) + [stage] * has_stages)}: {listed(possible)}"
+        return f"Possible outcomes, inferred for the whole table (it has no stages): {quoted(found[0][2])}."
+    parts = [
+        f"{_joined(', ', owner if by else '', stage if has_stages else '')}: {quoted(possible)}"
         for owner, stage, possible in found[:30]
-    )
-    scope = " and ".join(filter(None, [by, "stage" * has_stages]))
-    return f"Possible outcomes, inferred for each {scope}: {each}{'; ...' if len(found) > 30 else '.'}"
+    ]
+    scope = _joined(" and ", by, "stage" if has_stages else "")
+    return f"Possible outcomes, inferred for each {scope}: {'; '.join(parts)}{'; ...' if len(found) > 30 else '.'}"
 
 
-def listed(names: Iterable[str]) -> str:
-    return ", ".join(map(quote, names))
+def _joined(joint: str, *parts: str | None) -> str:
+    return joint.join(filter(None, parts))

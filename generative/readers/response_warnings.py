@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from cuewise.generative.designs.notation import UNKNOWN, label
+from cuewise.generative.designs.notation import UNKNOWN, first_few, label
 from cuewise.generative.errors import argument
 from cuewise.generative.people import MISSED, People
 from cuewise.generative.readers.name_warnings import is_no_answer, is_no_value, likeness
@@ -22,7 +22,10 @@ FAR_BELOW = -4.5  # standard errors from chance
 
 
 def advice(word: str, table: Table, understood: set[int], unchosen: list[str]) -> str:
-    """What to do about a response that is not a possible outcome. `understood` has the indices of the rows that are."""
+    """What to do about a `word` that is not a possible outcome.
+
+    `understood` has the records of the rows whose responses are, and `unchosen` the outcomes that nobody chose.
+    """
     if fix := _event_rows(table, understood):
         return fix[0].upper() + fix[1:]
     (column,) = table.rows.roles["response"]
@@ -36,7 +39,7 @@ def advice(word: str, table: Table, understood: set[int], unchosen: list[str]) -
         if re.fullmatch(ACCURACY, column):
             return _marks(column)
         return (
-            f"The responses are {', '.join(sorted(written)[:10])}{', ...' * (len(written) > 10)}. If they are keys or "
+            f"The responses are {first_few(sorted(written), 10)}. If they are keys or "
             f"buttons, give the outcome for every one with {argument('recode', f'{column}:OLD=NEW')}; if they are "
             f"ratings, use {argument('rating', column)}. If keys differ between people or trials, name the column "
             f"that marks each as correct or not with {argument('correct')}. If they are actions: {OUT_OF_SCOPE}"
@@ -163,7 +166,7 @@ def _below_chance(people: People) -> Iterator[str]:
     variance = (chance * (1 - chance)).sum(1)
     below = [name for name, own in zip(people.ids, surplus < FAR_BELOW * np.sqrt(variance), strict=True) if own]
     if below or surplus.sum() < FAR_BELOW * np.sqrt(variance.sum()):
-        whose = f"the choices of {', '.join(below[:3])}{', ...' * (len(below) > 3)}" if below else "the choices"
+        whose = f"the choices of {first_few(below, 3)}" if below else "the choices"
         yield (
             f"{whose} are right far less often than guesses would be; if keys are swapped, use {argument('recode')} "
             f"or, if only for some people, {argument('correct')}"

@@ -81,9 +81,9 @@ def _refuse_rated_feedback(table: Table) -> None:
     rated = [row for row in taught if row.rating is not None]
     if roles["rated"] and roles["rated"] == roles["outcome"] and 0 < len(rated) < 0.75 * len(taught):
         stages = sorted({row.stage for row in rated})
-        fix = (
-            argument("no_feedback", stages) if roles["stage"] else f"{argument('stage')} and {argument('no_feedback')}"
-        )
+        fix = argument("no_feedback", stages)
+        if not roles["stage"]:
+            fix = f"{argument('stage')} and {argument('no_feedback')}"
         raise InputError(
             f"the column {roles['rated'][0]!r} cannot give both the outcome that came and the one that is rated. "
             f"If there was no feedback on the rated trials, use {fix}"
@@ -97,7 +97,7 @@ def _refuse_far_ratings(rows: list[ParsedRow]) -> None:
         others = [value for value in counts if value not in far]
         missing = argument("missing", [f"{value:.15g}" for value in far], repeated=True)
         raise InputError(
-            f"{row.place}, row {row.number}: the rating {row.rating:.15g} lies far outside the others, which run from "
+            f"{row.where}: the rating {row.rating:.15g} lies far outside the others, which run from "
             f"{min(others):g} to {max(others):g}. If it marks a missed rating, use {missing}; "
             f"if it is real, give the ends of the scale with {argument('rating_range')}"
         )

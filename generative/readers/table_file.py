@@ -130,18 +130,18 @@ def _filled(rows: Iterable[TextRow]) -> Iterator[TextRow]:
     return (row for row in rows if any(row.cells))
 
 
-def _likeness(row: TextRow, wanted: Sequence[str]) -> tuple[int, int]:
+def _header_score(row: TextRow, wanted: Sequence[str]) -> tuple[int, int]:
     """How much a row looks like the header: the wanted columns that it has, then its width."""
     cells = {key(cell) for cell in row.cells}
     return sum(key(name) in cells for name in wanted), sum(map(bool, row.cells))
 
 
-def _best_likeness(rows: Iterable[TextRow], wanted: Sequence[str]) -> tuple[int, int]:
-    """The likeness of the likeliest header among `rows`."""
+def _best_header_score(rows: Iterable[TextRow], wanted: Sequence[str]) -> tuple[int, int]:
+    """The score of the likeliest header among `rows`."""
     best = (0, 0)
     try:
         for row in islice(_filled(rows), HEADER_WITHIN):
-            best = max(best, _likeness(row, wanted))
+            best = max(best, _header_score(row, wanted))
             if best[0] == len(wanted):
                 break
     except InputError:
@@ -155,7 +155,7 @@ def _under_header(
     filled = _filled(rows)
     above: list[TextRow] = []
     for header in islice(filled, HEADER_WITHIN):
-        if _likeness(header, wanted)[0] == len(wanted):
+        if _header_score(header, wanted)[0] == len(wanted):
             break
         above.append(header)
     else:
@@ -194,7 +194,7 @@ def _no_header(rows: list[TextRow], place: str, wanted: Sequence[str]) -> InputE
     if not rows:
         return EmptyTableError(f"{place}: the table is empty")
     _refuse_survey(rows, place)
-    header = max(rows, key=lambda row: _likeness(row, wanted))
+    header = max(rows, key=lambda row: _header_score(row, wanted))
     missing = next(name for name in wanted if key(name) not in map(key, header.cells))
     names = [cell[:40] for cell in header.cells if cell]
     return MissingColumnError(str(unknown("column", missing, names, f"{place}, row {header.number}")), missing)
@@ -211,7 +211,7 @@ def _read_text(text: str, notes: tuple[str, ...], place: str, wanted: Sequence[s
 
     def merit(delimiter: str) -> tuple[int, ...]:
         """Names hold spaces, so those separate cells only where nothing else does."""
-        found, width = _best_likeness(text_rows(text, delimiter, place), wanted)
+        found, width = _best_header_score(text_rows(text, delimiter, place), wanted)
         return found == len(wanted), delimiter != " " and width > 1, found, width
 
     delimiter = max(present, key=merit)
@@ -229,13 +229,13 @@ def _chosen_titles(titles: list[str], sheet: str | None, place: str) -> list[str
 
 
 def _best_sheet(grids: dict[str, list[TextRow]], place: str, wanted: Sequence[str]) -> Sheet:
-    likeness = {title: _best_likeness(rows, wanted) for title, rows in grids.items()}
-    fitting = [title for title in grids if likeness[title][0] == len(wanted)]
+    scores = {title: _best_header_score(rows, wanted) for title, rows in grids.items()}
+    fitting = [title for title in grids if scores[title][0] == len(wanted)]
     if len(fitting) > 1:
         raise InputError(
             f"{place}: several sheets hold a table ({', '.join(fitting)}); pick one with {argument('sheet')}"
         )
-    title = max(grids, key=likeness.__getitem__)
+    title = max(grids, key=scores.__getitem__)
     notes = (f"The table is on sheet {title!r}.",) if len(grids) > 1 else ()
     return _under_header(grids[title], f"{place}, sheet {title!r}", wanted, notes=notes)
 

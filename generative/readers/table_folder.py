@@ -1,14 +1,14 @@
 """A folder of files as one table: which files belong to it, whose each is, and how one person's follow each other."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations, groupby, product
 from pathlib import Path
 from typing import NamedTuple
 
-from cuewise.generative.designs.notation import refuse_repeats, tidy
+from cuewise.generative.designs.notation import first_few, refuse_repeats, tidy
 from cuewise.generative.errors import InputError, argument, at
-from cuewise.generative.readers.columns import ParsedRow
+from cuewise.generative.readers.columns import ParsedRow, RowsByPerson
 from cuewise.generative.readers.table_file import SPREADSHEETS, SUFFIXES
 
 FILE = "file"  # the column that a folder adds to each of its files
@@ -20,8 +20,6 @@ NUMBERED_PERSON = rf"(?:sub|subj|subject|participant|p|pp|ppt|s|vp|id)[-_ ]?[0-9
 PERSON = rf"(?i)(?<![^\W_])(?:sub-[^\W_]+|{NUMBERED_PERSON})(?![^\W_])"
 WORD = r"[0-9]+|[^\W\d_]+"
 WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
-
-type Sequences = Mapping[str, list[ParsedRow]]
 
 
 class Member(NamedTuple):
@@ -44,7 +42,9 @@ def tables_in(folder: Path, patterns: Sequence[str]) -> tuple[list[Member], list
     chosen: dict[str, dict[str, str]] = {}
     for pattern in patterns:
         if not (matching := _matching(pattern, readable)):
-            raise InputError(f"{folder}: no file matches {argument('files', pattern)}; it holds {_some(readable)}")
+            raise InputError(
+                f"{folder}: no file matches {argument('files', pattern)}; it holds {first_few(readable, 5)}"
+            )
         chosen |= matching
     if not patterns:
         chosen = {name: {} for name in _preferred(readable)}
@@ -53,12 +53,14 @@ def tables_in(folder: Path, patterns: Sequence[str]) -> tuple[list[Member], list
     members = [Member(folder / name, tidy(name), parts, people[name]) for name, parts in chosen.items()]
     notes = []
     if others := [name for name in readable if name not in chosen]:
-        notes.append(f"Files that were not read: {_some(others)}.")
+        notes.append(f"Files that were not read: {first_few(others, 5)}.")
     if not patterns and (inner := _subfolders(folder)):
         if any("/" in name for name in chosen):
-            notes.append(f"The files are in subfolders ({_some(inner)}); to read only some, see {argument('files')}.")
+            notes.append(
+                f"The files are in subfolders ({first_few(inner, 5)}); to read only some, see {argument('files')}."
+            )
         else:
-            notes.append(f"Subfolders that were not read: {_some(inner)}. See {argument('files')}.")
+            notes.append(f"Subfolders that were not read: {first_few(inner, 5)}. See {argument('files')}.")
     return members, notes
 
 
@@ -75,10 +77,6 @@ def _preferred(names: list[str]) -> list[str]:
 
 def _subfolders(folder: Path) -> list[str]:
     return [each.name for each in sorted(folder.iterdir()) if each.is_dir() and not each.name.startswith(HIDDEN)]
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join([*names[:5], "..."] if len(names) > 5 else names)
 
 
 def _readable(folder: Path, deep: bool) -> list[str]:
@@ -188,7 +186,7 @@ def _are_numbered(places: Sequence[str]) -> bool:
     return len(folders) == len({re.sub("[0-9]+", "0", place) for place in places}) == 1
 
 
-def refuse_copies(sequences: Sequences) -> None:
+def refuse_copies(sequences: RowsByPerson) -> None:
     for participant, rows in sequences.items():
         files = _files(rows)
         for one, other in combinations(files, 2):
@@ -199,12 +197,12 @@ def refuse_copies(sequences: Sequences) -> None:
                 )
 
 
-def _spanning(sequences: Sequences) -> dict[str, list[str]]:
+def _spanning(sequences: RowsByPerson) -> dict[str, list[str]]:
     places = {participant: list(dict.fromkeys(row.place for row in rows)) for participant, rows in sequences.items()}
     return {participant: own for participant, own in places.items() if len(own) > 1}
 
 
-def notes(sequences: Sequences) -> list[str]:
+def notes(sequences: RowsByPerson) -> list[str]:
     """Who spans several files."""
     if not (spanning := _spanning(sequences)):
         return []
@@ -213,7 +211,7 @@ def notes(sequences: Sequences) -> list[str]:
     return [f"People who span several files: {len(spanning):,}, such as {participant} ({names})."]
 
 
-def doubts(sequences: Sequences, apart: str) -> Iterator[str]:
+def doubts(sequences: RowsByPerson, apart: str) -> Iterator[str]:
     """Only numbers can be trusted to give the order: `p1_test` sorts before `p1_training`, and an id may be reused.
 
     `apart` is the option that makes a person of each file.

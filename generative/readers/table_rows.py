@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from cuewise.generative import limits
 from cuewise.generative.designs.design import Design
-from cuewise.generative.designs.notation import NOTHING, unique
-from cuewise.generative.errors import InputError, argument, unknown
+from cuewise.generative.designs.notation import NOTHING, refuse_unknown, unique
+from cuewise.generative.errors import InputError, argument
 from cuewise.generative.readers import join_rows, select_rows, table_folder
 from cuewise.generative.readers.cells import plain
 from cuewise.generative.readers.columns import Columns, ParsedRow, find_columns, parse_rows
@@ -40,7 +40,7 @@ class Rows(NamedTuple):
 
     def where(self, row: ParsedRow) -> str:
         """A row's number, with its file if the table has several."""
-        return f"row {row.number}" + f" of {Path(row.place).name}" * (row.place != self.place)
+        return f"row {row.number}" if row.place == self.place else f"row {row.number} of {Path(row.place).name}"
 
 
 class _File(NamedTuple):
@@ -50,7 +50,7 @@ class _File(NamedTuple):
 
 
 def read_rows(source: Any, layout: Layout, design: Design | None) -> Rows:
-    """With a `design`, the outcomes are looked up in it, rather than read."""
+    """The rows of a file, a folder or a DataFrame. With a `design`, their outcomes are looked up in it."""
     is_folder = not hasattr(source, "columns") and os.path.isdir(source)  # noqa: PTH112 (Path.is_dir can raise)
     if layout.files and not is_folder:
         raise InputError(f"{argument('files')} chooses among the files of a folder, so name the folder")
@@ -189,11 +189,8 @@ def _right_answer(row: ParsedRow) -> str:
 def _without_feedback(rows: list[ParsedRow], stages: tuple[str, ...], has_stages: bool) -> list[ParsedRow]:
     if not has_stages:
         raise InputError(f"{argument('no_feedback')} needs the column of stages; name it with {argument('stage')}")
-    known = unique(row.stage for row in rows)
     stages = tuple(map(plain, stages))
-    for stage in stages:
-        if stage not in known:
-            raise unknown("stage", stage, known, argument("no_feedback"))
+    refuse_unknown("stage", stages, (row.stage for row in rows), argument("no_feedback"))
     return [row._replace(trial=replace(row.trial, results=())) if row.stage in stages else row for row in rows]
 
 

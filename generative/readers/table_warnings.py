@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import groupby
 
 from cuewise.generative.designs.notation import NUMBER, UNKNOWN, unique
 from cuewise.generative.errors import InputError, argument
 from cuewise.generative.readers import cue_warnings, parse_cells
 from cuewise.generative.readers.cells import plain, plain_if_whole
-from cuewise.generative.readers.columns import ParsedRow
+from cuewise.generative.readers.columns import ParsedRow, RowsByPerson
 from cuewise.generative.readers.layout import Layout
 from cuewise.generative.readers.name_warnings import is_no_value, lookalikes, unpadded
 from cuewise.generative.readers.table_rows import Rows
@@ -23,11 +23,9 @@ SWITCHED_OFF = r"(?i)^(0|false|no?|none|off)$"
 MOST_STAGES = 20
 SURELY_MET = 12  # an outcome that someone should have met this often is not absent by chance
 
-type Sequences = Mapping[str, list[ParsedRow]]
-
 
 def of_trials(
-    rows: Rows, layout: Layout, sequences: Sequences, cues: tuple[str, ...], outcomes: tuple[str, ...]
+    rows: Rows, layout: Layout, sequences: RowsByPerson, cues: tuple[str, ...], outcomes: tuple[str, ...]
 ) -> Iterator[str]:
     """The text of each warning that the trials deserve."""
     if rows.roles["outcome"]:  # else the names have been checked against a design
@@ -49,7 +47,7 @@ def of_trials(
             yield from lookalikes(kind, names, unpadded)
 
 
-def of_people(rows: Rows, sequences: Sequences, apart: str) -> Iterator[str]:
+def of_people(rows: Rows, sequences: RowsByPerson, apart: str) -> Iterator[str]:
     """Signs in their stages that two people are taken for one, or one for two. `apart` makes a person of each file."""
     courses = {
         participant: [next(run) for _, run in groupby(own, lambda row: (row.stage, row.restart))]
@@ -165,7 +163,7 @@ def _empty_outcomes(rows: Rows, layout: Layout, outcomes: tuple[str, ...]) -> It
     no_feedback = argument("recode", f"{column}:={UNKNOWN}")
     if len(outcomes) == 1:
         raise InputError(
-            f"{empty[0].place}, row {empty[0].number}, column {column!r}: with one outcome, an empty cell is "
+            f"{empty[0].where}, column {column!r}: with one outcome, an empty cell is "
             f"ambiguous; use {argument('recode', f'{column}:=-')} if nothing happened, or {no_feedback} if there "
             "was no feedback"
         )
@@ -189,7 +187,7 @@ def _no_outcome_marked(rows: Rows) -> Iterator[str]:
         )
 
 
-def _own_outcomes(sequences: Sequences) -> Iterator[str]:
+def _own_outcomes(sequences: RowsByPerson) -> Iterator[str]:
     """People who each have their own keys or labels never meet most of the table's outcomes."""
     stages: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     for participant, rows in sequences.items():

@@ -1,4 +1,4 @@
-"""What to say about text that is not TOML: the line, and how to mend it.
+"""Reading TOML, and what to say about text that is not: the line, and how to mend it.
 
 The parser knows only where it gave up. So the usual repairs are tried near there, and one that it accepts is shown.
 """
@@ -8,6 +8,9 @@ import tomllib
 from collections.abc import Iterator
 from itertools import islice
 from math import inf
+from typing import Any
+
+from cuewise.generative.errors import InputError
 
 LONGEST_LINE = 300  # characters that are quoted
 REPAIR_WORK = 2_000_000  # characters that are parsed in search of a repair
@@ -25,10 +28,17 @@ REPAIRS = (  # what is wrong, a pattern for the place, and what belongs there
 )
 
 
-def explain(text: str, error: Exception) -> str:
-    """The message for an `error` that tomllib raised on `text`."""
-    if not isinstance(error, tomllib.TOMLDecodeError):
-        return f"this is not valid TOML: {error}"
+def loads(text: str) -> dict[str, Any]:
+    """The keys in TOML text."""
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(_explain(text, error)) from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"this is not valid TOML: {error}") from None
+
+
+def _explain(text: str, error: tomllib.TOMLDecodeError) -> str:
     lines = text.replace("\r\n", "\n").split("\n")
     stopped = _line_of(error, lines)
     best = None

@@ -9,7 +9,6 @@
 The cues and outcomes are those of the whole table, so they are the same for everyone in it.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from pathlib import Path
@@ -18,13 +17,12 @@ from typing import Any
 from cuewise.generative import limits
 from cuewise.generative.designs.coding import PLAIN, Coding
 from cuewise.generative.designs.design import EVERYONE, Design
-from cuewise.generative.designs.notation import refuse_repeats, tidy, unique
+from cuewise.generative.designs.notation import first_few, quoted, refuse_repeats, tidy, unique
 from cuewise.generative.designs.stages import Stage
 from cuewise.generative.errors import InputError, argument, at, unknown, warn_about
 from cuewise.generative.readers import column_warnings, possible_outcomes, table_folder, table_warnings
-from cuewise.generative.readers.columns import ParsedRow
+from cuewise.generative.readers.columns import ParsedRow, RowsByPerson
 from cuewise.generative.readers.layout import Layout, names_in, stated
-from cuewise.generative.readers.possible_outcomes import listed
 from cuewise.generative.readers.table_rows import Rows, read_rows
 
 MAX_UNREAD = 30  # names in a note; raw files have hundreds of columns
@@ -37,7 +35,7 @@ class Table:
     name: str
     cues: tuple[str, ...]
     outcomes: tuple[str, ...]
-    sequences: Mapping[str, list[ParsedRow]]  # per participant; the parts of an id are joined by /
+    sequences: RowsByPerson  # the parts of an id are joined by /
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
     layout: Layout
@@ -76,7 +74,7 @@ class Table:
     def _chosen(self, select: str | None) -> str:
         names = list(self.sequences)
         if select is None and len(names) > 1:
-            some = ", ".join(names[:10]) + (", ..." if len(names) > 10 else "")
+            some = first_few(names, 10)
             raise InputError(
                 f"{self.place}: it holds {len(names)} sequences ({some}); pick one with {argument('select')}"
             )
@@ -117,7 +115,7 @@ def read_table(source: Any, layout: Layout, design: Design | None = None) -> Tab
     ]
     warnings = (*(design.warnings if design else ()), *warn_about(place, doubts))
 
-    notes = [*rows.notes, *table_folder.notes(sequences), f"Cues: {listed(cues)}. Outcomes: {listed(outcomes)}."]
+    notes = [*rows.notes, *table_folder.notes(sequences), f"Cues: {quoted(cues)}. Outcomes: {quoted(outcomes)}."]
     has_stages = bool(rows.roles["stage"])
     if design:
         notes.append(f"Outcomes, and which are possible, were looked up in the design {design.name}.")
@@ -125,17 +123,14 @@ def read_table(source: Any, layout: Layout, design: Design | None = None) -> Tab
         sequences = possible_outcomes.infer(sequences, outcomes, place, has_stages)
         notes.append(possible_outcomes.describe(sequences, has_stages, layout.options_by))
     if rows.unread:
-        more = len(rows.unread) - MAX_UNREAD
-        notes.append(
-            f"Columns that were not read: {listed(rows.unread[:MAX_UNREAD])}{f', and {more} more' * (more > 0)}."
-        )
+        more = f", and {len(rows.unread) - MAX_UNREAD} more" if len(rows.unread) > MAX_UNREAD else ""
+        notes.append(f"Columns that were not read: {quoted(rows.unread[:MAX_UNREAD])}{more}.")
     name = "table" if hasattr(source, "columns") else Path(source).stem
-    return Table(
-        name, cues, outcomes, sequences, tuple(notes), warnings, layout, rows, design.coding if design else PLAIN
-    )
+    coding = design.coding if design else PLAIN
+    return Table(name, cues, outcomes, sequences, tuple(notes), warnings, layout, rows, coding)
 
 
-def _of_sequences(rows: Rows, layout: Layout, sequences: dict[str, list[ParsedRow]]) -> list[str]:
+def _of_sequences(rows: Rows, layout: Layout, sequences: RowsByPerson) -> list[str]:
     """The likeliest sign that a sequence is not one person's run through the study."""
     ids = () if rows.named_after_files else rows.roles["participant"]
     apart = argument("participant", [*ids, table_folder.FILE])
@@ -165,7 +160,7 @@ def _sorted(rows: list[ParsedRow]) -> list[ParsedRow]:
     for one, other in pairwise(ordered):
         if one.sort_by == other.sort_by:
             raise InputError(
-                f"{other.place}, row {other.number}: {argument('sort_by')} needs a different number on each of a "
+                f"{other.where}: {argument('sort_by')} needs a different number on each of a "
                 f"person's trials, but row {one.number} has {one.sort_by:g} too"
             )
     return ordered

@@ -21,6 +21,7 @@ from cuewise.explorer.layouts import lay_out
 from cuewise.explorer.references import BACKGROUND
 from cuewise.explorer.settings import Settings, builtin_name, field, menu
 from cuewise.generative.designs.design import Design
+from cuewise.generative.designs.stages import total_length
 from cuewise.generative.errors import CuewiseWarning, InputError, unknown
 from cuewise.generative.parameters import Parameter
 from cuewise.generative.readers.load_design import parse_design
@@ -157,6 +158,6 @@ def _parse(text: str) -> Design:
 
 
 def _check_length(found: Design, limit: int, doing: str, command: str) -> None:
-    trials = sum(stage.length for stages in found.stages.values() for stage in stages)
+    trials = sum(map(total_length, found.stages.values()))
     if trials > limit:
         raise InputError(f"{doing} at most {limit:,} trials, and this design has {trials:,}; use `cuewise {command}`")

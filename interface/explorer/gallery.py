@@ -16,10 +16,10 @@ from cuewise.explorer.settings import builtins
 from cuewise.generative.designs.claim_words import in_words
 from cuewise.generative.designs.design import Design
 from cuewise.generative.designs.notation import unique, write
-from cuewise.generative.designs.stages import Stage
+from cuewise.generative.designs.stages import Stage, in_file_order
 
 
-class Cell(NamedTuple):
+class StageTrials(NamedTuple):
     """One group's trials in one stage."""
 
     trials: list[str]
@@ -29,9 +29,9 @@ class Cell(NamedTuple):
 
 def about(design: Design) -> str:
     """The design's description, what was found with it, and its trials in short, as HTML."""
-    every = sorted((stage for stages in design.stages.values() for stage in stages), key=lambda stage: stage.position)
+    every = in_file_order(design.stages)
     names = unique(stage.name for stage in every)
-    rows = {group: {stage.name: _cell(stage) for stage in stages} for group, stages in design.stages.items()}
+    rows = {group: {stage.name: _stage_trials(stage) for stage in stages} for group, stages in design.stages.items()}
     has_context = any(stage.context for stage in every)
     return str(_macros().about(design, names, rows, has_context))
 
@@ -57,9 +57,9 @@ def claims(design: Design, found: Simulation | Comparison) -> str:
     return str(_macros().claims(effects, controls, found.summary, advice, rules))
 
 
-def _cell(stage: Stage) -> Cell:
+def _stage_trials(stage: Stage) -> StageTrials:
     trials = [str(trial).replace(" -> -", " -> nothing").replace("->", "→") for trial in stage.trials]
-    return Cell(trials, write(stage.context) if stage.context else "", stage.repeat)
+    return StageTrials(trials, write(stage.context) if stage.context else "", stage.repeat)
 
 
 @cache
