@@ -33,12 +33,12 @@ SHADES = colormaps["Blues"].with_extremes(bad="0.85")
 LINE = 0.14  # inches, for a line of small text
 MAX_NUMBERS = 24  # across the figure, beyond which cells carry none
 NUMBER_SIZES = (8, 7, 6, 5)  # points
-SIDES = {"streaming_mean": "learner", "batch_mean": "posterior", "mean": ""}
+SOURCES = {"streaming_mean": "learner", "batch_mean": "posterior", "mean": ""}
 
 
 class Panel(NamedTuple):
     title: tuple[str, ...]
-    own: xr.Dataset  # one group's trials
+    group_data: xr.Dataset  # one group's trials
     belief: xr.DataArray  # (trial, ...)
 
 
@@ -59,9 +59,8 @@ def final(data: xr.Dataset, name: str, labels: Labels) -> Figure:
     shown = _panels(data, name, labels)
     shown = [each._replace(belief=each.belief.isel(trial=-1)) for each in shown]
     rows, columns = _table(shown[0].belief).shape
-    across = (
-        2 if 4 * columns <= MAX_NUMBERS and most_columns() > 2 else 1
-    )  # so that the numbers fit even at half the usual width
+    # The numbers must fit even at half the usual width.
+    across = 2 if 4 * columns <= MAX_NUMBERS and most_columns() > 2 else 1
     figure, grid = panels(len(shown), across, 1.3 + 0.38 * rows)
     low, high = _range(shown)
     for axes, (title, _, belief) in zip(grid, shown, strict=True):
@@ -96,13 +95,13 @@ def record(data: xr.Dataset, name: str, labels: Labels) -> Figure:
 
 
 def _panels(data: xr.Dataset, name: str, labels: Labels, run: str = "") -> list[Panel]:
-    """A panel for each group and each side that has this quantity."""
-    sides = [side for side in SIDES if side in data["statistic"]]
-    sides = [side for side in sides if data[name].sel(statistic=side).notnull().any()] or sides[:1]
+    """A panel for each group, and each source (the learner, or the posterior) that has this quantity."""
+    sources = [source for source in SOURCES if source in data["statistic"]]
+    sources = [source for source in sources if data[name].sel(statistic=source).notnull().any()] or sources[:1]
     found = []
-    for (group, own), side in product(own_trials(data), sides):
-        belief = own[name].sel(labels).sel(statistic=side)
-        found.append(Panel((group, SIDES[side], run), own, belief.mean("run") if "run" in belief.dims else belief))
+    for (group, own), source in product(own_trials(data), sources):
+        belief = own[name].sel(labels).sel(statistic=source)
+        found.append(Panel((group, SOURCES[source], run), own, belief.mean("run") if "run" in belief.dims else belief))
     return found
 
 
@@ -131,7 +130,7 @@ def _raster(shown: list[Panel], label: str) -> Figure:
 
 def _dots(data: xr.Dataset, shown: list[Panel], label: str) -> Figure:
     figure, grid = panels(len(shown), 1, 2.4, sharey=True)
-    tables = [_trial_kinds(each.own, each.belief) for each in shown]
+    tables = [_trial_kinds(each.group_data, each.belief) for each in shown]
     whole = pd.concat(tables)
     marks = TrialMarks(data, whole["cues"].to_numpy(), whole["result"].to_numpy())
     for axes, (title, own, _), table in zip(grid, shown, tables, strict=True):
@@ -185,9 +184,9 @@ def _inches(axes: Axes) -> float:
 
 def _name_ticks(axes: Axes, places: np.ndarray, names: list[str]) -> None:
     """Names along the x axis: level if they fit, or else upright, and only every so many if even those do not."""
-    room = _inches(axes) / len(names)
-    level = LETTER * (max(map(len, names)) + 0.5) <= room
-    step = 1 if level else ceil(LINE / room)
+    width = _inches(axes) / len(names)
+    level = LETTER * (max(map(len, names)) + 0.5) <= width
+    step = 1 if level else ceil(LINE / width)
     axes.set_xticks(places[::step], names[::step], rotation=0 if level else 90, fontsize="small")
 
 

@@ -44,18 +44,14 @@ def lines(data: xr.Dataset, name: str, labels: Labels) -> Figure:
     drawn = [{lined: label} for label in labels[lined]] if lined else [{}]
     groups = list(own_trials(data))
     others = {dim: labels[dim] for dim in dims if dim != lined}
-    places = [
-        (
-            ", ".join(filter(None, [group, *map("{} {}".format, others, place)])),
-            own,
-            dict(zip(others, place, strict=True)),
-        )
-        for place, (group, own) in product(product(*others.values()), groups)
-    ]
+    places = []
+    for place, (group, own) in product(product(*others.values()), groups):
+        title = ", ".join(filter(None, [group, *map("{} {}".format, others, place)]))
+        places.append((title, own, dict(zip(others, place, strict=True))))
     shown = places[:MAX_PLACES]
     figure, grid = panels(len(shown), _columns(len(shown), len(groups)), 2.9 if len(shown) == 1 else 2.4, sharey=True)
     key: dict[Any, Any] = {}
-    sides: dict[str, Any] = {}
+    sources: dict[str, Any] = {}
     for axes, (title, own, panel) in zip(grid, shown, strict=True):
         for number, line in enumerate(drawn):
             label = (panel | line).get(coloured or "")
@@ -63,15 +59,15 @@ def lines(data: xr.Dataset, name: str, labels: Labels) -> Figure:
             belief = own[name].sel(panel | line)
             in_play = own["possible"].sel(outcome=belief["outcome"]).values if "outcome" in dims else True
             marks = MARKS | {"markersize": 4.5 + 2 * number} if "compared" in data else None  # rings that can nest
-            sides |= _draw_belief(axes, belief, colour, in_play, marks)
+            sources |= _draw_belief(axes, belief, colour, in_play, marks)
             if coloured == lined and lined:
                 key[label] = Line2D([], [], color=colour, **LEARNER)
         mark_trials(axes, own, shade=False)
         name_panel(axes, title)
-    for axes, side in product(grid, ("learner", "posterior")):  # now that the shared y axis is known
-        stripe(axes, [line for line in axes.lines if line.get_label() == side])
+    for axes, source in product(grid, ("learner", "posterior")):  # now that the shared y axis is known
+        stripe(axes, [line for line in axes.lines if line.get_label() == source])
     figure.supylabel(literal(data[name].attrs["title"]), fontsize="medium")
-    legend(figure, key | sides, lined if key else None)
+    legend(figure, key | sources, lined if key else None)
     note_left_out(figure, "panel", [title for title, _, _ in places[MAX_PLACES:]])
     return figure
 
@@ -89,16 +85,10 @@ def _draw_belief(
 
     A posterior that is known only at some trials is drawn as `marks`, since a line would invent the rest.
     """
-    trials, many = belief["trial"].values, belief.sizes["trial"] > MANY
+    trials = belief["trial"].values
+    ink: dict[str, Any] = {"color": colour, "rasterized": len(trials) > MANY}
     if "run" in belief.dims:
-        axes.plot(
-            trials,
-            belief.sel(statistic="mean").values.mean(0),
-            color=colour,
-            label="learner",
-            rasterized=many,
-            **LEARNER,
-        )
+        axes.plot(trials, belief.sel(statistic="mean").values.mean(0), label="learner", **ink, **LEARNER)
         return {}
     found = dict(zip(belief["statistic"].values, belief.values.T, strict=True))
     mean, low, high = (
@@ -106,20 +96,18 @@ def _draw_belief(
     )
     key: dict[str, Any] = {}
     if np.isfinite(found["streaming_mean"]).any():
-        axes.plot(trials, found["streaming_mean"], color=colour, label="learner", rasterized=many, **LEARNER)
+        axes.plot(trials, found["streaming_mean"], label="learner", **ink, **LEARNER)
         key["learner"] = Line2D([], [], color=GREY, **LEARNER)
     has_band = np.isfinite(found["batch_low"]).any() and belief.attrs["kind"] != "probability"
     if np.isfinite(found["batch_mean"]).any():
         style = marks or DASHES | {"label": "posterior"}
-        axes.plot(trials, mean, color=colour, rasterized=many, **style)
+        axes.plot(trials, mean, **ink, **style)
         key["posterior"] = Line2D([], [], color=GREY, **style)
     if has_band and marks:
         shown = in_play & np.isfinite(low)
-        axes.vlines(trials[shown], low[shown], high[shown], color=colour, alpha=0.25, linewidth=3, rasterized=many)
+        axes.vlines(trials[shown], low[shown], high[shown], alpha=0.25, linewidth=3, **ink)
     elif has_band:
-        axes.fill_between(
-            trials, low, high, where=in_play & np.isfinite(low), color=colour, alpha=0.15, linewidth=0, rasterized=many
-        )
+        axes.fill_between(trials, low, high, where=in_play & np.isfinite(low), alpha=0.15, linewidth=0, **ink)
     if has_band:
         key["90% band"] = Patch(color=GREY, alpha=0.2, linewidth=0)
     return key

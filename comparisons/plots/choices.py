@@ -36,7 +36,7 @@ TALLEST = 4.5  # inches of bars, beyond which the tests take two columns
 RING: dict[str, Any] = {"marker": "o", "markersize": 8, "linestyle": "", "markerfacecolor": "none"}
 
 
-def _sides(data: xr.Dataset) -> list[str]:
+def _sources(data: xr.Dataset) -> list[str]:
     """The columns of choice probabilities: the learner's, and then any posterior's."""
     return ["streaming", "batch"] if "batch" in data else ["probability"]
 
@@ -47,8 +47,8 @@ def _is_test(table: pd.DataFrame) -> pd.Series:
 
 def learning(data: xr.Dataset) -> Figure:
     """On each trial, the probability of choosing what then came. With one outcome, that of expecting it, tests too."""
-    sides = _sides(data)
-    table = choice_table(data, [*sides, "feedback"])
+    sources = _sources(data)
+    table = choice_table(data, [*sources, "feedback"])
     came = table["feedback"].fillna(0) != 0
     table["result"] = ("→ " + table["outcome"]).where(came, "→ nothing").where(table["feedback"].notna(), TEST)
     single = data.sizes["outcome"] == 1
@@ -62,10 +62,10 @@ def learning(data: xr.Dataset) -> Figure:
         # Over several runs each kind of trial can come at any place, so their marks are set a little apart.
         apart = 0.6 / max(len(kinds), 1) if data.sizes.get("run", 1) > 1 else 0
         for number, ((colour, shape), kind) in enumerate(kinds):
-            means = kind.groupby("trial")[sides].mean()
+            means = kind.groupby("trial")[sources].mean()
             places = means.index + apart * (number - (len(kinds) - 1) / 2)
             style: dict[str, Any] = {"color": colour, "rasterized": len(table) > MANY, "clip_on": False}
-            axes.plot(places, means[sides[0]], marker=shape, markersize=4, linestyle="", **style)
+            axes.plot(places, means[sources[0]], marker=shape, markersize=4, linestyle="", **style)
             if "batch" in data:
                 axes.plot(places, means["batch"], **RING, **style)
         mark_trials(axes, own)
@@ -78,14 +78,14 @@ def learning(data: xr.Dataset) -> Figure:
 
 def tested(data: xr.Dataset) -> pd.DataFrame:
     """The mean choice probabilities of each kind of trial that has cues and no feedback."""
-    table = choice_table(data, [*_sides(data), "feedback"])
+    table = choice_table(data, [*_sources(data), "feedback"])
     kinds = table[_is_test(table)].groupby(["group", "stage", "cues", "outcome"], sort=False)
-    return kinds[_sides(data)].mean().reset_index()
+    return kinds[_sources(data)].mean().reset_index()
 
 
 def tests(data: xr.Dataset) -> Figure:
     """A row for each kind of test trial, with a bar for each outcome."""
-    table = tested(data).rename(columns={_sides(data)[0]: "learner"})
+    table = tested(data).rename(columns={_sources(data)[0]: "learner"})
     if table.empty:
         raise InputError("the design has no test trials to draw")
     table["name"] = table["cues"]

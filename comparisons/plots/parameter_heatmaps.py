@@ -27,6 +27,7 @@ MAX_LABELS = 10  # along one side, beyond which cells carry no numbers
 
 
 def gaps(gap: xr.DataArray, trusted: xr.DataArray) -> Figure:
+    """The largest gap, from arrays that have an axis for each parameter. Untrusted cells are hatched."""
     top = max(0.05, gap.fillna(0).max().item())
     figure, grid = _panels(gap)
     for axes, cells in _views(grid, gap, trusted, lambda values: values.max(-1)):
@@ -39,6 +40,7 @@ def gaps(gap: xr.DataArray, trusted: xr.DataArray) -> Figure:
 
 
 def verdicts(verdict: xr.DataArray, trusted: xr.DataArray) -> Figure:
+    """One effect's verdict, likewise."""
     names = list(VERDICT_COLOURS)
     shown = set()
     codes = verdict.copy(data=np.vectorize(names.index)(verdict.values))

@@ -20,7 +20,7 @@ MEANS: dict[str, dict[str, Any]] = {
     "streaming": {"color": GREY, "linewidth": 3},
     "batch": {"color": "black", "linewidth": 1, "linestyle": (0, (3, 2)), "gapcolor": "white"},
 }
-SIDES = {"streaming": "learner", "batch": "posterior"}
+SOURCES = {"streaming": "learner", "batch": "posterior"}
 MARGIN: dict[str, Any] = {"color": "0.92", "linewidth": 0}
 QUANTILES = [0.05, 0.25, 0.5, 0.75, 0.95]
 BINS = 40
@@ -29,25 +29,25 @@ SIZE = "P(left) − P(right)"
 
 
 def histograms(runs: xr.Dataset, margin: float) -> Figure:
-    """A panel for each claim. A side that is the same in every run is one line."""
+    """A panel for each claim. A source that is the same in every run is one line."""
     figure, grid = panels(min(runs.sizes["row"], MAX_PANELS), 2, 2.6)
     for row, axes in enumerate(grid):
         claim = runs.isel(row=row)
-        sizes = {side: claim[side].dropna("run").values for side in SIDES}
+        sizes = {source: claim[source].dropna("run").values for source in SOURCES}
         edges = np.histogram_bin_edges(np.r_[*sizes.values(), -margin, margin], BINS)
         axes.axvspan(-margin, margin, **MARGIN)
-        for side in SIDES:
-            if not len(sizes[side]):
+        for source in SOURCES:
+            if not len(sizes[source]):
                 continue
-            if np.ptp(sizes[side]) > (edges[1] - edges[0]) / 10:
-                shares = np.full(len(sizes[side]), 1 / len(sizes[side]))
-                axes.hist(sizes[side], edges.tolist(), weights=shares, histtype="stepfilled", **BARS[side])
-            axes.axvline(claim[side].mean().item(), **MEANS[side])
+            if np.ptp(sizes[source]) > (edges[1] - edges[0]) / 10:
+                shares = np.full(len(sizes[source]), 1 / len(sizes[source]))
+                axes.hist(sizes[source], edges.tolist(), weights=shares, histtype="stepfilled", **BARS[source])
+            axes.axvline(claim[source].mean().item(), **MEANS[source])
         axes.set(xlabel=SIZE, ylabel="Share of runs", ylim=(0, None))
         axes.set_title(wrapped(claim["claim"].item(), 42), loc="left", fontsize="medium")
     key: dict[str, Any] = {}
-    for side, name in SIDES.items():
-        key |= {name: Patch(**BARS[side]), f"{name}'s mean": Line2D([], [], **MEANS[side])}
+    for source, name in SOURCES.items():
+        key |= {name: Patch(**BARS[source]), f"{name}'s mean": Line2D([], [], **MEANS[source])}
     legend(figure, key | {"margin": Patch(**MARGIN)})
     note_left_out(figure, "claim", runs["claim"].values[MAX_PANELS:])
     return figure
@@ -62,8 +62,8 @@ def intervals(quantiles: xr.Dataset, varied: list[str], margin: float) -> Figure
     figure, grid = panels(min(cells.sizes["row"], MAX_PANELS), 1, 3.2)
     for row, axes in enumerate(grid):
         axes.axhspan(-margin, margin, **MARGIN)
-        for shift, side, colour in zip((-0.12, 0.12), SIDES, COLOURS, strict=False):
-            low, lower, median, upper, high = cells[side].isel(row=row).transpose("quantile", "cell").values
+        for shift, source, colour in zip((-0.12, 0.12), SOURCES, COLOURS, strict=False):
+            low, lower, median, upper, high = cells[source].isel(row=row).transpose("quantile", "cell").values
             places = np.arange(len(labels)) + shift
             axes.vlines(places, low, high, color=colour, linewidth=1)
             axes.vlines(places, lower, upper, color=colour, linewidth=4)
@@ -71,7 +71,7 @@ def intervals(quantiles: xr.Dataset, varied: list[str], margin: float) -> Figure
         axes.set_xticks(range(len(labels)), labels, rotation=90 if len(varied) > 1 or len(labels) > 10 else 0)
         axes.set(xlabel=literal(", ".join(varied)), ylabel=SIZE)
         axes.set_title(wrapped(cells["claim"].values[row], 90), loc="left", fontsize="medium")
-    key = {name: Patch(color=colour) for name, colour in zip(SIDES.values(), COLOURS, strict=False)}
+    key = {name: Patch(color=colour) for name, colour in zip(SOURCES.values(), COLOURS, strict=False)}
     legend(figure, key | {"margin": Patch(**MARGIN)})
     note_left_out(figure, "cell", [label for place, label in enumerate(every) if place % step])
     note_left_out(figure, "claim", cells["claim"].values[MAX_PANELS:])

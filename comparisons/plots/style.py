@@ -104,6 +104,7 @@ def legend_below(figure: Figure, entries: dict[str, Artist], heading: str | None
 
 
 def panels(count: int, columns: int = 2, height: float = 2.7, **options: Any) -> tuple[Figure, list[Axes]]:
+    """A figure with `count` panels, each `height` inches tall. The `options` are those of `Figure.subplots`."""
     columns = min(count, columns)
     rows = ceil(count / columns)
     figure = plt.figure(figsize=(_width.get(), height * rows + 0.5), layout="constrained", FigureClass=TrueTypeFigure)

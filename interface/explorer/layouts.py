@@ -14,7 +14,7 @@ from cuewise.comparisons.reports.page import drop_layout_engine, settle_layout
 KEPT = 200
 
 
-class Layout(NamedTuple):
+class Placement(NamedTuple):
     """Where everything went, as shares of the figure."""
 
     panels: list[Bbox]
@@ -22,7 +22,7 @@ class Layout(NamedTuple):
     texts: list[tuple[float, float]]
 
 
-_known: dict[Hashable, Layout] = {}
+_known: dict[Hashable, Placement] = {}
 
 
 def lay_out(figure: Figure) -> None:
@@ -30,19 +30,19 @@ def lay_out(figure: Figure) -> None:
     if any(each.colorbar for axes in figure.axes for each in axes.collections):  # a bar's place is not just a box
         return
     words = _words(figure)
-    if layout := _known.get(words):
+    if placement := _known.get(words):
         drop_layout_engine(figure)
-        for axes, position in zip(figure.axes, layout.panels, strict=True):
+        for axes, position in zip(figure.axes, placement.panels, strict=True):
             axes.set_position(position)
-        for axis, place in zip(_axis_list(figure), layout.labels, strict=True):
+        for axis, place in zip(_axis_list(figure), placement.labels, strict=True):
             axis.set_label_coords(*place, transform=figure.transFigure)
-        for text, place in zip(figure.texts, layout.texts, strict=True):
+        for text, place in zip(figure.texts, placement.texts, strict=True):
             text.set_position(place)
         return
     settle_layout(figure)
     if len(_known) >= KEPT:
         _known.clear()
-    _known[words] = Layout(
+    _known[words] = Placement(
         [each.get_position() for each in figure.axes],
         [_label_place(figure, each) for each in _axis_list(figure)],
         [each.get_position() for each in figure.texts],
