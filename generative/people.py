@@ -115,7 +115,7 @@ class People:
 def padded(people: People, part: str) -> Array:
     """Everyone's "stages" or "labels" (person, trial), which are empty past a sequence's end."""
     length = people.responses.shape[1]
-    return np.array([getattr(own, part) + ("",) * (length - len(own)) for own in people.schedules], object)
+    return np.array([getattr(each, part) + ("",) * (length - len(each)) for each in people.schedules], object)
 
 
 def scored_on(people: People, stages: Sequence[str]) -> People:

@@ -30,7 +30,7 @@ def _facts(people: "People") -> list[str]:
     if len(people.ids) > 1:
         facts.append(f"Participants: {first_few(people.ids, MOST).removesuffix('.')}.")
     if people.conditions is not None:
-        sizes = Counter(name for own in people.conditions for name in dict.fromkeys(own) if name)
+        sizes = Counter(name for names in people.conditions for name in dict.fromkeys(names) if name)
         facts.append(f"Conditions: {first_few([f'{name} (n = {size})' for name, size in sizes.items()], MOST)}.")
     if people.restarts is not None:
         facts.append(f"Learning restarts {people.restarts.sum():,} times in all.")
@@ -44,8 +44,8 @@ def _facts(people: "People") -> list[str]:
 def _stages(people: "People") -> list[list[str]]:
     """For each stage: how many trials it has, how many people respond, and how."""
     trials = defaultdict(list)
-    for person, own in enumerate(people.schedules):
-        for trial, stage in enumerate(own.stages):
+    for person, schedule in enumerate(people.schedules):
+        for trial, stage in enumerate(schedule.stages):
             trials[stage].append((person, trial))
     answered = people.observed.answered
     lines = [["stage", "trials", "with feedback", "people responding", "responses"]]
@@ -64,17 +64,18 @@ def _stages(people: "People") -> list[list[str]]:
 
 
 def _first_trials(people: "People") -> list[list[str]]:
-    own = people.schedules[0]
+    schedule = people.schedules[0]
     lines = [["stage", "cues", "outcome", "response"]]
-    for trial in range(min(len(own), FIRST_TRIALS)):
-        sizes = zip(own.outcomes, own.trials.outcomes[trial].tolist(), strict=True)
+    for trial in range(min(len(schedule), FIRST_TRIALS)):
+        sizes = zip(schedule.outcomes, schedule.trials.outcomes[trial].tolist(), strict=True)
         outcome = label(tuple(each for each in sizes if each[1])) or NOTHING[0]
         choice = people.responses[0, trial]
         said = [people.answers[choice]] if choice >= 0 else []
         if people.ratings and not np.isnan(rating := people.ratings.value[0, trial]):
-            said.append(f"{own.outcomes[people.ratings.outcome[0, trial]]} rated {rating:g}")
-        shown = outcome if own.trials.feedback[trial].any() else UNKNOWN
-        lines.append([own.stages[trial], " + ".join(_cues(own.cues, own.trials.cues[trial])), shown, ", ".join(said)])
+            said.append(f"{schedule.outcomes[people.ratings.outcome[0, trial]]} rated {rating:g}")
+        shown = outcome if schedule.trials.feedback[trial].any() else UNKNOWN
+        cues = " + ".join(_cues(schedule.cues, schedule.trials.cues[trial]))
+        lines.append([schedule.stages[trial], cues, shown, ", ".join(said)])
     return lines
 
 

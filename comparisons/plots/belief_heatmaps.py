@@ -87,8 +87,8 @@ def raster(data: xr.Dataset, name: str, labels: Labels) -> Figure:
 def record(data: xr.Dataset, name: str, labels: Labels) -> Figure:
     """What the learner did with each trial's feedback. It reports that on the next trial, so this moves it back."""
     shown = [
-        Panel(title, own, belief.assign_coords(trial=belief["trial"] - 1))
-        for title, own, belief in _first_run(data, name, labels)
+        Panel(title, group_data, belief.assign_coords(trial=belief["trial"] - 1))
+        for title, group_data, belief in _first_run(data, name, labels)
     ]
     title = data[name].attrs["title"]
     return _raster(shown, title) if shown[0].belief.ndim > 1 else _dots(data, shown, title)
@@ -98,11 +98,12 @@ def _panels(data: xr.Dataset, name: str, labels: Labels, run: str = "") -> list[
     """A panel for each group, and each source (the learner, or the posterior) that has this quantity."""
     sources = [source for source in SOURCES if source in data["statistic"]]
     sources = [source for source in sources if data[name].sel(statistic=source).notnull().any()] or sources[:1]
-    found = []
-    for (group, own), source in product(own_trials(data), sources):
-        belief = own[name].sel(labels).sel(statistic=source)
-        found.append(Panel((group, SOURCES[source], run), own, belief.mean("run") if "run" in belief.dims else belief))
-    return found
+    shown = []
+    for (group, group_data), source in product(own_trials(data), sources):
+        belief = group_data[name].sel(labels).sel(statistic=source)
+        over_runs = belief.mean("run") if "run" in belief.dims else belief
+        shown.append(Panel((group, SOURCES[source], run), group_data, over_runs))
+    return shown
 
 
 def _first_run(data: xr.Dataset, name: str, labels: Labels) -> list[Panel]:
@@ -114,15 +115,15 @@ def _first_run(data: xr.Dataset, name: str, labels: Labels) -> list[Panel]:
 def _raster(shown: list[Panel], label: str) -> Figure:
     figure, grid = panels(len(shown), 1, 1.4 + 0.25 * _table(shown[0].belief).shape[1])
     low, high = _range(shown)
-    for axes, (title, own, belief) in zip(grid, shown, strict=True):
-        trials = own["trial"].values
+    for axes, (title, group_data, belief) in zip(grid, shown, strict=True):
+        trials = group_data["trial"].values
         table = _table(belief.reindex(trial=np.arange(trials[0], trials[-1] + 1))).T
         across, down = _edges(table)
         mesh = axes.pcolormesh(across + trials[0], down, table, cmap=SHADES, vmin=low, vmax=high, rasterized=True)
         _name_rows(axes, belief, [str(dim) for dim in belief.dims[1:]])
-        mark_trials(axes, own, shade=False)
+        mark_trials(axes, group_data, shade=False)
         if LINE * table.shape[1] <= _inches(axes):
-            _name_ticks(axes, trials, [literal(cues) for cues in own["cues"].values])
+            _name_ticks(axes, trials, [literal(cues) for cues in group_data["cues"].values])
         name_panel(axes, *title)
     figure.colorbar(mesh, ax=grid, fraction=0.02, label=wrapped(label, int(10 * figure.get_figheight())))
     return figure
@@ -133,10 +134,10 @@ def _dots(data: xr.Dataset, shown: list[Panel], label: str) -> Figure:
     tables = [_trial_kinds(each.group_data, each.belief) for each in shown]
     whole = pd.concat(tables)
     marks = TrialMarks(data, whole["cues"].to_numpy(), whole["result"].to_numpy())
-    for axes, (title, own, _), table in zip(grid, shown, tables, strict=True):
+    for axes, (title, group_data, _), table in zip(grid, shown, tables, strict=True):
         for (colour, shape), kind in table.groupby([table["cues"].map(marks.colour), table["result"].map(marks.shape)]):
             axes.plot(kind.index, kind["value"], color=colour, marker=shape, markersize=5, linestyle="")
-        mark_trials(axes, own)
+        mark_trials(axes, group_data)
         axes.set(ylabel=label, ymargin=0.2)
         axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
         name_panel(axes, *title)
@@ -144,10 +145,11 @@ def _dots(data: xr.Dataset, shown: list[Panel], label: str) -> Figure:
     return figure
 
 
-def _trial_kinds(own: xr.Dataset, belief: xr.DataArray) -> pd.DataFrame:
+def _trial_kinds(group_data: xr.Dataset, belief: xr.DataArray) -> pd.DataFrame:
     """For each trial with a value: that, what the trial showed, and what followed."""
-    came = ["→ " + (".".join(own["outcome"].values[row > 0]) or "nothing") for row in own["feedback"].values]
-    kinds = pd.DataFrame({"cues": own["cues"].values, "result": came}, own["trial"].values)
+    outcomes = group_data["outcome"].values
+    came = ["→ " + (".".join(outcomes[row > 0]) or "nothing") for row in group_data["feedback"].values]
+    kinds = pd.DataFrame({"cues": group_data["cues"].values, "result": came}, group_data["trial"].values)
     return belief.to_series().dropna().to_frame("value").join(kinds).fillna("not compared")
 
 

@@ -45,24 +45,24 @@ def lines(data: xr.Dataset, name: str, labels: Labels) -> Figure:
     groups = list(own_trials(data))
     others = {dim: labels[dim] for dim in dims if dim != lined}
     places = []
-    for place, (group, own) in product(product(*others.values()), groups):
+    for place, (group, group_data) in product(product(*others.values()), groups):
         title = ", ".join(filter(None, [group, *map("{} {}".format, others, place)]))
-        places.append((title, own, dict(zip(others, place, strict=True))))
+        places.append((title, group_data, dict(zip(others, place, strict=True))))
     shown = places[:MAX_PLACES]
     figure, grid = panels(len(shown), _columns(len(shown), len(groups)), 2.9 if len(shown) == 1 else 2.4, sharey=True)
     key: dict[Any, Any] = {}
     sources: dict[str, Any] = {}
-    for axes, (title, own, panel) in zip(grid, shown, strict=True):
+    for axes, (title, group_data, panel) in zip(grid, shown, strict=True):
         for number, line in enumerate(drawn):
             label = (panel | line).get(coloured or "")
             colour = colours.get(label, GREY)
-            belief = own[name].sel(panel | line)
-            in_play = own["possible"].sel(outcome=belief["outcome"]).values if "outcome" in dims else True
+            belief = group_data[name].sel(panel | line)
+            in_play = group_data["possible"].sel(outcome=belief["outcome"]).values if "outcome" in dims else True
             marks = MARKS | {"markersize": 4.5 + 2 * number} if "compared" in data else None  # rings that can nest
             sources |= _draw_belief(axes, belief, colour, in_play, marks)
             if coloured == lined and lined:
                 key[label] = Line2D([], [], color=colour, **LEARNER)
-        mark_trials(axes, own, shade=False)
+        mark_trials(axes, group_data, shade=False)
         name_panel(axes, title)
     for axes, source in product(grid, ("learner", "posterior")):  # now that the shared y axis is known
         stripe(axes, [line for line in axes.lines if line.get_label() == source])
@@ -90,16 +90,16 @@ def _draw_belief(
     if "run" in belief.dims:
         axes.plot(trials, belief.sel(statistic="mean").values.mean(0), label="learner", **ink, **LEARNER)
         return {}
-    found = dict(zip(belief["statistic"].values, belief.values.T, strict=True))
+    statistics = dict(zip(belief["statistic"].values, belief.values.T, strict=True))
     mean, low, high = (
-        np.where(found["identified"] == 1, found[f"batch_{each}"], np.nan) for each in ("mean", "low", "high")
+        np.where(statistics["identified"] == 1, statistics[f"batch_{each}"], np.nan) for each in ("mean", "low", "high")
     )
     key: dict[str, Any] = {}
-    if np.isfinite(found["streaming_mean"]).any():
-        axes.plot(trials, found["streaming_mean"], label="learner", **ink, **LEARNER)
+    if np.isfinite(statistics["streaming_mean"]).any():
+        axes.plot(trials, statistics["streaming_mean"], label="learner", **ink, **LEARNER)
         key["learner"] = Line2D([], [], color=GREY, **LEARNER)
-    has_band = np.isfinite(found["batch_low"]).any() and belief.attrs["kind"] != "probability"
-    if np.isfinite(found["batch_mean"]).any():
+    has_band = np.isfinite(statistics["batch_low"]).any() and belief.attrs["kind"] != "probability"
+    if np.isfinite(statistics["batch_mean"]).any():
         style = marks or DASHES | {"label": "posterior"}
         axes.plot(trials, mean, **ink, **style)
         key["posterior"] = Line2D([], [], color=GREY, **style)

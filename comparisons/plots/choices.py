@@ -56,8 +56,8 @@ def learning(data: xr.Dataset) -> Figure:
     marks = TrialMarks(data, table["cues"].to_numpy(), table["result"].to_numpy())
     groups = list(own_trials(data))
     figure, grid = panels(len(groups), 2 if data.sizes["trial"] <= FEW_TRIALS else 1, 2.5, sharey=True)
-    for axes, (title, own) in zip(grid, groups, strict=True):
-        rows = table[table["group"] == own["group"].item()]
+    for axes, (title, group_data) in zip(grid, groups, strict=True):
+        rows = table[table["group"] == group_data["group"].item()]
         kinds = rows.groupby([rows["cues"].map(marks.colour), rows["result"].map(marks.shape)])
         # Over several runs each kind of trial can come at any place, so their marks are set a little apart.
         apart = 0.6 / max(len(kinds), 1) if data.sizes.get("run", 1) > 1 else 0
@@ -68,7 +68,7 @@ def learning(data: xr.Dataset) -> Figure:
             axes.plot(places, means[sources[0]], marker=shape, markersize=4, linestyle="", **style)
             if "batch" in data:
                 axes.plot(places, means["batch"], **RING, **style)
-        mark_trials(axes, own)
+        mark_trials(axes, group_data)
         axes.set_ylim(-0.03, 1.03)
         name_panel(axes, title)
     figure.supylabel(f"P({literal(data['outcome'].item())})" if single else "P(correct)", fontsize="medium")
@@ -104,9 +104,9 @@ def tests(data: xr.Dataset) -> Figure:
     columns = min(2, len(labels), most_columns(letters)) if row_height * len(labels) > TALLEST else 1
     rows = ceil(len(labels) / columns)
     figure, grid = panels(columns, columns, max(1.1, 0.3 + row_height * rows))
-    for axes, own in zip(grid, batched(labels, rows), strict=True):
-        _bars(axes, table[table["name"].isin(own)], own, numbered=single)
-        axes.set_yticks(range(len(own)), [labels[name] for name in own])
+    for axes, in_column in zip(grid, batched(labels, rows), strict=True):
+        _bars(axes, table[table["name"].isin(in_column)], in_column, numbered=single)
+        axes.set_yticks(range(len(in_column)), [labels[name] for name in in_column])
         axes.set(xlim=(0, 1), ylim=(rows - 0.5, -0.5), xticks=[0, 0.5, 1])
         axes.set_xlabel(f"P({literal(data['outcome'].item())})" if single else "Choice probability")
     grid[0].set_ylabel("Test trial")
@@ -138,11 +138,11 @@ def gap(data: xr.Dataset) -> Figure:
     groups = list(own_trials(data))
     figure, grid = panels(len(groups), 1, 2.6, sharey=True)
     key: dict[Any, Any] = {}
-    for axes, (title, own) in zip(grid, groups, strict=True):
-        trials, many = own["trial"].values, own.sizes["trial"] > MANY
-        largest = abs(own["streaming"] - own["batch"]).max("outcome").values
-        noise = ERRORS * own["mcse"].max("outcome")
-        doubtful = ~own["trusted"].values
+    for axes, (title, group_data) in zip(grid, groups, strict=True):
+        trials, many = group_data["trial"].values, group_data.sizes["trial"] > MANY
+        largest = abs(group_data["streaming"] - group_data["batch"]).max("outcome").values
+        noise = ERRORS * group_data["mcse"].max("outcome")
+        doubtful = ~group_data["trusted"].values
         style = "o" if "compared" in data else ".-"  # a line would invent the trials that were left out
         (key["gap"],) = axes.plot(trials, largest, style, color="black", linewidth=0.8, rasterized=many, clip_on=False)
         if (noise > 0).any():
@@ -151,7 +151,7 @@ def gap(data: xr.Dataset) -> Figure:
             key[f"{ERRORS} × MCSE"] = axes.fill_between(edges, 0, heights, color="0.75", linewidth=0, rasterized=many)
         if doubtful.any():
             (key["untrusted"],) = axes.plot(trials[doubtful], largest[doubtful], "x", color="red")
-        mark_trials(axes, own, shade=False)
+        mark_trials(axes, group_data, shade=False)
         axes.set_ylabel("|learner − posterior|")
         name_panel(axes, title)
     grid[0].set_ylim(0, max(grid[0].get_ylim()[1], 0.01))

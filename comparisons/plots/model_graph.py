@@ -82,9 +82,9 @@ def diagram(models: Sequence[Model]) -> Figure:
     columns = min(len(models), 3)
     figure, grid = panels(len(models), columns, ROW_HEIGHT * down)
     figure.set_figwidth(COLUMN_WIDTH * across * columns)
-    for axes, model, nodes, own in zip(grid, models, graphs, places, strict=True):
-        _draw(axes, nodes, own)
-        middle = np.mean([extreme(x for x, _ in own.values()) for extreme in (min, max)])
+    for axes, model, nodes, layout in zip(grid, models, graphs, places, strict=True):
+        _draw(axes, nodes, layout)
+        middle = np.mean([extreme(x for x, _ in layout.values()) for extreme in (min, max)])
         axes.set(xlim=(middle - across / 2, middle + across / 2), ylim=(-0.5, down - 0.5))
         axes.set_title(literal(model.name), fontsize="medium")
         axes.set_axis_off()
@@ -105,8 +105,8 @@ def _places(nodes: dict[str, Node]) -> dict[str, tuple[float, int]]:
         wish = {name: np.mean([places[child][0] for child in children[name]] or 0) for name in row}
         row = sorted(fixed[: len(fixed) // 2] + others + fixed[len(fixed) // 2 :], key=wish.__getitem__)
         spacing = np.arange(len(row))
-        found = isotonic_regression([wish[name] for name in row] - spacing).x + spacing
-        places |= {name: (x, level) for name, x in zip(row, found, strict=True)}
+        across = isotonic_regression([wish[name] for name in row] - spacing).x + spacing
+        places |= {name: (x, level) for name, x in zip(row, across, strict=True)}
     return places
 
 

@@ -17,10 +17,10 @@ LONGEST = 24  # letters of a name
 GAP = 4  # points between two names
 
 
-def mark_trials(axes: Axes, own: xr.Dataset, shade: bool = True) -> None:
+def mark_trials(axes: Axes, group_data: xr.Dataset, shade: bool = True) -> None:
     """Label the trial axis, shade every other stage or rule them off, and name the stages above."""
-    trials = own["trial"].values.tolist()
-    stages = own["stage"].isel(run=0, missing_dims="ignore").values.tolist()
+    trials = group_data["trial"].values.tolist()
+    stages = group_data["stage"].isel(run=0, missing_dims="ignore").values.tolist()
     spans = [
         (stage, [trial for trial, _ in run])
         for stage, run in groupby(zip(trials, stages, strict=True), lambda pair: pair[1])

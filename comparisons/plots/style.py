@@ -119,10 +119,10 @@ def panels(count: int, columns: int = 2, height: float = 2.7, **options: Any) ->
 def own_trials(data: xr.Dataset) -> Iterator[tuple[str, xr.Dataset]]:
     """Each group's own trials, with a name where there is more than one group."""
     for group in data["group"].values[:MAX_PANELS]:
-        own = data.sel(group=group)
-        real = own["possible"].any([dim for dim in own["possible"].dims if dim != "trial"])
+        group_data = data.sel(group=group)
+        real = group_data["possible"].any([dim for dim in group_data["possible"].dims if dim != "trial"])
         if real.any():
-            yield str(group) if data.sizes["group"] > 1 else "", own.isel(trial=real.values)
+            yield str(group) if data.sizes["group"] > 1 else "", group_data.isel(trial=real.values)
 
 
 def drawn_labels(data: xr.Dataset, name: str, chosen: Chosen) -> tuple[Labels, Labels]:

@@ -44,13 +44,13 @@ def _varied(terms: Sequence[Term]) -> list[str]:
 def _side(side: Weighted, varied: list[str]) -> tuple[str, str]:
     """What one side measures, and where. Its terms name the places in which they differ themselves."""
     first = side[0][1]
-    own = _varied([term for _, term in side])
+    within = _varied([term for _, term in side])
     added = [(weight, term) for weight, term in side if weight > 0]
     taken = [(-weight, term) for weight, term in side if weight < 0]
-    words = _sum(added, own, after=None)
+    words = _sum(added, within, after=None)
     if taken:
-        words += f", minus {_sum(taken, own, after=first if len(added) == 1 else None)},"
-    return words, _place(first, [place for place in varied if place not in own])
+        words += f", minus {_sum(taken, within, after=first if len(added) == 1 else None)},"
+    return words, _place(first, [place for place in varied if place not in within])
 
 
 def _sum(terms: Sequence[tuple[float, Term]], places: list[str], after: Term | None) -> str:

@@ -58,11 +58,11 @@ class Coding:
 
     def cues(self, written: Iterable[str]) -> tuple[str, ...]:
         """The names of a learner's cues, from those in which the trials are written."""
-        found = []
+        names = []
         for name in written:
-            found += self.dimensions[name].cues(name) if name in self.dimensions else [name]
-        refuse_repeats(found, "the cue")
-        return tuple(found)
+            names += self.dimensions[name].cues(name) if name in self.dimensions else [name]
+        refuse_repeats(names, "the cue")
+        return tuple(names)
 
     def placed(self, shown: Amounts) -> Amounts:
         """The same stimulus, with each position checked, and marked as one."""
@@ -93,15 +93,15 @@ class Coding:
     def with_pairs(self, stimuli: Iterable[Amounts], cues: tuple[str, ...], place: str) -> "Coding":
         """This coding, with a configural cue for each pair of `cues` that are present together in some stimulus."""
         position = {name: index for index, name in enumerate(cues)}
-        found: set[tuple[int, int]] = set()
+        pairs: set[tuple[int, int]] = set()
         for shown in set(stimuli):
             values = dict(self.encode(shown))
             present = sorted(position[name] for name, value in values.items() if value)
-            found.update(combinations(present, 2))
-            limits.check(len(cues) + len(found), limits.CUES, "cues or more, with the configural ones", place)
+            pairs.update(combinations(present, 2))
+            limits.check(len(cues) + len(pairs), limits.CUES, "cues or more, with the configural ones", place)
             if math.prod(sorted(map(abs, values.values()))[-2:]) > limits.MAGNITUDE:
                 raise InputError(f"{place}: a configural cue's value is too large; the limit is {limits.MAGNITUDE:g}")
-        coding = replace(self, pairs=tuple((cues[one], cues[other]) for one, other in sorted(found)))
+        coding = replace(self, pairs=tuple((cues[one], cues[other]) for one, other in sorted(pairs)))
         refuse_repeats([*cues, *coding.configural_cues], f"{place}: with configural cues, the name")
         return coding
 

@@ -124,9 +124,9 @@ def _summary(design: "Design") -> list[str]:
     return [
         "Cues: " + quoted(design.cues),
         *(
-            f"Dimension {name}: each level's cue falls off with distance, at a width of {each.width:g}"
-            for name, each in design.coding.dimensions.items()
-            if each.width
+            f"Dimension {name}: each level's cue falls off with distance, at a width of {dimension.width:g}"
+            for name, dimension in design.coding.dimensions.items()
+            if dimension.width
         ),
         "Outcomes: " + quoted(design.outcomes),
         "Trials: " + ", ".join(f"{n:,} in {group}" if named else f"{n:,}" for group, n in lengths.items()),

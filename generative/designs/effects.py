@@ -47,11 +47,11 @@ class Accuracy(NamedTuple):
 
     def weights(self, schedules: list[Schedule]) -> list[np.ndarray]:
         """Per schedule, the (trial, outcome) weights that average this probability, but for its offset."""
-        found = []
+        weights = []
         for share, schedule in zip(_shares(self, schedules, feedback=True), schedules, strict=True):
             came = schedule.trials.outcomes != 0
-            found.append(share[:, None] * np.where(came.any(1, keepdims=True), came, -1))
-        return found
+            weights.append(share[:, None] * np.where(came.any(1, keepdims=True), came, -1))
+        return weights
 
     def offset(self, schedules: list[Schedule]) -> float:
         """The share of the trials on which nothing came."""

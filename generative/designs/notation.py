@@ -148,7 +148,7 @@ def parse_number(text: str) -> float:
 
 def masked(text: str) -> str:
     """The text with whatever is in quotes or parentheses blanked out, so that it separates nothing."""
-    mask = re.sub(rf"{QUOTED}|\([^()]*\)", lambda found: "_" * len(found[0]), text)
+    mask = re.sub(rf"{QUOTED}|\([^()]*\)", lambda match: "_" * len(match[0]), text)
     if re.search(r'["()]', mask):
         raise InputError("a quote or parenthesis has no partner")
     return mask
@@ -156,7 +156,7 @@ def masked(text: str) -> str:
 
 def split(text: str, separator: str, mask: Callable[[str], str] = masked) -> list[str]:
     """Split at a regular expression, but not inside the quotes or parentheses that `mask` blanks out."""
-    cuts = [0, *(edge for found in re.finditer(separator, mask(text)) for edge in found.span()), len(text)]
+    cuts = [0, *(edge for match in re.finditer(separator, mask(text)) for edge in match.span()), len(text)]
     return [text[start:end].strip() for start, end in zip(cuts[::2], cuts[1::2], strict=True)]
 
 
@@ -170,8 +170,8 @@ def parse_amount(
     text: str, name: Callable[[str], str] = parse_name, number: Callable[[str], float] = parse_number
 ) -> tuple[str, float]:
     """`A` or `A(0.5)`. Tables bring their own, more lenient, readers of names and numbers."""
-    if found := re.fullmatch(r"(.*)\(([^()]*)\)", text, re.DOTALL):
-        return name(found[1]), number(found[2])
+    if match := re.fullmatch(r"(.*)\(([^()]*)\)", text, re.DOTALL):
+        return name(match[1]), number(match[2])
     return name(text), 1.0
 
 
@@ -200,13 +200,13 @@ def parse_results(text: str) -> tuple[Ending, ...]:
     if len(choices) == 1 and not weighted[0]:
         return (Ending(parse_amounts(text, "outcome")),)
     results = []
-    for found in weighted:
-        if not found:
+    for match in weighted:
+        if not match:
             raise InputError("each alternative starts with its probability, as in 0.75 I | 0.25 II")
-        probability = parse_number(found[1]) / parse_number(found[2] or "1")
+        probability = parse_number(match[1]) / parse_number(match[2] or "1")
         if not 0 <= probability <= 1:
             raise InputError(f"a probability must be from 0 to 1, not {probability:g}")
-        results.append(Ending(parse_amounts(found[3], "outcome"), probability))
+        results.append(Ending(parse_amounts(match[3], "outcome"), probability))
     total = sum(result.probability for result in results)
     if not math.isclose(total, 1, abs_tol=1e-6):
         raise InputError(f"the probabilities add up to {total:g}, not 1; write, say, 1/3 US | 2/3 -")
@@ -222,9 +222,9 @@ def parse_trial(text: str) -> TrialType:
     """One trial type."""
     text = tidy(text)
     count = 1
-    if found := re.fullmatch(r"([0-9]{1,30})(?:\s+|(?=[^\W\d_][^>→⟶]*$))(.+)", text, re.DOTALL):
-        count = int(found[1])
-        text = found[2]
+    if counted := re.fullmatch(r"([0-9]{1,30})(?:\s+|(?=[^\W\d_][^>→⟶]*$))(.+)", text, re.DOTALL):
+        count = int(counted[1])
+        text = counted[2]
         if count == 0:
             raise InputError("a frequency must be 1 or more")
     match split(text, ARROW):

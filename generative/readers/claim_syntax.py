@@ -88,12 +88,12 @@ def _part(text: str, weight: float) -> list[tuple[float, Phrase]]:
     else:
         return [(weight, whole)]
     terms = [term for each in sums for term in _sum(each, weight / len(sums))]
-    return [(own, Phrase(term.text, term.places + whole.places)) for own, term in terms]
+    return [(share, Phrase(term.text, term.places + whole.places)) for share, term in terms]
 
 
 def _masked(text: str) -> str:
     """The text with quotes, and whatever the outermost parentheses hold, blanked out."""
-    unquoted = re.sub(QUOTED, lambda found: "_" * len(found[0]), text)
+    unquoted = re.sub(QUOTED, lambda match: "_" * len(match[0]), text)
     mask = []
     depth = 0
     for letter in unquoted:

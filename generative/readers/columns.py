@@ -99,22 +99,22 @@ def find_columns(sheet: Sheet, layout: Layout) -> Columns:
         names["rated"] = ()
     if layout.options_by == "participant":
         names["options_by"] = ()  # whatever that column is called
-    found = {role: list(map(sheet.column, own)) for role, own in names.items()}
+    columns = {role: list(map(sheet.column, headings)) for role, headings in names.items()}
 
-    taken = [column for role in (*EXCLUSIVE, "rating") for column in found[role]]
+    taken = [column for role in (*EXCLUSIVE, "rating") for column in columns[role]]
     for role in BY_OWN_NAME:
-        is_settled = found[role] or (role == "cues" and (layout.cue_names or layout.features))
+        is_settled = columns[role] or (role == "cues" and (layout.cue_names or layout.features))
         column = None if is_settled else sheet.find(role)
         if column is not None and (column not in taken or role in ("cues", "outcome")):
-            found[role] = [column]
+            columns[role] = [column]
     with at(f"{sheet.place}: each column has one use"):
-        refuse_repeats((sheet.header[column] for role in EXCLUSIVE for column in found[role]), "column")
-    if found["rating"] and found["rating"] == found["response"] and not layout.rating_stages:
+        refuse_repeats((sheet.header[column] for role in EXCLUSIVE for column in columns[role]), "column")
+    if columns["rating"] and columns["rating"] == columns["response"] and not layout.rating_stages:
         raise InputError(
             f"{sheet.place}: choices and ratings share a column; say where it holds ratings "
             f"with {argument('rating_stages')}"
         )
-    return Columns(**found)
+    return Columns(**columns)
 
 
 def _rated_is_a_column(sheet: Sheet, rated: str, outcomes: tuple[str, ...]) -> bool:

@@ -20,8 +20,8 @@ def of_cues(rows: Rows, layout: Layout, cues: tuple[str, ...]) -> Iterator[str]:
     kinds = unique(row.trial.cues for row in rows.parsed)
     if len(layout.cues) > 1:
         values = [{dict(kind).get(name, 0.0) for kind in kinds} for name in layout.cues]
-        are_whole = all(value.is_integer() and value >= 0 for own in values for value in own)
-        if are_whole and any(len(own - {0}) > 1 for own in values):
+        are_whole = all(value.is_integer() and value >= 0 for column in values for value in column)
+        if are_whole and any(len(column - {0}) > 1 for column in values):
             yield (
                 f"the whole numbers in {', '.join(layout.cues)} are read as amounts of {len(layout.cues)} cues; "
                 f"if they say which stimulus was shown, then in place of {argument('cues')} {_as_names(layout, kinds)}"
@@ -70,8 +70,8 @@ def _shared_parts(cues: tuple[str, ...], column: str) -> Iterator[str]:
     are_files = all(file_extension([tuple(word.split("."))]) for cue in cues for word in cue.split())
     for joint in (*JOINTS, " ") if are_files else JOINTS:
         parts = {cue: [part.strip("[]'\" ") for part in cue.split(joint)] for cue in cues if "<" not in cue}
-        uses = Counter(part for own in parts.values() for part in set(own) if part)
-        if joined := [cue for cue, own in parts.items() if sum(uses[part] > 1 for part in own) > 1]:
+        uses = Counter(part for split in parts.values() for part in set(split) if part)
+        if joined := [cue for cue, split in parts.items() if sum(uses[part] > 1 for part in split) > 1]:
             yield _is_several(joined[0], column, joint)
             return
 
@@ -95,9 +95,9 @@ def _odd_markup(rows: Rows, layout: Layout) -> Iterator[str]:
                 f"if it is only decoration, name each cell's cues with {argument('recode')}"
             )
         texts = {cell: set(map(str.strip, re.split(TAG, cell))) - {""} for cell in cells if not pictures(cell)}
-        uses = Counter(text for own in texts.values() for text in own)
-        for cell, own in texts.items():
-            varying = [text for text in own if uses[text] < len(texts)]
+        uses = Counter(text for in_cell in texts.values() for text in in_cell)
+        for cell, in_cell in texts.items():
+            varying = [text for text in in_cell if uses[text] < len(texts)]
             joint = re.search(rf"[^>\s]\s*((?:{TAG}\s*)+)[^<\s]", cell)
             if joint and len(varying) > 1 and any(uses[text] > 1 for text in varying):
                 yield _is_several(cell, column, joint[1].strip())

@@ -110,16 +110,16 @@ def _read_stages(top: Keys, written: dict[str, Keys], coding: Coding) -> Stages:
     stages: Stages = {}
     for group in groups or [EVERYONE]:
         context = _context(for_group(top, group, groups), (), coding)
-        own = []
+        of_group = []
         for position, (name, keys) in enumerate(written.items()):
             with at(f"stage {name!r}"):
-                own.append(_read_stage(name, position, for_group(keys, group, groups), context, coding))
-        stages[group] = tuple(stage for stage in own if stage.trials)
+                of_group.append(_read_stage(name, position, for_group(keys, group, groups), context, coding))
+        stages[group] = tuple(stage for stage in of_group if stage.trials)
     for name in written:
         if all(stage.name != name for stage in in_file_order(stages)):
             raise InputError(f'stage {name!r} has no trials; give it some, such as trials = ["A -> I"]')
-    for group, each in stages.items():
-        if not each:
+    for group, its_stages in stages.items():
+        if not its_stages:
             raise InputError(f"group {group!r} has no trials")
     return stages
 
@@ -205,12 +205,12 @@ def _with_possible(stages: Stages, declared: tuple[str, ...], outcomes: tuple[st
         return inferred
 
     complete = {}
-    for group, each in stages.items():
-        possible = carry_over([possible_in(stage) for stage in each])
+    for group, of_group in stages.items():
+        possible = carry_over([possible_in(stage) for stage in of_group])
         if not possible[0] and len(outcomes) > 1:
             raise InputError(f"no stage of group {group!r} names an outcome; give one outcomes = [...]")
         complete[group] = tuple(
-            replace(stage, possible=names or outcomes) for stage, names in zip(each, possible, strict=True)
+            replace(stage, possible=names or outcomes) for stage, names in zip(of_group, possible, strict=True)
         )
     return complete
 

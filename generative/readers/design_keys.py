@@ -79,11 +79,11 @@ def dimensions_of(top: Keys) -> dict[str, Dimension]:
     written = top.get("dimensions", {})
     if not isinstance(written, dict):
         raise InputError(f"give each dimension its levels, as in dimensions.size = [1, 2]; not {written!r}")
-    found = {}
+    dimensions = {}
     for name, keys in written.items():
         with at(f"dimension {name!r}"):
-            found[free_name(name)] = _dimension(keys if isinstance(keys, dict) else {"levels": keys})
-    return found
+            dimensions[free_name(name)] = _dimension(keys if isinstance(keys, dict) else {"levels": keys})
+    return dimensions
 
 
 def _dimension(keys: Keys) -> Dimension:

@@ -50,9 +50,9 @@ def row_for_each_trial(sheet: Sheet, columns: Columns, layout: Layout) -> tuple[
 def _refuse_split(sheet: Sheet, parts: list[Part], columns: Columns) -> None:
     """Responses, or outcomes, that come without cues, each beside cues that come without them."""
     cued = [part.has(columns.stimuli) for part in parts]
-    for what, own in (("a response", columns.answers), ("an outcome", columns.outcome)):
-        strays = [index for index, part in enumerate(parts) if not cued[index] and part.has(own)]
-        lacking = {index for index, part in enumerate(parts) if cued[index] and not part.has(own)}
+    for what, holding in (("a response", columns.answers), ("an outcome", columns.outcome)):
+        strays = [index for index, part in enumerate(parts) if not cued[index] and part.has(holding)]
+        lacking = {index for index, part in enumerate(parts) if cued[index] and not part.has(holding)}
         beside = [index for index in strays if lacking.intersection(range(index - NEAR, index + NEAR + 1))]
         if len(beside) >= max(FEWEST, 0.9 * len(strays)):
             raise InputError(
@@ -64,10 +64,10 @@ def _refuse_split(sheet: Sheet, parts: list[Part], columns: Columns) -> None:
 
 def _directions(parts: list[Part], columns: Columns) -> str:
     """Advice on which way to join. A person's first row has no previous one, and their last no next."""
-    people = [list(own) for _, own in groupby(parts, lambda part: [part.says[each] for each in columns.participant])]
+    people = [list(rows) for _, rows in groupby(parts, lambda part: [part.says[each] for each in columns.participant])]
     can_join = {
-        "next": all(own[-1].has(columns.stimuli) for own in people),
-        "previous": all(own[0].has(columns.stimuli) for own in people),
+        "next": all(rows[-1].has(columns.stimuli) for rows in people),
+        "previous": all(rows[0].has(columns.stimuli) for rows in people),
     }
     directions = [direction for direction in DIRECTIONS if can_join[direction]] or DIRECTIONS
     return "If " + "; if ".join(

@@ -228,28 +228,28 @@ def _text(given: Any) -> str:
 
 
 def _values_by_column(name: str, given: Any) -> dict[str, tuple[str, ...]]:
-    found: dict[str, tuple[str, ...]] = {}
-    for each in _listed(given or ()):
-        if not isinstance(each, Mapping):
-            column, equals, value = str(each).partition("=")
+    by_column: dict[str, tuple[str, ...]] = {}
+    for rule in _listed(given or ()):
+        if not isinstance(rule, Mapping):
+            column, equals, value = str(rule).partition("=")
             if not equals:
-                raise InputError(f"{argument(name, each)}: write it as COLUMN=VALUE")
-            each = {column: value}
-        for column, values in each.items():
-            found[_name(column)] = unique([*found.get(_name(column), ()), *map(_text, _listed(values))])
-    return found
+                raise InputError(f"{argument(name, rule)}: write it as COLUMN=VALUE")
+            rule = {column: value}
+        for column, values in rule.items():
+            by_column[_name(column)] = unique([*by_column.get(_name(column), ()), *map(_text, _listed(values))])
+    return by_column
 
 
 def _codes_by_column(given: Any) -> dict[str, dict[str, str]]:
     pairs: dict[str, list[tuple[str, str]]] = {}
-    for each in _listed(given or ()):
-        if not isinstance(each, Mapping):
-            column, _, change = str(each).partition(":")
+    for rule in _listed(given or ()):
+        if not isinstance(rule, Mapping):
+            column, _, change = str(rule).partition(":")
             old, equals, new = change.rpartition("=")
             if not equals:
-                raise InputError(f"{argument('recode', each)}: write it as COLUMN:OLD=NEW")
-            each = {column: {old: new}}
-        for column, codes in each.items():
+                raise InputError(f"{argument('recode', rule)}: write it as COLUMN:OLD=NEW")
+            rule = {column: {old: new}}
+        for column, codes in rule.items():
             if not isinstance(codes, Mapping):
                 raise InputError(f"{argument('recode')} needs old and new values for {column!r}, not {codes!r}")
             pairs.setdefault(_name(column), []).extend((_text(old), _text(new)) for old, new in codes.items())

@@ -25,23 +25,23 @@ def _find(design: Design, name: str | None, cues: Amounts) -> tuple[TrialType, t
     stages = [stage for stage in every if name in (None, stage.name)]
     if not stages:
         raise unknown(f"stage of {design.name}", name, dict.fromkeys(stage.name for stage in every))
-    found = {
+    matches = {
         (TrialType(tuple(sorted(trial.cues + stage.context)), trial.results), stage.possible): stage.name
         for stage in stages
         for trial in stage.trials
         if set(cues) in (set(trial.cues), set(trial.cues + stage.context))  # a file seldom records the context
     }
     within = design.name if name is None else f"stage {name!r} of {design.name}"
-    if not found:
+    if not matches:
         listed = ", ".join(dict.fromkeys(label(trial.cues) for stage in stages for trial in stage.trials))
         is_one_long_name = len(cues) == 1 and len(cues[0][0]) > 1
         letters = f"; if each letter is a cue, add {argument('letters', True)}" if is_one_long_name else ""
         raise InputError(f"{within} has no trial with the cues {label(cues)} (it has {listed}){letters}")
-    if len(set(found.values())) > 1:
+    if len(set(matches.values())) > 1:
         raise InputError(
             f"{label(cues)} differs between the stages of {within}; name the stages' column with {argument('stage')}"
         )
-    (trial, possible), *others = found
+    (trial, possible), *others = matches
     if others or len(trial.results) > 1:
         raise InputError(
             f"what follows {label(cues)} varies in {within}, so it cannot be looked up; the file needs its outcomes"

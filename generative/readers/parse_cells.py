@@ -55,7 +55,7 @@ class Numbers:
     def infer(cls, texts: Iterable[str], delimiter: str) -> "Numbers":
         """The mark that the unambiguous numbers among `texts` use, else the delimiter's usual one."""
         unambiguous = (text for text in texts if not re.fullmatch(THOUSANDS, text))
-        marks = {found[1] for text in unambiguous if (found := re.fullmatch(DECIMAL, text))}
+        marks = {match[1] for text in unambiguous if (match := re.fullmatch(DECIMAL, text))}
         if not marks:
             return cls("," if delimiter == ";" else ".")
         return cls(marks.pop() if len(marks) == 1 else "")
@@ -65,16 +65,16 @@ class Numbers:
         if isinstance(text, Numeric):
             return parse_number(text)
         text = text.strip()
-        if found := re.fullmatch(THOUSANDS, text):
-            if found[1] == self.mark:
+        if match := re.fullmatch(THOUSANDS, text):
+            if match[1] == self.mark:
                 return parse_number(text.replace(",", "."))
             if not self.stated:
                 raise InputError(
                     f"{text!r} could have a decimal mark or a thousands separator; "
                     f"say which with {argument('decimal', 'point')} or {argument('decimal', 'comma')}"
                 )
-        if found := re.fullmatch(GROUPED, text):
-            text = text.replace(found[1], "")
+        if match := re.fullmatch(GROUPED, text):
+            text = text.replace(match[1], "")
         return parse_number(text.replace(",", ".") if re.fullmatch(DECIMAL, text) else text)
 
 
@@ -120,8 +120,8 @@ def read_name(text: str) -> str:
 
 
 def _has_aside(text: str) -> bool:
-    found = re.fullmatch(ASIDE, text)
-    return found is not None and not re.fullmatch(NOT_A_NUMBER, found[1])
+    match = re.fullmatch(ASIDE, text)
+    return match is not None and not re.fullmatch(NOT_A_NUMBER, match[1])
 
 
 def _read_amount(text: str, numbers: Numbers) -> tuple[str, float]:

@@ -70,17 +70,17 @@ class ClaimReader:
         # A name may be both a cue and an outcome (I often is), so try the claim both ways.
         readings = [[(head, each) for each in phrases], [(each, head) for each in phrases]]
         readings.sort(key=lambda pairs: -sum(self._is_outcome(outcome) for _, outcome in pairs))
-        found = []
+        sound = []
         errors = []
         for pairs in readings:
             try:
-                found.append([self._probability(cues, outcome, home) for cues, outcome in pairs])
+                sound.append([self._probability(cues, outcome, home) for cues, outcome in pairs])
             except InputError as error:
                 errors.append(error)
-        if not found:
+        if not sound:
             raise errors[0]
-        claim = _gathered(text, written, found[0])
-        if len(found) > 1:
+        claim = _gathered(text, written, sound[0])
+        if len(sound) > 1:
             raise InputError(f"{head.text} could be the cue or the outcome; rename one of them")
         return claim
 
@@ -114,8 +114,8 @@ class ClaimReader:
         return Probability(group, stage.name, self.coding.canonical(trial.cues + stage.context), name)
 
     def _accuracy(self, shown: Amounts | None, places: tuple[str, ...], home: str | None) -> Accuracy:
-        found = self._find(shown, places, home, feedback=True)
-        for _, _, trial in found:
+        matches = self._find(shown, places, home, feedback=True)
+        for _, _, trial in matches:
             for ending in trial.results:
                 sizes = [size for _, size in ending.outcomes]
                 if not (len(sizes) == 1 and sizes[0] > 0) and (sizes or len(self.outcomes) > 1):
@@ -123,34 +123,34 @@ class ClaimReader:
                         f"accuracy needs one right answer on each trial, and {trial} has not; "
                         "name the trials that have, as in accuracy(A), or use test trials"
                     )
-        group, stage, trial = found[0]
+        group, stage, trial = matches[0]
         return Accuracy(group, stage.name, None if shown is None else self.coding.canonical(trial.cues + stage.context))
 
     def _find(self, shown: Amounts | None, places: tuple[str, ...], home: str | None, feedback: bool) -> list[_Match]:
         """The trials with these cues, or with any, in the one stage of one group that is meant."""
         of_kind = [each for each in self._trials() if bool(each.trial.results) == feedback]
-        found = [each for each in of_kind if shown is None or self._shows(each, shown)]
+        matches = [each for each in of_kind if shown is None or self._shows(each, shown)]
         for place in places:
             self._check_place(place)
-            found = [each for each in found if place in (each.group, each.stage.name)]
+            matches = [each for each in matches if place in (each.group, each.stage.name)]
         what = write(shown or ())
         if feedback:
             what = "accuracy" if shown is None else f"accuracy({what})"
-        if not found:
+        if not matches:
             kind = "training trial" if feedback else "test trial"
             wanted = " in ".join(["any" if shown is None else write(shown), *places])
             valid = unique(write(each.trial.cues) for each in of_kind)
             raise InputError(f"it matches no {kind}{'' if feedback else ' (-> ?)'}: {unknown(kind, wanted, valid)}")
-        found = [each for each in found if each.stage.name == home] or found
-        groups = unique(each.group for each in found)
-        stages = unique(each.stage.name for each in found)
+        matches = [each for each in matches if each.stage.name == home] or matches
+        groups = unique(each.group for each in matches)
+        stages = unique(each.stage.name for each in matches)
         for kind, names in (("groups", groups), ("stages", stages)):
             if len(names) > 1:
                 raise InputError(
                     f"{what} is {'measured' if feedback else 'tested'} in several {kind} ({', '.join(names)}); "
                     f"say which, as in {what} in {quote(names[0])}"
                 )
-        return found
+        return matches
 
     def _shows(self, match: _Match, cues: Amounts) -> bool:
         """A claim may leave the context out."""
@@ -194,12 +194,12 @@ def _gathered(text: str, written: Written, terms: Sequence[Term]) -> Claim:
 
 
 def read_effects(top: Keys, written: dict[str, Keys], reader: ClaimReader) -> tuple[Effect, ...]:
-    found = [(home, effect) for home, keys in written.items() for effect in _read_effects(keys, home, reader)]
-    found += [("design", effect) for effect in _read_effects(top, None, reader)]
+    with_homes = [(home, effect) for home, keys in written.items() for effect in _read_effects(keys, home, reader)]
+    with_homes += [("design", effect) for effect in _read_effects(top, None, reader)]
     # Results are looked up by name, so the same unnamed claim in two stages takes its stage's name too.
-    uses = Counter(effect.name for _, effect in found)
+    uses = Counter(effect.name for _, effect in with_homes)
     effects = []
-    for home, effect in found:
+    for home, effect in with_homes:
         is_ambiguous = uses[effect.name] > 1 and effect.name == effect.claims[0].text
         effects.append(replace(effect, name=f"{effect.name} ({home})") if is_ambiguous else effect)
     refuse_repeats((effect.name for effect in effects), "the effect")

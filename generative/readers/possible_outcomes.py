@@ -35,15 +35,15 @@ def infer(
 
 def describe(sequences: RowsByPerson, has_stages: bool, by: str | None) -> str:
     """A note of what was inferred, for each stage if there are any, and for each value of the column `by`."""
-    found = unique((row.options_by, row.stage, row.possible) for rows in sequences.values() for row in rows)
+    kinds = unique((row.options_by, row.stage, row.possible) for rows in sequences.values() for row in rows)
     if not has_stages and not by:
-        return f"Possible outcomes, inferred for the whole table (it has no stages): {quoted(found[0][2])}."
+        return f"Possible outcomes, inferred for the whole table (it has no stages): {quoted(kinds[0][2])}."
     parts = [
         f"{_joined(', ', owner if by else '', stage if has_stages else '')}: {quoted(possible)}"
-        for owner, stage, possible in found[:30]
+        for owner, stage, possible in kinds[:30]
     ]
     scope = _joined(" and ", by, "stage" if has_stages else "")
-    return f"Possible outcomes, inferred for each {scope}: {'; '.join(parts)}{'; ...' if len(found) > 30 else '.'}"
+    return f"Possible outcomes, inferred for each {scope}: {'; '.join(parts)}{'; ...' if len(kinds) > 30 else '.'}"
 
 
 def _joined(joint: str, *parts: str | None) -> str:

@@ -164,7 +164,7 @@ def _below_chance(people: People) -> Iterator[str]:
     chance = counted / options.clip(1)
     surplus = (counted & (came.argmax(-1) == people.responses)).sum(1) - chance.sum(1)
     variance = (chance * (1 - chance)).sum(1)
-    below = [name for name, own in zip(people.ids, surplus < FAR_BELOW * np.sqrt(variance), strict=True) if own]
+    below = [name for name, is_low in zip(people.ids, surplus < FAR_BELOW * np.sqrt(variance), strict=True) if is_low]
     if below or surplus.sum() < FAR_BELOW * np.sqrt(variance.sum()):
         whose = f"the choices of {first_few(below, 3)}" if below else "the choices"
         yield (

@@ -50,8 +50,8 @@ def selected(sheet: Sheet, layout: Layout) -> Sheet:
     """The rows that the layout keeps. Only these need to be well formed."""
     for is_kept, rules in ((True, layout.keep), (False, layout.drop)):
         for name, values in rules.items():
-            found = zip(sheet.rows, matches(sheet, name, values), strict=True)
-            sheet = replace(sheet, rows=[row for row, is_match in found if is_match == is_kept])
+            marked = zip(sheet.rows, matches(sheet, name, values), strict=True)
+            sheet = replace(sheet, rows=[row for row, is_match in marked if is_match == is_kept])
     for row in sheet.rows:
         if row.fault:
             raise InputError(f"{sheet.place}, row {row.number}: {row.fault}")

@@ -59,10 +59,10 @@ class Sheet:
     def find(self, name: str) -> int | None:
         """The column called `name`, if there is one. Letter case and spacing count only to break a tie."""
         similar = [index for index, cell in enumerate(self.header) if key(cell) == key(name)]
-        found = [index for index in similar if self.header[index] == name] if len(similar) > 1 else similar
-        if similar and len(found) != 1:
+        columns = [index for index in similar if self.header[index] == name] if len(similar) > 1 else similar
+        if similar and len(columns) != 1:
             raise InputError(f"{self.place}: {len(similar)} columns are called {name!r}; keep one")
-        return found[0] if found else None
+        return columns[0] if columns else None
 
     def column(self, name: str) -> int:
         index = self.find(name)
@@ -211,8 +211,8 @@ def _read_text(text: str, notes: tuple[str, ...], place: str, wanted: Sequence[s
 
     def merit(delimiter: str) -> tuple[int, ...]:
         """Names hold spaces, so those separate cells only where nothing else does."""
-        found, width = _best_header_score(text_rows(text, delimiter, place), wanted)
-        return found == len(wanted), delimiter != " " and width > 1, found, width
+        known, width = _best_header_score(text_rows(text, delimiter, place), wanted)
+        return known == len(wanted), delimiter != " " and width > 1, known, width
 
     delimiter = max(present, key=merit)
     sheet = _under_header(text_rows(text, delimiter, place), place, wanted, delimiter, notes)

@@ -96,8 +96,8 @@ def _matching(pattern: str, names: list[str]) -> dict[str, dict[str, str]]:
         refuse_repeats(braces, "the name")
     meanings = WILDCARDS | {piece: f"(?P<{piece[1:-1]}>[^/]+?)" for piece in braces}
     expression = "".join(meanings.get(piece, re.escape(piece)) for piece in pieces)
-    found = {name: re.fullmatch(expression, tidy(name)) for name in sorted(names, key=_by_number)}
-    return {name: match.groupdict() for name, match in found.items() if match}
+    matches = {name: re.fullmatch(expression, tidy(name)) for name in sorted(names, key=_by_number)}
+    return {name: match.groupdict() for name, match in matches.items() if match}
 
 
 def _people(names: list[str]) -> dict[str, str]:
@@ -119,7 +119,7 @@ def _people(names: list[str]) -> dict[str, str]:
 
 
 def _label(path: str) -> str:
-    return found[0] if (found := re.search(PERSON, path)) else ""
+    return match[0] if (match := re.search(PERSON, path)) else ""
 
 
 def shared_ids(members: Sequence[Member]) -> Iterator[str]:
@@ -127,10 +127,10 @@ def shared_ids(members: Sequence[Member]) -> Iterator[str]:
     ids = _likely_ids([member.name for member in members])
     first: dict[str, Member] = {}
     for member in members:
-        found = ids.get(member.name)
-        other = first.setdefault(member.name[: found.end()], member) if found else member
-        if found and other.person != member.person:
-            pattern = _pattern_for(found, ids) if len(ids) == len(members) else ""
+        match = ids.get(member.name)
+        other = first.setdefault(member.name[: match.end()], member) if match else member
+        if match and other.person != member.person:
+            pattern = _pattern_for(match, ids) if len(ids) == len(members) else ""
             fix = argument("files", pattern) if pattern else f"{argument('files')}, with {{participant}} for the id"
             yield f"{other.name} and {member.name} are taken for two people; if they are one, use {fix}"
             return
@@ -142,7 +142,7 @@ def _likely_ids(names: list[str]) -> dict[str, re.Match[str]]:
     Failing any, it is the first word that varies, if the same few endings follow each: `anna_1`, `anna_2`, `ben_1`...
     """
     if len(set(map(_label, names))) > 1:  # a single one may be the number of the study
-        return {name: found for name in names if (found := re.search(PERSON, name))}
+        return {name: match for name in names if (match := re.search(PERSON, name))}
     for words in zip(*(re.finditer(WORD, name) for name in names), strict=False):
         if len(starts := {word.string[: word.end()] for word in words}) > 1:
             endings = {word.string[word.end() :] for word in words}
@@ -151,9 +151,9 @@ def _likely_ids(names: list[str]) -> dict[str, re.Match[str]]:
     return {}
 
 
-def _pattern_for(found: re.Match[str], ids: dict[str, re.Match[str]]) -> str:
+def _pattern_for(match: re.Match[str], ids: dict[str, re.Match[str]]) -> str:
     """A pattern that takes in every file and finds just these people, if there is a simple one."""
-    before, after = found.string[: found.start()], found.string[found.end() :]
+    before, after = match.string[: match.start()], match.string[match.end() :]
     endings = (f"{after[0]}{'**/*' if '/' in after else '*'}", "?")
     whose = {name: name[: each.end()] for name, each in ids.items()}
     for start, ending in product((before, re.sub(r"[^-_. /]+", "*", before)), endings):
@@ -177,7 +177,7 @@ def in_order_of_files(rows: Sequence[ParsedRow]) -> list[ParsedRow]:
 
 def _files(rows: Sequence[ParsedRow]) -> dict[str, list[tuple]]:
     runs = groupby(rows, lambda row: row.place)
-    return {place: [(row.stage, row.trial, row.response, row.rating) for row in own] for place, own in runs}
+    return {place: [(row.stage, row.trial, row.response, row.rating) for row in run] for place, run in runs}
 
 
 def _are_numbered(places: Sequence[str]) -> bool:
@@ -199,7 +199,7 @@ def refuse_copies(sequences: RowsByPerson) -> None:
 
 def _spanning(sequences: RowsByPerson) -> dict[str, list[str]]:
     places = {participant: list(dict.fromkeys(row.place for row in rows)) for participant, rows in sequences.items()}
-    return {participant: own for participant, own in places.items() if len(own) > 1}
+    return {participant: files for participant, files in places.items() if len(files) > 1}
 
 
 def notes(sequences: RowsByPerson) -> list[str]:

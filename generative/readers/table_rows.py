@@ -56,7 +56,7 @@ def read_rows(source: Any, layout: Layout, design: Design | None) -> Rows:
         raise InputError(f"{argument('files')} chooses among the files of a folder, so name the folder")
     members, notes = table_folder.tables_in(Path(source), layout.files) if is_folder else ([], [])
     dropped = layout.drop.get(FILE, ())
-    found = {(FILE, each.name) for each in members if each.name in dropped}
+    matched = {(FILE, each.name) for each in members if each.name in dropped}
     members = [each for each in members if each.name not in dropped]  # unopened, as they may be broken
     files: list[_File] = []
     parsed: list[ParsedRow] = []
@@ -76,7 +76,7 @@ def read_rows(source: Any, layout: Layout, design: Design | None) -> Rows:
             notes.append(f"The file {member.name} was skipped, as it has no rows.")
             continue
         place = place if is_folder else sheet.place
-        found.update(select_rows.values_found(sheet, layout))
+        matched.update(select_rows.values_found(sheet, layout))
         doubts += select_rows.near_misses(sheet, layout)
         if member and is_unnamed and sheet.people_by_line:
             apart = argument("participant", [FILE, LINE])
@@ -94,7 +94,7 @@ def read_rows(source: Any, layout: Layout, design: Design | None) -> Rows:
         for rule in ("keep", "drop")
         for name, values in getattr(layout, rule).items()
         for value in values
-        if value and (name, value) not in found
+        if value and (name, value) not in matched
     ]
     if not files:
         raise InputError(f"{place}: " + "; ".join(["no row is left that holds a trial", *doubts]))
@@ -200,7 +200,8 @@ def _roles(files: list[_File]) -> dict[str, tuple[str, ...]]:
         for role in ("stage", "options", "rated"):
             if bool(getattr(file.columns, role)) != bool(getattr(first.columns, role)):
                 raise InputError(f"only one of {first.sheet.place} and {file.sheet.place} has a column called {role}")
-    return {role: tuple(first.sheet.header[each] for each in own) for role, own in first.columns._asdict().items()}
+    header = first.sheet.header
+    return {role: tuple(header[each] for each in columns) for role, columns in first.columns._asdict().items()}
 
 
 def _written(files: list[_File]) -> dict[str, list[str]]:

@@ -50,8 +50,8 @@ def of_trials(
 def of_people(rows: Rows, sequences: RowsByPerson, apart: str) -> Iterator[str]:
     """Signs in their stages that two people are taken for one, or one for two. `apart` makes a person of each file."""
     courses = {
-        participant: [next(run) for _, run in groupby(own, lambda row: (row.stage, row.restart))]
-        for participant, own in sequences.items()
+        participant: [next(run) for _, run in groupby(sequence, lambda row: (row.stage, row.restart))]
+        for participant, sequence in sequences.items()
     }
     returns = {
         participant: [row for row in rest if (row.stage, row.restart) == (first.stage, first.restart)]
@@ -60,7 +60,7 @@ def of_people(rows: Rows, sequences: RowsByPerson, apart: str) -> Iterator[str]:
     # A study may well go back to training, but then it does so for everyone, and within a file.
     usual = sorted(map(len, returns.values()))[(len(returns) - 1) // 2]
     for participant, again in returns.items():
-        opening = {own[0].record for own in _by_file(sequences[participant])}
+        opening = {sequence[0].record for sequence in _by_file(sequences[participant])}
         in_new_file = [row for row in again if row.record in opening]
         if in_new_file or len(again) > 2 * usual:
             row = (in_new_file or again)[0]
@@ -69,7 +69,7 @@ def of_people(rows: Rows, sequences: RowsByPerson, apart: str) -> Iterator[str]:
                 f"the stages of {participant!r} start again on {rows.where(row)}, and learning carries on; "
                 f"if that is another person, or a fresh start, {fix}"
             )
-    untaught = [name for name, own in sequences.items() if not any(row.trial.results for row in own)]
+    untaught = [name for name, sequence in sequences.items() if not any(row.trial.results for row in sequence)]
     if rows.named_after_files and 0 < len(untaught) < len(sequences):
         yield (
             f"{untaught[0]!r} is taken for a person, but never gets feedback; if it is part of someone's session, "
@@ -78,7 +78,7 @@ def of_people(rows: Rows, sequences: RowsByPerson, apart: str) -> Iterator[str]:
 
 
 def _by_file(rows: list[ParsedRow]) -> list[list[ParsedRow]]:
-    return [list(own) for _, own in groupby(rows, lambda row: row.place)]
+    return [list(run) for _, run in groupby(rows, lambda row: row.place)]
 
 
 def _taught_tests(rows: Rows) -> Iterator[str]:

@@ -53,8 +53,8 @@ def _explain(text: str, error: tomllib.TOMLDecodeError) -> str:
 
 def _line_of(error: tomllib.TOMLDecodeError, lines: list[str]) -> int:
     """Where the parser stopped, counted from 1. The end of the text counts as its last line that is not blank."""
-    if found := re.search(r"at line (\d+), column \d+\)$", str(error)):
-        return int(found[1])
+    if match := re.search(r"at line (\d+), column \d+\)$", str(error)):
+        return int(match[1])
     return max((number for number, line in enumerate(lines, 1) if line.strip()), default=1)
 
 
@@ -76,9 +76,9 @@ def _repairs(lines: list[str], stopped: int) -> Iterator[tuple[int, str, str]]:
             line = lines[number - 1]
             if len(line) > LONGEST_LINE:
                 continue
-            for found in re.finditer(pattern, line):
-                new = replacement(found) if callable(replacement) else found.expand(replacement)
-                yield number, fault, line[: found.start()] + new + line[found.end() :]
+            for match in re.finditer(pattern, line):
+                new = replacement(match) if callable(replacement) else match.expand(replacement)
+                yield number, fault, line[: match.start()] + new + line[match.end() :]
             yield number, fault, re.sub(pattern, replacement, line)
 
 

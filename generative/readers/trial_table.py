@@ -148,11 +148,11 @@ def _sequences(rows: Rows, layout: Layout) -> dict[str, list[ParsedRow]]:
         by_parts.setdefault(row.participant, []).append(row)
     with at(f"{rows.place}: with its columns joined by /"):
         refuse_repeats(map("/".join, by_parts), "participant")
-    sequences = {"/".join(parts): own for parts, own in by_parts.items()}
+    sequences = {"/".join(parts): sequence for parts, sequence in by_parts.items()}
     if not layout.files:  # whose patterns give the order
-        sequences = {name: table_folder.in_order_of_files(own) for name, own in sequences.items()}
+        sequences = {name: table_folder.in_order_of_files(sequence) for name, sequence in sequences.items()}
     table_folder.refuse_copies(sequences)
-    return {name: _sorted(own) for name, own in sequences.items()} if layout.sort_by else sequences
+    return {name: _sorted(sequence) for name, sequence in sequences.items()} if layout.sort_by else sequences
 
 
 def _sorted(rows: list[ParsedRow]) -> list[ParsedRow]:

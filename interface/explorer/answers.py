@@ -42,13 +42,13 @@ MEANINGS = {
 
 def design(request: Any) -> dict[str, Any]:
     """What the design is about, and how its text was read."""
-    found = _parse(field(request, "design", str))
+    parsed = _parse(field(request, "design", str))
     return {
-        "about": gallery.about(found),
-        "table": found._repr_html_(),
-        "cues": found.cues,
+        "about": gallery.about(parsed),
+        "table": parsed._repr_html_(),
+        "cues": parsed.cues,
         "cues_by_default": MAX_LABELS,
-        "warnings": found.warnings,
+        "warnings": parsed.warnings,
     }
 
 
@@ -141,23 +141,23 @@ def first_run(settings: Settings) -> Simulation | Comparison:
 
 def compute(settings: Settings, runs: int | None = None) -> Simulation | Comparison:
     options: dict[str, Any] = {"parameters": dict(settings.parameters), "order": settings.order, "seed": settings.seed}
-    found = _parse(settings.design)
+    parsed = _parse(settings.design)
     if settings.reference:
-        _check_length(found, MAX_REFERENCE_TRIALS, "the explorer draws a reference for", "compare")
+        _check_length(parsed, MAX_REFERENCE_TRIALS, "the explorer draws a reference for", "compare")
     with warnings.catch_warnings(action="ignore", category=CuewiseWarning):  # the page shows them, from the summary
-        return (compare if settings.reference else simulate)(found, settings.learner, runs=runs, **options)
+        return (compare if settings.reference else simulate)(parsed, settings.learner, runs=runs, **options)
 
 
 @lru_cache(maxsize=8)
 def _parse(text: str) -> Design:
     name = builtin_name(text)
     with warnings.catch_warnings(action="ignore", category=CuewiseWarning):  # the design keeps them
-        found = parse_design(text, name or "your design")
-    _check_length(found, MAX_TRIALS, "the explorer runs", "simulate")
-    return found if name else gallery.without_published(found)
+        parsed = parse_design(text, name or "your design")
+    _check_length(parsed, MAX_TRIALS, "the explorer runs", "simulate")
+    return parsed if name else gallery.without_published(parsed)
 
 
-def _check_length(found: Design, limit: int, doing: str, command: str) -> None:
-    trials = sum(map(total_length, found.stages.values()))
+def _check_length(parsed: Design, limit: int, doing: str, command: str) -> None:
+    trials = sum(map(total_length, parsed.stages.values()))
     if trials > limit:
         raise InputError(f"{doing} at most {limit:,} trials, and this design has {trials:,}; use `cuewise {command}`")

@@ -43,18 +43,18 @@ def without_published(design: Design) -> Design:
     return replace(design, citation=citation, result=result, controls=())
 
 
-def claims(design: Design, found: Simulation | Comparison) -> str:
+def claims(design: Design, result: Simulation | Comparison) -> str:
     """Each effect and each of its claims, with whether the learner shows it, and any posterior, as HTML."""
-    rows = found.effects.assign(words=[in_words(claim) for effect in design.effects for claim in effect.claims])
-    if isinstance(found, Comparison):
+    rows = result.effects.assign(words=[in_words(claim) for effect in design.effects for claim in effect.claims])
+    if isinstance(result, Comparison):
         rows = rows.rename(columns={"streaming": "size", "streaming_side": "presence"})
     effects = [
-        {"name": name, "presence": rules.together(own["presence"]), "claims": own.to_dict("records")}
-        for name, own in rows.groupby("effect", sort=False)
+        {"name": name, "presence": rules.together(of_effect["presence"]), "claims": of_effect.to_dict("records")}
+        for name, of_effect in rows.groupby("effect", sort=False)
     ]
-    advice = "" if effects else how_to_get_a_verdict(figures.tested(found.data))
-    controls = [each for each in design.controls if each.learner == found.summary["inputs"]["learner"]]
-    return str(_macros().claims(effects, controls, found.summary, advice, rules))
+    advice = "" if effects else how_to_get_a_verdict(figures.tested(result.data))
+    controls = [each for each in design.controls if each.learner == result.summary["inputs"]["learner"]]
+    return str(_macros().claims(effects, controls, result.summary, advice, rules))
 
 
 def _stage_trials(stage: Stage) -> StageTrials:

@@ -131,8 +131,8 @@ class Handler(BaseHTTPRequestHandler):
     def _refusal(self, paths: dict[str, Any]) -> Reply | None:
         """Another site's page can reach 127.0.0.1 too, but only with its own name as the Host or the Origin."""
         host = self.headers.get("Host", "")
-        own = f"http://{host}"
-        if host.partition(":")[0] not in (LOOPBACK, "localhost") or self.headers.get("Origin", own) != own:
+        origin = f"http://{host}"
+        if host.partition(":")[0] not in (LOOPBACK, "localhost") or self.headers.get("Origin", origin) != origin:
             return HTTPStatus.FORBIDDEN, f"the explorer answers only its own page, at {self.server.address}"
         return None if self.path in paths else (HTTPStatus.NOT_FOUND, "there is no such page")
 

@@ -45,12 +45,12 @@ def menu() -> dict[str, Any]:
     }
     learners = {
         name: {
-            "description": each.summary,
-            "group": f"Model: {each.model.name}" if each.model else "No model",
-            "has_model": each.model is not None,
-            "parameters": [vars(parameter) | {"log": parameter.logarithmic} for parameter in each.parameters],
+            "description": learner.summary,
+            "group": f"Model: {learner.model.name}" if learner.model else "No model",
+            "has_model": learner.model is not None,
+            "parameters": [vars(parameter) | {"log": parameter.logarithmic} for parameter in learner.parameters],
         }
-        for name, each in LEARNERS.items()
+        for name, learner in LEARNERS.items()
     }
     return {"designs": designs, "learners": learners, "design": FIRST_DESIGN, "learner": DEFAULT_LEARNER}
 

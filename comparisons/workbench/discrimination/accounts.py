@@ -50,9 +50,9 @@ class Account(ParameterSpace):
     def nearest(self, values: Values, count: int) -> Array:
         """The points (count, parameter) that come nearest to another account's values, or else to its own."""
         points = np.empty((count, len(self.free)))
-        for axis, each in enumerate(self.free):
-            value = values.get(each.name, self.fixed[each.name])
-            points[:, axis] = each.to_unit(np.clip(value, each.from_unit(0), each.from_unit(1)))
+        for axis, parameter in enumerate(self.free):
+            value = values.get(parameter.name, self.fixed[parameter.name])
+            points[:, axis] = parameter.to_unit(np.clip(value, parameter.from_unit(0), parameter.from_unit(1)))
         return points
 
     def check(self, trials: Trials) -> None:
@@ -180,9 +180,10 @@ def _free_to_pick(rival: Account, fixed: Values, learner: Account) -> Account:
     ends = learner.at(np.array([[0.0], [1.0]]).repeat(len(learner.free), 1))
     theirs = {each.name: each for each in learner.learner.parameters}
     ranges = {}
-    for each in rival.learner.parameters:
-        if each.search and each.name not in fixed:
-            is_shared = each.name in theirs and theirs[each.name].valid == each.valid and not theirs[each.name].choices
-            held = np.r_[each.search, ends[each.name] if is_shared else []]
-            ranges[each.name] = each.over(held.min(), held.max())
+    for parameter in rival.learner.parameters:
+        if parameter.search and parameter.name not in fixed:
+            twin = theirs.get(parameter.name)
+            is_shared = twin and twin.valid == parameter.valid and not twin.choices
+            held = np.r_[parameter.search, ends[parameter.name] if is_shared else []]
+            ranges[parameter.name] = parameter.over(held.min(), held.max())
     return replace(rival, free=tuple((ranges | {each.name: each for each in rival.free}).values()))

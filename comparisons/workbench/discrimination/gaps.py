@@ -81,8 +81,8 @@ def thorough_gaps(
     return _at_hardest(_by_point(pair, sequences, hardest, warm_starts, effort))
 
 
-def _at_hardest(found: Gaps) -> Gaps:
-    return Gaps(*(part[np.arange(len(part)), found.gap.argmin(1)] for part in found))
+def _at_hardest(gaps: Gaps) -> Gaps:
+    return Gaps(*(part[np.arange(len(part)), gaps.gap.argmin(1)] for part in gaps))
 
 
 def _by_point(pair: Pair, sequences: Sequences, points: Array, warm_starts: Array | None, effort: RivalEffort) -> Gaps:
@@ -100,8 +100,8 @@ def _by_point(pair: Pair, sequences: Sequences, points: Array, warm_starts: Arra
     widest = abs(mean).argmax(1)
     gap = np.where(np.isfinite(mean).all(1), largest(mean), -np.inf)
     error = np.nan_to_num(standard_error(by_run[np.arange(len(design)), :, widest]))
-    found = Gaps(gap, error, widest // answers, point, best_fit)
-    return Gaps(*(part.reshape(*shape, *part.shape[1:]) for part in found))
+    flat = Gaps(gap, error, widest // answers, point, best_fit)
+    return Gaps(*(part.reshape(*shape, *part.shape[1:]) for part in flat))
 
 
 def _best_fit(

@@ -68,17 +68,18 @@ class Objective:
 
     def scores(self, drafts: Sequence[Draft]) -> Array:
         """Each gap less its standard error, so that a steady gap beats a lucky one."""
-        found = gaps.rough_gaps(self.pair, self.sequences(drafts), self.points, self.warm_starts)
-        return found.gap - found.error
+        measured = gaps.rough_gaps(self.pair, self.sequences(drafts), self.points, self.warm_starts)
+        return measured.gap - measured.error
 
     def scrutinise(self, drafts: Sequence[Draft], seed: int) -> tuple[Array, "Objective"]:
         """Scores over all the learner's ranges; and an objective that knows where the best drafts were weakest."""
         points = gaps.spanning_points(self.pair, seed)
-        found = gaps.thorough_gaps(self.pair, self.sequences(drafts), points, gaps.THOROUGH, self.warm_starts)
-        best = np.argsort(-found.gap, kind="stable")[:2]
-        points = np.concatenate([self.points, found.point[best]])
-        warm_starts = np.concatenate([self.warm_starts, found.best_fit[best]])
-        return found.gap - found.error, replace(self, points=_distinct(points), warm_starts=_distinct(warm_starts))
+        measured = gaps.thorough_gaps(self.pair, self.sequences(drafts), points, gaps.THOROUGH, self.warm_starts)
+        best = np.argsort(-measured.gap, kind="stable")[:2]
+        points = np.concatenate([self.points, measured.point[best]])
+        warm_starts = np.concatenate([self.warm_starts, measured.best_fit[best]])
+        informed = replace(self, points=_distinct(points), warm_starts=_distinct(warm_starts))
+        return measured.gap - measured.error, informed
 
     def refusal(self, draft: Draft) -> InputError | None:
         """Why an account cannot take the draft, if one cannot."""
@@ -159,23 +160,23 @@ def _starts(space: DesignSpace, rng: np.random.Generator) -> list[Draft]:
 
 def _new(make: Callable[[], Draft], count: int, seen: set[Draft]) -> list[Draft]:
     """This many drafts that have not been seen; fewer, if a small space has run out of them."""
-    found: dict[Draft, None] = {}
+    drafts: dict[Draft, None] = {}
     for _ in range(10 * count):
-        if len(found) < count and (draft := make()) not in seen:
-            found[draft] = None
-    return list(found)
+        if len(drafts) < count and (draft := make()) not in seen:
+            drafts[draft] = None
+    return list(drafts)
 
 
 def _survivors(population: list[Scored], new: Iterable[Scored], objective: Objective) -> list[Scored]:
     """The best drafts that both accounts take. Those with one score are nearly always one idea, and count once."""
     known = {each.draft for each in population}
     kept: dict[float, Scored] = {}
-    for each in sorted([*new, *population], key=lambda each: -round(each.score, 9)):
-        score = round(each.score, 9)
+    for entry in sorted([*new, *population], key=lambda entry: -round(entry.score, 9)):
+        score = round(entry.score, 9)
         if len(kept) == KEPT or not np.isfinite(score):
             break
-        if score not in kept and (each.draft in known or not objective.refusal(each.draft)):
-            kept[score] = each
+        if score not in kept and (entry.draft in known or not objective.refusal(entry.draft)):
+            kept[score] = entry
     return list(kept.values())
 
 

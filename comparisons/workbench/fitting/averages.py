@@ -104,11 +104,11 @@ def curves(data: xr.Dataset) -> pd.DataFrame:
     points = rows.index.to_frame(index=False)
     points["series"] = ""
     points["middle"] = 0.0
-    for (measure, stage), own in points.groupby(["measure", "stage"]):
-        within = (data["stage"].values == stage).cumsum(1)[own["person"], own["trial"]]
+    for (measure, stage), of_stage in points.groupby(["measure", "stage"]):
+        within = (data["stage"].values == stage).cumsum(1)[of_stage["person"], of_stage["trial"]]
         block = math.ceil(within.max() / MAX_POINTS)
-        points.loc[own.index, "middle"] = (within - 1) // block * block + (block + 1) / 2
-        points.loc[own.index, "series"] = ACCURACY if measure == CHOICE else _series(data, own)
+        points.loc[of_stage.index, "middle"] = (within - 1) // block * block + (block + 1) / 2
+        points.loc[of_stage.index, "series"] = ACCURACY if measure == CHOICE else _series(data, of_stage)
     levels = points[["measure", "stage", "condition", "series", "middle", "person"]].rename(columns={"middle": "trial"})
     by_person = rows.set_axis(pd.MultiIndex.from_frame(levels)).groupby(level=list(levels), sort=False).mean()
     table = over_people(by_person)

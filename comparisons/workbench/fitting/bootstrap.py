@@ -48,9 +48,9 @@ def refit(surface: Surface, known: Array, seed: int) -> Array:
         behind = np.flatnonzero(heights.max(1) > value + SAME)
         if not len(behind):
             return point
-        found = surface.ascend(known[heights[behind].argmax(1)], behind, ROUGH)
-        point[behind] = known = found.point
-        value[behind] = np.maximum(found.value, heights[behind].max(1))
+        tops = surface.ascend(known[heights[behind].argmax(1)], behind, ROUGH)
+        point[behind] = known = tops.point
+        value[behind] = np.maximum(tops.value, heights[behind].max(1))
 
 
 def expanded(tail: float, people: int) -> float:

@@ -64,9 +64,9 @@ def candidates(
 
     The `people` decide which kinds of response need parameters; without them, it is choices.
     """
-    found = [find_learner(each) for each in several("learner", learners)]
-    names = [each.name for each in found]
-    if not found:
+    named = [find_learner(each) for each in several("learner", learners)]
+    names = [each.name for each in named]
+    if not named:
         raise InputError("name at least one learner")
     for name in names:
         if [*names, GUESSING].count(name) > 1:
@@ -78,10 +78,10 @@ def candidates(
         raise InputError(f"{argument('lapse' if lapse else 'scale_responses')} applies to choices, and there are none")
     idle = () if has_choices else (RESPONSE_SCALE.name,)
 
-    declared = {each.name: (*each.parameters, *_added_by_fitting(each, of_ratings)) for each in found}
+    declared = {each.name: (*each.parameters, *_added_by_fitting(each, of_ratings)) for each in named}
     is_asked_for = {LAPSE: lapse, MATCHING_SCALE: scale_responses} | dict.fromkeys(of_ratings, True)
     chosen = []
-    for learner, given in zip(found, by_learner(by_name("parameters", parameters), declared), strict=True):
+    for learner, given in zip(named, by_learner(by_name("parameters", parameters), declared), strict=True):
         added = (each for each in _added_by_fitting(learner, of_ratings) if is_asked_for.get(each))
         wanted = (each for each in (*learner.parameters, *added) if each.search)
         free = {each.name: each for each in wanted if each.name not in (*given, *idle)}
@@ -113,6 +113,6 @@ def candidate_inputs(chosen: Sequence[ParameterSpace]) -> dict[str, dict]:
 
 def _added_by_fitting(learner: Learner, of_ratings: Sequence[Parameter] = ()) -> list[Parameter]:
     """The parameters that fitting adds to the learner's own."""
-    own = {each.name for each in learner.parameters}
+    declared = {each.name for each in learner.parameters}
     added = (MATCHING_SCALE, LAPSE, RUNS) if learner.random else (MATCHING_SCALE, LAPSE)
-    return [each for each in (*added, *of_ratings) if each.name not in own]
+    return [each for each in (*added, *of_ratings) if each.name not in declared]

@@ -71,15 +71,15 @@ def _in_design(people: People, design: Design) -> list[Schedule]:
     listed = {each.group: list(zip(each.stages, kinds(each), strict=True)) for each in design.schedules("listed")}
     stage_of = {kind: stage for pairs in listed.values() for stage, kind in pairs}
     named = []
-    for person, own in enumerate(people.schedules):
-        stages = own.stages
+    for person, schedule in enumerate(people.schedules):
+        stages = schedule.stages
         if not set(stages) <= {stage for pairs in listed.values() for stage, _ in pairs}:  # the table has none
-            stages = tuple(stage_of[kind] for kind in kinds(own))
-        met = set(zip(stages, kinds(own), strict=True))
+            stages = tuple(stage_of[kind] for kind in kinds(schedule))
+        met = set(zip(stages, kinds(schedule), strict=True))
         groups = [group for group, pairs in listed.items() if met <= set(pairs)]
         if people.conditions is not None and people.conditions[person, 0] in groups:
             groups = [people.conditions[person, 0]]
-        named.append(replace(own, stages=stages, group=groups[0] if len(groups) == 1 else ""))
+        named.append(replace(schedule, stages=stages, group=groups[0] if len(groups) == 1 else ""))
     return named
 
 
@@ -88,7 +88,7 @@ def _by_group(claim: Claim, schedules: list[Schedule], values: Array) -> list[Ar
     parts: dict[str, Array] = {}
     for sign, terms in ((1, claim.left), (-1, claim.right)):
         for weight, term in terms_of(terms):
-            means = [_mean(term, own, values[:, person, : len(own)]) for person, own in enumerate(schedules)]
+            means = [_mean(term, each, values[:, person, : len(each)]) for person, each in enumerate(schedules)]
             parts[term.group] = parts.get(term.group, 0) + sign * weight * np.stack(means, 1)
     return [part[:, ~np.isnan(part[0])] for part in parts.values()]
 

@@ -18,13 +18,13 @@ def advice(space: ParameterSpace, crowd: Crowd, seed: int) -> str:
     """What would keep the learner from diverging for these people."""
     likelihood = Likelihood(space, crowd, seed)
     factor = 10.0 ** -np.ceil(np.log10(max((crowd.trials.cues**2).sum(-1).max() / 2, 10)))
-    for index, each in enumerate(space.free):
-        low, high = (float(f"{factor * each.from_unit(end):.2g}") for end in (0, 1))
+    for index, parameter in enumerate(space.free):
+        low, high = (float(f"{factor * parameter.from_unit(end):.2g}") for end in (0, 1))
         free = space.from_unit(np.full((len(likelihood.everyone), len(space.free)), 0.5))
         free[:, index] *= factor
         if low > 0 and np.isfinite(likelihood.report(free).pointwise).all():
-            lower = argument("search", {f"{space.name}.{each.name}": (low, high)})
-            return f"Lower the range of {each.name}, as with {lower}; or {RESCALE}"
+            lower = argument("search", {f"{space.name}.{parameter.name}": (low, high)})
+            return f"Lower the range of {parameter.name}, as with {lower}; or {RESCALE}"
     declared = space.learner.declared
     changed = [name for name, value in space.fixed.items() if name in declared and value != declared[name].default]
     if changed:

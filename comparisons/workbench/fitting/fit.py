@@ -86,8 +86,8 @@ def fit(
     people = scored_on(read, names_in(score))
     misread = people.warnings + warn_about(people.name, stray_responses(people))
     chosen = candidates(learner, parameters, search=search, lapse=lapse, scale_responses=scale_responses, people=people)
-    for each in chosen:
-        refuse_taken(each.name, "parameter", each.defaults, COLUMNS)
+    for space in chosen:
+        refuse_taken(space.name, "parameter", space.defaults, COLUMNS)
     subjects = contrasts.subjects(people, paired)
     crowd = Crowd.from_people(people)
     with_guesser = fit_all([(each, crowd) for each in chosen + guessing.to_fit(people)], how, scheduler, resume)

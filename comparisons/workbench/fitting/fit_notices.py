@@ -104,15 +104,15 @@ def _of_learner(fitted: Fitted, people: People) -> Iterator[Notice]:
 def _on_bounds(fits: Sequence[Fitted], people: People, method: str) -> Iterator[Notice]:
     """One warning, which gives the first parameter in full and counts the people for the others."""
     answered = people.observed.answered.any(1)
-    found = [
+    on_bound = [
         (fitted.name, parameter, chosen)
         for fitted in fits
         for parameter, chosen in zip(fitted.space.free, fitted.estimates.on_bound.T & answered, strict=True)
         if chosen.any()
     ]
-    if not found:
+    if not on_bound:
         return
-    (learner, first, chosen), *rest = found
+    (learner, first, chosen), *rest = on_bound
     ends = f"{first.from_unit(0):g} to {first.from_unit(1):g}"
     text = f"{learner}: {first.name} is on a bound of its search range ({ends})"
     if method != "pooled":

@@ -68,8 +68,8 @@ def learning(data: xr.Dataset) -> Figure:
     columns = 1 if len(groups) <= 4 else 2
     figure, every = column(len(groups), columns, 1.75 if columns == 1 else 1.45)
     has_stages = set(data["stage"].values.flat) - {"", "all"}
-    for axes, ((measure, stage, condition), own) in zip(every, groups, strict=True):
-        series = list(own.groupby(level="series"))
+    for axes, ((measure, stage, condition), points) in zip(every, groups, strict=True):
+        series = list(points.groupby(level="series"))
         for (_, curve), (marker, line) in zip(series, SERIES, strict=False):
             _draw_curve(axes, curve, _colours(data), marker, line)
         if measure == RATING:
@@ -81,7 +81,7 @@ def learning(data: xr.Dataset) -> Figure:
             axes.set_ylim(0, 1.03)
         axes.set_ylabel("Rating" if measure == RATING else "P(outcome chosen)", fontsize="small")
         axes.xaxis.set_major_locator(MaxNLocator(6 // columns, integer=True))
-        title = _joined(stage if has_stages else "", condition, _counted(own.iloc[:, 2]))
+        title = _joined(stage if has_stages else "", condition, _counted(points.iloc[:, 2]))
         axes.set_title(wrapped(title, 40 if columns == 1 else 16), loc="left", fontsize="small")
     of_ratings = [axes for axes, ((measure, *_), _) in zip(every, groups, strict=True) if measure == RATING]
     limits = [end for axes in of_ratings for end in axes.get_ylim()]
@@ -109,10 +109,10 @@ def _kinds(data: xr.Dataset) -> list[Kind]:
     tests = averages.at_tests(data)
     several_stages = tests.index.unique("stage").size > 1
     kinds = []
-    for (measure, stage, cues), own in tests.groupby(level=["measure", "stage", "cues"], sort=False):
+    for (measure, stage, cues), rows in tests.groupby(level=["measure", "stage", "cues"], sort=False):
         if measure == CHOICE:
-            own = own.xs(own[PEOPLE].groupby(level="response").mean().idxmax(), level="response", drop_level=False)
-        for (response, condition), people in own.groupby(level=["response", "condition"], sort=False):
+            rows = rows.xs(rows[PEOPLE].groupby(level="response").mean().idxmax(), level="response", drop_level=False)
+        for (response, condition), people in rows.groupby(level=["response", "condition"], sort=False):
             is_plain = measure == RATING and data.sizes["outcome"] == 1
             outcome = response.removeprefix("rating of ") if measure == RATING else response
             title = _joined(cues if is_plain else f"{cues} → {outcome}", condition)
@@ -131,19 +131,19 @@ def tests(data: xr.Dataset) -> Figure:
     labels = {kind.title: wrapped(f"{kind.title} (n\u00a0=\u00a0{len(kind.people)})", 22) for kind in kinds}
     lines = max(label.count("\n") + 1 for label in labels.values())
     pitch = max(LINE * lines + 0.07, 0.1 + 0.05 * len(learners))
-    heights = [0.5 + pitch * len(own) for own in measures.values()]
+    heights = [0.5 + pitch * len(of_measure) for of_measure in measures.values()]
     figure, every = column(len(measures), 1, float(np.mean(heights)), height_ratios=list(map(len, measures.values())))
     entries: dict[str, Any] = {}
-    for axes, (measure, own) in zip(every, measures.items(), strict=True):
-        places = np.arange(len(own))
-        means, errors = (pd.DataFrame([kind.people.agg(how) for kind in own]) for how in ("mean", "sem"))
+    for axes, (measure, of_measure) in zip(every, measures.items(), strict=True):
+        places = np.arange(len(of_measure))
+        means, errors = (pd.DataFrame([kind.people.agg(how) for kind in of_measure]) for how in ("mean", "sem"))
         error = errors[PEOPLE].fillna(0)
         entries[PEOPLE] = axes.barh(places, means[PEOPLE], 0.8, xerr=error, color="0.85", ecolor=GREY)
         offsets = np.linspace(-0.4, 0.4, len(learners) + 2)[1:-1]
         for offset, (name, colour) in zip(offsets, learners.items(), strict=True):
             (entries[name],) = axes.plot(means[name], places + offset, "o", color=colour, ms=3.5)
-        axes.set_yticks(places, [labels[kind.title] for kind in own])
-        axes.set(ylim=(len(own) - 0.5, -0.5), xlim=(0, 1.02) if measure == CHOICE else None)
+        axes.set_yticks(places, [labels[kind.title] for kind in of_measure])
+        axes.set(ylim=(len(of_measure) - 0.5, -0.5), xlim=(0, 1.02) if measure == CHOICE else None)
         axes.set_xlabel(_axis_name(measure), fontsize="small")
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     legend_below(figure, entries)
@@ -152,20 +152,22 @@ def tests(data: xr.Dataset) -> Figure:
 
 def individuals(data: xr.Dataset) -> Figure:
     kinds = []
-    for (measure, condition), own in averages.in_training(data).groupby(level=["measure", "condition"], sort=False):
+    for (measure, condition), rows in averages.in_training(data).groupby(level=["measure", "condition"], sort=False):
         title = _joined("Ratings with feedback" if measure == RATING else "Accuracy with feedback", condition)
-        kinds.append(Kind(measure, title, own.groupby(level="person").mean()))
+        kinds.append(Kind(measure, title, rows.groupby(level="person").mean()))
     kinds = (kinds + _kinds(data))[:MAX_KINDS]
     figure, every = column(len(kinds), 2, 1.4)
     entries: dict[str, Artist] = {}
     for axes, kind in zip(every, kinds, strict=True):
-        own = kind.people.sort_values(PEOPLE, kind="stable")
-        rank = np.arange(1, len(own) + 1)
-        (entries[PEOPLE],) = axes.plot(rank, own[PEOPLE], color="black", drawstyle="steps-mid", lw=1, zorder=3)
+        rows = kind.people.sort_values(PEOPLE, kind="stable")
+        rank = np.arange(1, len(rows) + 1)
+        (entries[PEOPLE],) = axes.plot(rank, rows[PEOPLE], color="black", drawstyle="steps-mid", lw=1, zorder=3)
         for name, colour in _colours(data).items():
-            (entries[name],) = axes.plot(rank, own[name], ".", color=colour, ms=1.5 if len(own) > 80 else 4, alpha=0.7)
+            (entries[name],) = axes.plot(
+                rank, rows[name], ".", color=colour, ms=1.5 if len(rows) > 80 else 4, alpha=0.7
+            )
         axes.set(ylim=(-0.03, 1.03) if kind.measure == CHOICE else None, xticks=[])
-        axes.set_title(wrapped(f"{kind.title} (n\u00a0=\u00a0{len(own)})", 20), loc="left", fontsize="x-small")
+        axes.set_title(wrapped(f"{kind.title} (n\u00a0=\u00a0{len(rows)})", 20), loc="left", fontsize="x-small")
     figure.supylabel(
         ", or ".join(dict.fromkeys(_axis_name(kind.measure) for kind in kinds)).capitalize(), fontsize="small"
     )
@@ -177,7 +179,7 @@ def fitted_pairs(data: xr.Dataset) -> list[tuple[str, str, xr.Dataset]]:
     """Each learner, each of its fitted parameters, and their part of the data."""
     has_estimates = data["estimate"].notnull().any("participant").values
     pairs = [data.isel(learner=row, parameter=place) for row, place in np.argwhere(has_estimates)]
-    return [(str(own["learner"].values), str(own["parameter"].values), own) for own in pairs]
+    return [(str(part["learner"].values), str(part["parameter"].values), part) for part in pairs]
 
 
 def is_wide(values: Array) -> bool:
@@ -188,8 +190,8 @@ def is_wide(values: Array) -> bool:
 def parameters(data: xr.Dataset) -> Figure:
     pairs = fitted_pairs(data)
     figure, every = column(len(pairs), 2, 1.35)
-    for axes, (learner, name, own) in zip(every, pairs, strict=True):
-        values = own["estimate"].dropna("participant").values
+    for axes, (learner, name, part) in zip(every, pairs, strict=True):
+        values = part["estimate"].dropna("participant").values
         edges = np.histogram_bin_edges(values.round(9), 20)
         axes.xaxis.set_major_locator(MaxNLocator(3))
         if is_wide(values):

@@ -63,22 +63,22 @@ class Fit(Result):
         return table[[*table.columns.drop(last), *last]]
 
     def _fits_of(self, learner: str, criteria: dict[str, pd.DataFrame]) -> pd.DataFrame:
-        own = self.data.sel(learner=learner)
-        own = own.isel(parameter=own["fitted"].values)
-        names = own["parameter"].values
+        scores = self.data.sel(learner=learner)
+        scores = scores.isel(parameter=scores["fitted"].values)
+        names = scores["parameter"].values
         fixed = [(*key.rsplit(".", 1), value) for key, value in self.summary["inputs"]["fixed"].items()]
         return pd.DataFrame(
             {
                 "learner": learner,
-                "participant": own["participant"].values,
-                "log_likelihood": own["log_likelihood"].values,
-                "responses": own["responses"].values,
-                **dict(zip(names, own["estimate"].values.T, strict=True)),
+                "participant": scores["participant"].values,
+                "log_likelihood": scores["log_likelihood"].values,
+                "responses": scores["responses"].values,
+                **dict(zip(names, scores["estimate"].values.T, strict=True)),
                 **{name: value for owner, name, value in fixed if owner == learner},
                 **{name: table[learner].to_numpy() for name, table in criteria.items()},
-                GUESSING: own[GUESSING].values,
-                "converged": own["converged"].values,
-                "on_bound": [" ".join(names[on_bound]) for on_bound in own["on_bound"].values],
+                GUESSING: scores[GUESSING].values,
+                "converged": scores["converged"].values,
+                "on_bound": [" ".join(names[on_bound]) for on_bound in scores["on_bound"].values],
             }
         )
 
@@ -149,13 +149,13 @@ class Fit(Result):
         Returns:
             By name, those of the tables above, and "loo", that have rows.
         """
-        found = {name: getattr(self, name) for name in TABLES}
+        tables = {name: getattr(self, name) for name in TABLES}
         if self.companions:
-            found["trials"] = fitted_trials.as_table(self.data, self.companions["rows"], numbers=False)
+            tables["trials"] = fitted_trials.as_table(self.data, self.companions["rows"], numbers=False)
         if "elpd" in self.data:
             columns = ["elpd", "pareto_k", "unreliable"]
-            found["loo"] = self.data[columns].to_dataframe().dropna(subset="elpd").reset_index()
-        return {name: table for name, table in found.items() if not table.empty}
+            tables["loo"] = self.data[columns].to_dataframe().dropna(subset="elpd").reset_index()
+        return {name: table for name, table in tables.items() if not table.empty}
 
     def plot(self, what: str = "learning") -> Figure:
         """Draw people against each learner.
@@ -190,10 +190,10 @@ class Fit(Result):
 
     def _sampling(self) -> list[str]:
         return [
-            f"{name}: R-hat up to {each['max_rhat'] or np.inf:.3f}, ESS from {each['min_ess']:,.0f}, "
-            f"{each['divergences']} divergences, integration error {each['integration_error']:.2f} "
-            f"with {each['nodes']:,} nodes"
-            for name, each in self.summary["results"]["sampling"].items()
+            f"{name}: R-hat up to {mixing['max_rhat'] or np.inf:.3f}, ESS from {mixing['min_ess']:,.0f}, "
+            f"{mixing['divergences']} divergences, integration error {mixing['integration_error']:.2f} "
+            f"with {mixing['nodes']:,} nodes"
+            for name, mixing in self.summary["results"]["sampling"].items()
         ]
 
     def _main_tables(self, page: Page) -> None:

@@ -31,19 +31,22 @@ def as_arrays(people: People, fits: Sequence[Fitted]) -> xr.Dataset:
         "feedback": (TRIAL, feedback),
         "response": (TRIAL, people.responses),
         "correct": ((*TRIAL, "answer"), np.dstack([given, nothing_happened])[..., : len(answers)]),
-        "probability": ((*BELIEF, "answer"), [own.choices[..., : len(answers)] for own in reports]),
+        "probability": ((*BELIEF, "answer"), [each.choices[..., : len(answers)] for each in reports]),
         "shown": ((*TRIAL, "cue"), trials.cues != 0),
         "size": ((*TRIAL, "outcome"), np.where(trials.feedback, trials.outcomes, np.nan)),
-        "prediction": ((*BELIEF, "outcome"), np.where(trials.possible, [own.prediction for own in reports], np.nan)),
-        "pointwise": (BELIEF, np.where(people.observed.answered, [own.pointwise for own in reports], np.nan)),
+        "prediction": ((*BELIEF, "outcome"), np.where(trials.possible, [each.prediction for each in reports], np.nan)),
+        "pointwise": (BELIEF, np.where(people.observed.answered, [each.pointwise for each in reports], np.nan)),
     }
-    if any(own.attention is not None for own in reports):
+    if any(each.attention is not None for each in reports):
         none = np.full(trials.cues.shape, np.nan)
-        variables["attention"] = (*BELIEF, "cue"), [none if own.attention is None else own.attention for own in reports]
+        variables["attention"] = (
+            (*BELIEF, "cue"),
+            [none if each.attention is None else each.attention for each in reports],
+        )
     if people.ratings:
         variables["rating"] = TRIAL, people.ratings.value
         variables["rated"] = TRIAL, people.ratings.outcome
-        variables["expected_rating"] = BELIEF, [own.rating for own in reports]
+        variables["expected_rating"] = BELIEF, [each.rating for each in reports]
     if people.conditions is not None:
         variables["condition"] = TRIAL, people.conditions
     if people.origin:
@@ -110,34 +113,34 @@ def _free_name(name: str, theirs: pd.DataFrame) -> str:
     return _free_name(f"fitted_{name}", theirs) if name in theirs else name
 
 
-def _fitted_columns(own: xr.Dataset) -> dict[str, Array]:
-    error = own["size"] - own["prediction"]
-    is_main = own["size"].fillna(0) != 0 if own.sizes["outcome"] > 1 else own["prediction"].notnull()
-    if "rating" in own:
-        is_rated = own["rated"] == xr.DataArray(np.arange(own.sizes["outcome"]), dims="outcome")
-        is_main = is_rated.where(own["rating"].notnull(), is_main)
+def _fitted_columns(lines: xr.Dataset) -> dict[str, Array]:
+    error = lines["size"] - lines["prediction"]
+    is_main = lines["size"].fillna(0) != 0 if lines.sizes["outcome"] > 1 else lines["prediction"].notnull()
+    if "rating" in lines:
+        is_rated = lines["rated"] == xr.DataArray(np.arange(lines.sizes["outcome"]), dims="outcome")
+        is_main = is_rated.where(lines["rating"].notnull(), is_main)
     is_main &= is_main.sum("outcome") == 1
     columns = {
-        "learner": own["learner"].item(),
-        "participant": own["participant"].values,
-        "position": own["trial"].values,
-        "log_likelihood": own["pointwise"].values,
-        "prediction": own["prediction"].where(is_main).max("outcome").values,
+        "learner": lines["learner"].item(),
+        "participant": lines["participant"].values,
+        "position": lines["trial"].values,
+        "log_likelihood": lines["pointwise"].values,
+        "prediction": lines["prediction"].where(is_main).max("outcome").values,
         "error": error.where(is_main).max("outcome").values,
         "attention": np.nan,
     }
-    each = {"prediction": own["prediction"], "error": error}
-    if "attention" in own:
-        shown = own["shown"].sum("cue")
+    by_label = {"prediction": lines["prediction"], "error": error}
+    if "attention" in lines:
+        shown = lines["shown"].sum("cue")
         columns["attention"] = (
-            own["attention"].where(own["shown"], 0).sum("cue", skipna=False) / shown.where(shown > 0)
+            lines["attention"].where(lines["shown"], 0).sum("cue", skipna=False) / shown.where(shown > 0)
         ).values
-        each["attention"] = own["attention"]
-    if "rating" in own:
-        columns["expected_rating"] = own["expected_rating"].where(own["rating"].notnull()).values
-    if (own["response"] >= 0).any():
-        each["probability"] = own["probability"]
-    for name, values in each.items():
+        by_label["attention"] = lines["attention"]
+    if "rating" in lines:
+        columns["expected_rating"] = lines["expected_rating"].where(lines["rating"].notnull()).values
+    if (lines["response"] >= 0).any():
+        by_label["probability"] = lines["probability"]
+    for name, values in by_label.items():
         (axis,) = set(values.dims) - {"line"}
         columns |= {f"{name}_{label}": values.sel({axis: label}).values for label in values[axis].values}
     return columns

@@ -58,8 +58,8 @@ def of_effects(effects: pd.DataFrame) -> Iterator[str]:
         error = rows[rows["source"] == PEOPLE].sort_values("size")["se"].iloc[0]
         verb = "show" if people["shown"] else "do not reliably show"
         parts = [f"The people {verb} the effect {effect} ({people['size']:z.2f}, standard error {error:.2f})."]
-        for opening, own in (("It is shown by", learners["shown"]), ("It is not shown by", ~learners["shown"])):
-            if own.any():
-                sizes = [f"{name} ({size:z.2f})" for name, size in learners["size"][own].items()]
+        for opening, which in (("It is shown by", learners["shown"]), ("It is not shown by", ~learners["shown"])):
+            if which.any():
+                sizes = [f"{name} ({size:z.2f})" for name, size in learners["size"][which].items()]
                 parts.append(f"{opening} {listed(sizes)}.")
         yield " ".join(parts)

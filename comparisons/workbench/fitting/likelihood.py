@@ -109,25 +109,25 @@ class Likelihood:
         """The log-likelihood and its slopes along `point`, which `to_free` maps to the parameters, one to one."""
         method = _OfCohort.by_autodiff if self.space.learner.differentiable else _OfCohort.by_secants
         with np.errstate(all="ignore"):
-            found = self._by_cohort(partial(method, to_free=to_free), point, who)
-            sound = np.isfinite(found.value + found.gradient.sum(1) + found.information.sum((1, 2)))
+            local = self._by_cohort(partial(method, to_free=to_free), point, who)
+            sound = np.isfinite(local.value + local.gradient.sum(1) + local.information.sum((1, 2)))
         return Local(
-            np.where(sound, found.value, -np.inf),
-            np.where(sound[:, None], found.gradient, 0.0),
-            np.where(sound[:, None, None], found.information, 0.0),
+            np.where(sound, local.value, -np.inf),
+            np.where(sound[:, None], local.gradient, 0.0),
+            np.where(sound[:, None, None], local.information, 0.0),
         )
 
     def _by_cohort(self, method: Callable, free: Array, who: Array) -> Any:
         """Each cohort does its own rows, which are then put back in order."""
-        found, order = [], []
+        outputs, order = [], []
         for part in self._parts:
             if len(rows := np.flatnonzero(np.isin(who, part.cohort.members))):
-                found.append(method(part, free[rows], np.searchsorted(part.cohort.members, who[rows])))
+                outputs.append(method(part, free[rows], np.searchsorted(part.cohort.members, who[rows])))
                 order.append(rows)
-        if len(found) == 1:
-            return found[0]
+        if len(outputs) == 1:
+            return outputs[0]
         back = np.argsort(np.concatenate(order))
-        return jax.tree.map(lambda *each: np.concatenate(each)[back], *found)
+        return jax.tree.map(lambda *each: np.concatenate(each)[back], *outputs)
 
 
 class _OfCohort:
@@ -139,7 +139,8 @@ class _OfCohort:
         self.seed = seed
         static = {each.name for each in space.learner.parameters if each.static}
         across_ranges = {
-            each.name: each.from_unit(stream(seed, "checks", n).random((256, 1))) for n, each in enumerate(space.free)
+            parameter.name: parameter.from_unit(stream(seed, "checks", number).random((256, 1)))
+            for number, parameter in enumerate(space.free)
         }
         learner = space.learner
         if cohort.observed.restarts is None:  # a fast path may count on an unbroken sequence
@@ -201,10 +202,10 @@ class _OfCohort:
         fast = replace(self.plain, final_test=final_test)
         members = np.arange(len(trials.cues))
         free = self.space.from_unit(stream(self.seed, "checks").random((len(members), SETS, len(self.plain.names))))
-        found = self._run(PersonLikelihood.pointwise, fast, free, members)
+        by_fast = self._run(PersonLikelihood.pointwise, fast, free, members)
         for tried in range(SETS // 16):
             expected = self._run(PersonLikelihood.report, self.plain, free[:, tried], members)[1].pointwise
-            if not np.allclose(found[:, tried], expected, rtol=1e-6, atol=1e-7, equal_nan=True):
+            if not np.allclose(by_fast[:, tried], expected, rtol=1e-6, atol=1e-7, equal_nan=True):
                 return self.plain
         return fast
 

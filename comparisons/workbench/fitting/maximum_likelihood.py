@@ -62,14 +62,14 @@ def maximise(
         elif not space.learner.random:  # whose likelihood is too noisy to say where an interval ends
             ends = _intervals(search)
         done(len(counts))
-    found = Estimates(
+    by_pool = Estimates(
         value=space.from_unit(search.best),
         low=space.from_unit(ends[0]),
         high=space.from_unit(ends[1]),
         on_bound=abs(search.best - 0.5) > 0.5 - 1e-6,
         converged=search.converged,
     )
-    return Estimates(*(part[counts.argmax(0)] for part in found)), resampled
+    return Estimates(*(part[counts.argmax(0)] for part in by_pool)), resampled
 
 
 def _intervals(search: Search) -> Array:
@@ -116,14 +116,14 @@ def _profile(surface: Surface, points: Array, values: Array) -> tuple[Array, Max
     for _ in range(16):
         # Hold the parameter at the supposed end, and let the others do their best.
         start = np.where(held[moving], end[moving, None], inside[moving])
-        found = surface.ascend(start, pool[moving], ROUGH, held[moving])
-        np.maximum.at(highest.value, pool[moving], found.value)
-        is_highest = found.value == highest.value[pool[moving]]
-        highest.point[pool[moving[is_highest]]] = found.point[is_highest]
-        depth = depth_of(found.value, pool[moving])
+        tops = surface.ascend(start, pool[moving], ROUGH, held[moving])
+        np.maximum.at(highest.value, pool[moving], tops.value)
+        is_highest = tops.value == highest.value[pool[moving]]
+        highest.point[pool[moving[is_highest]]] = tops.point[is_highest]
+        depth = depth_of(tops.value, pool[moving])
 
         within = depth <= EDGE
-        inside[moving[within]] = found.point[within]
+        inside[moving[within]] = tops.point[within]
         inside_depth[moving[within]] = depth[within]
         outside[moving[~within]] = end[moving[~within]]
         outside_depth[moving[~within]] = depth[~within]

@@ -161,7 +161,7 @@ def _by_loo(table: pd.DataFrame, people: pd.DataFrame, data: xr.Dataset) -> pd.D
     for name, error, values in [("elpd_loo", "se", people), ("difference", "difference_se", behind)]:
         table[name] = values.sum()
         table[error] = values.std() * np.sqrt(values.count())
-    table["max_pareto_k"] = [np.nan, *(own.max().item() for own in data["pareto_k"])]
+    table["max_pareto_k"] = [np.nan, *(each.max().item() for each in data["pareto_k"])]
     table["high_k"] = [0, *data["unreliable"].sum((PARTICIPANT, "trial")).values]
     table["best_by_loo"] = winners("elpd_loo", people).value_counts().reindex(table.index, fill_value=0)
     return table.drop(columns="log_likelihood").sort_values("elpd_loo", ascending=False, kind="stable")
@@ -174,7 +174,7 @@ def leads(data: xr.Dataset, method: str) -> list[Lead]:
         return []
     totals = ranking(data, method).set_index("learner")
     by_person = criteria(data, method) or criteria(data, "ml")  # a charge that is the same for all adds no error
-    found = []
+    margins = []
     for name in [each for each in ("bic", "aic", "elpd_loo") if each in totals]:
         order = totals[name].sort_values(ascending=name != "elpd_loo", kind="stable").index
         against = order[1] if order[0] == totals.index[0] else totals.index[0]
@@ -183,5 +183,5 @@ def leads(data: xr.Dataset, method: str) -> list[Lead]:
         if "subject" in data:
             ahead = ahead.groupby(data["subject"].values).sum(min_count=1)
         lead = abs(totals[name][against] - totals[name][order[0]])
-        found.append(Lead(name, order[0], against, lead, ahead.std() * np.sqrt(ahead.count()), int(ahead.count())))
-    return found
+        margins.append(Lead(name, order[0], against, lead, ahead.std() * np.sqrt(ahead.count()), int(ahead.count())))
+    return margins

@@ -151,16 +151,16 @@ def compass_search(
         along_axes = reach[moving, None, None] * axes * movable[moving, None]
         along_ridge = (point - before)[moving, None]
         tried = np.clip(point[moving, None] + np.concatenate([along_axes, along_ridge], 1), 0, 1)
-        found = np.full(tried.shape[:2], -np.inf)
+        heights = np.full(tried.shape[:2], -np.inf)
         new = (tried != point[moving, None]).any(-1)
         if new.any():
-            found[new] = total(tried[new], moving[np.nonzero(new)[0]])
+            heights[new] = total(tried[new], moving[np.nonzero(new)[0]])
 
-        rose = found.max(1) > value[moving] + max(stop.precision, 1e-3)
+        rose = heights.max(1) > value[moving] + max(stop.precision, 1e-3)
         better = moving[rose]
         before[better] = last[better]
         last[better] = point[better]
-        point[better] = tried[rose, found[rose].argmax(1)]
-        value[better] = found[rose].max(1)
+        point[better] = tried[rose, heights[rose].argmax(1)]
+        value[better] = heights[rose].max(1)
         reach[moving[~rose]] /= 2
     return Maximum(point, value)

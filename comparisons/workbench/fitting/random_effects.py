@@ -58,8 +58,8 @@ def _exceedance(counts: Array) -> Array:
     def beats_the_rest(quantile: float, learner: int) -> float:
         return gammainc(np.delete(counts, learner), gammaincinv(counts[learner], quantile)).prod()
 
-    found = [quad(beats_the_rest, 0, 1, (learner,), full_output=True)[0] for learner in range(len(counts))]
-    return np.divide(found, sum(found))
+    chances = [quad(beats_the_rest, 0, 1, (learner,), full_output=True)[0] for learner in range(len(counts))]
+    return np.divide(chances, sum(chances))
 
 
 def _free_energy(logs: Array, counts: Array) -> float:

@@ -43,8 +43,8 @@ class Recovery(Result):
             By name, those of "recovery", "estimates" and "confusion" that have rows.
         """
         confusion = self.data["confusion"].to_dataframe("share").reset_index()
-        found = {"recovery": self.recovery, "estimates": self.estimates, "confusion": confusion}
-        return {name: table for name, table in found.items() if not table.empty}
+        tables = {"recovery": self.recovery, "estimates": self.estimates, "confusion": confusion}
+        return {name: table for name, table in tables.items() if not table.empty}
 
     def plot(self, what: str = "parameters") -> Figure:
         """Draw how well the truth was found.
@@ -91,8 +91,8 @@ class Recovery(Result):
 
 def recovery_table(data: xr.Dataset) -> pd.DataFrame:
     rows = []
-    for learner, name, own in fitted_pairs(data):
-        true, estimate, low, high = (own[each].to_series() for each in ("true", "estimate", "low", "high"))
+    for learner, name, part in fitted_pairs(data):
+        true, estimate, low, high = (part[each].to_series() for each in ("true", "estimate", "low", "high"))
         coverage = true.between(low, high).mean() if low.notna().all() else np.nan
         rows.append(
             {
@@ -102,8 +102,8 @@ def recovery_table(data: xr.Dataset) -> pd.DataFrame:
                 "median_error": (estimate - true).abs().median(),
                 "coverage": coverage,
                 "coverage_se": np.sqrt(coverage * (1 - coverage) / len(true)),
-                "on_bound": float(own["on_bound"].mean()),
-                "trades_off": bool(own["tangled"]),
+                "on_bound": float(part["on_bound"].mean()),
+                "trades_off": bool(part["tangled"]),
             }
         )
     return pd.DataFrame(rows)
@@ -116,13 +116,14 @@ def confusion_table(data: xr.Dataset, method: str) -> pd.DataFrame:
 def _parameters(data: xr.Dataset) -> Figure:
     pairs = fitted_pairs(data)
     figure, every = column(len(pairs), 2, 1.7)
-    for axes, (learner, name, own) in zip(every, pairs, strict=True):
-        true = own["true"].values
-        axes.vlines(true, own["low"], own["high"], color="0.85", linewidth=0.7)
+    for axes, (learner, name, part) in zip(every, pairs, strict=True):
+        true = part["true"].values
+        axes.vlines(true, part["low"], part["high"], color="0.85", linewidth=0.7)
         axes.plot(np.sort(true), np.sort(true), color=GREY, linewidth=1)
-        axes.plot(true, own["estimate"], ".", color=colours()[0], ms=2.5)
+        axes.plot(true, part["estimate"], ".", color=colours()[0], ms=2.5)
         axes.xaxis.set_major_locator(MaxNLocator(3))
-        if is_wide(true) and not (own["estimate"] <= 0).any() and not (own["low"] <= 0).any():  # or it would hide some
+        # A log scale would hide what is not above 0.
+        if is_wide(true) and not (part["estimate"] <= 0).any() and not (part["low"] <= 0).any():
             log_axis(axes, "x")
             log_axis(axes, "y")
         axes.set_xlabel(wrapped(f"True {name}", 20), fontsize="small")

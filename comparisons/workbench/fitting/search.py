@@ -101,8 +101,8 @@ class Search:
     def _climb(self, start: Array, pools: Array, kinds: list[str]) -> None:
         """Climb from each `start` (climb, pool, parameter), far enough to tell whether it leads to the best peak."""
         rows = np.tile(pools, len(start))
-        found = self.surface.ascend(np.concatenate(start), rows, BRISK, to_beat=self.top[rows])
-        self._note(found.point.reshape(start.shape), found.value.reshape(len(start), -1), pools, kinds)
+        tops = self.surface.ascend(np.concatenate(start), rows, BRISK, to_beat=self.top[rows])
+        self._note(tops.point.reshape(start.shape), tops.value.reshape(len(start), -1), pools, kinds)
 
     def _finish(self, pools: Array) -> None:
         """Take each pool's best climb to the very top."""

@@ -96,10 +96,10 @@ class Grid(NamedTuple):
         along = self.table
         for other in reversed(range(len(weights))):
             along = along if other == index else np.moveaxis(along, other + 1, -1) @ weights[other]
-        own = weights[index]
+        on_axis = weights[index]
         widths = np.diff(self.axes[index].nodes)
-        slopes = np.diff(along / (along @ own)[:, None]) / widths
-        bends = np.pad(abs(np.diff(slopes)) / (widths[1:] + widths[:-1]), ((0, 0), (1, 1)), "edge") * own
+        slopes = np.diff(along / (along @ on_axis)[:, None]) / widths
+        bends = np.pad(abs(np.diff(slopes)) / (widths[1:] + widths[:-1]), ((0, 0), (1, 1)), "edge") * on_axis
         return (bends[:, 1:] + bends[:, :-1]) * widths**2
 
     def draw_nodes(self, groups: Array, rng: np.random.Generator) -> tuple[Array, ...]:
@@ -111,8 +111,8 @@ class Grid(NamedTuple):
         for some in _batches(groups):
             weights = product(self.weights(some)).reshape(len(some), -1, size)
             totals = (weights.swapaxes(0, 1) @ blocks.transpose(1, 2, 0)).transpose(1, 2, 0)
-            for own, block in zip(weights, _pick(totals, rng), strict=True):
-                drawn.append(block * size + _pick(own[block] * blocks[people, block], rng))
+            for of_group, block in zip(weights, _pick(totals, rng), strict=True):
+                drawn.append(block * size + _pick(of_group[block] * blocks[people, block], rng))
         return np.unravel_index(drawn, self.table.shape[1:])
 
 

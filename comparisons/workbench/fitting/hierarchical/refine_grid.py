@@ -52,16 +52,16 @@ def integrate(likelihood: Likelihood, rng: np.random.Generator) -> tuple[Grid, A
     while True:
         grid = Grid(tuple(map(GridAxis, nodes)), softmax(logs.clip(-1e100), tuple(range(1, logs.ndim))))
         groups = _towards_posterior(grid, groups, rng)
-        found = errors(grid, groups[:200])
+        by_axis = errors(grid, groups[:200])
         aim = MAX_ERROR * (0.1 if logs.size < CHEAP_TABLE else 0.85)  # with some to spare, as errors are estimates
-        personal = np.linalg.norm(found.people, axis=0)
+        personal = np.linalg.norm(by_axis.people, axis=0)
 
         # Choose the axis to refine: the worst for the group, or else for the person who is served worst.
-        if np.linalg.norm(found.group) > aim:
-            index = int(found.group.argmax())
+        if np.linalg.norm(by_axis.group) > aim:
+            index = int(by_axis.group.argmax())
             served = np.ones(people, bool)
         elif personal.max() > aim:
-            index = int(found.people[:, personal.argmax()].argmax())
+            index = int(by_axis.people[:, personal.argmax()].argmax())
             served = personal > aim
         else:
             return grid, groups
@@ -75,8 +75,8 @@ def integrate(likelihood: Likelihood, rng: np.random.Generator) -> tuple[Grid, A
             return grid, groups
         new = (nodes[index][cells] + nodes[index][cells + 1]) / 2
         del grid  # which is large
-        found_there = _tabulate(likelihood, [*nodes[:index], new, *nodes[index + 1 :]])
-        logs = np.insert(logs, cells + 1, found_there, index + 1)
+        new_logs = _tabulate(likelihood, [*nodes[:index], new, *nodes[index + 1 :]])
+        logs = np.insert(logs, cells + 1, new_logs, index + 1)
         nodes[index] = np.insert(nodes[index], cells + 1, new)
 
 

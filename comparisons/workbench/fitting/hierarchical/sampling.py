@@ -93,8 +93,8 @@ class ReducedGrid(NamedTuple):
         patterns = []
         for axis, weights in zip(grid.axes, grid.weights(groups), strict=True):
             usual = weights.mean(0)  # so that the rare places, where a few people live, are as accurate as any
-            _, sizes, found = np.linalg.svd(weights / usual, full_matrices=False)
-            kept = found[sizes > 1e-5 * sizes[0]] if grid.table.size > CHEAP_TABLE else np.eye(len(usual))
+            _, sizes, basis = np.linalg.svd(weights / usual, full_matrices=False)
+            kept = basis[sizes > 1e-5 * sizes[0]] if grid.table.size > CHEAP_TABLE else np.eye(len(usual))
             table = np.tensordot(table, kept * usual, (1, 1))
             patterns.append(axis.nearness @ (kept / usual).T)
         return cls([axis.scores for axis in grid.axes], patterns, table.reshape(len(table), -1))
@@ -138,12 +138,12 @@ def sample(likelihood: Likelihood, draws: int, seed: int) -> HierarchicalDraws:
     covariance = np.cov(rough.T)
     wide = rng.multivariate_normal(rough.mean(0), 4 * covariance, 1000)
     sampled = _nuts(draws, ReducedGrid.of(grid, wide), wide[:CHAINS], covariance, keys(rng))
-    found, extra = jax.tree.map(np.asarray, sampled)
-    groups = np.concatenate(np.concatenate([found["centre"], np.log(found["spread"])], -1))
+    sites, extra = jax.tree.map(np.asarray, sampled)
+    groups = np.concatenate(np.concatenate([sites["centre"], np.log(sites["spread"])], -1))
 
     # The people, given each draw of the group.
     people = refine_grid.draw_people(likelihood, grid, groups, rng).reshape(CHAINS, draws, len(likelihood.everyone), -1)
-    rows = np.concatenate([ndtr(found["centre"])[:, :, None], found["spread"][:, :, None], people], 2)
+    rows = np.concatenate([ndtr(sites["centre"])[:, :, None], sites["spread"][:, :, None], people], 2)
 
     # Diagnostics. What NUTS followed, against the whole table, shows any error that reducing the grid added.
     rhat, ess, tail_ess = mixing(rows.transpose(2, 3, 0, 1))
