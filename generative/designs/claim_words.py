@@ -9,7 +9,7 @@ import math
 from collections.abc import Sequence
 
 from cuewise.generative.designs.design import EVERYONE
-from cuewise.generative.designs.effects import Accuracy, Claim, Term, Weighted, terms_of
+from cuewise.generative.designs.effects import Accuracy, Claim, Term, Weighted
 from cuewise.generative.designs.notation import quote, write
 from cuewise.generative.errors import listed
 
@@ -18,7 +18,7 @@ PLACES = ("stage", "group")
 
 def in_words(claim: Claim) -> str:
     """What the claim says. The expectation of an outcome is the probability of choosing it."""
-    left, right = claim.written or (terms_of(claim.left), terms_of(claim.right))
+    left, right = claim.written
     terms = [term for _, term in (*left, *right)]
     varied = _varied(terms)
     shared = [place for place in PLACES if place not in varied]

@@ -112,7 +112,7 @@ class Claim:
     text: str
     left: Term | Sum
     right: Term | Sum
-    written: tuple[Weighted, Weighted] | None = field(default=None, compare=False, repr=False)
+    written: tuple[Weighted, Weighted] = field(compare=False, repr=False)
 
 
 @dataclass(frozen=True)

@@ -187,6 +187,7 @@ def _are_numbered(places: Sequence[str]) -> bool:
 
 
 def refuse_copies(sequences: RowsByPerson) -> None:
+    """Refuse a person who has the same trials and responses in two files."""
     for participant, rows in sequences.items():
         files = _files(rows)
         for one, other in combinations(files, 2):

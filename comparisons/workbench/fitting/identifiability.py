@@ -40,7 +40,7 @@ def probe(likelihood: Likelihood) -> Array:
     count = len(space.free)
     if not count:
         return np.zeros((POINTS, 0, 0))
-    local = likelihood.local(space.from_unit, _points(space).repeat(len(people), 0), np.tile(people, POINTS))
+    local = likelihood.local(_points(space).repeat(len(people), 0), np.tile(people, POINTS))
     information = local.information.reshape(POINTS, len(people), count, count).sum(1)
     information[np.isinf(local.value).reshape(POINTS, -1).all(1)] = np.nan
     return information

@@ -105,11 +105,11 @@ class Likelihood:
 
         return in_batches(batch, free.shape[1], SETS).T
 
-    def local(self, to_free: Callable[[Array], Array], point: Array, who: Array) -> Local:
-        """The log-likelihood and its slopes along `point`, which `to_free` maps to the parameters, one to one."""
+    def local(self, point: Array, who: Array) -> Local:
+        """The log-likelihood and its slopes at each row's `point` in the unit box, and along that box's axes."""
         method = _OfCohort.by_autodiff if self.space.learner.differentiable else _OfCohort.by_secants
         with np.errstate(all="ignore"):
-            local = self._by_cohort(partial(method, to_free=to_free), point, who)
+            local = self._by_cohort(method, point, who)
             sound = np.isfinite(local.value + local.gradient.sum(1) + local.information.sum((1, 2)))
         return Local(
             np.where(sound, local.value, -np.inf),
@@ -175,15 +175,18 @@ class _OfCohort:
             PersonLikelihood.pointwise, self.plain, self.constants, free, self.cohort.trials, self.cohort.observed
         ).sum()
 
-    def by_autodiff(self, point: Array, who: Array, to_free: Callable[[Array], Array]) -> Local:
-        value, gradient, fisher = self._run(PersonLikelihood.local, self.fast, to_free(point), who)
-        stretch = (to_free(point + 1e-6) - to_free(point - 1e-6)) / 2e-6
+    def by_autodiff(self, point: Array, who: Array) -> Local:
+        from_unit = self.space.from_unit
+        value, gradient, fisher = self._run(PersonLikelihood.local, self.fast, from_unit(point), who)
+        stretch = (from_unit(point + 1e-6) - from_unit(point - 1e-6)) / 2e-6
         return Local(value, gradient * stretch, fisher * stretch[:, None] * stretch[:, :, None])
 
     @float64
-    def by_secants(self, point: Array, who: Array, to_free: Callable[[Array], Array]) -> Local:
+    def by_secants(self, point: Array, who: Array) -> Local:
+        """By central differences. The points must lie at least SECANT inside the box."""
+
         def terms(shift: Array) -> tuple[Array, Array, Array]:
-            return self._run(PersonLikelihood.terms, self.fast, to_free(point + shift), who)
+            return self._run(PersonLikelihood.terms, self.fast, self.space.from_unit(point + shift), who)
 
         def secant(part: int) -> Array:
             return np.stack([(above[part] - below[part]) / (2 * SECANT) for above, below in neighbours], -1)

@@ -25,7 +25,7 @@ class Surface(NamedTuple):
         """These pools' values (pool, point) at the same `points` (point, parameter)."""
         who = np.flatnonzero(self.counts[pools].any(0))
         counts = self.counts[pools][:, who]
-        logs = self.likelihood.table(self._to_free(points), who)
+        logs = self.likelihood.table(self.likelihood.space.from_unit(points), who)
         has_diverged = np.isinf(logs)
         return np.where(counts @ has_diverged > 0, -np.inf, counts @ np.where(has_diverged, 0, logs))
 
@@ -41,12 +41,13 @@ class Surface(NamedTuple):
             held: What may not change (row, parameter).
             to_beat: A row gives up if it cannot reach this value.
         """
+        space = self.likelihood.space
         movable = np.ones(start.shape, bool) if held is None else ~held
 
         def local(point: Array, rows: Array) -> Local:
             self.alive()
             row, person = np.nonzero(self.counts[pool[rows]])
-            members = self.likelihood.local(self._to_free, point[row], person)
+            members = self.likelihood.local(point[row], person)
             value, gradient, information = (self._sum_over_members(part, pool[rows]) for part in members)
             on = movable[rows]
             return Local(value, gradient * on, information * on[:, None] * on[:, :, None])
@@ -54,16 +55,12 @@ class Surface(NamedTuple):
         def total(point: Array, rows: Array) -> Array:
             self.alive()
             row, person = np.nonzero(self.counts[pool[rows]])
-            return self._sum_over_members(self.likelihood.total(self._to_free(point[row]), person), pool[rows])
+            return self._sum_over_members(self.likelihood.total(space.from_unit(point[row]), person), pool[rows])
 
         with np.errstate(invalid="ignore", over="ignore"):  # a learner that diverges gives −∞
-            if self.likelihood.space.learner.differentiable:
+            if space.learner.differentiable:
                 return damped_newton(local, start, stop, to_beat)
             return compass_search(total, start, movable, stop, to_beat)
-
-    def _to_free(self, point: Array) -> Array:
-        space = self.likelihood.space  # a secant could reach past a bound, to a value that is not valid
-        return space.from_unit(point if space.learner.differentiable else point.clip(0, 1))
 
     def _sum_over_members(self, members: Array, pool: Array) -> Array:
         counts = self.counts[pool]

@@ -88,10 +88,8 @@ def test_likelihood_and_gradient_are_the_same_alone_and_padded(name):
     alone = Likelihood(
         candidate, Crowd(stack([last.trials]), Observed(people.responses[2:, : len(last)]), everyone.columns[2:]), 0
     )
-    found = together.local(candidate.from_unit, place, np.array([2]))
-    jax.tree.map(
-        partial(np.testing.assert_allclose, rtol=1e-9), found, alone.local(candidate.from_unit, place, np.array([0]))
-    )
+    found = together.local(place, np.array([2]))
+    jax.tree.map(partial(np.testing.assert_allclose, rtol=1e-9), found, alone.local(place, np.array([0])))
     steps = 1e-5 * np.eye(place.size)
     up, down = (together.total(candidate.from_unit(place + each), np.full(place.size, 2)) for each in (steps, -steps))
     np.testing.assert_allclose(found.gradient[0], (up - down) / 2e-5, rtol=1e-5)
