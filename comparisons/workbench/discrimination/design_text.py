@@ -29,6 +29,7 @@ class Answer(NamedTuple):
 def as_toml(
     draft: Draft, space: DesignSpace, description: str = "", effects: dict[str, list[str]] | None = None
 ) -> str:
+    """The design file of a draft. `effects` has the texts of each effect's claims, by its name."""
     names = [f"stage{number}" for number in range(1, len(draft))] if len(draft) > 2 else ["training"]
     tables = [_keys(name, stage, space) for name, stage in zip([*names, TEST], draft, strict=True)]
     top = tomli_w.dumps({"description": description, "cues": space.cues, "outcomes": space.outcomes})

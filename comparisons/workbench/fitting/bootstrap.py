@@ -36,7 +36,7 @@ def resamples(subjects: Array, conditions: Sequence[Array], seed: int) -> Array:
 
 
 def refit(surface: Surface, known: Array, seed: int) -> Array:
-    """Each resample's best point (resample, parameter), given the points (point, parameter) `known` to a search.
+    """Each resample's best point (resample, parameter), given those (point, parameter) that are `known` to a search.
 
     Each climbs from the point that suits it best. It climbs again for as long as another's top suits it better.
     """

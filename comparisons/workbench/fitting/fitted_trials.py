@@ -39,10 +39,8 @@ def as_arrays(people: People, fits: Sequence[Fitted]) -> xr.Dataset:
     }
     if any(each.attention is not None for each in reports):
         none = np.full(trials.cues.shape, np.nan)
-        variables["attention"] = (
-            (*BELIEF, "cue"),
-            [none if each.attention is None else each.attention for each in reports],
-        )
+        attention = [none if each.attention is None else each.attention for each in reports]
+        variables["attention"] = (*BELIEF, "cue"), attention
     if people.ratings:
         variables["rating"] = TRIAL, people.ratings.value
         variables["rated"] = TRIAL, people.ratings.outcome
@@ -132,9 +130,8 @@ def _fitted_columns(lines: xr.Dataset) -> dict[str, Array]:
     by_label = {"prediction": lines["prediction"], "error": error}
     if "attention" in lines:
         shown = lines["shown"].sum("cue")
-        columns["attention"] = (
-            lines["attention"].where(lines["shown"], 0).sum("cue", skipna=False) / shown.where(shown > 0)
-        ).values
+        total = lines["attention"].where(lines["shown"], 0).sum("cue", skipna=False)
+        columns["attention"] = (total / shown.where(shown > 0)).values
         by_label["attention"] = lines["attention"]
     if "rating" in lines:
         columns["expected_rating"] = lines["expected_rating"].where(lines["rating"].notnull()).values

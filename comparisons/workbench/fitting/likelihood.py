@@ -15,13 +15,7 @@ import numpy as np
 from cuewise.comparisons.space import ParameterSpace
 from cuewise.comparisons.workbench.fitting.candidates import mixes_in_lapses, runs_averaged
 from cuewise.comparisons.workbench.fitting.cohorts import Cohort, Crowd, cohorts, in_table
-from cuewise.comparisons.workbench.fitting.person_likelihood import (
-    Constants,
-    Local,
-    PersonLikelihood,
-    Report,
-    information,
-)
+from cuewise.comparisons.workbench.fitting.one_person import Constants, Local, OnePerson, Report, information
 from cuewise.comparisons.workbench.fitting.responses import Choice, Response
 from cuewise.generative import limits
 from cuewise.generative.seeds import stream
@@ -39,7 +33,7 @@ _information_in_rows = jax.jit(jax.vmap(information))
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _in_rows(method: Callable, form: PersonLikelihood, constants: Constants, free: Array, *person: Any) -> Any:
+def _in_rows(method: Callable, form: OnePerson, constants: Constants, free: Array, *person: Any) -> Any:
     one = partial(method, form, constants)
     return jax.vmap(one if free.ndim == 2 else jax.vmap(one, (0, None, None)))(free, *person)
 
@@ -145,7 +139,7 @@ class _OfCohort:
         learner = space.learner
         if cohort.observed.restarts is None:  # a fast path may count on an unbroken sequence
             learner = runner.fastest(learner, space.defaults | across_ranges, cohort.trials)
-        self.plain = PersonLikelihood(
+        self.plain = OnePerson(
             learner,
             tuple((name, value) for name, value in space.fixed.items() if name in static),
             space.names,
@@ -157,7 +151,7 @@ class _OfCohort:
 
     def report(self, free: Array, who: Array, table: Sizes) -> tuple[Response, Report]:
         """With the table's columns. A person cannot choose others' outcomes, and has no beliefs about their cues."""
-        response, report = self._run(PersonLikelihood.report, self.plain, free, who)
+        response, report = self._run(OnePerson.report, self.plain, free, who)
         cues, outcomes = self.cohort.cues[who], self.cohort.outcomes[who]
         answers = np.c_[outcomes, np.full(len(who), table.outcomes)]
         choice = Choice(in_table(response.choice.logs, answers, table.outcomes + 1, -np.inf))
@@ -168,16 +162,15 @@ class _OfCohort:
         )
 
     def pointwise(self, free: Array, who: Array) -> Array:
-        return self._run(PersonLikelihood.pointwise, self.fast, free, who)
+        return self._run(OnePerson.pointwise, self.fast, free, who)
 
     def traceable_total(self, free: Array) -> Array:
-        return _in_rows(
-            PersonLikelihood.pointwise, self.plain, self.constants, free, self.cohort.trials, self.cohort.observed
-        ).sum()
+        people = self.cohort.trials, self.cohort.observed
+        return _in_rows(OnePerson.pointwise, self.plain, self.constants, free, *people).sum()
 
     def by_autodiff(self, point: Array, who: Array) -> Local:
         from_unit = self.space.from_unit
-        value, gradient, fisher = self._run(PersonLikelihood.local, self.fast, from_unit(point), who)
+        value, gradient, fisher = self._run(OnePerson.local, self.fast, from_unit(point), who)
         stretch = (from_unit(point + 1e-6) - from_unit(point - 1e-6)) / 2e-6
         return Local(value, gradient * stretch, fisher * stretch[:, None] * stretch[:, :, None])
 
@@ -186,7 +179,7 @@ class _OfCohort:
         """By central differences. The points must lie at least SECANT inside the box."""
 
         def terms(shift: Array) -> tuple[Array, Array, Array]:
-            return self._run(PersonLikelihood.terms, self.fast, self.space.from_unit(point + shift), who)
+            return self._run(OnePerson.terms, self.fast, self.space.from_unit(point + shift), who)
 
         def secant(part: int) -> Array:
             return np.stack([(above[part] - below[part]) / (2 * SECANT) for above, below in neighbours], -1)
@@ -196,7 +189,7 @@ class _OfCohort:
         return Local(value, secant(0), np.asarray(_information_in_rows(secant(1), weights)))
 
     @cached_property
-    def fast(self) -> PersonLikelihood:
+    def fast(self) -> OnePerson:
         """The form that skips learning in a long final test, if that changes nothing. Reports never do."""
         trials = self.cohort.trials
         final_test = int(np.flatnonzero(trials.feedback.any((0, 2))).max(initial=0)) + 1
@@ -205,20 +198,20 @@ class _OfCohort:
         fast = replace(self.plain, final_test=final_test)
         members = np.arange(len(trials.cues))
         free = self.space.from_unit(stream(self.seed, "checks").random((len(members), SETS, len(self.plain.names))))
-        by_fast = self._run(PersonLikelihood.pointwise, fast, free, members)
+        by_fast = self._run(OnePerson.pointwise, fast, free, members)
         for tried in range(SETS // 16):
-            expected = self._run(PersonLikelihood.report, self.plain, free[:, tried], members)[1].pointwise
+            expected = self._run(OnePerson.report, self.plain, free[:, tried], members)[1].pointwise
             if not np.allclose(by_fast[:, tried], expected, rtol=1e-6, atol=1e-7, equal_nan=True):
                 return self.plain
         return fast
 
     @float64
-    def _run(self, method: Callable, form: PersonLikelihood, free: Array, who: Array) -> Any:
-        """A method of `PersonLikelihood`, in batches. Each has one width, since every width must be compiled."""
+    def _run(self, method: Callable, form: OnePerson, free: Array, who: Array) -> Any:
+        """A method of `OnePerson`, in batches. Each has one width, since every width must be compiled."""
         members = len(self.cohort.members)
         if free.ndim == 3:
             width = min(members, max(1, 4 * self.width // free.shape[1]))
-        elif method is PersonLikelihood.report:
+        elif method is OnePerson.report:
             width = min(self.width, power_of_two_above(members))
         else:
             width = min(self.width, SEARCH_WIDTH, power_of_two_above(8 * members))

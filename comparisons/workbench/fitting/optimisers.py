@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuewise.comparisons.workbench.fitting.person_likelihood import Local
+from cuewise.comparisons.workbench.fitting.one_person import Local
 from cuewise.generative.trials import Array
 
 REACH = 0.125  # the first step of a compass search

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cuewise.comparisons.workbench.fitting.likelihood import Likelihood
+from cuewise.comparisons.workbench.fitting.one_person import Local
 from cuewise.comparisons.workbench.fitting.optimisers import Maximum, StoppingRule, compass_search, damped_newton
-from cuewise.comparisons.workbench.fitting.person_likelihood import Local
 from cuewise.generative.trials import Array
 
 

@@ -16,7 +16,7 @@ from cuewise.comparisons.workbench.fitting.hierarchical import arviz_tree, sampl
 from cuewise.comparisons.workbench.fitting.hierarchical.loo import LeftOut, leave_out
 from cuewise.comparisons.workbench.fitting.likelihood import SETS, Likelihood
 from cuewise.comparisons.workbench.fitting.maximum_likelihood import Estimates, maximise
-from cuewise.comparisons.workbench.fitting.person_likelihood import Report
+from cuewise.comparisons.workbench.fitting.one_person import Report
 from cuewise.comparisons.workbench.fitting.search import STARTS, scattered
 from cuewise.generative import limits
 from cuewise.generative.errors import InputError, argument, unknown

@@ -50,7 +50,7 @@ class Report(NamedTuple):
 
 
 @dataclass(frozen=True)
-class PersonLikelihood:
+class OnePerson:
     """A learner, its static parameters, and the names of the free ones.
 
     Each method takes the `free` parameters (parameter,), and one person's `trials` and what was `observed` on them.
