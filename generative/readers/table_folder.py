@@ -42,9 +42,7 @@ def tables_in(folder: Path, patterns: Sequence[str]) -> tuple[list[Member], list
     chosen: dict[str, dict[str, str]] = {}
     for pattern in patterns:
         if not (matching := _matching(pattern, readable)):
-            raise InputError(
-                f"{folder}: no file matches {argument('files', pattern)}; it holds {first_few(readable, 5)}"
-            )
+            raise InputError(f"{folder}: no file matches {argument('files', pattern)}; it holds {_some(readable)}")
         chosen |= matching
     if not patterns:
         chosen = {name: {} for name in _preferred(readable)}
@@ -53,14 +51,12 @@ def tables_in(folder: Path, patterns: Sequence[str]) -> tuple[list[Member], list
     members = [Member(folder / name, tidy(name), parts, people[name]) for name, parts in chosen.items()]
     notes = []
     if others := [name for name in readable if name not in chosen]:
-        notes.append(f"Files that were not read: {first_few(others, 5)}.")
+        notes.append(f"Files that were not read: {_some(others)}.")
     if not patterns and (inner := _subfolders(folder)):
         if any("/" in name for name in chosen):
-            notes.append(
-                f"The files are in subfolders ({first_few(inner, 5)}); to read only some, see {argument('files')}."
-            )
+            notes.append(f"The files are in subfolders ({_some(inner)}); to read only some, see {argument('files')}.")
         else:
-            notes.append(f"Subfolders that were not read: {first_few(inner, 5)}. See {argument('files')}.")
+            notes.append(f"Subfolders that were not read: {_some(inner)}. See {argument('files')}.")
     return members, notes
 
 
@@ -77,6 +73,10 @@ def _preferred(names: list[str]) -> list[str]:
 
 def _subfolders(folder: Path) -> list[str]:
     return [each.name for each in sorted(folder.iterdir()) if each.is_dir() and not each.name.startswith(HIDDEN)]
+
+
+def _some(names: Sequence[str]) -> str:
+    return first_few(names, 5)
 
 
 def _readable(folder: Path, deep: bool) -> list[str]:

@@ -31,9 +31,7 @@ def power(table: pd.DataFrame) -> Figure:
     entries: dict[str, Artist] = {}
     for number, (truth, curve) in enumerate(table.groupby("truth", sort=False)):
         colour = colours()[number % len(colours())]
-        (entries[str(truth)],) = axes.plot(
-            curve["people"], curve["power"], ".-", color=colour, markersize=3, linewidth=1
-        )
+        (entries[str(truth)],) = axes.plot(curve["people"], curve["power"], ".-", color=colour, ms=3, lw=1)
     axes.axhline(WANTED, color=GREY, linewidth=0.6, linestyle=":")
     axes.set(ylim=(0, 1.02), xlabel="Participants", ylabel="Power")
     log_axis(axes, "x")

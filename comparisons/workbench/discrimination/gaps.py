@@ -10,7 +10,7 @@ import numpy as np
 
 from cuewise.comparisons.search import corners, sobol_points
 from cuewise.comparisons.verdicts.claim_sizes import standard_error
-from cuewise.comparisons.workbench.discrimination.accounts import Pair
+from cuewise.comparisons.workbench.discrimination.accounts import Account, Pair
 from cuewise.comparisons.workbench.discrimination.choices import choices
 from cuewise.comparisons.workbench.discrimination.closest import closest, largest
 from cuewise.comparisons.workbench.discrimination.sequences import Sequences
@@ -91,7 +91,10 @@ def _by_point(pair: Pair, sequences: Sequences, points: Array, warm_starts: Arra
     design = np.arange(shape[0]).repeat(shape[1])
     point = np.broadcast_to(points, (*shape, points.shape[2])).reshape(len(design), -1)
     of_learner = choices(pair.learner, sequences, design, point)
-    best_fit = _best_fit(pair, sequences, design, point, of_learner.mean(1), warm_starts, effort)
+    best_fit = pair.rival.nearest(pair.learner.at(point), len(design))
+    if pair.rival.free:
+        starts = _starting_points(best_fit, warm_starts, effort)
+        best_fit = _best_fit(pair.rival, sequences, design, of_learner.mean(1), starts, effort)
     by_run = of_learner - choices(pair.rival, sequences, design, best_fit)
 
     _, runs, _, answers = by_run.shape
@@ -104,26 +107,20 @@ def _by_point(pair: Pair, sequences: Sequences, points: Array, warm_starts: Arra
     return Gaps(*(part.reshape(*shape, *part.shape[1:]) for part in flat))
 
 
+def _starting_points(copied: Array, warm_starts: Array | None, effort: RivalEffort) -> Array:
+    """The rival's (case, point, parameter): those `copied` from the learner, and then some that all cases share."""
+    shared = sobol_points(copied.shape[1], effort.screened, np.random.default_rng(0))
+    shared = shared if warm_starts is None else np.concatenate([shared, warm_starts])
+    return np.concatenate([copied[:, None], np.tile(shared, (len(copied), 1, 1))], 1)
+
+
 def _best_fit(
-    pair: Pair,
-    sequences: Sequences,
-    design: Array,
-    point: Array,
-    target: Array,
-    warm_starts: Array | None,
-    effort: RivalEffort,
+    rival: Account, sequences: Sequences, design: Array, target: Array, starts: Array, effort: RivalEffort
 ) -> Array:
     """The rival's points (case, parameter) that come closest to the learner's choices (case, test, answer)."""
-    rival = pair.rival
-    copied = rival.nearest(pair.learner.at(point), len(design))
-    if not rival.free:
-        return copied
 
     def differences(case: Array, tried: Array) -> Array:
         return (choices(rival, sequences, design[case], tried).mean(1) - target[case]).reshape(len(case), -1)
 
-    shared = sobol_points(len(rival.free), effort.screened, np.random.default_rng(0))
-    shared = shared if warm_starts is None else np.concatenate([shared, warm_starts])
-    starting_points = np.concatenate([copied[:, None], np.tile(shared, (len(design), 1, 1))], 1)
     nudge = 1e-4 if rival.learner.differentiable else 0.03
-    return closest(differences, starting_points, effort.starts, effort.rounds, nudge)
+    return closest(differences, starts, effort.starts, effort.rounds, nudge)

@@ -112,10 +112,9 @@ def _members(conditions: Array, answered: Array) -> tuple[dict[str, Array], list
     if not 2 <= len(enough) <= MAX_CONDITIONS:
         text = f"contrasts need 2 to {MAX_CONDITIONS} conditions of two people or more, and there are {len(enough)}"
         return {}, [Notice(text)]
-    alone = [
-        Notice(f"condition {name!r} has one person, so it is not contrasted") for name in sizes if sizes[name] == 1
-    ]
-    return {name: np.flatnonzero([name in names for names in met]) for name in enough}, alone
+    alone = [name for name in sizes if name not in enough]
+    notices = [Notice(f"condition {name!r} has one person, so it is not contrasted") for name in alone]
+    return {name: np.flatnonzero([name in names for names in met]) for name in enough}, notices
 
 
 def _about_ids(people: People, paired: bool | None, method: str) -> Iterator[Notice]:

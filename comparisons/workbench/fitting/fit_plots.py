@@ -161,11 +161,10 @@ def individuals(data: xr.Dataset) -> Figure:
     for axes, kind in zip(every, kinds, strict=True):
         rows = kind.people.sort_values(PEOPLE, kind="stable")
         rank = np.arange(1, len(rows) + 1)
+        size = 1.5 if len(rows) > 80 else 4
         (entries[PEOPLE],) = axes.plot(rank, rows[PEOPLE], color="black", drawstyle="steps-mid", lw=1, zorder=3)
         for name, colour in _colours(data).items():
-            (entries[name],) = axes.plot(
-                rank, rows[name], ".", color=colour, ms=1.5 if len(rows) > 80 else 4, alpha=0.7
-            )
+            (entries[name],) = axes.plot(rank, rows[name], ".", color=colour, ms=size, alpha=0.7)
         axes.set(ylim=(-0.03, 1.03) if kind.measure == CHOICE else None, xticks=[])
         axes.set_title(wrapped(f"{kind.title} (n\u00a0=\u00a0{len(rows)})", 20), loc="left", fontsize="x-small")
     figure.supylabel(

@@ -1,6 +1,6 @@
 """The baseline in every comparison: someone who ignores the cues.
 
-They choose among the possible outcomes at random. Their ratings have a mean and a spread, which are fitted in the same
+They choose among the possible outcomes at random. Their ratings have a mean and an sd, which are fitted in the same
 way as any learner's parameters, so that the comparison is fair.
 """
 

@@ -42,9 +42,8 @@ def score(fits: Sequence[Fitted], people: People, method: str) -> xr.Dataset:
     names = list(dict.fromkeys(name for fitted in by_name.values() for name in fitted.space.names))
     absent = dict.fromkeys(("on_bound", "fitted", "tangled"), False)
     learners = [_of_learner(fitted, answered, method) for fitted in by_name.values()]
-    data = xr.concat(
-        [each.reindex(parameter=np.array(names, object), fill_value=absent) for each in learners], "learner"
-    )
+    aligned = [each.reindex(parameter=np.array(names, object), fill_value=absent) for each in learners]
+    data = xr.concat(aligned, "learner")
     data["responses"] = PARTICIPANT, answered.sum(1)
     data[GUESSING] = PARTICIPANT, (guesser.report.pointwise if guesser else guessing.at_random(people)).sum(1)
     if guesser:
