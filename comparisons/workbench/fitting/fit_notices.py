@@ -53,7 +53,7 @@ def failures(fitted: Fitted, people: People, seed: int) -> Iterator[Notice]:
         )
         yield Notice(text, where=_whose(fitted.name, people, lost))
     for person in np.flatnonzero(~fitted.diverged).tolist():  # the learner's own check, which a search may have left
-        values = space.fixed | dict(zip(fitted.names, fitted.estimates.value[person], strict=True))
+        values = space.fixed | dict(zip(space.names, fitted.estimates.value[person], strict=True))
         try:
             space.learner.check(values, crowd.own_trials(person))
         except InputError as error:

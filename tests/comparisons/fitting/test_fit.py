@@ -166,9 +166,9 @@ def test_bounds_and_failures_are_reported(fitted, monkeypatch):
 
 
 def test_fitting_again_compiles_nothing(fitted):
-    before = likelihood._lanes._cache_size()
+    before = likelihood._in_rows._cache_size()
     fit(ROWS, RULE, seed=1)
-    assert likelihood._lanes._cache_size() == before
+    assert likelihood._in_rows._cache_size() == before
 
 
 def test_settings_reach_each_learner_that_has_them():
