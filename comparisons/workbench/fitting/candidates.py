@@ -45,9 +45,9 @@ def mixes_in_lapses(space: ParameterSpace, trials: Trials) -> bool:
         return False
     if LAPSE in _added_by_fitting(space.learner):
         return True
-    values = space.defaults | {LAPSE.name: np.array([[0.1], [0.2]])}
     keys = np.tile(ANY_KEY, (len(trials.cues), 1))
-    lower, higher = run(space.learner, values, trials, keys, ("prediction",))["prediction"]
+    tried = [space.defaults | {LAPSE.name: lapse} for lapse in (0.1, 0.2)]  # one at a time, since it may be static
+    lower, higher = (run(space.learner, values, trials, keys, ("prediction",))["prediction"] for values in tried)
     return np.array_equal(lower, higher, equal_nan=True)
 
 
