@@ -36,7 +36,7 @@ TALLEST = 4.5  # inches of bars, beyond which the tests take two columns
 RING: dict[str, Any] = {"marker": "o", "markersize": 8, "linestyle": "", "markerfacecolor": "none"}
 
 
-def _sides(data: xr.Dataset) -> list[str]:
+def _sources(data: xr.Dataset) -> list[str]:
     """The columns of choice probabilities: the learner's, and then any posterior's."""
     return ["streaming", "batch"] if "batch" in data else ["probability"]
 
@@ -47,8 +47,8 @@ def _is_test(table: pd.DataFrame) -> pd.Series:
 
 def learning(data: xr.Dataset) -> Figure:
     """On each trial, the probability of choosing what then came. With one outcome, that of expecting it, tests too."""
-    sides = _sides(data)
-    table = choice_table(data, [*sides, "feedback"])
+    sources = _sources(data)
+    table = choice_table(data, [*sources, "feedback"])
     came = table["feedback"].fillna(0) != 0
     table["result"] = ("→ " + table["outcome"]).where(came, "→ nothing").where(table["feedback"].notna(), TEST)
     single = data.sizes["outcome"] == 1
@@ -56,19 +56,19 @@ def learning(data: xr.Dataset) -> Figure:
     marks = TrialMarks(data, table["cues"].to_numpy(), table["result"].to_numpy())
     groups = list(own_trials(data))
     figure, grid = panels(len(groups), 2 if data.sizes["trial"] <= FEW_TRIALS else 1, 2.5, sharey=True)
-    for axes, (title, own) in zip(grid, groups, strict=True):
-        rows = table[table["group"] == own["group"].item()]
+    for axes, (title, group_data) in zip(grid, groups, strict=True):
+        rows = table[table["group"] == group_data["group"].item()]
         kinds = rows.groupby([rows["cues"].map(marks.colour), rows["result"].map(marks.shape)])
         # Over several runs each kind of trial can come at any place, so their marks are set a little apart.
         apart = 0.6 / max(len(kinds), 1) if data.sizes.get("run", 1) > 1 else 0
         for number, ((colour, shape), kind) in enumerate(kinds):
-            means = kind.groupby("trial")[sides].mean()
+            means = kind.groupby("trial")[sources].mean()
             places = means.index + apart * (number - (len(kinds) - 1) / 2)
             style: dict[str, Any] = {"color": colour, "rasterized": len(table) > MANY, "clip_on": False}
-            axes.plot(places, means[sides[0]], marker=shape, markersize=4, linestyle="", **style)
+            axes.plot(places, means[sources[0]], marker=shape, markersize=4, linestyle="", **style)
             if "batch" in data:
                 axes.plot(places, means["batch"], **RING, **style)
-        mark_trials(axes, own)
+        mark_trials(axes, group_data)
         axes.set_ylim(-0.03, 1.03)
         name_panel(axes, title)
     figure.supylabel(f"P({literal(data['outcome'].item())})" if single else "P(correct)", fontsize="medium")
@@ -78,14 +78,14 @@ def learning(data: xr.Dataset) -> Figure:
 
 def tested(data: xr.Dataset) -> pd.DataFrame:
     """The mean choice probabilities of each kind of trial that has cues and no feedback."""
-    table = choice_table(data, [*_sides(data), "feedback"])
+    table = choice_table(data, [*_sources(data), "feedback"])
     kinds = table[_is_test(table)].groupby(["group", "stage", "cues", "outcome"], sort=False)
-    return kinds[_sides(data)].mean().reset_index()
+    return kinds[_sources(data)].mean().reset_index()
 
 
 def tests(data: xr.Dataset) -> Figure:
     """A row for each kind of test trial, with a bar for each outcome."""
-    table = tested(data).rename(columns={_sides(data)[0]: "learner"})
+    table = tested(data).rename(columns={_sources(data)[0]: "learner"})
     if table.empty:
         raise InputError("the design has no test trials to draw")
     table["name"] = table["cues"]
@@ -104,9 +104,9 @@ def tests(data: xr.Dataset) -> Figure:
     columns = min(2, len(labels), most_columns(letters)) if row_height * len(labels) > TALLEST else 1
     rows = ceil(len(labels) / columns)
     figure, grid = panels(columns, columns, max(1.1, 0.3 + row_height * rows))
-    for axes, own in zip(grid, batched(labels, rows), strict=True):
-        _bars(axes, table[table["name"].isin(own)], own, numbered=single)
-        axes.set_yticks(range(len(own)), [labels[name] for name in own])
+    for axes, in_column in zip(grid, batched(labels, rows), strict=True):
+        _bars(axes, table[table["name"].isin(in_column)], in_column, numbered=single)
+        axes.set_yticks(range(len(in_column)), [labels[name] for name in in_column])
         axes.set(xlim=(0, 1), ylim=(rows - 0.5, -0.5), xticks=[0, 0.5, 1])
         axes.set_xlabel(f"P({literal(data['outcome'].item())})" if single else "Choice probability")
     grid[0].set_ylabel("Test trial")
@@ -138,11 +138,11 @@ def gap(data: xr.Dataset) -> Figure:
     groups = list(own_trials(data))
     figure, grid = panels(len(groups), 1, 2.6, sharey=True)
     key: dict[Any, Any] = {}
-    for axes, (title, own) in zip(grid, groups, strict=True):
-        trials, many = own["trial"].values, own.sizes["trial"] > MANY
-        largest = abs(own["streaming"] - own["batch"]).max("outcome").values
-        noise = ERRORS * own["mcse"].max("outcome")
-        doubtful = ~own["trusted"].values
+    for axes, (title, group_data) in zip(grid, groups, strict=True):
+        trials, many = group_data["trial"].values, group_data.sizes["trial"] > MANY
+        largest = abs(group_data["streaming"] - group_data["batch"]).max("outcome").values
+        noise = ERRORS * group_data["mcse"].max("outcome")
+        doubtful = ~group_data["trusted"].values
         style = "o" if "compared" in data else ".-"  # a line would invent the trials that were left out
         (key["gap"],) = axes.plot(trials, largest, style, color="black", linewidth=0.8, rasterized=many, clip_on=False)
         if (noise > 0).any():
@@ -151,7 +151,7 @@ def gap(data: xr.Dataset) -> Figure:
             key[f"{ERRORS} × MCSE"] = axes.fill_between(edges, 0, heights, color="0.75", linewidth=0, rasterized=many)
         if doubtful.any():
             (key["untrusted"],) = axes.plot(trials[doubtful], largest[doubtful], "x", color="red")
-        mark_trials(axes, own, shade=False)
+        mark_trials(axes, group_data, shade=False)
         axes.set_ylabel("|learner − posterior|")
         name_panel(axes, title)
     grid[0].set_ylim(0, max(grid[0].get_ylim()[1], 0.01))

@@ -104,6 +104,7 @@ def legend_below(figure: Figure, entries: dict[str, Artist], heading: str | None
 
 
 def panels(count: int, columns: int = 2, height: float = 2.7, **options: Any) -> tuple[Figure, list[Axes]]:
+    """A figure with `count` panels, each `height` inches tall. The `options` are those of `Figure.subplots`."""
     columns = min(count, columns)
     rows = ceil(count / columns)
     figure = plt.figure(figsize=(_width.get(), height * rows + 0.5), layout="constrained", FigureClass=TrueTypeFigure)
@@ -118,10 +119,10 @@ def panels(count: int, columns: int = 2, height: float = 2.7, **options: Any) ->
 def own_trials(data: xr.Dataset) -> Iterator[tuple[str, xr.Dataset]]:
     """Each group's own trials, with a name where there is more than one group."""
     for group in data["group"].values[:MAX_PANELS]:
-        own = data.sel(group=group)
-        real = own["possible"].any([dim for dim in own["possible"].dims if dim != "trial"])
+        group_data = data.sel(group=group)
+        real = group_data["possible"].any([dim for dim in group_data["possible"].dims if dim != "trial"])
         if real.any():
-            yield str(group) if data.sizes["group"] > 1 else "", own.isel(trial=real.values)
+            yield str(group) if data.sizes["group"] > 1 else "", group_data.isel(trial=real.values)
 
 
 def drawn_labels(data: xr.Dataset, name: str, chosen: Chosen) -> tuple[Labels, Labels]:

@@ -9,7 +9,7 @@ import math
 from collections.abc import Sequence
 
 from cuewise.generative.designs.design import EVERYONE
-from cuewise.generative.designs.effects import Accuracy, Claim, Term, Weighted, terms_of
+from cuewise.generative.designs.effects import Accuracy, Claim, Term, Weighted
 from cuewise.generative.designs.notation import quote, write
 from cuewise.generative.errors import listed
 
@@ -18,7 +18,7 @@ PLACES = ("stage", "group")
 
 def in_words(claim: Claim) -> str:
     """What the claim says. The expectation of an outcome is the probability of choosing it."""
-    left, right = claim.written or (terms_of(claim.left), terms_of(claim.right))
+    left, right = claim.written
     terms = [term for _, term in (*left, *right)]
     varied = _varied(terms)
     shared = [place for place in PLACES if place not in varied]
@@ -44,13 +44,13 @@ def _varied(terms: Sequence[Term]) -> list[str]:
 def _side(side: Weighted, varied: list[str]) -> tuple[str, str]:
     """What one side measures, and where. Its terms name the places in which they differ themselves."""
     first = side[0][1]
-    own = _varied([term for _, term in side])
+    within = _varied([term for _, term in side])
     added = [(weight, term) for weight, term in side if weight > 0]
     taken = [(-weight, term) for weight, term in side if weight < 0]
-    words = _sum(added, own, after=None)
+    words = _sum(added, within, after=None)
     if taken:
-        words += f", minus {_sum(taken, own, after=first if len(added) == 1 else None)},"
-    return words, _place(first, [place for place in varied if place not in own])
+        words += f", minus {_sum(taken, within, after=first if len(added) == 1 else None)},"
+    return words, _place(first, [place for place in varied if place not in within])
 
 
 def _sum(terms: Sequence[tuple[float, Term]], places: list[str], after: Term | None) -> str:

@@ -18,12 +18,12 @@ Errors raised here give the cause; the caller adds the place, with `errors.at`.
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from cuewise.generative import limits
-from cuewise.generative.errors import InputError
+from cuewise.generative.errors import InputError, unknown
 
 US = "US"
 NOTHING = ("-", "−", "–", "—")  # word processors turn a hyphen into any of these
@@ -74,7 +74,21 @@ def unique[T](items: Iterable[T]) -> tuple[T, ...]:
     return tuple(dict.fromkeys(items))
 
 
+def first_few(names: Sequence[str], most: int) -> str:
+    """The first `most` names with commas between them, and dots if there are more."""
+    return ", ".join([*names[:most], "..."] if len(names) > most else names)
+
+
+def refuse_unknown(kind: str, names: Iterable[str], valid: Iterable[str], place: str = "") -> None:
+    """Raise `errors.unknown` for the first of the `names` that is not `valid`."""
+    known = dict.fromkeys(valid)
+    for name in names:
+        if name not in known:
+            raise unknown(kind, name, known, place)
+
+
 def refuse_repeats(names: Iterable[str], kind: str) -> None:
+    """`kind` opens the message, as in "the stage name"."""
     seen = set()
     for name in names:
         if name in seen:
@@ -134,15 +148,15 @@ def parse_number(text: str) -> float:
 
 def masked(text: str) -> str:
     """The text with whatever is in quotes or parentheses blanked out, so that it separates nothing."""
-    mask = re.sub(rf"{QUOTED}|\([^()]*\)", lambda found: "_" * len(found[0]), text)
+    mask = re.sub(rf"{QUOTED}|\([^()]*\)", lambda match: "_" * len(match[0]), text)
     if re.search(r'["()]', mask):
         raise InputError("a quote or parenthesis has no partner")
     return mask
 
 
-def split(text: str, separator: str) -> list[str]:
-    """Split at a regular expression, but not inside quotes or parentheses."""
-    cuts = [0, *(edge for found in re.finditer(separator, masked(text)) for edge in found.span()), len(text)]
+def split(text: str, separator: str, mask: Callable[[str], str] = masked) -> list[str]:
+    """Split at a regular expression, but not inside the quotes or parentheses that `mask` blanks out."""
+    cuts = [0, *(edge for match in re.finditer(separator, mask(text)) for edge in match.span()), len(text)]
     return [text[start:end].strip() for start, end in zip(cuts[::2], cuts[1::2], strict=True)]
 
 
@@ -156,13 +170,13 @@ def parse_amount(
     text: str, name: Callable[[str], str] = parse_name, number: Callable[[str], float] = parse_number
 ) -> tuple[str, float]:
     """`A` or `A(0.5)`. Tables bring their own, more lenient, readers of names and numbers."""
-    if found := re.fullmatch(r"(.*)\(([^()]*)\)", text, re.DOTALL):
-        return name(found[1]), number(found[2])
+    if match := re.fullmatch(r"(.*)\(([^()]*)\)", text, re.DOTALL):
+        return name(match[1]), number(match[2])
     return name(text), 1.0
 
 
 def parse_amounts(text: str, kind: str, *, shorthand: bool = False) -> Amounts:
-    """Names joined by dots, or `-` for none."""
+    """Names of this `kind` joined by dots, or `-` for none. In `shorthand`, each capital also starts a name."""
     if not text:
         raise InputError(f"the {kind}s are missing (write - for none)")
     if text in NOTHING:
@@ -186,13 +200,13 @@ def parse_results(text: str) -> tuple[Ending, ...]:
     if len(choices) == 1 and not weighted[0]:
         return (Ending(parse_amounts(text, "outcome")),)
     results = []
-    for found in weighted:
-        if not found:
+    for match in weighted:
+        if not match:
             raise InputError("each alternative starts with its probability, as in 0.75 I | 0.25 II")
-        probability = parse_number(found[1]) / parse_number(found[2] or "1")
+        probability = parse_number(match[1]) / parse_number(match[2] or "1")
         if not 0 <= probability <= 1:
             raise InputError(f"a probability must be from 0 to 1, not {probability:g}")
-        results.append(Ending(parse_amounts(found[3], "outcome"), probability))
+        results.append(Ending(parse_amounts(match[3], "outcome"), probability))
     total = sum(result.probability for result in results)
     if not math.isclose(total, 1, abs_tol=1e-6):
         raise InputError(f"the probabilities add up to {total:g}, not 1; write, say, 1/3 US | 2/3 -")
@@ -208,9 +222,9 @@ def parse_trial(text: str) -> TrialType:
     """One trial type."""
     text = tidy(text)
     count = 1
-    if found := re.fullmatch(r"([0-9]{1,30})(?:\s+|(?=[^\W\d_][^>→⟶]*$))(.+)", text, re.DOTALL):
-        count = int(found[1])
-        text = found[2]
+    if counted := re.fullmatch(r"([0-9]{1,30})(?:\s+|(?=[^\W\d_][^>→⟶]*$))(.+)", text, re.DOTALL):
+        count = int(counted[1])
+        text = counted[2]
         if count == 0:
             raise InputError("a frequency must be 1 or more")
     match split(text, ARROW):
@@ -228,6 +242,11 @@ def parse_trial(text: str) -> TrialType:
 def quote(name: str) -> str:
     """A name as the notation needs it."""
     return name if is_bare(name) else '"' + name.replace('"', '""') + '"'
+
+
+def quoted(names: Iterable[str]) -> str:
+    """Several, with commas between them."""
+    return ", ".join(map(quote, names))
 
 
 def write(amounts: Amounts, name: Callable[[str], str] = quote) -> str:

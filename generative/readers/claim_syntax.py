@@ -11,6 +11,7 @@
 import re
 from typing import NamedTuple
 
+from cuewise.generative.designs import notation
 from cuewise.generative.designs.notation import NUMBER, QUOTED
 from cuewise.generative.errors import InputError
 
@@ -68,8 +69,7 @@ def inside(text: str, function: str) -> str | None:
 
 def split(text: str, separator: str) -> list[str]:
     """Split at a regular expression, but not inside quotes or parentheses, which may be nested."""
-    cuts = [0, *(edge for found in re.finditer(separator, _masked(text)) for edge in found.span()), len(text)]
-    return [text[start:end].strip() for start, end in zip(cuts[::2], cuts[1::2], strict=True)]
+    return notation.split(text, separator, _masked)
 
 
 def _sum(text: str, weight: float) -> list[tuple[float, Phrase]]:
@@ -88,12 +88,12 @@ def _part(text: str, weight: float) -> list[tuple[float, Phrase]]:
     else:
         return [(weight, whole)]
     terms = [term for each in sums for term in _sum(each, weight / len(sums))]
-    return [(own, Phrase(term.text, term.places + whole.places)) for own, term in terms]
+    return [(share, Phrase(term.text, term.places + whole.places)) for share, term in terms]
 
 
 def _masked(text: str) -> str:
     """The text with quotes, and whatever the outermost parentheses hold, blanked out."""
-    unquoted = re.sub(QUOTED, lambda found: "_" * len(found[0]), text)
+    unquoted = re.sub(QUOTED, lambda match: "_" * len(match[0]), text)
     mask = []
     depth = 0
     for letter in unquoted:

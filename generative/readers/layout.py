@@ -7,15 +7,14 @@
 
 import math
 import os
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 from cuewise.generative import limits
-from cuewise.generative.designs.notation import refuse_repeats, tidy, unique
-from cuewise.generative.errors import InputError, argument, at, unknown
+from cuewise.generative.designs.notation import refuse_repeats, refuse_unknown, tidy, unique
+from cuewise.generative.errors import InputError, argument, at, layout_fields, unknown
 from cuewise.generative.readers import toml_errors
 from cuewise.generative.readers.table_file import decode, key, read_bytes
 
@@ -129,7 +128,9 @@ class Layout:
             raise InputError(f"letters is true or false, not {self.letters!r}")
         if self.cue_separator is not None and not (isinstance(self.cue_separator, str) and self.cue_separator):
             raise InputError(f"{argument('cue_separator')} is text that is not empty, not {self.cue_separator!r}")
-        ways = [argument("letters", True)] * bool(self.letters) + [argument("cue_separator")] * bool(self.cue_separator)
+        ways = [argument("letters", True)] if self.letters else []
+        if self.cue_separator:
+            ways.append(argument("cue_separator"))
         if len(ways) > 1:
             raise InputError(f"{' and '.join(ways)} are two ways to split the cues; give one")
         if ways and len(self.cues) > 1:
@@ -165,19 +166,12 @@ def as_layout(source: LayoutSource) -> Layout:
         raise InputError(f"a layout is a Layout, a dict or the path of a TOML file, not {type(source).__name__}")
     text, _ = decode(read_bytes(Path(source), limits.DESIGN_BYTES), str(source))
     with at(str(source)):
-        try:
-            keys = tomllib.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise InputError(toml_errors.explain(text, error)) from None
-        return _from_keys(keys)
+        return _from_keys(toml_errors.loads(text))
 
 
 def _from_keys(given: Mapping[str, Any]) -> Layout:
     keys = {str(name).replace("-", "_"): value for name, value in given.items()}
-    valid = [each.name for each in fields(Layout)]
-    for name in keys:
-        if name not in valid:
-            raise unknown("key", name, valid)
+    refuse_unknown("key", keys, layout_fields())
     return Layout(**keys)
 
 
@@ -234,28 +228,28 @@ def _text(given: Any) -> str:
 
 
 def _values_by_column(name: str, given: Any) -> dict[str, tuple[str, ...]]:
-    found: dict[str, tuple[str, ...]] = {}
-    for each in _listed(given or ()):
-        if not isinstance(each, Mapping):
-            column, equals, value = str(each).partition("=")
+    by_column: dict[str, tuple[str, ...]] = {}
+    for rule in _listed(given or ()):
+        if not isinstance(rule, Mapping):
+            column, equals, value = str(rule).partition("=")
             if not equals:
-                raise InputError(f"{argument(name, each)}: write it as COLUMN=VALUE")
-            each = {column: value}
-        for column, values in each.items():
-            found[_name(column)] = unique([*found.get(_name(column), ()), *map(_text, _listed(values))])
-    return found
+                raise InputError(f"{argument(name, rule)}: write it as COLUMN=VALUE")
+            rule = {column: value}
+        for column, values in rule.items():
+            by_column[_name(column)] = unique([*by_column.get(_name(column), ()), *map(_text, _listed(values))])
+    return by_column
 
 
 def _codes_by_column(given: Any) -> dict[str, dict[str, str]]:
     pairs: dict[str, list[tuple[str, str]]] = {}
-    for each in _listed(given or ()):
-        if not isinstance(each, Mapping):
-            column, _, change = str(each).partition(":")
+    for rule in _listed(given or ()):
+        if not isinstance(rule, Mapping):
+            column, _, change = str(rule).partition(":")
             old, equals, new = change.rpartition("=")
             if not equals:
-                raise InputError(f"{argument('recode', each)}: write it as COLUMN:OLD=NEW")
-            each = {column: {old: new}}
-        for column, codes in each.items():
+                raise InputError(f"{argument('recode', rule)}: write it as COLUMN:OLD=NEW")
+            rule = {column: {old: new}}
+        for column, codes in rule.items():
             if not isinstance(codes, Mapping):
                 raise InputError(f"{argument('recode')} needs old and new values for {column!r}, not {codes!r}")
             pairs.setdefault(_name(column), []).extend((_text(old), _text(new)) for old, new in codes.items())

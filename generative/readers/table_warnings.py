@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import groupby
 
 from cuewise.generative.designs.notation import NUMBER, UNKNOWN, unique
 from cuewise.generative.errors import InputError, argument
 from cuewise.generative.readers import cue_warnings, parse_cells
 from cuewise.generative.readers.cells import plain, plain_if_whole
-from cuewise.generative.readers.columns import ParsedRow
+from cuewise.generative.readers.columns import ParsedRow, RowsByPerson
 from cuewise.generative.readers.layout import Layout
 from cuewise.generative.readers.name_warnings import is_no_value, lookalikes, unpadded
 from cuewise.generative.readers.table_rows import Rows
@@ -23,11 +23,9 @@ SWITCHED_OFF = r"(?i)^(0|false|no?|none|off)$"
 MOST_STAGES = 20
 SURELY_MET = 12  # an outcome that someone should have met this often is not absent by chance
 
-type Sequences = Mapping[str, list[ParsedRow]]
-
 
 def of_trials(
-    rows: Rows, layout: Layout, sequences: Sequences, cues: tuple[str, ...], outcomes: tuple[str, ...]
+    rows: Rows, layout: Layout, sequences: RowsByPerson, cues: tuple[str, ...], outcomes: tuple[str, ...]
 ) -> Iterator[str]:
     """The text of each warning that the trials deserve."""
     if rows.roles["outcome"]:  # else the names have been checked against a design
@@ -49,11 +47,11 @@ def of_trials(
             yield from lookalikes(kind, names, unpadded)
 
 
-def of_people(rows: Rows, sequences: Sequences, apart: str) -> Iterator[str]:
+def of_people(rows: Rows, sequences: RowsByPerson, apart: str) -> Iterator[str]:
     """Signs in their stages that two people are taken for one, or one for two. `apart` makes a person of each file."""
     courses = {
-        participant: [next(run) for _, run in groupby(own, lambda row: (row.stage, row.restart))]
-        for participant, own in sequences.items()
+        participant: [next(run) for _, run in groupby(sequence, lambda row: (row.stage, row.restart))]
+        for participant, sequence in sequences.items()
     }
     returns = {
         participant: [row for row in rest if (row.stage, row.restart) == (first.stage, first.restart)]
@@ -62,7 +60,7 @@ def of_people(rows: Rows, sequences: Sequences, apart: str) -> Iterator[str]:
     # A study may well go back to training, but then it does so for everyone, and within a file.
     usual = sorted(map(len, returns.values()))[(len(returns) - 1) // 2]
     for participant, again in returns.items():
-        opening = {own[0].record for own in _by_file(sequences[participant])}
+        opening = {sequence[0].record for sequence in _by_file(sequences[participant])}
         in_new_file = [row for row in again if row.record in opening]
         if in_new_file or len(again) > 2 * usual:
             row = (in_new_file or again)[0]
@@ -71,7 +69,7 @@ def of_people(rows: Rows, sequences: Sequences, apart: str) -> Iterator[str]:
                 f"the stages of {participant!r} start again on {rows.where(row)}, and learning carries on; "
                 f"if that is another person, or a fresh start, {fix}"
             )
-    untaught = [name for name, own in sequences.items() if not any(row.trial.results for row in own)]
+    untaught = [name for name, sequence in sequences.items() if not any(row.trial.results for row in sequence)]
     if rows.named_after_files and 0 < len(untaught) < len(sequences):
         yield (
             f"{untaught[0]!r} is taken for a person, but never gets feedback; if it is part of someone's session, "
@@ -80,7 +78,7 @@ def of_people(rows: Rows, sequences: Sequences, apart: str) -> Iterator[str]:
 
 
 def _by_file(rows: list[ParsedRow]) -> list[list[ParsedRow]]:
-    return [list(own) for _, own in groupby(rows, lambda row: row.place)]
+    return [list(run) for _, run in groupby(rows, lambda row: row.place)]
 
 
 def _taught_tests(rows: Rows) -> Iterator[str]:
@@ -165,7 +163,7 @@ def _empty_outcomes(rows: Rows, layout: Layout, outcomes: tuple[str, ...]) -> It
     no_feedback = argument("recode", f"{column}:={UNKNOWN}")
     if len(outcomes) == 1:
         raise InputError(
-            f"{empty[0].place}, row {empty[0].number}, column {column!r}: with one outcome, an empty cell is "
+            f"{empty[0].where}, column {column!r}: with one outcome, an empty cell is "
             f"ambiguous; use {argument('recode', f'{column}:=-')} if nothing happened, or {no_feedback} if there "
             "was no feedback"
         )
@@ -189,7 +187,7 @@ def _no_outcome_marked(rows: Rows) -> Iterator[str]:
         )
 
 
-def _own_outcomes(sequences: Sequences) -> Iterator[str]:
+def _own_outcomes(sequences: RowsByPerson) -> Iterator[str]:
     """People who each have their own keys or labels never meet most of the table's outcomes."""
     stages: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     for participant, rows in sequences.items():

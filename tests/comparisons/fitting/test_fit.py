@@ -19,6 +19,7 @@ from cuewise import InputError, Layout
 from cuewise.cli import main
 from cuewise.comparisons.workbench.fitting import likelihood
 from cuewise.comparisons.workbench.fitting.candidates import candidates
+from cuewise.comparisons.workbench.fitting.cohorts import Crowd
 from cuewise.comparisons.workbench.fitting.likelihood import Likelihood
 from cuewise.generative.people import Observed
 from cuewise.generative.trials import stack
@@ -82,12 +83,13 @@ def test_likelihood_and_gradient_are_the_same_alone_and_padded(name):
     people, (candidate,) = cuewise.load_people(ROWS), candidates(name, lapse=True)
     place, last = np.full((1, len(candidate.free)), 0.4), people.schedules[2]
     assert len(last) < people.responses.shape[1]
-    together = Likelihood(candidate, people.trials, people.observed, 0)
-    alone = Likelihood(candidate, stack([last.trials]), Observed(people.responses[2:, : len(last)]), 0)
-    found = together.local(candidate.from_unit, place, np.array([2]))
-    jax.tree.map(
-        partial(np.testing.assert_allclose, rtol=1e-9), found, alone.local(candidate.from_unit, place, np.array([0]))
+    everyone = Crowd.from_people(people)
+    together = Likelihood(candidate, everyone, 0)
+    alone = Likelihood(
+        candidate, Crowd(stack([last.trials]), Observed(people.responses[2:, : len(last)]), everyone.columns[2:]), 0
     )
+    found = together.local(place, np.array([2]))
+    jax.tree.map(partial(np.testing.assert_allclose, rtol=1e-9), found, alone.local(place, np.array([0])))
     steps = 1e-5 * np.eye(place.size)
     up, down = (together.total(candidate.from_unit(place + each), np.full(place.size, 2)) for each in (steps, -steps))
     np.testing.assert_allclose(found.gradient[0], (up - down) / 2e-5, rtol=1e-5)
@@ -164,9 +166,9 @@ def test_bounds_and_failures_are_reported(fitted, monkeypatch):
 
 
 def test_fitting_again_compiles_nothing(fitted):
-    before = likelihood._lanes._cache_size()
+    before = likelihood._in_rows._cache_size()
     fit(ROWS, RULE, seed=1)
-    assert likelihood._lanes._cache_size() == before
+    assert likelihood._in_rows._cache_size() == before
 
 
 def test_settings_reach_each_learner_that_has_them():

@@ -3,9 +3,9 @@
 Between nodes the likelihood is taken to be linear. A person's likelihood under a group is then a weighted sum of
 their table, where a node's weight is the share of the group that lies near it:
 
-    P(responses | centre, spread) = Σ over nodes of  P(responses | node) · Π over axes of weight(node; centre, spread)
+    P(responses | centre, sd) = Σ over nodes of  P(responses | node) · Π over axes of weight(node; centre, sd)
 
-A "group" here is one row of numbers: the centres, and then the logarithms of the spreads.
+A "group" here is one row of numbers: the centres, and then the logarithms of the sds.
 """
 
 from collections.abc import Sequence
@@ -50,9 +50,9 @@ class GridAxis:
         return (exact + rng.random(place.shape)).astype(int).clip(0, len(self.nodes) - 1)
 
 
-def masses(scores: Array, centre: Array, spread: Array, cdf: Any = ndtr) -> Array:
+def masses(scores: Array, centre: Array, sd: Array, cdf: Any = ndtr) -> Array:
     """The share (..., bin) of a group between each two `scores`."""
-    below = cdf((scores - centre[..., None]) / spread[..., None])
+    below = cdf((scores - centre[..., None]) / sd[..., None])
     return below[..., 1:] - below[..., :-1] + LEAST
 
 
@@ -69,8 +69,8 @@ class Grid(NamedTuple):
 
     def masses(self, groups: Array) -> list[Array]:
         centres = groups.T[: len(self.axes)]
-        spreads = np.exp(groups.T[len(self.axes) :])
-        return [masses(axis.scores, *each) for axis, *each in zip(self.axes, centres, spreads, strict=True)]
+        sds = np.exp(groups.T[len(self.axes) :])
+        return [masses(axis.scores, *each) for axis, *each in zip(self.axes, centres, sds, strict=True)]
 
     def weights(self, groups: Array) -> list[Array]:
         return [share @ axis.nearness for axis, share in zip(self.axes, self.masses(groups), strict=True)]
@@ -96,10 +96,10 @@ class Grid(NamedTuple):
         along = self.table
         for other in reversed(range(len(weights))):
             along = along if other == index else np.moveaxis(along, other + 1, -1) @ weights[other]
-        own = weights[index]
+        on_axis = weights[index]
         widths = np.diff(self.axes[index].nodes)
-        slopes = np.diff(along / (along @ own)[:, None]) / widths
-        bends = np.pad(abs(np.diff(slopes)) / (widths[1:] + widths[:-1]), ((0, 0), (1, 1)), "edge") * own
+        slopes = np.diff(along / (along @ on_axis)[:, None]) / widths
+        bends = np.pad(abs(np.diff(slopes)) / (widths[1:] + widths[:-1]), ((0, 0), (1, 1)), "edge") * on_axis
         return (bends[:, 1:] + bends[:, :-1]) * widths**2
 
     def draw_nodes(self, groups: Array, rng: np.random.Generator) -> tuple[Array, ...]:
@@ -111,8 +111,8 @@ class Grid(NamedTuple):
         for some in _batches(groups):
             weights = product(self.weights(some)).reshape(len(some), -1, size)
             totals = (weights.swapaxes(0, 1) @ blocks.transpose(1, 2, 0)).transpose(1, 2, 0)
-            for own, block in zip(weights, _pick(totals, rng), strict=True):
-                drawn.append(block * size + _pick(own[block] * blocks[people, block], rng))
+            for of_group, block in zip(weights, _pick(totals, rng), strict=True):
+                drawn.append(block * size + _pick(of_group[block] * blocks[people, block], rng))
         return np.unravel_index(drawn, self.table.shape[1:])
 
 

@@ -1,4 +1,4 @@
-"""Integrating people out of the hierarchical model, so that only the group is left to sample.
+"""Adaptive quadrature on a product grid, which integrates people out so that only the group is left to sample.
 
 Given the group, people are independent, and each has only a few parameters. So the learner is run once, for every
 person at every node of a grid, and sampling then needs neither the learner nor its gradient. The grid is refined,
@@ -16,11 +16,10 @@ from scipy.stats import multivariate_t
 
 from cuewise.comparisons.progress import progress
 from cuewise.comparisons.workbench.fitting.hierarchical.grid import Grid, GridAxis
-from cuewise.comparisons.workbench.fitting.hierarchical.model import CENTRE, LOG_SPREAD
+from cuewise.comparisons.workbench.fitting.hierarchical.model import CENTRE, LOG_SD
 from cuewise.comparisons.workbench.fitting.likelihood import SETS, WIDTH, Likelihood
 from cuewise.generative.errors import InputError, argument
 from cuewise.generative.trials import Array
-from cuewise.inference.jax_helpers import in_batches
 
 MAX_NODES = 2**17
 MAX_TABLE = 5e7  # nodes times people
@@ -31,7 +30,7 @@ TRIES = 600  # groups in a round of importance sampling
 METROPOLIS_STEPS = 3  # that take a person off the grid
 
 
-class Errors(NamedTuple):
+class GridErrors(NamedTuple):
     """What each axis adds to the error of the log-likelihood."""
 
     group: Array  # (axis,) its sd over the posterior, as only differences matter
@@ -40,9 +39,9 @@ class Errors(NamedTuple):
 
 def integrate(likelihood: Likelihood, rng: np.random.Generator) -> tuple[Grid, Array]:
     """A grid that is accurate, or as large as is allowed; and groups that are roughly from the posterior."""
-    count = len(likelihood.candidate.free)
+    count = len(likelihood.space.free)
     people = len(likelihood.everyone)
-    room = min(MAX_NODES * likelihood.width / WIDTH, MAX_TABLE / people)  # less for a learner that is slow to run
+    capacity = min(MAX_NODES * likelihood.width / WIDTH, MAX_TABLE / people)  # less for a learner that is slow to run
     along_each = 9 if count <= 2 else 5 if count <= 4 else 3
     nodes = [np.linspace(0, 1, along_each)] * count
     if prod(map(len, nodes)) > min(MAX_NODES, MAX_TABLE / people):
@@ -53,66 +52,53 @@ def integrate(likelihood: Likelihood, rng: np.random.Generator) -> tuple[Grid, A
     while True:
         grid = Grid(tuple(map(GridAxis, nodes)), softmax(logs.clip(-1e100), tuple(range(1, logs.ndim))))
         groups = _towards_posterior(grid, groups, rng)
-        found = errors(grid, groups[:200])
+        by_axis = errors(grid, groups[:200])
         aim = MAX_ERROR * (0.1 if logs.size < CHEAP_TABLE else 0.85)  # with some to spare, as errors are estimates
-        personal = np.linalg.norm(found.people, axis=0)
+        personal = np.linalg.norm(by_axis.people, axis=0)
 
         # Choose the axis to refine: the worst for the group, or else for the person who is served worst.
-        if np.linalg.norm(found.group) > aim:
-            index = int(found.group.argmax())
+        if np.linalg.norm(by_axis.group) > aim:
+            index = int(by_axis.group.argmax())
             served = np.ones(people, bool)
         elif personal.max() > aim:
-            index = int(found.people[:, personal.argmax()].argmax())
+            index = int(by_axis.people[:, personal.argmax()].argmax())
             served = personal > aim
         else:
             return grid, groups
 
-        # Halve its roughest cells, as far as there is room.
+        # Halve its roughest cells, as far as the capacity allows.
         need = np.linalg.norm(grid.roughness(groups[:100], index)[served], axis=0)
-        spare = int(min(room / logs[0].size * len(nodes[index]), MAX_ALONG)) - len(nodes[index])
+        spare = int(min(capacity / logs[0].size * len(nodes[index]), MAX_ALONG)) - len(nodes[index])
         wanted = (need >= need.max() / 3).sum()
         cells = np.argsort(-need)[: max(0, min(spare, wanted))]
         if not len(cells):
             return grid, groups
         new = (nodes[index][cells] + nodes[index][cells + 1]) / 2
         del grid  # which is large
-        found_there = _tabulate(likelihood, [*nodes[:index], new, *nodes[index + 1 :]])
-        logs = np.insert(logs, cells + 1, found_there, index + 1)
+        new_logs = _tabulate(likelihood, [*nodes[:index], new, *nodes[index + 1 :]])
+        logs = np.insert(logs, cells + 1, new_logs, index + 1)
         nodes[index] = np.insert(nodes[index], cells + 1, new)
 
 
-def errors(grid: Grid, groups: Array) -> Errors:
+def errors(grid: Grid, groups: Array) -> GridErrors:
     """Linear interpolation errs by the square of the spacing, so a grid's error is a third of its gap to half of it."""
     fine = grid.log_likelihood(groups)
     gaps = np.array([grid.coarser(index).log_likelihood(groups) - fine for index in range(len(grid.axes))]) / 3
-    return Errors(gaps.sum(2).std(1), abs(gaps).mean(1))
+    return GridErrors(gaps.sum(2).std(1), abs(gaps).mean(1))
 
 
 def _tabulate(likelihood: Likelihood, nodes: list[Array]) -> Array:
     """The log-likelihood (person, node, node, ...) at every combination of these nodes."""
-    places = np.stack(np.meshgrid(*nodes, indexing="ij"), -1)
-    free = likelihood.candidate.from_unit(places.reshape(-1, len(nodes)))
+    points = np.stack(np.meshgrid(*nodes, indexing="ij"), -1)
+    free = likelihood.space.from_unit(points.reshape(-1, len(nodes)))
     advice = f"fix a parameter with {argument('parameters')}"
     with progress("refining the grid", ceil(len(free) / SETS), "step", advice, even=False) as step:
-        return _totals(likelihood, free[None], step).reshape(-1, *places.shape[:-1])
-
-
-def _totals(likelihood: Likelihood, free: Array, step: Callable[[], None]) -> Array:
-    """The log-likelihood (person, set) of parameters (person or 1, set, parameter)."""
-    people = likelihood.everyone
-    free = np.broadcast_to(free, (len(people), *free.shape[1:]))
-
-    def batch(sets: Array) -> Array:
-        found = likelihood.total(free[:, sets], people).T
-        step()
-        return found
-
-    return in_batches(batch, free.shape[1], SETS).T.copy()
+        return likelihood.table(free, likelihood.everyone, step).copy().reshape(-1, *points.shape[:-1])
 
 
 def _prior(count: int) -> Array:
-    """The means and sds of the centres and log spreads."""
-    return np.repeat([CENTRE, LOG_SPREAD], count, 0).T
+    """The means and sds of the centres and log sds."""
+    return np.repeat([CENTRE, LOG_SD], count, 0).T
 
 
 def log_posterior(grid: Grid, groups: Array) -> Array:
@@ -121,7 +107,7 @@ def log_posterior(grid: Grid, groups: Array) -> Array:
 
 
 def _towards_posterior(grid: Grid, groups: Array, rng: np.random.Generator) -> Array:
-    """Move `groups` towards the posterior, by importance sampling that never trusts a few draws too much."""
+    """Move `groups` towards the posterior, by adaptive importance sampling with tempered weights."""
     mean = groups.mean(0)
     covariance = 1.5 * np.cov(groups.T)
     for _ in range(20):
@@ -143,31 +129,31 @@ def _towards_posterior(grid: Grid, groups: Array, rng: np.random.Generator) -> A
 
 
 def draw_people(likelihood: Likelihood, grid: Grid, groups: Array, rng: np.random.Generator) -> Array:
-    """Everyone's place (group, person, parameter) along the search ranges, drawn given each group.
+    """Everyone's point (group, person, parameter) along the search ranges, drawn given each group.
 
     They start on a node, and leave the grid by Metropolis steps in which the learner itself is run again.
     """
     steps = ceil(len(groups) / SETS) * (1 + METROPOLIS_STEPS)
     with progress("drawing each person", steps, "step", f"give fewer {argument('draws')}") as step:
         shares = np.split(groups, range(4 * SETS, len(groups), 4 * SETS))
-        return np.concatenate([_draw_places(likelihood, grid, some, rng, step) for some in shares])
+        return np.concatenate([_draw_points(likelihood, grid, some, rng, step) for some in shares])
 
 
-def _draw_places(
+def _draw_points(
     likelihood: Likelihood, grid: Grid, groups: Array, rng: np.random.Generator, step: Callable[[], None]
 ) -> Array:
-    def log_likelihood(places: Array) -> Array:
-        return _totals(likelihood, likelihood.candidate.from_unit(places).swapaxes(0, 1), step).T
+    def log_likelihood(points: Array) -> Array:
+        return likelihood.table(likelihood.space.from_unit(points).swapaxes(0, 1), likelihood.everyone, step).T
 
-    places = np.stack([axis.nodes[at] for axis, at in zip(grid.axes, grid.draw_nodes(groups, rng), strict=True)], -1)
-    current = log_likelihood(places)
+    points = np.stack([axis.nodes[at] for axis, at in zip(grid.axes, grid.draw_nodes(groups, rng), strict=True)], -1)
+    current = log_likelihood(points)
     masses = grid.masses(groups)
     for _ in range(METROPOLIS_STEPS):
-        along = zip(grid.axes, masses, np.moveaxis(places, -1, 0), strict=True)
+        along = zip(grid.axes, masses, np.moveaxis(points, -1, 0), strict=True)
         new = np.stack([axis.draw(mass, axis.node_near(place, rng), rng) for axis, mass, place in along], -1)
         # The proposal already follows the group, so only the likelihood is left to judge.
         proposed = log_likelihood(new)
         taken = proposed > current - rng.exponential(size=current.shape)
-        places[taken] = new[taken]
+        points[taken] = new[taken]
         current[taken] = proposed[taken]
-    return places
+    return points
