@@ -73,9 +73,9 @@ class Catalogue:
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        from cuewise.comparisons.reports.page import MAX_ROWS, Cell  # `list` should not wait for matplotlib
+        from cuewise.comparisons.reports.page import MAX_ROWS, NotebookCell  # `list` should not wait for matplotlib
 
-        page = Cell(MAX_ROWS)
+        page = NotebookCell(MAX_ROWS)
         for title, table in (("Designs", self.designs), ("Models", self.models), ("Learners", self.learners)):
             page.title(title)
             page.table(table)

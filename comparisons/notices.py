@@ -53,7 +53,7 @@ def as_note(notices: Iterable[Notice]) -> str:
 def about_fast_paths(*learners: Learner) -> list[Notice]:
     """A notice for each of these learners whose fast path was found to differ from it."""
     text = (
-        "its tuned form, for large batches, no longer gives what its own step does. So the step was used, which is "
+        "its fast path (`tuned`) no longer gives what its own step does. So the step was used, which is "
         "slower. If you have edited the step, these results are the edited learner's"
     )
     return [Notice(text, "fast path set aside", learner.name) for learner in learners if was_set_aside(learner)]

@@ -73,7 +73,7 @@ def learner_problems(learner: Learner, values: Values, schedule: Schedule) -> It
         if any(part[0].size != size for part in jax.tree.leaves(usual[quantity.name])):
             yield f"the belief {quantity.name!r} does not have one value for each label of its axes"
     if learner.tuned(own, stack([trials])) not in (None, runner.fastest(learner, own, stack([trials]))):
-        yield "its tuned form, which runs in large batches, gives other beliefs or choices than it does"
+        yield "its fast path (`tuned`), which runs in large batches, gives other beliefs or choices than it does"
 
     def peeking(index: int) -> list[str]:
         others = reversed_from(index, trials), trials.before(index)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cuewise.generative.designs.design import Design
+from cuewise.generative.designs.stages import total_length
 from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array, Schedule, Trials
 from cuewise.inference.jax_helpers import keys
@@ -35,7 +36,7 @@ class Runs:
     @property
     def cells(self) -> int:
         """The size of one run: its trials, times its cues and outcomes."""
-        trials = sum(stage.length for stages in self.design.stages.values() for stage in stages)
+        trials = sum(map(total_length, self.design.stages.values()))
         return trials * (len(self.design.cues) + len(self.design.outcomes))
 
     @property

@@ -1,7 +1,7 @@
 """`sweep`, which is `cuewise map`: the comparison on a grid of parameters, to find where the approximation holds."""
 
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -118,7 +118,7 @@ def sweep(
     places = [", ".join(f"{name} = {value:g}" for name, value in setting.items()) for setting in settings]
     notices = counted({place: cell["notices"] for place, cell in zip(places, cells, strict=True)}, "cells")
     companions = {"runs": _quantiles(cells, data, coords)} if most_runs > 1 else {}
-    return Sweep.build(inputs, seed, data, results, notices, companions=companions)
+    return replace(Sweep.build(inputs, seed, data, results, notices), companions=companions)
 
 
 @one_at_a_time

@@ -97,7 +97,7 @@ class Page:
         (folder / "report.html").write_text(html, "utf-8")
 
 
-class Cell(Page):
+class NotebookCell(Page):
     """The opening of a report, as a notebook shows it. A table is cut short after `rows` rows."""
 
     def __init__(self, rows: int = 20) -> None:

@@ -20,7 +20,7 @@ import xarray as xr
 
 from cuewise.comparisons.notices import Notice, folded
 from cuewise.comparisons.reports.output_folder import CLUTTER, replacing
-from cuewise.comparisons.reports.page import Cell, Page, Terminal
+from cuewise.comparisons.reports.page import NotebookCell, Page, Terminal
 from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import CuewiseWarning, InputError
 
@@ -54,9 +54,8 @@ class Result:
         seed: int,
         data: xr.Dataset,
         results: dict[str, Any],
-        notices: Iterable[Notice] = (),
+        cautions: Iterable[Notice] = (),
         posterior: xr.DataTree | None = None,
-        companions: Mapping[str, xr.Dataset] | None = None,
         **headline: Any,
     ) -> Self:
         """A new result.
@@ -66,20 +65,17 @@ class Result:
             seed: The seed.
             data: The labelled arrays.
             results: What else its tables need.
-            notices: They are both raised as warnings and kept, after those about its input.
+            cautions: They are both raised as warnings and kept, after those about its input.
             posterior: The draws, if any.
-            companions: Further arrays.
             headline: Further entries at the top of its summary.
         """
-        kept = folded(notices)
+        kept = folded(cautions)
         for text in kept:
             warnings.warn(text, CuewiseWarning, stacklevel=3)
         kept = [*inputs.get(MISREAD, ()), *kept]
         versions = {name: version(name) for name in PACKAGES} | {"python": platform.python_version()}
         summary = {"format": FORMAT, "command": cls.command, "inputs": inputs, "seed": seed, "versions": versions}
-        return cls(
-            _plain(summary | headline | {"results": results, "warnings": kept}), data, posterior, companions or {}
-        )
+        return cls(_plain(summary | headline | {"results": results, "warnings": kept}), data, posterior)
 
     @property
     def passed(self) -> bool:
@@ -150,7 +146,7 @@ class Result:
         return str(page)
 
     def _repr_html_(self) -> str:
-        page = Cell()
+        page = NotebookCell()
         self._open(page)
         return page.html()
 

@@ -4,7 +4,7 @@ It has three steps, each in a file of `verdicts/`: run the learner, draw the pos
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from cuewise.comparisons import result_checks
 from cuewise.comparisons.choices.draw_budget import Sampling
@@ -114,19 +114,9 @@ def compare(
     inputs = design_inputs(design) | {"learner": learner.name, "model": model.name, "parameters": values}
     inputs |= {"order": order, "runs": learner_runs.count, **asdict(sampling), "keep_draws": keep_draws}
     inputs |= {"plot_cues": plot_cues, "tolerance": tolerance, "at": chosen.numbers}
-    return Comparison.build(
-        inputs,
-        seed,
-        data,
-        {"effects": judgement.rows(), "reference": comparison_dataset.diagnosis(references, data, judgement)},
-        [
-            *chosen.notices,
-            *comparison_dataset.unidentified(data),
-            *judgement.notices(),
-            *about_order(judgement, learner_runs),
-        ],
-        draws_tree(references),
-        companions,
-        max_gap=references.max_gap(beliefs),
-        reference_trusted=not references.faults(),
-    )
+    results = {"effects": judgement.rows(), "reference": comparison_dataset.diagnosis(references, data, judgement)}
+    notices = [*chosen.notices, *judgement.notices(), *comparison_dataset.unidentified(data)]
+    notices += about_order(judgement, learner_runs)
+    headline = {"max_gap": references.max_gap(beliefs), "reference_trusted": not references.faults()}
+    result = Comparison.build(inputs, seed, data, results, notices, draws_tree(references), **headline)
+    return replace(result, companions=companions)

@@ -63,7 +63,7 @@ class Judgement:
         limited = [_about_limit(claim) for claim in claims if claim.limit != "none" and claim.verdict != "in-the-model"]
         doubtful = [f"for “{claim.text}”" for claim in claims if not claim.posterior.identified]
         unidentified = [UNIDENTIFIED._replace(where=where) for where in doubtful]
-        return [*self.learner.notices, *self.posterior.notices, *limited, *unidentified]
+        return [*self.posterior.notices, *self.learner.notices, *limited, *unidentified]
 
 
 def _about_limit(claim: JudgedClaim) -> Notice:

@@ -44,6 +44,7 @@ def test_every_batching_gives_each_set_of_parameters_in_each_run(batching, seed,
     np.testing.assert_allclose(outputs["prediction"], expected, atol=1e-12)
 
 
+@pytest.mark.filterwarnings("ignore:some phenomena are undecided")
 def test_a_new_column_appears_in_compare_map_and_benchmark(monkeypatch):
     gap = columns.Column("gap", "", lambda claim: claim.learner.size - claim.posterior.size)
     monkeypatch.setattr(columns, "COLUMNS", (*columns.COLUMNS, gap))

@@ -35,10 +35,10 @@ LEARNER = "bayesian-regression"
     ],
     ids=["simulate", "simulate without effects", "compare", "sweep"],
 )
-def test_a_result_shows_one_table_and_names_stay_text(make, column):
+def test_a_result_shows_its_main_table_first_and_names_stay_text(make, column):
     result, open_figures = make(), plt.get_fignums()
     html = result._repr_html_()
-    assert html.count("<table") == 1 and f"<th>{column}</th>" in html
+    assert f"<th>{column}</th>" in html.partition("</table>")[0]
     assert escape(MARKUP) in html and "<img" not in html
     assert plt.get_fignums() == open_figures  # or the notebook would draw them too
     assert all(isinstance(each, pd.DataFrame) for each in result.tables().values())

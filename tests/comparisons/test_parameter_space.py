@@ -104,7 +104,9 @@ def test_a_cell_of_a_map_is_the_comparison_there(tmp_path):
 
 
 def test_untrusted_cells_are_marked():
-    with pytest.warns(cuewise.CuewiseWarning, match="in 2 of 2 cells, the reference is untrusted"):
+    with pytest.warns(
+        cuewise.CuewiseWarning, match="in 2 of 2 cells, first at precision_rate = 0.1: the reference is untrusted"
+    ):
         result = cuewise.sweep(DESIGN, vary={"precision_rate": (0.1, 1)}, points=2, draws=20)
     assert set(result.cells["verdict:liking"]) == {"undecided"}
     assert [patch.get_hatch() for patch in result.plot().axes[0].patches] == ["///"] * 2

@@ -1,4 +1,4 @@
-"""A user's edit takes effect or is refused: samplers are held to the declaration, and tuned forms to the learner."""
+"""A user's edit takes effect or is refused: samplers are checked against the declaration, and fast paths against the learner."""
 
 import json
 import os
@@ -138,7 +138,7 @@ def test_a_tuned_form_that_differs_only_at_some_parameters_is_set_aside(monkeypa
     capped = replace(rule, step=lambda values, *rest: rule.step({"rate": jnp.minimum(values["rate"], 0.45)}, *rest))
     learner = replace(rule, tuned=lambda parameters, trials: capped)
     assert runner.fastest(learner, learner.values(), stack([TRIALS])) is capped
-    with pytest.warns(cuewise.CuewiseWarning, match="its tuned form, for large batches, no longer gives"):
+    with pytest.warns(cuewise.CuewiseWarning, match="its fast path .* no longer gives"):
         found = cuewise.adequacy("overshadowing", learner, vary={"rate": (0.1, 0.5)}, samples=16, orders=1)
     right = cuewise.adequacy("overshadowing", rule, vary={"rate": (0.1, 0.5)}, samples=16, orders=1)
     np.testing.assert_allclose(found.tables()["scores"]["score"], right.tables()["scores"]["score"])
@@ -192,7 +192,7 @@ def test_edits_to_a_copy_of_the_source_take_effect(tmp_path):
     for claim in found["effects"]:  # nothing is shared now, so the model has no such effect
         assert abs(claim["batch"]) < 4 * claim["mcse"] and claim["streaming"] > 0.4
     assert "does not fit the shared-variance model as it is declared" in found["warnings"][0]
-    assert all("its tuned form" in each for each in found["warnings"][1:])
+    assert all("its fast path" in each for each in found["warnings"][1:])
 
 
 def test_an_option_that_the_compiler_lacks_does_not_stop_a_sampler(monkeypatch):

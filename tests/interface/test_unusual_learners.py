@@ -308,7 +308,7 @@ def test_a_changed_copy_of_algorithm_5_is_itself_in_large_batches_too(monkeypatc
 @pytest.mark.slow
 def test_the_check_holds_a_tuned_form_to_the_plain_one():
     other = believing(lambda _, __, beliefs: {"prediction": 2 * beliefs["prediction"]})
-    assert "tuned form" in cuewise.check(replace(BASE, tuned=lambda parameters, trials: other)).problems[0]
+    assert "fast path" in cuewise.check(replace(BASE, tuned=lambda parameters, trials: other)).problems[0]
 
 
 @pytest.mark.parametrize("leading", [(), (2,), (3, 3), (5, 2)])

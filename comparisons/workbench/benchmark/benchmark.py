@@ -130,8 +130,8 @@ def benchmark(
     results = {"together": together, "phenomena": [_described(*each) for each in chosen]}
     data = as_dataset(pd.DataFrame(scores, columns=COLUMNS))
     by_claim = pd.DataFrame(claims, columns=["learner", "phenomenon", *column_names()]).drop(columns="effect")
-    notices = rows.notices(scores, together)
-    return Benchmark.build(inputs, seed, data, results, notices, companions={"claims": as_dataset(by_claim)})
+    result = Benchmark.build(inputs, seed, data, results, rows.notices(scores, together))
+    return replace(result, companions={"claims": as_dataset(by_claim)})
 
 
 def _phenomena(given: Any, configural: bool) -> list[tuple[str, Design]]:

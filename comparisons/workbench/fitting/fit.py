@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -121,7 +122,9 @@ def fit(
     converged = scores["converged"].values[:, has_answered].all()
     notices += [*of_contrasts, *about_fast_paths(*(each.learner for each in chosen))]
     companions = {"rows": fitted_trials.pack(people.origin)} if people.origin else {}
-    return Fit.build(inputs, seed, scores, results, notices, posterior, companions, converged=converged)
+    return replace(
+        Fit.build(inputs, seed, scores, results, notices, posterior, converged=converged), companions=companions
+    )
 
 
 def _posterior_tree(fits: Sequence[Fitted], people: People) -> xr.DataTree | None:
