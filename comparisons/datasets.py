@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from cuewise.generative.trials import Array, Schedule
+from cuewise.generative.trials import Array, Schedule, stack
 from cuewise.inference.learner import Belief
 from cuewise.inference.quantities import Quantity
 
@@ -28,18 +28,20 @@ def belief_array(quantity: Quantity, schedule: Schedule, leading: Sequence[str],
     return array.assign_attrs(title=quantity.title, kind=quantity.kind, view=quantity.view)
 
 
-def describe(schedule: Schedule) -> xr.Dataset:
-    """What happened on each trial."""
-    trials = schedule.trials
-    both = ("trial", "outcome")
+def describe(by_run: Sequence[Schedule]) -> xr.Dataset:
+    """What happened on each trial of one group's runs."""
+    first = by_run[0]
+    trials = stack([each.trials for each in by_run])
+    dims = ("run", "trial")
     return xr.Dataset(
         {
-            "stage": ("trial", np.array(schedule.stages, object)),
-            "cues": ("trial", np.array(schedule.labels, object)),
-            "possible": (both, trials.possible),
-            "feedback": (both, np.where(trials.feedback, trials.outcomes, np.nan)),
+            "stage": (dims, np.array([each.stages for each in by_run], object)),
+            "cues": (dims, np.array([each.labels for each in by_run], object)),
+            "possible": ((*dims, "outcome"), trials.possible),
+            "feedback": ((*dims, "outcome"), np.where(trials.feedback, trials.outcomes, np.nan)),
         },
-        {"trial": np.arange(1, len(schedule) + 1), "cue": list(schedule.cues), "outcome": list(schedule.outcomes)},
+        {"trial": np.arange(len(first)) + 1, "cue": list(first.cues), "outcome": list(first.outcomes)}
+        | {"run": np.arange(len(by_run)) + 1},
     )
 
 

@@ -1,5 +1,6 @@
 """One concrete sequence of trials: the arrays that models and learners see, and their labels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -42,13 +43,19 @@ class Trials(NamedTuple):
 
     def padded(self, length: int) -> "Trials":
         """These trials followed by padding, up to `length` in all."""
-        return Trials(*(np.pad(part, ((0, length - len(part)), (0, 0))) for part in self))
+        return take(stack([self], length), 0)
 
 
-def stack(many: list[Trials]) -> Trials:
-    """Sequences along a new leading axis, padded to the longest."""
-    length = max(len(trials.cues) for trials in many)
-    return Trials(*(np.stack(parts) for parts in zip(*(t.padded(length) for t in many), strict=True)))
+def stack(many: Sequence[Trials], length: int = 0) -> Trials:
+    """Sequences along a new leading axis, padded to the longest, or to `length` if that is more."""
+    length = max(length, *(len(trials.cues) for trials in many))
+    stacked = []
+    for parts in zip(*many, strict=True):
+        whole = np.zeros((len(parts), length, parts[0].shape[1]), np.result_type(*{part.dtype for part in parts}))
+        for row, part in zip(whole, parts, strict=True):
+            row[: len(part)] = part
+        stacked.append(whole)
+    return Trials(*stacked)
 
 
 def take[T: tuple](arrays: T, rows: Any) -> T:

@@ -1,6 +1,7 @@
 """What a learner chooses in the runs of a design, at one set of parameters or many."""
 
 from collections.abc import Iterator
+from math import ceil
 from typing import Literal
 
 import jax
@@ -9,6 +10,8 @@ import numpy as np
 from cuewise.comparisons.choices.runs import Runs, as_bytes
 from cuewise.comparisons.notices import Notice, about_fast_paths
 from cuewise.comparisons.progress import progress
+from cuewise.comparisons.space import ParameterSpace
+from cuewise.generative import limits
 from cuewise.generative.errors import argument
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials, stack
@@ -19,6 +22,7 @@ from cuewise.inference.validation import RAISED, refuse_diverged
 
 SHORTEST = 32  # trials, after padding
 PADDED_WIDTH = 32
+MEMORY_SHARE = 0.02  # for the choices at the points that are held at once
 
 type Choices = list[runner.Outputs]
 """For each group, the "probability" and "prediction" (..., run, trial, outcome), of a learner or of a posterior."""
@@ -75,10 +79,31 @@ def _padded(
     content = [as_bytes(trials) if may_share else run for run, trials in enumerate(sequences)]
     first_with = {each: run for run, each in reversed(list(enumerate(content)))}
     distinct, source = np.unique([first_with[each] for each in content], return_inverse=True)
-    padded = stack([sequences[run].padded(length) for run in distinct])
+    padded = stack([sequences[run] for run in distinct], length)
     found = runner.run(learner, values, padded, keys[distinct], names, PADDED_WIDTH)
     sets = [slice(None)] if found["probability"].ndim == 4 else []
     return jax.tree.map(lambda each: each[*sets, source, : sequences[0].sizes.trials], found)
+
+
+def choices_at_points(
+    space: ParameterSpace,
+    points: Array,
+    runs: Runs,
+    numbers: range,
+    batching: Batching = "wide",
+    names: tuple[str, ...] = runner.CHOICES,
+) -> Iterator[Choices]:
+    """The learner's choices (point, run, trial, outcome) at many points of its space, as many at a time as fit.
+
+    `points` lie in the unit cube. They are (point, parameter), or (point, run, parameter) if they differ between runs.
+    The other arguments are those of `learner_choices`.
+    """
+    by_run = points if points.ndim == 3 else points[:, None]
+    held = len(names) * len(numbers) * sum(each.trials.possible.size for each in runs[1])
+    for part in np.array_split(by_run, ceil(len(points) / max(limits.room(held, MEMORY_SHARE), 1))):
+        choices = learner_choices(space.learner, space.at(part), runs, numbers, batching, names)
+        # Without a free parameter, nothing has given the outputs an axis for the points.
+        yield choices if space.free else jax.tree.map(lambda *each: np.stack(each), *[choices] * len(part))
 
 
 def learner_beliefs(learner: Learner, values: Values, runs: Runs, count: int) -> Choices:

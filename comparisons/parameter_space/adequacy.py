@@ -12,6 +12,7 @@ import numpy as np
 import xarray as xr
 
 from cuewise.comparisons import search
+from cuewise.comparisons.choices.of_learner import choices_at_points, learner_choices
 from cuewise.comparisons.choices.runs import Runs
 from cuewise.comparisons.notices import Notice, about_fast_paths
 from cuewise.comparisons.parameter_space.adequacy_result import VERDICTS, Adequacy
@@ -20,7 +21,6 @@ from cuewise.comparisons.reports.result import design_inputs
 from cuewise.comparisons.result_checks import refuse_taken
 from cuewise.comparisons.space import ParameterSpace, Ranges
 from cuewise.comparisons.verdicts.claim_sizes import Claims, claims_of_effects, standard_error
-from cuewise.comparisons.verdicts.learner_runs import measure_points
 from cuewise.comparisons.verdicts.rules import ERRORS
 from cuewise.generative.errors import InputError, argument
 from cuewise.generative.parameters import Parameter, Values
@@ -29,13 +29,13 @@ from cuewise.generative.seeds import DEFAULT_SEED, stream
 from cuewise.generative.trials import Array
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
+from cuewise.inference.validation import RAISED
 
 MOST_CORNERS = 1024
 SAMPLES = Parameter("samples", 4096, "parameter sets in the global search", "[16, 1e6]")
 ORDERS = Parameter("orders", 10, "orders that a score is averaged over", "[1, 1000]")
 THRESHOLD = Parameter("threshold", 1e-4, "the size below which a score counts as zero", "(0, 1)")
 CANDIDATES = 32  # for each sign of each effect: this many extreme sets, and this many steady ones, are run again
-STAGE = 2048  # parameter sets, after which progress is told
 COLUMNS = ("effect", "sample", "score", "refined", "extreme", "fresh_score", "fresh_se", "confirmed", "cautions")
 
 
@@ -92,9 +92,11 @@ def adequacy(
 
     def sizes_at(points: Array, runs: range) -> Array:
         """Each claim's size (point, claim, run)."""
-        sizes = measure_points(space, points, claims, runs)[0].size
-        step(len(points) * len(runs))
-        return sizes
+        parts = []
+        for choices in choices_at_points(space, points, claims.runs, runs, names=("probability",)):
+            parts.append(claims.sizes(choices, runs))
+            step(len(parts[-1]) * len(runs))
+        return np.concatenate(parts)
 
     def scored(sizes: Array) -> Array:
         """Each effect's score (point, effect, run)."""
@@ -105,7 +107,7 @@ def adequacy(
     with progress("adequacy", work, "run", f"give fewer {argument('samples')} or {argument('orders')}") as step:
         # Score the whole space, and then close in on each effect's extremes.
         points = np.concatenate([even, corners])
-        sizes = np.concatenate([sizes_at(part, guiding) for part in np.array_split(points, 1 + len(points) // STAGE)])
+        sizes = sizes_at(points, guiding)
         by_order = scored(sizes)
         points, scores = search.refine(
             lambda nearby: scored(sizes_at(nearby, guiding)).mean(-1), points, by_order.mean(-1), rng, batch=batch
@@ -126,9 +128,11 @@ def adequacy(
         verdict, rows = _judge(effect, scores[picked, column], fresh_scores[:, column], threshold)
         extremes += [(points[picked[place]], row) for place, row in rows]
         summaries.append(_summarise(effect, verdict, scores[:, column], sizes[: len(even), span].mean(-1), threshold))
-    _, raised = measure_points(space, np.array([point for point, _ in extremes]), claims, range(1, 2), "singly")
-    cautions = ["; ".join(name for name in learner.cautions if raised[name][row]) for row in range(len(extremes))]
-    noted = [row | space.free_at(at) | {"cautions": note} for (at, row), note in zip(extremes, cautions, strict=True)]
+    cautions = [_cautions(space, point, claims.runs) for point, _ in extremes]
+    noted = [
+        row | space.free_at(at) | {"cautions": "; ".join(note)}
+        for (at, row), note in zip(extremes, cautions, strict=True)
+    ]
 
     data = xr.Dataset(
         {"score": (("sample", "effect"), scores), "refined": ("sample", np.arange(len(points)) >= len(even))}
@@ -138,14 +142,21 @@ def adequacy(
     inputs = design_inputs(design) | {"learner": learner.name, "parameters": space.fixed, "searched": space.spans}
     inputs |= {"samples": samples, "orders": orders, "threshold": threshold, "order": order}
     results = {"effects": summaries, "extremes": noted}
-    return Adequacy.build(inputs, seed, data, results, _notices(learner, scores, raised))
+    return Adequacy.build(inputs, seed, data, results, _notices(learner, scores, cautions))
 
 
-def _notices(learner: Learner, scores: Array, raised: dict[str, Array]) -> Iterator[Notice]:
+def _cautions(space: ParameterSpace, point: Array, runs: Runs) -> list[str]:
+    """The names of the warnings that the learner raises at this point, on the first order."""
+    learner = space.learner
+    choices = learner_choices(learner, space.at(point), runs, range(1, 2)) if learner.cautions else []
+    return [name for name in learner.cautions if any(outputs[RAISED][name].any() for outputs in choices)]
+
+
+def _notices(learner: Learner, scores: Array, cautions: list[list[str]]) -> Iterator[Notice]:
     if broken := np.isnan(scores).any(1).sum():
         yield Notice(f"{broken:,} parameter sets gave predictions that were not finite, and were left out")
     for name, text in learner.cautions.items():
-        if raised[name].any():
+        if any(name in raised for raised in cautions):
             yield Notice(text, name, f"at the extremes marked {name!r}")
     yield from about_fast_paths(learner)
 

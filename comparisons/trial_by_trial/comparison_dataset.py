@@ -136,7 +136,7 @@ def _quantities(learner: Learner) -> list[Quantity]:
 
 
 def _learner_side(schedule: Schedule, beliefs: dict[str, Any], at: Array) -> xr.Dataset:
-    data = describe(schedule).isel(trial=at)
+    data = describe([schedule]).isel(run=0, trial=at, drop=True)
     for name, output in {"streaming": "probability", "streaming_prediction": "prediction"}.items():
         data[name] = data["possible"].copy(data=beliefs[output][0, at]).where(data["possible"])
     return data

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import pandas as pd
 import xarray as xr
 
 from cuewise.comparisons import result_checks
@@ -92,7 +91,7 @@ def simulate(
 def _labelled(learner: Learner, by_run: list[Schedule], beliefs: Outputs) -> xr.Dataset:
     """One group's beliefs, beside its trials."""
     leading = ("run", "trial")
-    data = xr.concat([describe(each) for each in by_run], pd.RangeIndex(1, len(by_run) + 1, name="run"))
+    data = describe(by_run)
     for name in (PREDICTION.name, "probability"):
         data[name] = xr.DataArray(beliefs[name], dims=(*leading, "outcome")).where(data["possible"])
     for each in learner.quantities:

@@ -107,6 +107,15 @@ class Claims:
         ]
         return Measures.join(by_run)
 
+    def sizes(self, choices: Choices, numbers: range) -> Array:
+        """Their `size` (..., claim, run) alone, which needs no predictions."""
+        by_run = [
+            self._in(number).left_and_right([outputs["probability"][..., place, :, :] for outputs in choices])
+            for place, number in enumerate(numbers)
+        ]
+        left, right = np.concatenate(by_run, -1)
+        return left - right
+
     def tested(self, run: int) -> list[Array]:
         """Each group's indices of the trials on which some claim rests."""
         return self._in(run).tested
@@ -145,11 +154,14 @@ class _Weights:
 
     def measure(self, probabilities: list[Array], predictions: list[Array]) -> Measures:
         """This run's measures, from each group's probabilities and predictions (..., trial, outcome)."""
-        left, right = self._sums(self._on_tests(probabilities))
+        left, right = self.left_and_right(probabilities)
         left_prediction, right_prediction = self._sums(list(map(_centred, self._on_tests(predictions), self.possible)))
         means = left / self.totals[0, :, None], right / self.totals[1, :, None]
         upper = np.maximum(*means) / self.chance[:, None]
         return Measures(left - right, left_prediction - right_prediction, np.minimum(*means), upper)
+
+    def left_and_right(self, probabilities: list[Array]) -> Array:
+        return self._sums(self._on_tests(probabilities))
 
     def _on_tests(self, values: list[Array]) -> list[Array]:
         return [each[..., tested, :] for each, tested in zip(values, self.tested, strict=True)]

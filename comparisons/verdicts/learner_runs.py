@@ -2,24 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from math import ceil
 
 import jax
 import numpy as np
 
 from cuewise.comparisons.choices.of_learner import Batching, Choices, about_learner, learner_choices, refuse_trials
-from cuewise.comparisons.space import ParameterSpace
 from cuewise.comparisons.verdicts import rules
 from cuewise.comparisons.verdicts.claim_sizes import Claims, Measured, Measures
 from cuewise.comparisons.verdicts.run_budget import GROWTH, RunBudget, affordable
 from cuewise.comparisons.verdicts.training import about_training
-from cuewise.generative import limits
 from cuewise.generative.parameters import Values
-from cuewise.generative.trials import Array
 from cuewise.inference.learner import Learner
-from cuewise.inference.validation import RAISED
-
-MEMORY_SHARE = 0.06  # for the choices of the sets that are held at once
 
 
 class LearnerRuns:
@@ -79,37 +72,3 @@ def run_learner(
         return any(rules.presence(size, margin) == "undecided" for size in sizes)
 
     return LearnerRuns(learner, values, claims, budget).grow_while(is_undecided)
-
-
-def measure_points(
-    space: ParameterSpace, points: Array, claims: Claims, numbers: range, batching: Batching = "wide"
-) -> tuple[Measures, dict[str, Array]]:
-    """Run the learner at many points of its parameter space. A point at which it diverges gives NaN.
-
-    Args:
-        space: The learner, and its free parameters.
-        points: In the unit cube: (point, parameter), or (point, run, parameter) if they differ between runs.
-        claims: The design's claims.
-        numbers: The runs to make.
-        batching: How to batch them.
-
-    Returns:
-        The measures (point, claim, run); and for each of the learner's cautions, whether each point raised it.
-    """
-    by_run = points if points.ndim == 3 else points[:, None]
-    outputs = 2 * len(numbers) * sum(each.trials.possible.size for each in claims.runs[1])
-    measures = []
-    raised = []
-    for part in np.array_split(by_run, ceil(len(points) / max(limits.room(outputs, MEMORY_SHARE), 1))):
-        choices = learner_choices(space.learner, space.at(part), claims.runs, numbers, batching)
-        if not space.free:  # then nothing has given the outputs an axis for the points
-            choices = jax.tree.map(lambda *each: np.stack(each), *[choices] * len(part))
-        with np.errstate(invalid="ignore", over="ignore"):
-            measures.append(claims.measure(choices, numbers))
-        raised.append(jax.tree.map(_in_any_run, *(each[RAISED] for each in choices)))
-    return Measures.join(measures, 0), jax.tree.map(lambda *parts: np.concatenate(parts), *raised)
-
-
-def _in_any_run(*flags: Array) -> Array:
-    """From each group's flags (point, run, trial) to one for each point."""
-    return np.any([each.any((1, 2)) for each in flags], 0)

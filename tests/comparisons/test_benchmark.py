@@ -10,7 +10,6 @@ import pytest
 import cuewise
 from cuewise.cli import main
 from cuewise.comparisons.replication import paskewitz_jones
-from cuewise.comparisons.replication.findings import REPRODUCED
 from cuewise.comparisons.space import ParameterSpace
 from cuewise.comparisons.workbench.benchmark import cell, parameter_search, report_parts, rows
 from cuewise.extending import Learner, Parameter
@@ -298,8 +297,7 @@ def test_list_is_short_and_says_more_on_request(capsys):
 @pytest.mark.slow
 @pytest.mark.parametrize("design", paskewitz_jones.FULL_DESIGNS)
 def test_the_published_experiments_behave_like_the_paper_s_small_designs(design):
-    assert [each["status"] for each in paskewitz_jones.full_design(design, 0).claims] == [REPRODUCED] * 2
-    # The paper's other learners agree between the two as well: Algorithm 2 shows the effect, and Algorithm 3 does not.
+    """Algorithm 2 shows the effect in both, and Algorithm 3 in neither. The replication checks Algorithm 5."""
     both = [design, f"{design}-full"]
     found = cuewise.benchmark(["le-pelley", "bayesian-regression"], phenomenon=both, samples=0, references=False)
     assert (found.scores["defaults"] == "present").tolist() == [True, True, False, False]

@@ -10,7 +10,7 @@ from cuewise.cli import main
 from cuewise.comparisons.choices.draw_budget import Sampling
 from cuewise.comparisons.choices.runs import Runs
 from cuewise.comparisons.replication import adequacy_claims, effect_table, kruschke, paskewitz_jones, replicate
-from cuewise.comparisons.replication.findings import EXPLAINED, FAILED, REPRODUCED
+from cuewise.comparisons.replication.findings import EXPLAINED, FAILED, REPRODUCED, Findings
 from cuewise.comparisons.verdicts import run_budget
 from cuewise.comparisons.verdicts.claim_sizes import Claims
 from cuewise.comparisons.verdicts.posterior_runs import PosteriorRuns
@@ -34,7 +34,7 @@ def test_a_number_that_does_not_reproduce_exits_1(monkeypatch, tmp_path, capsys)
     monkeypatch.setitem(kruschke.BARS, "rational", ("Figure 5", (0.91, 0.096, 0.5, 0.5)))
     monkeypatch.setattr(paskewitz_jones, "SIMULATIONS", {})
     monkeypatch.setattr(paskewitz_jones, "FULL_DESIGNS", ())
-    monkeypatch.setattr(paskewitz_jones, "other_statements", kruschke.statements)
+    monkeypatch.setattr(paskewitz_jones, "other_statements", lambda seed: Findings(paskewitz_jones.PAPER))
     monkeypatch.setattr(adequacy_claims, "CLAIMS", [])
     assert main(["replicate", "--no-table", "--out", str(tmp_path / "out")]) == 1
     out, err = capsys.readouterr()
@@ -94,11 +94,13 @@ def test_an_untrusted_reference_gets_more_draws_and_no_more_orders(monkeypatch, 
 
 @pytest.mark.slow
 def test_both_papers_reproduce_and_the_manual_s_table_is_current(tmp_path, monkeypatch):
-    """The whole table takes too long, so every learner is rerun on two designs."""
+    """The whole table takes too long, so every learner is rerun on one design."""
     designs = set(replicate.TABLE_DESIGNS)
-    monkeypatch.setattr(replicate, "TABLE_DESIGNS", ["value", "renewal"])
+    monkeypatch.setattr(replicate, "TABLE_DESIGNS", ["renewal"])
     result = cuewise.replicate()
     assert result.passed and FAILED not in set(result.claims["status"]), result
+    full_designs = result.claims[result.claims["published"].str.startswith("The actual experiment")]
+    assert full_designs["status"].tolist() == [REPRODUCED] * 2 * len(paskewitz_jones.FULL_DESIGNS)
     drawn = {each.stem for each in result.save(tmp_path / "out").glob("*.svg")}
     assert drawn >= {f"paskewitz-jones-figure-{n}" for n in range(1, 7)} | {f"kruschke-figure-{n}" for n in range(3, 7)}
 

@@ -10,7 +10,13 @@ DESIGN = cuewise.parse_design(
     '[[stage]]\nrepeat = 3\ntrials = ["A.X -> I", "A -> I", "B -> II"]\n[[stage]]\ntrials = ["X -> ?"]'
 )
 ONE_PER_MODEL = {learner.model.name: learner for learner in LEARNERS.values() if learner.model}
-REFERENCES = [(name, each.name) for name, learner in ONE_PER_MODEL.items() for each in learner.model.samplers]
+# The extensions of shared variance are calibrated where each matters, in test_extension_samplers.py.
+REFERENCES = [
+    (name, each.name)
+    for name, learner in ONE_PER_MODEL.items()
+    for each in learner.model.samplers
+    if ".extensions." not in learner.step.__module__
+]
 
 
 def broken(name, change):

@@ -1,4 +1,4 @@
-"""A user's edit takes effect or is refused: samplers are checked against the declaration, and fast paths against the learner."""
+"""A user's edit takes effect or is refused: samplers and fast paths are checked against what they stand for."""
 
 import json
 import os

@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuewise.comparisons import search
-from cuewise.comparisons.choices.of_learner import refuse_trials
+from cuewise.comparisons.choices.of_learner import choices_at_points, refuse_trials
 from cuewise.comparisons.verdicts import rules
 from cuewise.comparisons.verdicts.claim_sizes import Claims, Measured, Measures, standard_error
-from cuewise.comparisons.verdicts.learner_runs import measure_points
 from cuewise.comparisons.verdicts.run_budget import GROWTH
 from cuewise.comparisons.workbench.benchmark.cell import Cell
 from cuewise.generative.errors import InputError
 from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array, take
+from cuewise.inference.validation import RAISED
 
 GUIDING = range(1, 5)  # the runs by which sets are picked
 MOST_FRESH = 640  # runs, for a set that the first fresh ones leave undecided
@@ -48,7 +48,7 @@ def lower_bounds(cell: Cell, points: Array) -> Array:
     def expected_low(sizes: Array) -> Array:
         return sizes.mean(-1) - rules.ERRORS * standard_error(sizes) * np.sqrt(len(GUIDING) / MOST_FRESH)
 
-    measures, _ = measure_points(cell.space, points, cell.claims(), GUIDING, "padded")
+    measures, _ = _measure(cell, points, cell.claims(), GUIDING)
     with np.errstate(invalid="ignore", over="ignore"):
         predictions = expected_low(measures.prediction)
         in_both = np.minimum(expected_low(measures.size), predictions / rules.PREDICTION_SHARE)
@@ -68,11 +68,11 @@ def confirm(cell: Cell, points: Array) -> list[ParameterSet]:
     runs = fresh[: search.FRESH_ORDERS]
     while pending and runs:
         jittered = points[pending, None] + search.JITTER * rng.standard_normal((len(runs), points.shape[1]))
-        measures, raised = measure_points(cell.space, np.clip(jittered, 0, 1), claims, runs, "padded")
+        measures, raised = _measure(cell, np.clip(jittered, 0, 1), claims, runs)
         undecided = []
         for row, number in enumerate(pending):
             parts[number].append(take(measures, row))
-            cautions[number] |= dict.fromkeys(name for name in cell.space.learner.cautions if raised[name][row])
+            cautions[number] |= dict.fromkeys(raised[row])
             measured = Measured(Measures.join(parts[number]))
             with np.errstate(invalid="ignore", over="ignore"):
                 presences = set(measured.presences())
@@ -85,6 +85,19 @@ def confirm(cell: Cell, points: Array) -> list[ParameterSet]:
         done = runs.stop - fresh.start
         runs = fresh[done : GROWTH * done]
     return list(tried.values())
+
+
+def _measure(cell: Cell, points: Array, claims: Claims, runs: range) -> tuple[Measures, list[list[str]]]:
+    """The measures (point, claim, run); and for each point, the learner's cautions that it raised."""
+    measures = []
+    raised = []
+    for choices in choices_at_points(cell.space, points, claims.runs, runs, "padded"):
+        with np.errstate(invalid="ignore", over="ignore"):
+            measures.append(claims.measure(choices, runs))
+        for row in range(len(measures[-1].size)):
+            names = cell.space.learner.cautions
+            raised.append([name for name in names if any(outputs[RAISED][name][row].any() for outputs in choices)])
+    return Measures.join(measures, 0), raised
 
 
 def _is_accepted(cell: Cell, point: Array, claims: Claims, runs: range) -> bool:
