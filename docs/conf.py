@@ -1,17 +1,19 @@
 """Build with `sphinx-build -W docs docs/_build/html`. The lessons and the model pages are executed."""
 
 import os
+import sys
 from importlib.metadata import version as installed
 from pathlib import Path
 
-# So that the pages' kernels find model_pages.py.
+# So that Sphinx finds lesson_notebooks.py, and the pages' kernels find model_pages.py.
+sys.path.insert(0, str(Path(__file__).parent))
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(Path(__file__).parent), os.environ.get("PYTHONPATH")]))
 
 project = html_title = "cuewise"
 release = installed("cuewise")
 copyright = "The cuewise contributors"
 
-extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "lesson_notebooks"]
 exclude_patterns = ["_build", "examples"]
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
