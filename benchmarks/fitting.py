@@ -1,6 +1,6 @@
 """Per-person maximum likelihood for Algorithm 5 and for a rival, each against SciPy over a plain NumPy learner.
 
-The people are simulated, unless you name a copy of the inverse base rate data (docs/worked-analysis.md):
+The people are simulated, unless you name a copy of the inverse base rate data (docs/findings/worked-analysis.md):
 `python benchmarks/fitting.py inverse-base-rate.csv`. SciPy is timed on a sample of them.
 """
 

@@ -3,12 +3,12 @@
 import sys
 
 import pandas as pd
-from generate import DOCS, fill
+from marked_tables import DOCS, fill, markdown
 
 import cuewise
 from cuewise.generative.designs.phenomena import PHENOMENA
 
-PAGE = DOCS / "benchmark.md"
+PAGE = DOCS / "findings" / "benchmark.md"
 
 
 def write_controls() -> None:
@@ -17,15 +17,15 @@ def write_controls() -> None:
     has_finding = controls["finding"] != ""
     controls["named"] = controls["learner"].where(~has_finding, controls["learner"] + " (fails)")
     named = controls.pivot_table("named", "phenomenon", "shows", aggfunc=", ".join, sort=False)
-    fill(PAGE, named.rename(columns={True: "should show it", False: "cannot"}), "controls")
-    fill(PAGE, controls.loc[has_finding, ["learner", "finding"]], "findings")
+    fill(PAGE, "controls", markdown(named.rename(columns={True: "should show it", False: "cannot"}).reset_index()))
+    fill(PAGE, "findings", markdown(controls.loc[has_finding, ["learner", "finding"]].reset_index()))
 
 
 def main(folder: str) -> None:
     result = cuewise.load(folder)
     counts = result.scoreboard.set_index("learner").drop(columns=["parameters", "cautions", "runs", "samples"])
-    fill(PAGE, counts.astype("string").fillna(""))
-    result.plot().savefig(DOCS / "benchmark.png", dpi=100)
+    fill(PAGE, "effects", markdown(counts.astype("string").reset_index()))
+    result.plot().savefig(PAGE.with_suffix(".png"), dpi=100)
     write_controls()
 
 

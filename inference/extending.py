@@ -1,4 +1,4 @@
-"""Everything that a new model or learner needs. Users import it as `cuewise.extending`; see docs/extending.md.
+"""Everything that a new model or learner needs. Users import it as `cuewise.extending`; see the manual.
 
 The built-in extensions need nothing else from cuewise, so whatever they do, a user's own file can do.
 """

@@ -6,8 +6,8 @@ from numpyro.distributions import Normal
 
 from cuewise.extending import RESPONSE_SCALE, WEIGHT, Belief, Learner, Model, Parameter
 
-PRIOR_MEAN = Parameter("prior_mean", 0.1, "a weight before any trial", valid="(-inf, inf)", search=(-1, 1))
-NOISE = Parameter("noise_variance", 1.0, "the noise in an outcome", search=(0.1, 10))
+PRIOR_MEAN = Parameter("prior_mean", 0.1, "a weight at first", valid="(-inf, inf)", search=(-1, 1), scale="linear")
+NOISE = Parameter("noise_variance", 1.0, "the noise in an outcome", search=(0.1, 10), scale="log")
 
 
 def declaration(trials, prior_mean, noise_variance):

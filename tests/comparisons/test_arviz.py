@@ -14,7 +14,7 @@ import cuewise
 
 pytestmark = pytest.mark.slow
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "results.md").read_text("utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs" / "reference" / "results.md").read_text("utf-8")
 ROWS = {"any": "Any posterior", "nuts": "NUTS", "fit": "A hierarchical fit"}
 TAKE_NO_VARIABLES = {"bfmi", "plot_energy", "loo", "plot_ppc_dist", "plot_ppc_pava"}
 

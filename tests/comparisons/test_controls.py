@@ -30,7 +30,7 @@ def at_the_defaults(learner, phenomena, **options):
 
 
 def test_every_phenomenon_has_both_kinds_of_control_and_the_manual_has_their_findings():
-    manual = (Path(__file__).parents[2] / "docs" / "benchmark.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "findings" / "benchmark.md").read_text("utf-8")
     assert set(CONTROLS) <= {*LEARNERS, NO_LEARNER}
     for name, design in DESIGNS.items():
         assert {each.shows for each in design.controls} == {True, False}, name

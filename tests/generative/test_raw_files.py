@@ -274,7 +274,7 @@ def test_show_prints_what_was_read(capsys):
 
 def test_every_recipe_reads_the_same_study(monkeypatch):
     monkeypatch.chdir(ROOT / "docs" / "examples" / "raw")
-    page = (ROOT / "docs" / "recipes.md").read_text("utf-8").replace("\\\n", " ")
+    page = (ROOT / "docs" / "how-to" / "read-raw-files.md").read_text("utf-8").replace("\\\n", " ")
     recipes = re.findall(r"(?m)^cuewise show (\S+) (.*)", page)
     assert len(recipes) == 6
     found = [read(source, flags) for source, flags in recipes]

@@ -50,7 +50,8 @@ def test_the_example_passes_the_check(capsys):
 
 @pytest.mark.slow
 def test_the_guides_sampler_is_calibrated(edited):
-    (sampler,) = re.findall(r"```\{code-block\} python\n(.*?)```", (DOCS / "extending.md").read_text("utf-8"), re.S)
+    guide = (DOCS / "how-to" / "write-a-learner.md").read_text("utf-8")
+    (sampler,) = re.findall(r"```\{code-block\} python\n(.*?)```", guide, re.S)
     name = edited("model = Model(", f"{sampler}\nmodel = Model(samplers=(gibbs,), ")
     assert cuewise.calibrate("overshadowing", name, sampler="mcmc").passed
 

@@ -20,7 +20,7 @@ from cuewise.commands.table_flags import table_options
 
 ROOT = next(folder for folder in Path(__file__).parents if (folder / "pyproject.toml").exists())
 DATA = ROOT.parent / "shared" / "data"
-PAGE = (ROOT / "docs" / "worked-analysis.md").read_text("utf-8")
+PAGE = (ROOT / "docs" / "findings" / "worked-analysis.md").read_text("utf-8")
 
 pytestmark = pytest.mark.skipif(not DATA.exists(), reason="the human data are not distributed with cuewise")
 
