@@ -5,6 +5,7 @@ A quick test fails when a page has fallen behind.
 
 from argparse import Action
 from collections import Counter
+from collections.abc import Sequence
 from importlib import import_module
 from inspect import getclosurevars
 from typing import Any
@@ -82,7 +83,7 @@ def constant(path: str) -> Any:
     return getattr(import_module(module), name)
 
 
-def table(heads: list[str], rows: list[tuple[str, ...]]) -> str:
+def table(heads: list[str], rows: Sequence[tuple[str, ...]]) -> str:
     return markdown(pd.DataFrame(rows, columns=heads))
 
 
@@ -106,14 +107,16 @@ def usage(flag: Action) -> str:
 def link(title: str, lacking: set[str]) -> str:
     anchor = title.replace(" ", "-").replace("'", "")
     exceptions = f" (except {', '.join(sorted(lacking))})" if lacking else ""
-    return f"[for {title.removeprefix('for ')}](#{anchor}){exceptions}"
+    return f"the flags [for {title.removeprefix('for ')}](#{anchor}){exceptions}"
 
 
 def commands() -> str:
-    """A section for each command, and then one for each group of flags that several share."""
+    """A section for each command, and then the flags and the groups of flags that several share."""
     groups = {command: flag_groups(command) for command in cli.COMMANDS}
-    counts = Counter(title for titles in groups.values() for title in titles if title != "arguments")
-    shared: dict[str, dict[str, str]] = {title: {} for title, count in counts.items() if count > 1}
+    uses = Counter(flag for titles in groups.values() for flag in titles["arguments"].items())
+    common = [flag for flag, count in uses.items() if count > 2]
+    title_uses = Counter(title for titles in groups.values() for title in titles if title != "arguments")
+    shared: dict[str, dict[str, str]] = {title: {} for title, count in title_uses.items() if count > 1}
     for titles in groups.values():
         for title in shared.keys() & titles:
             shared[title] |= titles[title]
@@ -121,11 +124,15 @@ def commands() -> str:
     parts = []
     for command, titles in groups.items():
         parts += [f"## `{command}`", str(import_module(f"cuewise.commands.{command}").__doc__)]
+        names = [f"`{flag[0].strip('`').split()[0]}`" for flag in titles["arguments"].items() if flag in common]
+        takes = [f"the [common arguments](#common-arguments) {', '.join(names)}"] if names else []
+        takes += [link(title, shared[title].keys() - titles[title].keys()) for title in titles if title in shared]
+        if takes:
+            parts.append(f"It takes {'. It also takes '.join(takes)}.")
         for title in (title for title in titles if title not in shared):
-            parts.append(table([title.capitalize(), "Meaning"], list(titles[title].items())))
-        links = [link(title, shared[title].keys() - titles[title].keys()) for title in titles if title in shared]
-        if links:
-            parts.append(f"It also takes the flags {', and those '.join(links)}.")
+            if flags := [flag for flag in titles[title].items() if flag not in common]:
+                parts.append(table([title.capitalize(), "Meaning"], flags))
+    parts += ["## Common arguments", table(["Argument", "Meaning"], common)]
     for title, meanings in shared.items():
         parts += [f"## {title.capitalize()}", table(["Flag", "Meaning"], list(meanings.items()))]
     return "\n\n".join(parts)
