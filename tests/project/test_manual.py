@@ -135,7 +135,7 @@ def described_columns(command):
 def assert_columns_are_described(result):
     """Each column has a description, and each description has its column."""
     catalogue = cuewise.catalogue()
-    varying = {"PARAMETER": catalogue.parameters["parameter"], "LEARNER": catalogue.learners["learner"]}
+    varying = {"PARAMETER": [*catalogue.parameters["parameter"], "lapse"], "LEARNER": catalogue.learners["learner"]}
     varying |= {"JUDGED": [column.name for column in COLUMNS], "YOURS": DATA_COLUMNS}
     described = described_columns("map" if result.command == "sweep" else result.command)
     for file, table in result.tables().items():
