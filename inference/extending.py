@@ -1,4 +1,4 @@
-"""Everything that a new model or learner needs. Users import it as `cuewise.extending`; see docs/extending.md.
+"""Everything that a new model or learner needs. Users import it as `cuewise.extending`; see the manual.
 
 The learners in `extensions/` are built from these parts, and serve as longer examples.
 """
