@@ -38,7 +38,7 @@ SHORT = {
 }
 KEY = (
     "Who shows the effect: both the learner and its model's posterior; the learner alone; the model alone; or "
-    "neither (–). Borderline: one side only, but the two are alike in size. Reversed: they go opposite ways. "
+    "neither (–). Borderline: only one, but the two are alike in size. Reversed: they go opposite ways. "
     "↓L, ↓M: the learner, or the model, shows the opposite. ?: undecided. n/a: the learner cannot take the design."
 )
 COLUMNS = ["design", "effect", "learner", "model", "streaming", "batch", "mcse", "verdict", "people", "note"]

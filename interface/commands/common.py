@@ -65,7 +65,9 @@ def add_set(parser: ArgumentParser) -> None:
 
 
 def add_ranges(parser: ArgumentParser, flag: str, meaning: str, **options: Any) -> None:
-    parser.add_argument(flag, action=_Pairs, metavar=RANGE, help=f"{meaning}; repeatable", **options)
+    parser.add_argument(
+        flag, action=_Pairs, metavar=RANGE, help=f"{meaning}; may end in :log or :linear; repeatable", **options
+    )
 
 
 def add_order(parser: ArgumentParser) -> None:

@@ -186,6 +186,8 @@ def test_a_search_takes_enough_orders_to_find_relative_validity_where_the_delta_
     assert cuewise.benchmark(learner, **given).scores["anywhere"].item() == "not-found"
 
 
+@pytest.mark.slow
+@pytest.mark.optimised(False)
 def test_with_one_rate_relative_validity_is_only_in_the_choices():
     given = {"phenomenon": "relative-validity", "parameters": {"rate": 0.45}, "samples": 0, "references": False}
     found = cuewise.benchmark("rescorla-wagner", **given)

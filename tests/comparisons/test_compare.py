@@ -2,6 +2,7 @@
 
 import gc
 from dataclasses import replace
+from functools import partial
 
 import arviz_stats
 import jax
@@ -51,10 +52,11 @@ def with_stuck_chain():
 
 @both_designs
 def test_a_biased_learner_and_a_late_one_fail_a_check_that_the_right_one_passes(design):
-    tolerance = cuewise.compare(design, sampler="exact").max_gap + 0.01  # the true gap, and the reference's accuracy
-    assert cuewise.compare(design, tolerance=tolerance).passed
+    compare = partial(cuewise.compare, design, runs=20)  # a check is of run 1 alone
+    tolerance = compare(sampler="exact", draws=10).max_gap + 0.01  # the true gap, and the reference's accuracy
+    assert compare(tolerance=tolerance).passed
     for wrong in (altered(lambda prediction: prediction.at[0].add(0.15)), one_trial_late()):
-        result = cuewise.compare(design, wrong, tolerance=tolerance)
+        result = compare(wrong, tolerance=tolerance)
         assert result.trusted and not result.passed and "failed" in str(result)
 
 

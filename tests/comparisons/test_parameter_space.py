@@ -76,6 +76,8 @@ def test_many_parameters_get_only_some_of_their_corners():
 
 
 @pytest.mark.filterwarnings("ignore:.*unstable")
+@pytest.mark.slow
+@pytest.mark.optimised(False)
 def test_an_extreme_can_be_rerun_with_simulate(tmp_path):
     result = cuewise.adequacy("value", parameters={"response_scale": 2}, vary={"noise_variance": (0.5, 2)})
     assert result.verdicts == {"value": "always"} and result.data.sizes["sample"] > 4096

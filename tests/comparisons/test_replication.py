@@ -41,6 +41,8 @@ def test_a_number_that_does_not_reproduce_exits_1(monkeypatch, tmp_path, capsys)
     assert "rational: P(E) on I.PE = 0.91. Ours: 0.9037" in out and "simulations and figures" in err
 
 
+@pytest.mark.slow
+@pytest.mark.optimised(False)
 def test_a_claim_that_is_too_strong_gets_a_counterexample_that_reruns(monkeypatch, tmp_path):
     monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", "")
     (claim,) = adequacy_claims.test(adequacy_claims.CLAIMS[-1], 0).claims
@@ -50,6 +52,8 @@ def test_a_claim_that_is_too_strong_gets_a_counterexample_that_reruns(monkeypatc
     assert score > 0.1 and f"scores {score:.4f}" in claim["note"]
 
 
+@pytest.mark.slow
+@pytest.mark.optimised(False)
 def test_a_row_of_the_table_is_the_comparison_or_a_refusal(monkeypatch):
     for name in ("RUNS", "COSTLY_RUNS"):
         monkeypatch.setattr(effect_table, name, 20)
@@ -62,7 +66,7 @@ def test_a_row_of_the_table_is_the_comparison_or_a_refusal(monkeypatch):
     assert {row["verdict"] for row in effect_table.model_rows("value", "clustering", 0)} == {effect_table.CANNOT_RUN}
 
 
-def test_a_side_that_is_undecided_gets_more_orders(monkeypatch):
+def test_whichever_is_undecided_gets_more_orders(monkeypatch):
     monkeypatch.setattr(effect_table, "RUNS", 12)
     monkeypatch.setattr(run_budget, "EXACT_RUNS", 12)
     rare, common = effect_table.model_rows("inverse-base-rate-3", "linear-regression", 0)[-2:]
@@ -70,6 +74,8 @@ def test_a_side_that_is_undecided_gets_more_orders(monkeypatch):
     assert "undecided" not in (rare["verdict"], common["verdict"])
 
 
+@pytest.mark.slow
+@pytest.mark.optimised(False)
 def test_more_effort_draws_a_shared_posterior_several_times_over():
     design, learner = cuewise.load_design("two-cue-backward-blocking"), LEARNERS["bayesian-derived-attention"]
     errors = []
@@ -83,6 +89,8 @@ def test_more_effort_draws_a_shared_posterior_several_times_over():
 
 
 @pytest.mark.parametrize(("factor", "decided"), [(1, False), (40, True)])
+@pytest.mark.slow
+@pytest.mark.optimised(False)
 def test_an_untrusted_reference_gets_more_draws_and_no_more_orders(monkeypatch, factor, decided):
     monkeypatch.setattr(effect_table, "RUNS", 20)
     monkeypatch.setattr(effect_table, "Sampling", partial(Sampling, max_draws=50))

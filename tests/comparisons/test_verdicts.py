@@ -93,6 +93,8 @@ def test_a_lucky_order_is_named_and_the_mean_over_orders_is_opposite():
     pd.testing.assert_frame_equal(many.choices, one.choices)
 
 
+@pytest.mark.slow
+@pytest.mark.optimised(False)
 def test_a_reversal_at_one_seed_is_in_the_model_over_orders():
     options = {
         "design": "inverse-base-rate-3",

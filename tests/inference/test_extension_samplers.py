@@ -100,6 +100,7 @@ def normal_oracle(name, values, index):
         ("sparse-attention", {"slab_probability": 0.3}),
     ],
 )
+@pytest.mark.slow
 def test_each_sampler_matches_brute_force(name, parameters, prior):
     for index, row in reference(name, parameters | prior, TRIALS, [0, 4, 7]).items():
         assert_agrees(row, normal_oracle(name, LEARNERS[name].values(parameters | prior), index))

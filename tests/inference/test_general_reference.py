@@ -21,6 +21,7 @@ INPUTS = Path(__file__).parents[1] / "inputs"
 SPIKE_AND_SLAB = {"design": INPUTS / "discrimination.toml", "learner": str(INPUTS / "spike_and_slab.py"), "at": []}
 
 
+@pytest.mark.slow
 def test_a_sparse_prior_is_trusted_and_right():
     for seed in range(2):
         result = cuewise.compare(seed=seed, **SPIKE_AND_SLAB)
@@ -79,6 +80,7 @@ def test_a_model_with_a_scan_has_the_kalman_filter_s_posterior():
     assert found["trusted"].all() and (abs(found["batch"] - exact["batch"]) < 4 * found["mcse"]).all()
 
 
+@pytest.mark.slow
 def test_a_mean_that_lies_in_an_unseen_tail_is_untrusted():
     learner = battery.user_learner("lognormal", battery.independent(lambda: dist.LogNormal(-9.0, 4.0)))
     for seed in range(3):  # the mean is .37, and nearly all of it comes from one draw in 30,000

@@ -56,6 +56,8 @@ def test_outcome_probabilities_against_brute_force(nodes, slots):
         np.testing.assert_allclose(found, probability(levels, 1))
 
 
+@pytest.mark.slow
+@pytest.mark.optimised(False)
 def test_shared_chains_are_right_and_know_their_error(monkeypatch):
     runs = []
     chains = gibbs.chains

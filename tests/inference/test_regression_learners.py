@@ -77,6 +77,8 @@ def test_learners_match_the_independent_implementation(design, column):
 
 
 @pytest.mark.parametrize("design", FIRST_TEST)
+@pytest.mark.slow
+@pytest.mark.optimised(False)
 def test_the_conditional_variance_gives_the_published_numbers(design):
     published, shuffled = FIRST_TEST[design][:2]
     sizes = cuewise.simulate(design, parameters={"variance": "conditional"}, runs=200).effects["size"]

@@ -74,6 +74,7 @@ def agree(sampled, exact):
 @pytest.mark.parametrize(
     "name", ["linear-regression", "conjugate-regression", "drifting-regression", "shared-variance"]
 )
+@pytest.mark.optimised(False)
 def test_a_model_generates_data_with_its_noise(name):
     model = MODELS[name]
     drawn = Predictive(model.declaration, num_samples=400)(jax.random.key(0), TRIALS._replace(outcomes=None))
@@ -82,6 +83,7 @@ def test_a_model_generates_data_with_its_noise(name):
 
 
 @pytest.mark.parametrize("name", ["linear-regression", "conjugate-regression", "drifting-regression"])
+@pytest.mark.optimised(False)
 def test_a_closed_form_is_the_posterior_of_its_declaration(name):
     """The declared log density is quadratic, so its gradient and Hessian give the exact posterior."""
     model, index = MODELS[name], 5
@@ -105,6 +107,7 @@ def test_a_closed_form_is_the_posterior_of_its_declaration(name):
 
 @settings(derandomize=True, deadline=None, max_examples=10)
 @given(st.lists(st.floats(0.05, 50), min_size=2, max_size=2), st.lists(st.floats(-2, 2), min_size=4, max_size=4))
+@pytest.mark.optimised(False)
 def test_the_collapsed_likelihood_factorises_the_declared_density(precision, weight):
     """p(λ, w, y) = p(λ) · exp ℓ(λ) · p(w | λ, y) · p(y | w = 0), which both own samplers rest on."""
     precision, weight, model = np.array(precision)[:, None], np.reshape(weight, (2, 2)), MODELS["shared-variance"]
@@ -122,7 +125,13 @@ def test_the_collapsed_likelihood_factorises_the_declared_density(precision, wei
 
 
 @pytest.mark.parametrize("sampler", ["mcmc", "exact"])
-@pytest.mark.parametrize("design", ["learned-predictiveness", "blocking-inattention", "backward-blocking"])
+@pytest.mark.parametrize(
+    "design",
+    [
+        "backward-blocking",
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ("learned-predictiveness", "blocking-inattention")),
+    ],
+)
 def test_the_reference_matches_the_independent_exact_values(design, sampler):
     expected = pd.read_csv(Path(__file__).parents[1] / "expected" / f"{design}.csv")["exact"]  # rounded to .0001
     result = cuewise.compare(design, order="listed", sampler=sampler, draws=10 if sampler == "exact" else None)
@@ -138,7 +147,7 @@ def test_the_reference_matches_the_independent_exact_values(design, sampler):
     ("learner", "sampler"),
     [
         ("bayesian-derived-attention", "mcmc"),
-        ("bayesian-derived-attention", "nuts"),
+        pytest.param("bayesian-derived-attention", "nuts", marks=pytest.mark.slow),
         pytest.param("kalman", "nuts", marks=pytest.mark.slow),
     ],
 )
@@ -146,6 +155,7 @@ def test_mcmc_agrees_with_the_exact_method(learner, sampler):
     agree(*(cuewise.compare(SMALL, learner, sampler=each, at=[4, 7]) for each in (sampler, "exact")))
 
 
+@pytest.mark.slow
 def test_large_groups_and_padded_ones_agree_with_small_ones():
     """A cue of value 1e-9 joins groups without informing them, so the answer must not change."""
     text = '[[stage]]\nrepeat = 4\ntrials = ["A.X.Y{0} -> I", "B.C -> II", "A -> I"]\n[[stage]]\ntrials = ["X.B -> ?"]'
@@ -228,6 +238,7 @@ def test_estimates_follow_the_series_that_change():
 
 
 @pytest.mark.parametrize("case", HARD)
+@pytest.mark.slow
 def test_the_hard_cases_at_their_first_test(case):
     design, values, expected = HARD[case]
     first = len(cuewise.load_design(design).schedules()[0]) - (case != "twins")
@@ -335,6 +346,7 @@ def brute_force(trials, shape, rate, noise):
     ],
     ids=["a faint cue", "cues that must grow together", "the same, for longer"],
 )
+@pytest.mark.slow
 def test_a_far_mode_of_large_weights_is_found(training, repeat, test):
     design = cuewise.parse_design(
         f'[[stage]]\nrepeat = {repeat}\ntrials = [{training}]\n[[stage]]\ntrials = ["{test} -> ?"]'
@@ -375,6 +387,7 @@ def test_the_extensions_find_that_mode_too(learner, limit):
     assert result.trusted and result.choices["batch"].item() == pytest.approx(expected, abs=0.01)
 
 
+@pytest.mark.slow
 def test_the_sweep_for_large_groups_finds_the_modes_that_quadrature_does(monkeypatch):
     """Three cues count as large here. They have a mode each, and the outcomes have feedback on different trials."""
     monkeypatch.setattr(large_groups, "FEW", 2)
@@ -390,6 +403,7 @@ def test_the_sweep_for_large_groups_finds_the_modes_that_quadrature_does(monkeyp
 
 @float64
 @pytest.mark.parametrize("cues", [9, 16])
+@pytest.mark.optimised(False)
 def test_a_large_group_s_sweep_records_the_moments_that_follow_from_its_precisions(cues):
     rng = np.random.default_rng(0)
     shown = rng.normal(size=(30, cues))

@@ -47,6 +47,8 @@ def test_exit_shows_highlighting():
     close(found, [0.985893, 0.017518, 0.951745, 0.299896], atol=2e-5)
 
 
+@pytest.mark.slow
+@pytest.mark.optimised(False)
 def test_exit_is_near_the_ten_proportions_of_kruschke_1996():
     """P(common) and P(rare) for I, PC, PR, PC.PR and I.PC.PR, in Table 2 of Experiment 1."""
     people = [[0.746, 0.174], [0.933, 0.031], [0.040, 0.911], [0.353, 0.612], [0.580, 0.402]]

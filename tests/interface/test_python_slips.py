@@ -23,7 +23,9 @@ ROWS = pd.DataFrame({"cues": ["A", "B", "A"], "outcome": ["I", "II", "I"], "resp
     ids=["a number", "a series", "a list of one", "a series by name", "an array", "a set"],
 )
 def test_what_is_plainly_meant_is_accepted(slip, meant):
-    first, second = (cuewise.compare(DESIGN, **{"learner": "kalman", "at": []} | each) for each in (slip, meant))
+    first, second = (
+        cuewise.compare(DESIGN, **{"learner": "kalman", "at": [], "runs": 20} | each) for each in (slip, meant)
+    )
     assert first.summary == second.summary
 
 

@@ -119,6 +119,7 @@ def test_a_sampler_s_records_are_checked(run, change, message):
     ],
     ids=["right", "another cue's prediction", "a wrong mean"],
 )
+@pytest.mark.slow
 def test_calibration_tests_what_verdicts_rest_on(change, verdict):
     assert re.search(verdict, repr(cuewise.calibrate(DESIGN, sampled(change))))
 
