@@ -1,4 +1,4 @@
-"""The space models of a fit: each learner's parameter space, with the parameters that fitting adds to it.
+"""The candidates of a fit: each learner's parameter space, with the parameters that fitting adds to it.
 
 >>> (space,) = candidates("rescorla-wagner", {"response_scale": 2}, lapse=True)
 >>> space.names, space.fixed
