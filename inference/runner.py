@@ -152,17 +152,18 @@ class _Grid:
         return jax.tree.map(lambda each: each.reshape(len(sets), len(runs), *each.shape[1:]), found)
 
     def _batch(self, form: Learner, done: Done, sets: Array, runs: Array) -> Outputs:
+        """A row for each of `sets`. `runs` gives the run of each row, or is one number if they share it."""
         traced = {name: value[sets, runs] for name, value in self.traced.items()}
         trials = take(self.trials, runs)
         length = trials.sizes.trials
         # One run at a time computes everything, so that those who want only its choices need no program of their own.
         names = _declared(form) if len(sets) == 1 else self.names
-        program = partial(_program(form), self.static, names, length > STRETCH, sets, traced)
+        program = partial(_program(form), static=self.static, names=names, length=length)
         states = None
         parts = []
         for start in range(0, length, STRETCH):
             stretch = take(trials, np.s_[..., start : start + STRETCH, :])
-            states, outputs = program(stretch, self.keys[runs], states, length)
+            states, outputs = program(sets, traced, stretch, self.keys[runs], states)
             parts.append(jax.device_get({name: outputs[name] for name in self.names}))
             done(len(sets) * stretch.sizes.trials)
         return parts[0] if len(parts) == 1 else jax.tree.map(lambda *each: np.concatenate(each, 1), *parts)
@@ -184,16 +185,18 @@ def _checked_fast_path(grid: _Grid, width: int, shares_trials: bool) -> Learner:
 
 @lru_cache(maxsize=16)  # the compiled programs of every learner on every design would fill the memory
 def _program(learner: Learner) -> Callable:
-    @partial(jax.jit, static_argnums=(0, 1, 2, 8))
+    """The learner's compiled batch, over one stretch of a sequence that has `length` trials in all."""
+
+    @partial(jax.jit, static_argnames=("static", "names", "length"))
     def batch(
-        static: Static,
-        names: tuple[str, ...],
-        goes_on: bool,
         rows: Array,  # gives the size of the batch, even for a learner without parameters
         traced: Values,
         stretch: Trials,
         keys: Array,
-        states: Any,
+        states: Any,  # from the stretch before, if there was one
+        *,
+        static: Static,
+        names: tuple[str, ...],
         length: int,
     ) -> tuple[Any, Outputs]:
         def one(_: Array, traced: Values, stretch: Trials, key: Array, state: Any) -> tuple[Any, Outputs]:
@@ -201,9 +204,9 @@ def _program(learner: Learner) -> Callable:
             if states is None:
                 state = checked_init(learner, values, stretch.sizes._replace(trials=length), key)
             state, outputs = scan(learner, values, stretch, key, state)
-            return state if goes_on else None, {name: outputs[name] for name in names}
+            return state if length > STRETCH else None, {name: outputs[name] for name in names}
 
-        by_run = 0 if keys.ndim == 2 else None
+        by_run = 0 if keys.ndim == 2 else None  # None, where all rows share one sequence and one key
         return jax.vmap(one, (0, 0, by_run, by_run, 0))(rows, traced, stretch, keys, states)
 
     return batch

@@ -36,7 +36,7 @@ class Sampling:
 
 
 @dataclass(frozen=True)
-class Budget:
+class DrawBudget:
     """The draws of one chain at one trial."""
 
     first: int

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuewise.comparisons.choices.draw_budget import Budget, Sampling
+from cuewise.comparisons.choices.draw_budget import DrawBudget, Sampling
 from cuewise.comparisons.choices.of_learner import Choices
 from cuewise.comparisons.choices.runs import Runs
 from cuewise.comparisons.notices import Notice
@@ -85,7 +85,7 @@ class References:
         self.at = [np.union1d(*both).astype(int) for both in zip(wanted(1), in_run_1 or wanted(1), strict=True)]
         numbers = size_of((PREDICTION, *self.model.quantities), runs[1][0])
         kept_trials = len(sequences) * len(np.unique(np.concatenate(self.at)))
-        self.budget = Budget.plan(sampling, self.chosen.sampler, numbers, kept_trials, keep)
+        self.budget = DrawBudget.plan(sampling, self.chosen.sampler, numbers, kept_trials, keep)
 
         self.count = 0  # of the runs that are included
         self.sources: dict[Place, Place] = {}  # for each trial that is wanted, where its posterior is drawn
@@ -212,13 +212,17 @@ class References:
         return Reference(self.model, self.chosen.sampler, self.rule, self.values, trials, rng, lambda draws: draws)
 
     def _source(self, place: Place) -> Place:
-        """The first place that has this one's posterior. Run 1 draws all its own."""
+        """The first place that has this one's posterior, which may be itself.
+
+        After A, B in one run and B, A in another, a test has one posterior only if the model ignores order.
+        """
         in_order, in_any_order = _evidence(self.runs[place.run][place.group].trials, place.trial)
         copy = place.run % self.copies
         alike = self._first_in_any_order.setdefault((copy, place.group, in_any_order), place)
-        source = alike if place.run > 1 and self._ignores_order else place
-        source = self._first_in_order.setdefault((copy, place.group, in_order), source)
-        return place if place.run == 1 else source
+        if place.run == 1:  # which draws all its own
+            self._first_in_order.setdefault((copy, place.group, in_order), place)
+            return place
+        return self._first_in_order.setdefault((copy, place.group, in_order), alike if self._ignores_order else place)
 
     @cached_property
     def _ignores_order(self) -> bool:

@@ -94,7 +94,9 @@ def compare(
     chosen = chosen_trials.choose(at, orders[1], bool(design.effects), may_thin=tolerance is None)
     quantities = (*learner.quantities, *model.quantities)
     statistics = comparison_dataset.statistics_held(chosen, orders[1])
-    result_checks.check_request(orders, learner, values, quantities, result_checks.COMPARE, plot_cues, 1, statistics)
+    result_checks.check_request(
+        orders, learner, values, quantities, result_checks.COMPARE, plot_cues, statistics=statistics
+    )
     budget = run_budget(learner, values, orders, runs)
     claims = Claims(orders)
     posterior = PosteriorRuns(learner, values, claims, sampling, chosen.indices, KEPT[keep_draws])  # nothing drawn yet
@@ -104,11 +106,13 @@ def compare(
     learner_runs = run_learner(learner, values, claims, budget, sampling.margin)
 
     # 2. Draw the posterior: at the chosen trials of run 1, and at the claims' trials in the other runs.
+    # If it needs more runs than the learner did, the learner makes them too.
     posterior.draw_beside(learner_runs, in_all=runs is not None)
 
     # 3. Judge each claim.
     judgement = Judgement(design, learner_runs.measured(), posterior.measured(), sampling.margin)
 
+    # Label the numbers, and gather what the result records.
     references = posterior.references
     data, companions = comparison_dataset.label(learner, beliefs, references, judgement, chosen)
     inputs = design_inputs(design) | {"learner": learner.name, "model": model.name, "parameters": values}

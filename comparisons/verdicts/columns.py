@@ -1,7 +1,8 @@
 """The columns of `effects.csv`, which has a row for each claim.
 
 To add one, add a line to COLUMNS. It then appears in the `effects.csv` of `compare` and `map`, in the `claims.csv` of
-`benchmark`, and in the manual.
+`benchmark`, and in the manual. Reports print only a few, which `comparison_result.py` lists. A size within
+`rules.ROUNDING` of 0 is 0.
 """
 
 from collections.abc import Callable
@@ -28,7 +29,7 @@ class Showing(NamedTuple):
     presence: Any = ""  # a `rules.Presence`; nothing, where there is no posterior
     limit: str = "none"
     mcse: float = np.nan
-    identified: bool = True
+    identified: bool = False
 
     @classmethod
     def of(cls, measured: Measured, claim: int, margin: float) -> "Showing":

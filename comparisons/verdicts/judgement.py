@@ -9,7 +9,7 @@ import numpy as np
 from cuewise.comparisons.choices.of_posterior import UNIDENTIFIED
 from cuewise.comparisons.notices import Notice
 from cuewise.comparisons.verdicts import rules
-from cuewise.comparisons.verdicts.claim_sizes import FEWEST_RUNS, Measured, Measures, claims_of_effects
+from cuewise.comparisons.verdicts.claim_sizes import ENOUGH_RUNS, FEWEST_RUNS, Measured, Measures, claims_of_effects
 from cuewise.comparisons.verdicts.columns import NO_POSTERIOR, JudgedClaim, Showing, columns_over
 from cuewise.comparisons.verdicts.learner_runs import LearnerRuns
 from cuewise.generative.designs.design import Design
@@ -112,4 +112,7 @@ def more_runs(runs: int) -> str:
     """What to say of an effect that this many runs left undecided."""
     if runs < FEWEST_RUNS:
         return f"Fewer than {FEWEST_RUNS} runs decide nothing."
-    return f"More runs may decide it ({argument('runs')})."
+    widened = (
+        f"Under {ENOUGH_RUNS} runs, a standard error counts for more than it shows. " if runs < ENOUGH_RUNS else ""
+    )
+    return f"{widened}More runs may decide it ({argument('runs')})."

@@ -55,18 +55,24 @@ class ClaimSize(NamedTuple):
 
 
 def presence(size: ClaimSize, margin: float = MARGIN) -> Presence:
-    """Whether a learner, or a posterior, shows a claim. Every command asks this function."""
+    """Whether a learner, or a posterior, shows a claim. Every command asks this function.
+
+    If the choices pass the margin, the predictions must agree, by PREDICTION_SHARE of it. If the choices do not, and
+    are at a floor or ceiling, the predictions decide by the whole margin.
+    """
     in_choices = _against(size, margin)
     if size.prediction is None:
         return in_choices
     in_predictions = _against(size.prediction, margin)
+    agreement = _against(size.prediction, PREDICTION_SHARE * margin)
     if in_choices in ("present", "opposite"):
-        if _against(size.prediction, PREDICTION_SHARE * margin) == in_choices:
+        if agreement == in_choices:
             return in_choices
-        return "undecided" if in_predictions == "undecided" else "absent"
+        may_yet_agree = agreement == "undecided" and _against(size.prediction, 0) == in_choices
+        return "undecided" if may_yet_agree or in_predictions == "undecided" else "absent"
     if size.limit != "none" and in_predictions != "absent":
         return in_predictions
-    return "absent" if _against(size.prediction, PREDICTION_SHARE * margin) == "absent" else in_choices
+    return "absent" if agreement == "absent" else in_choices
 
 
 def _against(size: ClaimSize, margin: float) -> Presence:

@@ -66,6 +66,11 @@ def is_costly(learner: Learner, values: Values, trials: Trials) -> bool:
     return learner.random or state_bytes(learner, values, trials.sizes) > 2**20
 
 
+def is_exact(model: Model) -> bool:
+    """Whether the model's posterior has a closed form."""
+    return [each.name for each in model.samplers[:1]] == ["exact"]
+
+
 def posterior_runs(model: Model) -> int:
     """The runs with which a table begins for this model's posterior."""
-    return EXACT_RUNS if [each.name for each in model.samplers[:1]] == ["exact"] else SAMPLED_RUNS
+    return EXACT_RUNS if is_exact(model) else SAMPLED_RUNS

@@ -150,6 +150,13 @@ def test_runs_share_no_reference_where_order_matters_even_if_run_1_hides_that():
     assert distinct == [len(set(map(sum, outcomes))), len(outcomes)] and distinct[0] < distinct[1]
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_less_precision_never_turns_a_claim_that_holds_into_an_absent_one(sign):
+    errors = np.linspace(0, 0.01, 100)
+    shown = {presence(ClaimSize(sign * 0.3, 0.001, ClaimSize(sign * 0.01, error))) for error in errors}
+    assert shown - {"undecided"} == {"present" if sign > 0 else "opposite"}
+
+
 def test_a_few_runs_that_come_out_alike_by_luck_decide_nothing():
     design = cuewise.parse_design('[[stage]]\ntrials = ["A -> 0.5 I | 0.5 II"]' + TESTS.replace(', "B -> ?"', ""))
 

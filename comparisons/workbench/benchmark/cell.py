@@ -13,7 +13,7 @@ from cuewise.comparisons.verdicts import rules
 from cuewise.comparisons.verdicts.claim_sizes import Claims, Measured
 from cuewise.comparisons.verdicts.learner_runs import LearnerRuns
 from cuewise.comparisons.verdicts.posterior_runs import FEWEST_POSTERIORS, PosteriorRuns
-from cuewise.comparisons.verdicts.run_budget import GROWTH, SAMPLED_RUNS, RunBudget, posterior_runs
+from cuewise.comparisons.verdicts.run_budget import GROWTH, RunBudget, is_exact, posterior_runs
 from cuewise.generative import limits
 from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import InputError
@@ -67,8 +67,9 @@ def in_posterior(cell: Cell) -> Measured | str:
     jax.clear_caches()  # each design compiles its own programs, and hundreds of them would fill the memory
     claims = cell.claims()
     tested = sum(map(len, claims.tested(1)))
-    usual = posterior_runs(cell.space.learner.required_model)
-    if tested * FEWEST_POSTERIORS > POSTERIORS and usual == SAMPLED_RUNS:
+    model = cell.space.learner.required_model
+    usual = posterior_runs(model)
+    if tested * FEWEST_POSTERIORS > POSTERIORS and not is_exact(model):
         return f"its claims need {tested:,} sampled posteriors in each order, so use compare"
     most = min(cell.effort.budget.first, max(FEWEST_POSTERIORS, POSTERIORS // tested))
     try:
