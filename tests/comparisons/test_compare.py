@@ -13,6 +13,8 @@ import cuewise
 from cuewise.inference.model import Draws
 from cuewise.inference.registry import LEARNERS
 
+pytestmark = pytest.mark.optimised(False)
+
 RIGHT = LEARNERS["bayesian-derived-attention"]
 PAVLOVIAN = cuewise.load_design("overshadowing")
 CATEGORIES = cuewise.parse_design(

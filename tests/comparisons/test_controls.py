@@ -10,7 +10,7 @@ from cuewise.generative.designs.controls import NO_LEARNER
 from cuewise.generative.designs.phenomena import PHENOMENA
 from cuewise.inference.registry import LEARNERS
 
-pytestmark = pytest.mark.filterwarnings("ignore::cuewise.CuewiseWarning")
+pytestmark = [pytest.mark.optimised(False), pytest.mark.filterwarnings("ignore::cuewise.CuewiseWarning")]
 
 DESIGNS = {name: cuewise.load_design(name) for name in PHENOMENA}
 CONTROLS = defaultdict(dict)  # by learner and phenomenon

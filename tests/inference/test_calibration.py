@@ -31,6 +31,7 @@ def broken(name, change):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("model", "sampler"), [*REFERENCES, ("shared-variance", "nuts")])
+@pytest.mark.optimised(False)
 def test_every_sampler_is_calibrated(model, sampler):
     found = cuewise.calibrate(DESIGN, ONE_PER_MODEL[model], sampler=sampler)
     assert found.passed, found

@@ -25,6 +25,8 @@ from cuewise.inference.reference.mistakes import refuse_mistakes
 from cuewise.inference.reference.sampler_choice import choose
 from cuewise.inference.registry import MODELS
 
+pytestmark = pytest.mark.optimised(False)
+
 DECLARED = battery.DECLARED
 normal, weights = DECLARED["normal"], DECLARED["weights"]
 DESIGN = battery.written(["A+", "B-", "A?", "AB+", "B-", "A+", "C+", "B?"])

@@ -13,6 +13,8 @@ from cuewise.generative.trials import Trials
 from cuewise.inference.reference.summaries import Reference
 from cuewise.inference.registry import LEARNERS
 
+pytestmark = pytest.mark.optimised(False)
+
 # A reversal, a trial without feedback in the middle, an outcome that comes late, and two tests.
 POSSIBLE = np.array([[1, 0]] * 2 + [[1, 1]] * 6, bool)
 TRIALS = Trials(

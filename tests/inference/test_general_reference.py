@@ -40,6 +40,7 @@ def test_witnesses_that_cannot_jump_disagree_and_say_so(monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.optimised(False)
 def test_nuts_always_carries_its_caveat():
     with pytest.warns(cuewise.CuewiseWarning) as raised:
         cuewise.compare(sampler="nuts", draws=100, **SPIKE_AND_SLAB)

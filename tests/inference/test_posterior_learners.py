@@ -15,6 +15,8 @@ from cuewise.inference.shared_variance.posterior.ideal_observer import IDEAL_OBS
 from cuewise.inference.shared_variance.posterior.quadrature import QUADRATURE
 from cuewise.inference.validation import RAISED
 
+pytestmark = pytest.mark.optimised(False)
+
 
 def random_trials(rng, types, length=20):
     """Trials of these types, with outcomes that are mostly the type's own. One in five gives no feedback."""

@@ -151,6 +151,7 @@ def test_the_reference_matches_the_independent_exact_values(design, sampler):
         pytest.param("kalman", "nuts", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.optimised(False)
 def test_mcmc_agrees_with_the_exact_method(learner, sampler):
     agree(*(cuewise.compare(SMALL, learner, sampler=each, at=[4, 7]) for each in (sampler, "exact")))
 

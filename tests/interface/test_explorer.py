@@ -55,6 +55,7 @@ def compilations():
 @pytest.mark.parametrize(
     "name", [pytest.param(name, marks=[pytest.mark.slow] * (name != "bayesian-derived-attention")) for name in LEARNERS]
 )
+@pytest.mark.optimised(False)
 def test_moving_a_slider_compiles_nothing(name):
     request = {"design": design_texts()["highlighting"], "learner": name}
     jax.clear_caches()  # another test may have compiled this learner

@@ -217,6 +217,7 @@ def test_a_wrong_stand_in_cannot_make_a_difference(monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.optimised(False)
 def test_an_untrusted_reference_withholds_the_gap(monkeypatch):
     monkeypatch.setattr(confirm, "Sampling", lambda: Sampling(draws=20))
     found = searched()
@@ -272,6 +273,7 @@ def test_ranges_come_from_the_quartiles_of_a_fit():
 
 
 @pytest.mark.slow
+@pytest.mark.optimised(False)
 def test_a_start_with_groups_and_one_outcome_is_improved():
     found = searched(*KALMANS, start="two-cue-backward-blocking")
     start = cuewise.load_design("two-cue-backward-blocking")
@@ -281,6 +283,7 @@ def test_a_start_with_groups_and_one_outcome_is_improved():
 
 
 @pytest.mark.slow
+@pytest.mark.optimised(False)
 def test_a_users_learner_is_told_from_the_posterior_of_its_own_model():
     found = searched(EXAMPLE, cues=2, trials=8, fixed_order=True)
     (schedule,) = found.design.schedules()

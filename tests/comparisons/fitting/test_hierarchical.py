@@ -98,6 +98,7 @@ def test_loo_has_a_point_for_each_answered_trial_and_agrees_with_arviz(fitted):
 
 
 @pytest.mark.slow
+@pytest.mark.optimised(False)
 def test_integrating_people_out_agrees_with_nuts_on_the_whole_model(fitted):
     people = cuewise.load_people(ROWS)
     likelihood = Likelihood(CANDIDATE, Crowd.from_people(people), 0)
@@ -120,6 +121,7 @@ def test_integrating_people_out_agrees_with_nuts_on_the_whole_model(fitted):
 
 
 @pytest.mark.slow
+@pytest.mark.optimised(False)
 def test_too_few_draws_or_nodes_are_admitted(monkeypatch):
     monkeypatch.setattr(refine_grid, "MAX_ALONG", 9)
     result = fit(crowd([(0.1, 3)] * 20, 400), RULE, method="hierarchical", draws=50)
