@@ -53,6 +53,8 @@ def with_stuck_chain():
 
 
 @both_designs
+@pytest.mark.slow
+@pytest.mark.optimised(True)
 def test_a_biased_learner_and_a_late_one_fail_a_check_that_the_right_one_passes(design):
     compare = partial(cuewise.compare, design, runs=20)  # a check is of run 1 alone
     tolerance = compare(sampler="exact", draws=10).max_gap + 0.01  # the true gap, and the reference's accuracy

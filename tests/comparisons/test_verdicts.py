@@ -256,7 +256,7 @@ def test_an_untrusted_trial_withholds_only_the_verdicts_that_rest_on_it():
 def test_a_short_stage_in_a_long_sequence_is_compared_and_a_check_skips_nothing(monkeypatch):
     stage = '[[stage]]\nrepeat = {}\ntrials = ["{}"]\n'
     design = cuewise.parse_design(stage.format(6010, "A-") + stage.format(6, "B+") + stage.format(6000, "A-"))
-    assert set(range(6010, 6016)) < set(chosen_trials.thinned(design.schedules())[0][0])
+    assert set(range(6010, 6016)) < set(chosen_trials.choose(None, design.schedules(), False, True).indices[0])
 
     for name, value in {"MOST_TRIALS": 20, "FIRST_TRIALS": 1, "NOVEL_TRIALS": 0, "LATER_TRIALS": 2}.items():
         monkeypatch.setattr(chosen_trials, name, value)
@@ -285,7 +285,8 @@ def test_a_map_over_runs_is_the_comparison_over_runs_in_each_cell(tmp_path):
 def test_a_map_at_one_order_warns_where_that_order_decides():
     options = {"vary": {"min_rate": (0.1, 0.11)}, "points": 2, "seed": 4, "draws": 10, "runs": 1}
     warned = told(cuewise.sweep, "inverse-base-rate-3", "le-pelley", **options)[1]
-    assert "cells, the verdict on “inverse-base-rate” holds for the shuffled order of seed 4" in warned
+    assert "min_rate = 0.1: the verdict on “inverse-base-rate” depends on the order" in warned
+    assert "in the shuffled order of seed 4" in warned
 
 
 @pytest.mark.slow

@@ -30,7 +30,8 @@ def test_a_sparse_prior_is_trusted_and_right():
     assert result.posterior["sample_stats"]["witness"].mean(["draw", "trial"]).values.tolist() == [1, 1, 2, 2]
 
 
-def test_witnesses_that_cannot_jump_disagree_and_say_so(monkeypatch):
+@pytest.mark.slow
+def test_populations_that_cannot_jump_disagree_and_say_so(monkeypatch):
     for jumps in ("_line_jumps", "_block_jumps"):
         monkeypatch.setattr(walk.Walk, jumps, lambda *_: None)
     monkeypatch.setattr(warm_up, "PATIENCE", 0)  # in time, the Hamiltonian move alone would bring them together

@@ -7,13 +7,12 @@ brings longer walks, with longer warm-ups.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import batched, islice
+from itertools import batched, groupby, islice
 from typing import Any
 
 import numpy as np
 
 from cuewise.inference.extending import CHAINS, Array, Draws, InputError, Model, Sampler, Trials, Values, as_draws
-from cuewise.inference.reference.trial_types import same_evidence
 
 WALKERS = 64
 WARMUP = 50  # sweeps at least; a long walk has a quarter of its length
@@ -57,8 +56,9 @@ def _sample(
     length = -(-draws * CHAINS // WALKERS)
     warmup = max(WARMUP, length // 4)
     trials_at_once = max(1, MAX_WEIGHT_DRAWS // (trials.sizes.cues * trials.sizes.outcomes * CHAINS * draws))
-    for run in same_evidence(trials, at):
-        for batch in batched(run, trials_at_once):
+    taught = np.r_[0, trials.feedback.any(1).cumsum()]
+    for _, same_feedback in groupby(at, lambda index: taught[index]):
+        for batch in batched(same_feedback, trials_at_once):
             sweeps = islice(walk(parameters, trials.before(batch[0]), rng), warmup, warmup + length)
             for records in zip(*([read(index) for index in batch] for read in sweeps), strict=True):
                 walks = {name: np.stack([each[name] for each in records], -1, dtype=float) for name in records[0]}
