@@ -12,7 +12,7 @@ from simulated_people import RULE, crowd, fit
 
 import cuewise
 
-pytestmark = [pytest.mark.optimised(False), pytest.mark.slow]
+pytestmark = pytest.mark.slow
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "reference" / "results.md").read_text("utf-8")
 ROWS = {"any": "Any posterior", "nuts": "NUTS", "fit": "A hierarchical fit"}

@@ -12,8 +12,6 @@ import cuewise
 from cuewise.inference.model import Draws
 from cuewise.inference.registry import LEARNERS
 
-pytestmark = pytest.mark.optimised(False)
-
 DESIGN = cuewise.load_design(Path(__file__).parents[1] / "inputs" / "three-cues.toml")
 EXACT = ("bayesian-regression", "kalman", "globally-bayesian")  # each is its own reference
 SETS = 4

@@ -31,8 +31,6 @@ from cuewise.inference.reference.kernel import Kernel
 from cuewise.inference.reference.trial_types import trial_types
 from cuewise.inference.registry import LEARNERS
 
-pytestmark = pytest.mark.optimised(False)
-
 PRINTED = 5.1e-5  # half of the last digit of a value given to four decimals
 DEFAULTS = {"coupling": 0.3, "outcome_coding": "joint"}
 (HIGHLIGHTING,) = load_design("highlighting").schedules("listed")

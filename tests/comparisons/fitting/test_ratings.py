@@ -16,8 +16,6 @@ from cuewise import InputError, Layout
 from cuewise.cli import main
 from cuewise.inference.registry import LEARNERS
 
-pytestmark = pytest.mark.optimised(False)
-
 LAYOUT = Layout(rating="slider", rating_range=(0, 100), rated="asked")
 NAMES = ["rate", "rating_intercept", "rating_slope", "rating_sd"]
 
