@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from cuewise.comparisons.choices.of_learner import refuse_trials
 from cuewise.comparisons.choices.runs import Runs
 from cuewise.generative import limits
-from cuewise.generative.errors import InputError, argument, unknown
+from cuewise.generative.designs.notation import refuse_unknown
+from cuewise.generative.errors import InputError, argument
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Schedule
 from cuewise.inference.learner import Learner
@@ -44,11 +46,8 @@ def check_request(
     design = orders.design
     schedules = orders[1]
     check_quantities(learner.name, quantities, schedules[0], taken)
-    for cue in plot_cues or ():
-        if cue not in design.cues:
-            raise unknown("cue", cue, design.cues, argument("plot_cues"))
-    for schedule in schedules:
-        learner.check(values, schedule.trials)
+    refuse_unknown("cue", plot_cues or (), design.cues, argument("plot_cues"))
+    refuse_trials(learner, values, orders, range(1, 2))
     per_trial = runs * size_of((PREDICTION, *quantities), schedules[0])
     rows = per_trial * sum(map(len, schedules))
     if rows > MAX_BELIEFS:

@@ -61,6 +61,14 @@ class ParameterSpace:
         return self.fixed | {each.name: each.read(each.default) for each in self.free}
 
     @property
+    def changed(self) -> dict[str, Any]:
+        """The fixed values that are not the learner's defaults."""
+        declared = self.learner.declared
+        return {
+            name: value for name, value in self.fixed.items() if name in declared and value != declared[name].default
+        }
+
+    @property
     def spans(self) -> dict[str, str]:
         """Each free parameter's range, in words."""
         suffix = {"linear": "", "log": ", on a log scale"}

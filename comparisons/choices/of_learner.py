@@ -23,6 +23,7 @@ from cuewise.inference.validation import RAISED, refuse_diverged
 SHORTEST = 32  # trials, after padding
 PADDED_WIDTH = 32
 MEMORY_SHARE = 0.02  # for the choices at the points that are held at once
+NOT_FINITE = "its predictions are not finite"
 
 type Choices = list[runner.Outputs]
 """For each group, the "probability" and "prediction" (..., run, trial, outcome), of a learner or of a posterior."""
@@ -134,6 +135,6 @@ def about_learner(learner: Learner, choices: Choices) -> Iterator[Notice]:
         yield Notice(
             f"the predictions of {learner.name} are not finite in {diverged.sum():,} of {len(diverged):,} runs, first "
             f"in run {diverged.argmax() + 1}, so the claims that rest on them have no size",
-            "its predictions are not finite",
+            NOT_FINITE,
         )
     yield from about_fast_paths(learner)

@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from cuewise.comparisons.choices.draw_budget import Sampling
+from cuewise.comparisons.choices.of_learner import refuse_trials
 from cuewise.comparisons.choices.runs import Runs
 from cuewise.comparisons.notices import counted
 from cuewise.comparisons.parallel.tasks import run_tasks
@@ -99,13 +100,12 @@ def sweep(
     run_budget(learner, values, orders, runs)
     sequences = [each.trials for each in orders[1]]
     settings = grid.to_dict("records")
-    for setting in settings:  # so that no cell is refused after an hour's work
-        applicable(model, sampler, values | setting, sequences)
-        for trials in sequences:
-            learner.check(values | setting, trials)
+    tasks = [values | setting for setting in settings]
+    for task in tasks:  # so that no cell is refused after an hour's work
+        applicable(model, sampler, task, sequences)
+        refuse_trials(learner, task, orders, range(1, 2))
 
     in_cell = partial(_compare, design, learner, sampling, order, seed, runs)
-    tasks = [values | setting for setting in settings]
     advice = f"give fewer {argument('points')}"
     cells = run_tasks(in_cell, tasks, scheduler=scheduler, resume=resume, label="map", advice=advice)
 

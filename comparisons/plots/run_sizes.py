@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from cuewise.comparisons.plots.style import COLOURS, GREY, MAX_PANELS, legend, literal, note_left_out, panels, wrapped
+from cuewise.comparisons.verdicts.columns import SOURCES
 
 # Histograms stand among figures whose colours are cues. The posterior's is an outline, since the two often coincide.
 BARS: dict[str, dict[str, Any]] = {
@@ -20,7 +21,6 @@ MEANS: dict[str, dict[str, Any]] = {
     "streaming": {"color": GREY, "linewidth": 3},
     "batch": {"color": "black", "linewidth": 1, "linestyle": (0, (3, 2)), "gapcolor": "white"},
 }
-SOURCES = {"streaming": "learner", "batch": "posterior"}
 MARGIN: dict[str, Any] = {"color": "0.92", "linewidth": 0}
 QUANTILES = [0.05, 0.25, 0.5, 0.75, 0.95]
 BINS = 40

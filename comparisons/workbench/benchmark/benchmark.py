@@ -121,7 +121,7 @@ def benchmark(
 
     inputs = {
         "learners": list(together),
-        "fixed": {f"{space.name}.{name}": value for space in spaces for name, value in _changed(space).items()},
+        "fixed": {f"{space.name}.{name}": value for space in spaces for name, value in space.changed.items()},
         "searched": {space.name: space.spans for space in spaces if together[space.name]["samples"]},
         "configural": configural,
         "references": references,
@@ -205,11 +205,6 @@ def _posteriors(cells: list[Cell], drawn: dict[Hashable, Measured | str], work: 
     posteriors = work(f"the {model.name} posterior", [partial(in_posterior, cell) for cell in missing])
     drawn |= {(setting, cell.design.name): each for cell, each in zip(missing, posteriors, strict=True)}
     return {cell.design.name: drawn[setting, cell.design.name] for cell in cells}
-
-
-def _changed(space: ParameterSpace) -> dict[str, Any]:
-    """The values that are not the learner's defaults."""
-    return {name: value for name, value in space.fixed.items() if value != space.learner.declared[name].default}
 
 
 def _described(topic: str, design: Design) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuewise.comparisons.choices.of_learner import refuse_trials
+from cuewise.comparisons.choices.of_learner import NOT_FINITE, refuse_trials
 from cuewise.comparisons.notices import Notice, as_note
 from cuewise.comparisons.space import ParameterSpace
 from cuewise.comparisons.verdicts import rules
@@ -22,7 +22,6 @@ from cuewise.generative.errors import InputError
 from cuewise.generative.trials import Array
 
 UNTRUSTED = "untrusted reference"
-NOT_FINITE = "its predictions are not finite"
 
 
 class Scored(NamedTuple):

@@ -18,6 +18,7 @@ from cuewise.inference.model import Model
 from cuewise.inference.posterior_learners import for_tests, instead
 from cuewise.inference.reference.evidence import cue_sites, log_likelihood
 from cuewise.inference.registry import LEARNERS
+from cuewise.inference.resampling import effective_size
 from cuewise.inference.validation import checked_trace
 
 WIDTH = 128  # sequences run at once
@@ -90,4 +91,4 @@ def _weighted_prediction(model: Model, parameters: Values, key: Array, trials: T
 
     logs, predictions = jax.vmap(draw)(jax.random.split(key, PRIOR_DRAWS))
     weights = jax.nn.softmax(logs)
-    return jnp.where(weights @ weights < 1 / LEAST_EFFECTIVE, jnp.tensordot(weights, predictions, 1), jnp.nan)
+    return jnp.where(effective_size(weights) > LEAST_EFFECTIVE, jnp.tensordot(weights, predictions, 1), jnp.nan)

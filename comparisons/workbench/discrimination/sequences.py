@@ -73,7 +73,7 @@ def of_design(design: Design, runs: int, seed: int, length: int) -> tuple[Sequen
     """The first runs that `simulate` makes of any design, padded to `length`; and the names of its tests."""
     orders = Runs(design, "shuffled", seed)
     schedules = [each for run in range(1, runs + 1) for each in orders[run]]
-    trials = stack([each.trials.padded(length) for each in schedules])
+    trials = stack([each.trials for each in schedules], length)
     is_test = trials.cues.any(-1) & ~trials.feedback.any(-1)
     places = list(zip(*is_test.nonzero(), strict=True))
     kinds = [(schedules[row].labels[at], schedules[row].stages[at], schedules[row].group) for row, at in places]

@@ -11,7 +11,7 @@ import numpy as np
 
 from cuewise.generative.people import MISSED, Observed, People
 from cuewise.generative.readers.layout import names_in
-from cuewise.generative.trials import Array, Trials, take
+from cuewise.generative.trials import Array, Trials, stack, take
 
 type OwnColumns = tuple[tuple[int, ...], tuple[int, ...]]
 """The places, in the table, of one person's cues and of their outcomes."""
@@ -87,7 +87,7 @@ def cohorts(crowd: Crowd) -> Iterator[Cohort]:
     for members in by_size.values():
         sequences = [_own_trials(take(crowd.trials, person), crowd.columns[person]) for person in members]
         cues_of, outcomes_of = map(np.array, zip(*(crowd.columns[person] for person in members), strict=True))
-        trials = Trials(*map(np.stack, zip(*sequences, strict=True)))
+        trials = stack(sequences)
         yield Cohort(np.array(members), cues_of, outcomes_of, trials, _among(crowd.observed.of(members), outcomes_of))
 
 

@@ -25,10 +25,8 @@ def advice(space: ParameterSpace, crowd: Crowd, seed: int) -> str:
         if low > 0 and np.isfinite(likelihood.report(free).pointwise).all():
             lower = argument("search", {f"{space.name}.{parameter.name}": (low, high)})
             return f"Lower the range of {parameter.name}, as with {lower}; or {RESCALE}"
-    declared = space.learner.declared
-    changed = [name for name, value in space.fixed.items() if name in declared and value != declared[name].default]
-    if changed:
-        return f"Give {', '.join(changed)} less extreme values, or {RESCALE}"
+    if space.changed:
+        return f"Give {', '.join(space.changed)} less extreme values, or {RESCALE}"
     if space.free:
         return f"Try other ranges with {argument('search')}, or {RESCALE}"
     return RESCALE.capitalize()
