@@ -1,9 +1,9 @@
-"""Refusals that several models share: be right, or say why not."""
+"""Refusals that several models and learners share: be right, or say why not."""
 
 import numpy as np
 
 from cuewise.generative.errors import InputError
-from cuewise.generative.trials import Trials
+from cuewise.generative.trials import Array, Trials
 
 MAX_CONDITION = 1e9  # of float64's 16 digits, this leaves 7
 
@@ -39,4 +39,22 @@ def check_binary(trials: Trials, model: str, exclusive: bool) -> None:
             f"the {model} model expects exactly one of the outcomes on each trial with feedback, but trial "
             f"{places[0, -1] + 1} has {came[tuple(places[0])]:g}. Set outcome_coding=separate, so that each "
             "outcome comes or not by itself"
+        )
+
+
+def refuse_negative_cues(name: str, trials: Trials) -> None:
+    refuse(name, "cues of 0 or more", trials.cues, trials.cues < 0)
+
+
+def refuse_beyond_one(name: str, trials: Trials) -> None:
+    for what, values in {"cues": trials.cues, "outcomes": trials.outcomes}.items():
+        refuse(name, f"{what} from 0 to 1", values, (values < 0) | (values > 1))
+
+
+def refuse(name: str, allowed: str, values: Array, is_wrong: Array) -> None:
+    """Name the first of `values` (trial, ...) that `is_wrong` marks, if any, and say in words what is `allowed`."""
+    if len(places := np.argwhere(is_wrong)):
+        raise InputError(
+            f"{name} is defined only for {allowed}, but trial {places[0, -2] + 1} has one of "
+            f"{values[tuple(places[0])]:g}. Rescale them, or use a learner such as rescorla-wagner"
         )

@@ -10,6 +10,7 @@ from cuewise.inference.attention_network.globally_bayesian import GLOBALLY_BAYES
 from cuewise.inference.attention_network.locally_bayesian import LOCALLY_BAYESIAN
 from cuewise.inference.clustering.particle_filter import RATIONAL_PARTICLES
 from cuewise.inference.clustering.rational import RATIONAL
+from cuewise.inference.declared_models import BELIEF_NETWORK, COMPETITIVE_COMBINATION, SEPARATE_VARIANCE
 from cuewise.inference.derived.assumed_density import assumed_density
 from cuewise.inference.derived.local_map import local_map
 from cuewise.inference.derived.mean_field import mean_field
@@ -19,6 +20,7 @@ from cuewise.inference.extensions.change_points import CHANGE_POINT_ATTENTION
 from cuewise.inference.extensions.drifting import DRIFTING_ATTENTION
 from cuewise.inference.extensions.probit import PROBIT_ATTENTION
 from cuewise.inference.extensions.sparse import SPARSE_ATTENTION
+from cuewise.inference.latent_cause.latent_cause import LATENT_CAUSE
 from cuewise.inference.learner import Learner
 from cuewise.inference.model import Model
 from cuewise.inference.noisy_or.noisy_or import NOISY_OR
@@ -29,6 +31,7 @@ from cuewise.inference.regression.kalman import KALMAN
 from cuewise.inference.rivals.alcove import ALCOVE
 from cuewise.inference.rivals.associability import ASSOCIABILITY
 from cuewise.inference.rivals.compact import COMPACT
+from cuewise.inference.rivals.esber_haselgrove import ESBER_HASELGROVE
 from cuewise.inference.rivals.exit import EXIT
 from cuewise.inference.rivals.le_pelley_hybrid import LE_PELLEY_HYBRID
 from cuewise.inference.rivals.mackintosh import MACKINTOSH
@@ -59,17 +62,20 @@ LEARNERS = {
         PROBIT_ATTENTION,
         VOLATILE_KALMAN,
         NOISY_OR,
+        LATENT_CAUSE,
         EXIT,
         COMPACT,
         MACKINTOSH,
         PEARCE_HALL,
         ASSOCIABILITY,
         LE_PELLEY_HYBRID,
+        ESBER_HASELGROVE,
         PEARCE,
         ALCOVE,
     )
 }
 MODELS = {learner.model.name: learner.model for learner in LEARNERS.values() if learner.model}
+MODELS |= {model.name: model for model in (SEPARATE_VARIANCE, COMPETITIVE_COMBINATION, BELIEF_NETWORK)}
 METHODS: dict[str, Callable[[Model], Learner]] = {
     "posterior": posterior,
     "mean-field": mean_field,

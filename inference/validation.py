@@ -132,6 +132,13 @@ def is_factor(site: Site) -> bool:
     return bool(site.get("infer", {}).get("is_auxiliary"))
 
 
+def observation(site: Site, log_density: Array) -> Array:
+    """What an observed site may tell a trial's prediction: its value, or a factor's own, unless it says otherwise."""
+    if not site.get("infer", {}).get("informs_prediction", True):
+        return jnp.zeros(())
+    return log_density if is_factor(site) else site["value"]
+
+
 def observed_sites(sites: Mapping[str, Site]) -> dict[str, Site]:
     """Those sites of a trace that are observed, factors included."""
     return {name: site for name, site in sites.items() if site.get("is_observed")}

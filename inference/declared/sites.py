@@ -31,19 +31,28 @@ def run_at(function: Callable[[], Any], positions: Positions, key: Array = ANY_K
     return returned, {name: site for name, site in sites.items() if site["type"] in ("sample", "deterministic")}
 
 
+def is_latent(site: Site) -> bool:
+    return site["type"] == "sample" and not site["is_observed"]
+
+
 def latent(sites: Sites) -> Sites:
-    return {name: site for name, site in sites.items() if _is_latent(site)}
+    return {name: site for name, site in sites.items() if is_latent(site)}
 
 
 def is_discrete(site: Site) -> bool:
     return site["fn"].support.is_discrete
 
 
+def is_boolean(site: Site) -> bool:
+    support = site["fn"].support
+    return getattr(support, "base_constraint", support) is constraints.boolean
+
+
 def bounds_of(site: Site) -> tuple[Array, Array]:
     """The least and the greatest value of a discrete site's elements. Either may be infinite."""
-    support = core_of(site["fn"]).support
-    if support is constraints.boolean:
+    if is_boolean(site):
         return 0, 1
+    support = core_of(site["fn"]).support
     return getattr(support, "lower_bound", -jnp.inf), getattr(support, "upper_bound", jnp.inf)
 
 
@@ -83,12 +92,8 @@ def values_of(sites: Sites) -> dict[str, Array]:
     return {name: site["value"] for name, site in sites.items()}
 
 
-def _is_latent(site: Site) -> bool:
-    return site["type"] == "sample" and not site["is_observed"]
-
-
 def _value_at(positions: Positions, site: Site) -> Array | None:
-    if not _is_latent(site) or site["name"] not in positions:
+    if not is_latent(site) or site["name"] not in positions:
         return None
     position = jnp.asarray(positions[site["name"]])
     if (row := site["infer"].get("_scan_current_index")) is not None:  # which NumPyro's `scan` gives each of its steps

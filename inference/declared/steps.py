@@ -36,7 +36,7 @@ from cuewise.inference.jax_helpers import ANY_KEY
 from cuewise.inference.model import Model, at_trial
 from cuewise.inference.quantities import PREDICTION
 from cuewise.inference.rewriting import rewritten
-from cuewise.inference.validation import is_factor
+from cuewise.inference.validation import observation
 
 MAX_OPTIONS = 2048  # ways to set a trial's discrete sites, up to which they are all tried
 
@@ -136,7 +136,7 @@ class Steps:
         def observed(arrays: dict[str, Array]) -> dict[str, tuple[Array, Array]]:
             sites = self._step(start.once, start.state, Trials(**arrays), {}, ANY_KEY)[1]
             logs = {name: log for name, log in log_likelihoods(sites).items() if name != "outcome"}
-            return {name: (log if is_factor(sites[name]) else sites[name]["value"], log) for name, log in logs.items()}
+            return {name: (observation(sites[name], log), log) for name, log in logs.items()}
 
         return Polynomial(observed, self.blank_trial._asdict())
 

@@ -3,6 +3,7 @@
 A learner sees a trial's cues before it predicts. If the model generates cues, they are evidence about its latent sites,
 though the declaration masks them together with that trial's outcome. `conditioned` puts them back, and keeps out those
 of every other trial without feedback, so that the prediction's mean becomes E[P(cues)·prediction] / E[P(cues)].
+A site with `infer={"informs_prediction": False}` is left as it is declared.
 """
 
 from collections.abc import Callable
@@ -23,7 +24,7 @@ from cuewise.generative.trials import Array, Trials
 from cuewise.inference.jax_helpers import ANY_KEY
 from cuewise.inference.model import Model
 from cuewise.inference.rewriting import ADDED, Site, rewritten
-from cuewise.inference.validation import checked_trace, is_factor, latent_values, observed_sites
+from cuewise.inference.validation import checked_trace, latent_values, observation, observed_sites
 
 MAX_LISTED = 8  # outcomes, whose every pattern is tried where the cues depend on them
 
@@ -58,7 +59,7 @@ def cue_sites(model: Model, parameters: Values, trials: Trials) -> dict[str, Cue
         sites = observed_sites(checked_trace(model, parameters, trials, ANY_KEY))
         patterns = _outcome_patterns(sites["outcome"], trials.sizes.outcomes)
         logs = {name: log_density_of(site) for name, site in sites.items() if name != "outcome"}
-        return {name: (log if is_factor(sites[name]) else sites[name]["value"], log) for name, log in logs.items()}
+        return {name: (observation(sites[name], log), log) for name, log in logs.items()}
 
     traced, shapes = jax.make_jaxpr(others, return_shape=True)(trials)
     if not shapes:

@@ -13,11 +13,11 @@ import jax.numpy as jnp
 
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Array, Sizes, Trials
+from cuewise.inference.input_checks import refuse_negative_cues
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.quantities import ATTENTION, WEIGHT
 from cuewise.inference.response import RESPONSE_SCALE
 from cuewise.inference.rivals.exit import compete
-from cuewise.inference.rivals.parts import refuse_negative_cues
 
 FLOOR = 0.01
 

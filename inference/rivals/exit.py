@@ -17,11 +17,12 @@ import jax.numpy as jnp
 
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Array, Sizes, Trials
+from cuewise.inference.input_checks import refuse_negative_cues
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.quantities import ATTENTION, OUTCOME, WEIGHT, Quantity
 from cuewise.inference.response import RESPONSE_SCALE
 from cuewise.inference.rivals.exemplars import Exemplars, check_memory, with_fast_path
-from cuewise.inference.rivals.parts import power, refuse_negative_cues
+from cuewise.inference.rivals.parts import power
 
 SHIFTS = 10
 MAX_LOG_GAIN = 100  # against overflow

@@ -15,10 +15,11 @@ import jax.numpy as jnp
 
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Array, Sizes, Trials
+from cuewise.inference.input_checks import refuse_beyond_one
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.quantities import ATTENTION, CUE, WEIGHT, Quantity
 from cuewise.inference.response import RESPONSE_SCALE
-from cuewise.inference.rivals.parts import over_outcomes, refuse, track
+from cuewise.inference.rivals.parts import over_outcomes, track
 
 SALIENCE = Quantity("salience", (CUE,), "Salience (σ)", "positive")
 
@@ -62,11 +63,6 @@ def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Belief
     return learned, {"prediction": prediction, "weight": weight, "attention": attention, "salience": salience}
 
 
-def check(parameters: Values, trials: Trials) -> None:
-    for name, values in {"cues": trials.cues, "outcomes": trials.outcomes}.items():
-        refuse("le-pelley-hybrid", f"{name} from 0 to 1", values, (values < 0) | (values > 1))
-
-
 LE_PELLEY_HYBRID = Learner(
     name="le-pelley-hybrid",
     summary="Mackintosh's attention times Pearce and Hall's (Le Pelley, 2004)",
@@ -94,6 +90,6 @@ LE_PELLEY_HYBRID = Learner(
     init=init,
     step=step,
     quantities=(WEIGHT, ATTENTION._replace(title="Attention (α)"), SALIENCE),
-    check=check,
+    check=lambda parameters, trials: refuse_beyond_one("le-pelley-hybrid", trials),
     differentiable=False,  # attention changes by another rule, and so jumps, where R crosses 0
 )

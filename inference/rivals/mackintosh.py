@@ -11,10 +11,11 @@ import jax.numpy as jnp
 
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Trials
+from cuewise.inference.input_checks import refuse_negative_cues
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.quantities import ATTENTION, WEIGHT
 from cuewise.inference.response import RESPONSE_SCALE
-from cuewise.inference.rivals.parts import over_outcomes, refuse_negative_cues
+from cuewise.inference.rivals.parts import over_outcomes
 from cuewise.inference.rivals.pearce_hall import State, init
 
 

@@ -1,9 +1,7 @@
-"""Small things that several rivals share: some arithmetic, and their refusals."""
+"""Some arithmetic that several rivals share."""
 
 import jax.numpy as jnp
-import numpy as np
 
-from cuewise.generative.errors import InputError
 from cuewise.generative.trials import Array, Trials
 
 
@@ -24,16 +22,3 @@ def track(average: Array, latest: Array, rate: Array, trial: Trials) -> Array:
     """Each cue's running `average` (cue,), moved towards `latest` if the cue is present and there is feedback."""
     takes_part = (trial.cues != 0) & trial.feedback.any()
     return average + rate * takes_part * (latest - average)
-
-
-def refuse_negative_cues(learner: str, trials: Trials) -> None:
-    refuse(learner, "cues of 0 or more", trials.cues, trials.cues < 0)
-
-
-def refuse(learner: str, allowed: str, values: Array, is_wrong: Array) -> None:
-    """Name the first of `values` (trial, ...) that `is_wrong` marks, if any, and say in words what is `allowed`."""
-    if len(places := np.argwhere(is_wrong)):
-        raise InputError(
-            f"{learner} is defined only for {allowed}, but trial {places[0, -2] + 1} has one of "
-            f"{values[tuple(places[0])]:g}. Rescale them, or use a learner such as rescorla-wagner"
-        )

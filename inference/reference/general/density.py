@@ -6,6 +6,7 @@ The vector holds the sites that are not integrated out. A discrete site is held 
 value times LABELS_APART, with a standard normal density about that. So every coordinate is continuous.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+import numpyro
 from jax.flatten_util import ravel_pytree
 from numpyro import distributions as dist
 from numpyro import handlers
@@ -24,7 +26,7 @@ from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.declared.marginal import LinearOut, Marginal, Records
-from cuewise.inference.declared.sites import Positions, Sites, positions_of, run_at, values_of
+from cuewise.inference.declared.sites import Positions, Sites, is_boolean, latent, positions_of, run_at, values_of
 from cuewise.inference.declared.steps import discrete
 from cuewise.inference.jax_helpers import ANY_KEY, in_batches, jit_per_model, keys
 from cuewise.inference.model import Model
@@ -91,6 +93,10 @@ class Density:
         zeros = _Layout(self.problem, frozenset(self.marginal.names)).zeros
         is_label = [np.full(zeros[name].size, name in discrete(zeros)) for name in sorted(zeros)]
         return np.flatnonzero(np.concatenate([[], *is_label]))
+
+    def swaps(self) -> list[Array]:
+        """Orders of the coordinates, each of which exchanges two neighbouring places of one plate."""
+        return _Layout(self.problem, frozenset(self.marginal.names)).swaps()
 
     def decentre(self, positions: Array) -> Array:
         """From the positions of this centred density to those of the non-centred one."""
@@ -181,6 +187,25 @@ class _Layout(NamedTuple):
         labels = {name: LABELS_APART * positions[name] + each for name, each in offsets.items()}
         return ravel_pytree(positions | labels)[0].astype(float)
 
+    def swaps(self) -> list[Array]:
+        axes: dict[tuple[str, int], dict[str, int]] = defaultdict(dict)  # by plate and its size, and then by site
+
+        def look() -> None:
+            for name, site in latent(self.sites({})).items():
+                for plate in site["cond_indep_stack"] if name not in self.integrated else ():
+                    axes[plate.name, plate.size][name] = len(site["fn"].batch_shape) + plate.dim
+
+        jax.eval_shape(look)
+        flat, unravel = ravel_pytree({name: np.zeros(each.shape) for name, each in self.zeros.items()})
+        places = unravel(np.arange(len(flat), dtype=float))
+        orders = []
+        for (_, size), by_site in axes.items():
+            for first in range(size - 1):
+                order = np.r_[:first, first + 1, first, first + 2 : size]
+                swapped = {name: places[name].take(order, axis) for name, axis in by_site.items()}
+                orders.append(np.asarray(ravel_pytree(places | swapped)[0], int))
+        return orders
+
     def non_centred(self) -> "_Layout":
         """The same posterior, in which NumPyro derives a site NAME from a standard one, NAME_decentered."""
 
@@ -216,6 +241,11 @@ class _EvenMixtures(Messenger):
         is_to_be_drawn = site["type"] == "sample" and site["value"] is None
         if is_to_be_drawn and any(map(is_mixing, jax.tree.leaves(site["fn"], is_mixing))):
             site["fn"] = jax.tree.map(evened, site["fn"], is_leaf=is_mixing)
+        elif is_to_be_drawn and is_boolean(site):  # switches of another kind, which may not be independent
+            for_own, for_share, for_tosses = jax.random.split(numpyro.prng_key(), 3)
+            own = site["fn"].sample(for_own)
+            tossed = jax.random.bernoulli(for_tosses, shape=own.shape)
+            site["value"] = jnp.where(jax.random.uniform(for_share) < self.share, tossed, own)
 
 
 def _draw(layout: _Layout, key: Array, even: Array, level: Array) -> Array:

@@ -40,7 +40,10 @@ def _summed_out(problem: Problem, trials: Trials) -> SummedOut | None:
     )
     reads_time = any(jax.tree.leaves(on_trial.reads(["time"])))
     rows = np.c_[*trials.events, reads_time * trials.time]
+    taught = trials.feedback.any(1)
+    rows[~taught] = rows[taught.argmax()]  # a trial without feedback is never counted, so it needs no kind of its own
     _, first, kind_of = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+    first = np.where(taught[first], first, taught.argmax())
     return SummedOut(frozenset(stepped.now), take(trials, first), kind_of)
 
 

@@ -20,7 +20,6 @@ from cuewise.inference.reference.general.density import WALKERS, Density
 REFINEMENTS = 2
 COMPONENTS = 8
 FITTING_ROUNDS = 8
-DEGREES = 10  # of freedom, of each component's Student distribution
 
 
 type Proposal = Line | Mixture
@@ -89,6 +88,7 @@ class Mixture:
     weights: Array  # (component,)
     means: Array  # (component, coordinate)
     roots: Array  # (component, coordinate, coordinate) Cholesky factors of the scale matrices
+    degrees: int = 10  # of freedom
 
     @classmethod
     def fit(cls, values: Array, rng: np.random.Generator) -> Self:
@@ -114,7 +114,7 @@ class Mixture:
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         component = rng.choice(len(self.weights), count, p=self.weights)
         normal = self.roots[component] @ rng.standard_normal((count, self.means.shape[1], 1))
-        return self.means[component] + normal[..., 0] * np.sqrt(DEGREES / rng.chisquare(DEGREES, (count, 1)))
+        return self.means[component] + normal[..., 0] * np.sqrt(self.degrees / rng.chisquare(self.degrees, (count, 1)))
 
     def log(self, values: Array) -> Array:
         logs = self._component_logs(values)
@@ -123,7 +123,8 @@ class Mixture:
     def _component_logs(self, values: Array) -> Array:
         standard = np.linalg.inv(self.roots) @ (values.T - self.means[..., None])
         constants = np.log(self.weights) - np.log(np.diagonal(self.roots, axis1=1, axis2=2)).sum(1)
-        return constants[:, None] - (DEGREES + values.shape[1]) / 2 * np.log1p((standard**2).sum(1) / DEGREES)
+        squares = (standard**2).sum(1)
+        return constants[:, None] - (self.degrees + values.shape[1]) / 2 * np.log1p(squares / self.degrees)
 
 
 def _scattered_groups(values: Array, rng: np.random.Generator) -> Array:

@@ -6,6 +6,7 @@ from cuewise.generative.trials import Array
 from cuewise.inference.reference.general.density import LABELS_APART, Density
 
 MOST = 128  # elements that are moved in one sweep
+FROZEN = 0.01  # the share of labels that a move changes, under which they need jumps between modes
 
 
 class Labels:
@@ -33,4 +34,21 @@ class Labels:
             accepted = logs - new_logs < self.rng.standard_exponential(count)
             positions = np.where(accepted[:, None], proposed, positions)
             logs = np.where(accepted, new_logs, logs)
+        return positions
+
+    def are_frozen(self, density: Density, positions: Array) -> bool:
+        """Whether a move changes hardly any."""
+        return bool((self.move(density, positions) != positions)[:, self.coordinates].mean() < FROZEN)
+
+    def improved(self, density: Density, positions: Array) -> Array:
+        """The same after each label has been offered a step within its range, and has taken it only if it is uphill."""
+        logs = density.log(positions)
+        for coordinate in self.rng.permutation(self.coordinates):
+            value = np.round(positions[:, coordinate] / LABELS_APART)
+            step = np.where(value <= self.low[coordinate], 1, self.rng.choice([-1, 1], len(positions)))
+            proposed = positions.copy()
+            proposed[:, coordinate] += LABELS_APART * np.where(value >= self.high[coordinate], -1, step)
+            new_logs = density.log(proposed)
+            positions = np.where((new_logs > logs)[:, None], proposed, positions)
+            logs = np.maximum(new_logs, logs)
         return positions

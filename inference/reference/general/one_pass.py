@@ -24,6 +24,7 @@ from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.model import CHAINS, Model, Posterior, Sampler
 from cuewise.inference.reference.general import witnesses
+from cuewise.inference.reference.general.climbing import up_the_likelihood
 from cuewise.inference.reference.general.density import WALKERS, Density, factors
 from cuewise.inference.reference.general.integrating import marginal_of
 from cuewise.inference.reference.general.warm_up import means_of, trend, warm_up
@@ -49,7 +50,7 @@ class Scouts:
         data = len(trial_types(trials)[0].cues), int(index).bit_length()
         if data != self._climbed_for:
             starts = density.prior_draws(self._rng, even=True)
-            self._positions = np.r_[starts, witnesses.climbed(density, starts, self._rng)]
+            self._positions = np.r_[starts, up_the_likelihood(density, starts, self._rng)]
             self._climbed_for = data
         return self._positions
 

@@ -1,6 +1,6 @@
 """The Markov chain that both populations follow: a Hamiltonian move, and jumps where that move makes little headway.
 
-Discrete sites have a move of their own, in `labels.py`.
+Discrete sites have a move of their own, in `labels.py`. Where that leaves them frozen, `modes.py` takes over.
 
 In a hierarchy, a scale can change only as fast as all that it governs. So a second Hamiltonian move is then made in the
 non-centred parameterisation, where they change together: ancillarity–sufficiency interweaving (Yu & Meng, 2011).
@@ -13,10 +13,11 @@ import numpy as np
 import scipy  # which loads scipy.stats only when it is used
 
 from cuewise.generative.trials import Array
-from cuewise.inference.reference.general.density import Density
+from cuewise.inference.reference.general.density import WALKERS, Density
 from cuewise.inference.reference.general.hamiltonian import Hamiltonian
 from cuewise.inference.reference.general.jumps import Line, Mixture, jump
 from cuewise.inference.reference.general.labels import Labels
+from cuewise.inference.reference.general.modes import MAX_SIZE, Search
 
 STUCK = 0.6  # a coordinate's correlation across one Hamiltonian move, beyond which it needs jumps
 DEPENDENT = (0.15, 0.35, 0.6)  # correlations with a stuck coordinate; each defines a block
@@ -24,6 +25,7 @@ MAX_BLOCK = 10  # coordinates
 MAX_STUCK = 64  # coordinates that get blocks, or a line in `survey`
 LINES = 2  # jumps of each kind in one sweep
 BLOCKS = 6
+MODE_JUMPS = 12
 
 
 class Walk:
@@ -45,10 +47,15 @@ class Walk:
         self.blocks: list[tuple[int, ...]] = []
         self.disputed: tuple[int, ...] = ()
         self.mixtures: dict[tuple[int, ...], Mixture] = {}
+        self.modes: list[Mixture] = []  # of each population, if its labels are frozen
+        is_in_dispute = len(labels.coordinates) and _disputed(positions[:, labels.coordinates])
+        if is_in_dispute and positions.shape[1] <= MAX_SIZE and labels.are_frozen(density, positions[:WALKERS]):
+            self._start_from_modes()
 
     def survey(self) -> None:
         """Look along every coordinate for modes that no walker is in."""
-        self._line_jumps(self._continuous(range(self.positions.shape[1]))[:MAX_STUCK])
+        if not self.modes:
+            self._line_jumps(self._continuous(range(self.positions.shape[1]))[:MAX_STUCK])
 
     def adapt(self) -> None:
         """Fit the moves to where the walkers now are."""
@@ -68,8 +75,27 @@ class Walk:
     def sweep(self, tuning: bool = False) -> None:
         """One move of each kind. With `tuning`, the Hamiltonian move adapts, so the sweep is not for keeping."""
         self._local_moves(tuning)
+        if self.modes:
+            return self._mode_jumps()
         self._line_jumps(self._continuous(self.stuck)[:LINES])
         self._block_jumps([self.blocks[each] for each in self.rng.permutation(len(self.blocks))[:BLOCKS]])
+
+    def _start_from_modes(self) -> None:
+        """Each population searches for itself, so that a mode which takes luck to find sets them apart."""
+        self.modes = [Search(self.density, self.labels, self.rng).modes(each) for each in np.split(self.positions, 2)]
+        self.positions = np.concatenate([each.draw(WALKERS, self.rng) for each in self.modes])
+        self._mode_jumps()
+        self.starts = self.positions[::4]
+        self.archive = self.positions
+
+    def _mode_jumps(self) -> None:
+        populations = []
+        for positions, modes in zip(np.split(self.positions, 2), self.modes, strict=True):
+            logs = self.density.log(positions)
+            for _ in range(MODE_JUMPS):
+                positions, logs = jump(self.density, positions, logs, list(range(positions.shape[1])), modes, self.rng)
+            populations.append(positions)
+        self.positions = np.concatenate(populations)
 
     def _continuous(self, coordinates: Iterable[int]) -> list[int]:
         """Those that are no labels, in a random order."""

@@ -5,8 +5,8 @@ So the two populations have opposite faults:
 
 1. One comes from the prior, by tempered sequential Monte Carlo (Del Moral, Doucet & Jasra, 2006). If it errs, it is
    too slow to leave what the prior favours.
-2. One comes from the data: its walkers climb the likelihood by Rprop (Riedmiller & Braun, 1993), ignoring the prior,
-   and are then let go. If it errs, it is too slow to leave what the data favour.
+2. One comes from the data: its walkers climb the likelihood, ignoring the prior, and are then let go.
+   If it errs, it is too slow to leave what the data favour.
 
 Both then follow one Markov chain (`walk.py`), in which each is offered jumps to the modes that either has found.
 Where the two still disagree, the trial is untrusted.
@@ -19,6 +19,7 @@ from scipy.special import softmax
 
 from cuewise.generative.errors import InputError
 from cuewise.generative.trials import Array
+from cuewise.inference.reference.general.climbing import up_the_likelihood
 from cuewise.inference.reference.general.density import WALKERS, Density
 from cuewise.inference.reference.general.hamiltonian import Hamiltonian
 from cuewise.inference.reference.general.labels import Labels
@@ -26,7 +27,6 @@ from cuewise.inference.reference.general.walk import Walk
 from cuewise.inference.resampling import effective_size, resample
 
 MAX_TEMPERINGS = 40
-CLIMBS = 24  # steps up the likelihood
 RELEASE = (100, 100, 30, 10, 3, 1, 1)  # powers of the likelihood, by which the prior gets its say again
 LOST = 20  # in log likelihood
 
@@ -53,25 +53,10 @@ def from_the_prior(
 
 def from_the_data(density: Density, hamiltonian: Hamiltonian, labels: Labels, rng: np.random.Generator) -> Array:
     """Climb the likelihood, and then let the prior have its say again."""
-    positions = climbed(density, density.prior_draws(rng, even=True), rng)
+    positions = up_the_likelihood(density, density.prior_draws(rng, even=True), rng)
     for power in RELEASE:
         tempered = replace(density, power=power)
         positions = labels.move(tempered, hamiltonian.tune(tempered, positions))
-    return positions
-
-
-def climbed(density: Density, positions: Array, rng: np.random.Generator) -> Array:
-    """Climb the likelihood by Rprop, which needs no scale. Some walkers stop early, in case a mode lies on the way."""
-    steps = 0.1 * np.exp(rng.standard_normal(positions.shape))
-    stops = rng.integers(2 * CLIMBS, size=(WALKERS, 1))
-    uphill = _signs(density.slope(positions, prior_power=0.0)[1])
-    for climb in range(CLIMBS):
-        proposed = positions + (climb < stops) * steps * uphill
-        new_logs, gradient = density.slope(proposed, prior_power=0.0)
-        sound = np.isfinite(new_logs)[:, None]
-        steps = np.minimum(steps * np.where(sound & (_signs(gradient) == uphill), 1.4, 0.4), 1 + abs(positions) / 3)
-        positions = np.where(sound, proposed, positions)
-        uphill = np.where(sound, _signs(gradient), uphill)
     return positions
 
 
@@ -86,11 +71,6 @@ def from_level_ground(density: Density, hamiltonian: Hamiltonian, rng: np.random
     for _ in RELEASE:
         positions = hamiltonian.tune(density, positions)
     return positions
-
-
-def _signs(gradient: Array) -> Array:
-    """Of the slopes that are more than rounding error."""
-    return np.where(abs(gradient) > 1e-8, np.sign(gradient), 0)
 
 
 def start(density: Density, has_factor: bool, rng: np.random.Generator) -> Walk:

@@ -1,0 +1,1 @@
+"""Latent causes with time: the model, and its authors' learner."""
