@@ -55,5 +55,6 @@ BELIEF_NETWORK = Model(
     declaration=network.belief_network,
     parameters=(network.CAUSE_ODDS, network.LINK_ODDS, network.WEIGHT_SD, network.BIAS_MEAN, network.MOST_CAUSES),
     quantities=(CAUSES,),
+    multimodal=True,
     check=check_belief_network,
 )

@@ -20,6 +20,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from cuewise.generative.errors import InputError
 from cuewise.generative.stepwise import beginning_of
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.declared.steps import Steps
@@ -51,7 +52,7 @@ def posterior(model: Model) -> Learner:
     """The posterior of a model as a learner, which the command line calls `posterior:MODEL`.
 
     Args:
-        model: Any.
+        model: Any that is not `multimodal`.
 
     Returns:
         A learner with the model's parameters. Unless it is exact, it is random, has `particles` and `moves` too, and
@@ -60,6 +61,12 @@ def posterior(model: Model) -> Learner:
     if form := exact_form(model):
         return form
     steps = example_steps(model)
+    if model.multimodal:
+        raise InputError(
+            f"posterior cannot take the {model.name} model: its particles come from the prior, and would miss the "
+            "modes that the data favour. The reference searches for those, so use explain with this model, or compare "
+            f"with the learner particles:{model.name}"
+        )
     is_stepwise = beginning_of(model.declaration) is not None
     if is_stepwise and _is_linear_gaussian(steps):
         return _exactly(assumed_density.METHOD, _is_linear_gaussian, covariance_kept=1.0).learner(model)

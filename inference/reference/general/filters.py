@@ -22,6 +22,7 @@ from cuewise.generative.stepwise import Task, beginning_of
 from cuewise.generative.trials import Array, Trials, take
 from cuewise.inference.declared.steps import Steps
 from cuewise.inference.derived import particles
+from cuewise.inference.derived.parts.variational import rounded
 from cuewise.inference.derived.parts.weighted import too_many
 from cuewise.inference.jax_helpers import float64, jit_per_model, keys
 from cuewise.inference.model import CHAINS, Model, Posterior, Sampler
@@ -105,7 +106,8 @@ def _advance(
         particle = resample(jax.nn.softmax(jax.nn.logsumexp(logs, 1)), jax.random.uniform(for_particles), DRAWS)
         chances = jax.nn.softmax(logs[particle])
         drawn[name] = values[particle, jax.vmap(pick)(chances, jax.random.uniform(for_options, (DRAWS,)))]
-        drawn[f"{name}.mean"] = jax.vmap(partial(jnp.tensordot, axes=1))(chances, values[particle])
+        # Many particles are alike. Diagnostics go by ranks, and would see rounding error as filters that disagree.
+        drawn[f"{name}.mean"] = rounded(jax.vmap(partial(jnp.tensordot, axes=1))(chances, values[particle]))
     return state, drawn, jax.nn.logsumexp(foreseen.given_cues), jax.nn.logsumexp(foreseen.given_feedback)
 
 
