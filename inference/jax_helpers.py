@@ -95,3 +95,8 @@ def power_of_two_above(count: int) -> int:
 def keys(rng: np.random.Generator, *shape: int) -> Array:
     """JAX random keys, as plain arrays, from one of our streams."""
     return rng.integers(2**32, size=(*shape, 2), dtype=np.uint32)
+
+
+def only_if[T](condition: Array, change: Callable[[T], T], value: T) -> T:
+    """`change(value)` or `value`. Unlike `lax.cond`, this saves the work in a batch where no run needs it."""
+    return jax.lax.while_loop(lambda state: state[0], lambda state: (False, change(state[1])), (condition, value))[1]

@@ -9,6 +9,7 @@ After each trial with feedback, the covariances between different coordinates ar
 the belief is fully factorised, as in the diagonal Kalman filter.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -18,15 +19,16 @@ from cuewise.generative.trials import Array, Trials
 from cuewise.inference.declared.sites import total
 from cuewise.inference.declared.steps import Stepped, Steps, discrete
 from cuewise.inference.derived.parts.carried import Carried
-from cuewise.inference.derived.parts.method import Method
-from cuewise.inference.derived.parts.variational import (
-    CAUTIONS,
+from cuewise.inference.derived.parts.gaussian_belief import (
     TOO_LARGE,
     Normal,
+    Space,
     Variables,
     beliefs_under,
-    nearest_normal,
+    with_points_that_suit,
 )
+from cuewise.inference.derived.parts.method import Method
+from cuewise.inference.derived.parts.variational import CAUTIONS, nearest_normal
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.model import Model
 
@@ -55,10 +57,16 @@ def init(steps: Steps, key: Array) -> State:
 
 
 def step(steps: Steps, state: State, trial: Trials) -> tuple[State, Beliefs]:
-    # The variables are this trial's own sites, and what is carried, in units of the belief about it.
     carried = Carried(steps)
-    space = carried.trial_space
 
+    def prediction(variables: Variables) -> Array:
+        return carried.step(variables, state.known, trial)[0].records["prediction"]
+
+    return with_points_that_suit(partial(_step, carried, state, trial), carried.trial_space, prediction)
+
+
+def _step(carried: Carried, state: State, trial: Trials, space: Space) -> tuple[State, Beliefs]:
+    # The variables are this trial's own sites, and what is carried, in units of the belief about it.
     def run(variables: Variables) -> tuple[Array, Stepped, Variables]:
         standard = carried.space.vector(variables)
         before = carried.space.variables(state.belief.mean + state.belief.root @ standard)
@@ -80,7 +88,7 @@ def step(steps: Steps, state: State, trial: Trials) -> tuple[State, Beliefs]:
     # Learn, and keep only the mean and the covariance of what is carried on.
     after, has_learned = nearest_normal(log_after_feedback, space, before)
     mean, covariance = carried.moments(*space.at_points(lambda variables: run(variables)[2], after))
-    kept = jnp.where(trial.feedback.any(), steps.parameters["covariance_kept"], 1)
+    kept = jnp.where(trial.feedback.any(), carried.steps.parameters["covariance_kept"], 1)
     covariance = kept * covariance + (1 - kept) * jnp.diag(covariance.diagonal())
 
     known = carried.known_in(run(space.variables(after.mean))[1].state)

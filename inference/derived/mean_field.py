@@ -20,24 +20,25 @@ from cuewise.generative.trials import Array, Trials
 from cuewise.inference.declared.polynomial import Polynomial
 from cuewise.inference.declared.sites import Positions
 from cuewise.inference.declared.steps import Stepped, Steps, discrete
-from cuewise.inference.derived.parts.memory import Memory
-from cuewise.inference.derived.parts.method import Method
-from cuewise.inference.derived.parts.variational import (
-    CAUTIONS,
-    MOST_SWEEPS,
+from cuewise.inference.derived.parts.gaussian_belief import (
     TOO_LARGE,
     Normal,
     Space,
     beliefs_under,
-    nearest_normal,
+    with_points_that_suit,
 )
+from cuewise.inference.derived.parts.memory import Memory
+from cuewise.inference.derived.parts.method import Method
+from cuewise.inference.derived.parts.variational import CAUTIONS, MOST_SWEEPS, nearest_normal, swept
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.model import Model
 
 FACTORS = Parameter(
     "factors", "site", "which parts of the belief are independent", choices=("site", "element", "none"), static=True
 )
-SWEEPS = Parameter("sweeps", MOST_SWEEPS, "the most updates a trial; they stop once converged", "[1, 1e4]", static=True)
+SWEEPS = Parameter(
+    "sweeps", MOST_SWEEPS, f"updates a trial; {MOST_SWEEPS} or more means until converged", "[1, 1e4]", static=True
+)
 
 
 class Statistics(NamedTuple):
@@ -63,20 +64,30 @@ def init(steps: Steps, key: Array) -> State:
 
 
 def step(steps: Steps, state: State, trial: Trials) -> tuple[State, Beliefs]:
-    space = _space(steps)
-    sweeps = steps.parameters["sweeps"]
+    def prediction(once: Positions) -> Array:
+        return _on(steps, trial, once).records["prediction"]
+
+    return with_points_that_suit(partial(_step, steps, state, trial), _space(steps), prediction)
+
+
+def _step(steps: Steps, state: State, trial: Trials, space: Space) -> tuple[State, Beliefs]:
+    factors, sweeps = steps.parameters["factors"], steps.parameters["sweeps"]
 
     # The target: the prior, all the earlier trials, and this trial's cues if the model generates them.
     def log_posterior(once: Positions) -> Array:
         return _log_remembered(steps, space, state.memory, once) + _on(steps, trial, once).log_cues
 
     # Move the belief towards it, and predict.
-    q, has_converged = nearest_normal(log_posterior, space, state.q, steps.parameters["factors"], sweeps)
+    if sweeps < MOST_SWEEPS:
+        q = jax.lax.fori_loop(0, sweeps, lambda _, q: swept(log_posterior, space, q, factors), state.q)
+        has_converged = jnp.array(True)  # as far as it was asked to
+    else:
+        q, has_converged = nearest_normal(log_posterior, space, state.q, factors)
     beliefs = beliefs_under(q, space, lambda once: _on(steps, trial, once).records)
 
     # Remember the trial.
     memory = _remember(steps, space, state.memory, trial)
-    return State(q, memory), beliefs | {"unsettled": ~has_converged & (sweeps >= MOST_SWEEPS)}
+    return State(q, memory), beliefs | {"unsettled": ~has_converged}
 
 
 def obstacle(steps: Steps) -> tuple[str, str] | None:

@@ -21,7 +21,7 @@ from cuewise.inference.declared.sites import Positions, total
 from cuewise.inference.declared.steps import Stepped, Steps
 from cuewise.inference.derived.parts.memory import Memory, no_history
 from cuewise.inference.derived.parts.method import Method
-from cuewise.inference.derived.parts.moves import Spread, from_the_prior, only_if, rejuvenate
+from cuewise.inference.derived.parts.moves import Spread, from_the_prior, rejuvenate
 from cuewise.inference.derived.parts.weighted import (
     IMPOSSIBLE,
     RULED_OUT,
@@ -30,6 +30,7 @@ from cuewise.inference.derived.parts.weighted import (
     too_many,
     weighted_beliefs,
 )
+from cuewise.inference.jax_helpers import only_if
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.model import Model
 from cuewise.inference.resampling import pick, resample

@@ -145,9 +145,28 @@ def test_the_nearest_gaussian_to_a_density_that_is_not_one():
     assert found["probability"][-1, 0] == pytest.approx(best, abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("kept", "highlighted", "blocked"),
+    [
+        (1, [0, 0], [0.476190, 0.076336]),
+        (0.9, [0.055145, -0.144218], [0.491428, 0.273532]),
+        (0.5, [0.182890, -0.432453], [0.496918, 0.478975]),
+        (0, [0.245370, -0.568600], [0.496956, 0.496956]),
+    ],
+)
+def test_the_covariance_that_is_kept_trades_highlighting_for_backward_blocking(kept, highlighted, blocked):
+    """The values are a second program's, which codes the two outcomes of highlighting as +1 and −1."""
+    values = {"covariance_kept": kept, "prior_variance": 1, "noise_variance": 1}
+    predictions = run("assumed-density:conjugate-regression", listed("highlighting"), **values)["prediction"]
+    assert predictions[-2:] @ [1, -1] == pytest.approx(highlighted, abs=1e-6)
+    trials = written(["10 AB+", "B?", "10 A+", "B?"])
+    predictions = run("assumed-density:conjugate-regression", trials, **values)["prediction"]
+    assert predictions[[10, 21], 0] == pytest.approx(blocked, abs=1e-6)
+
+
 @pytest.mark.slow
 @float64
-def test_a_gradient_passes_through_the_sweeps():
+def test_a_gradient_passes_through_the_sweeps_even_where_they_creep():
     learner = find_learner(f"mean-field:{MODEL_ONLY}")
 
     @jax.jit
@@ -157,8 +176,13 @@ def test_a_gradient_passes_through_the_sweeps():
 
         return jax.jvp(choice, (spread,), (1.0,))
 
-    (low, _), (_, slope), (high, _) = np.array([choice_and_slope(spread) for spread in (0.99, 1.0, 1.01)])
-    assert abs(slope) > 0.001 and slope == pytest.approx((high - low) / 0.02, rel=0.02)
+    for spread in (0.3, 1.0, 2.0):
+        (low, _), (_, slope), (high, _) = np.array([choice_and_slope(spread + step) for step in (-0.01, 0, 0.01)])
+        assert abs(slope) > 0.001 and slope == pytest.approx((high - low) / 0.02, rel=0.02)
+
+    # Here the twins' split is unstable, and the choice too unsteady for a finite difference. The slope falls smoothly.
+    slopes = [choice_and_slope(spread)[1] for spread in (2.0, 2.8, 2.9, 3.0, 4.0)]
+    assert (np.diff(slopes) < 0).all() and slopes[-1] > 0
 
 
 @stepwise
@@ -271,10 +295,19 @@ def test_local_map_does_not_take_a_saddle_for_a_mode():
     assert found["prediction"][-1, 0] == pytest.approx(1 - 0.25 / 5, abs=1e-5)
 
 
-def test_a_prediction_that_the_points_cannot_average_is_flagged():
-    learner = assumed_density(logistic(dist.BernoulliLogits, spread=2.0))
-    rough = run(learner, written(["A+", "B+", "A?", "A.B.C.D.E.F?"]))[RAISED]["rough"]
-    assert rough.tolist() == [False, False, False, True]
+@pytest.mark.parametrize("method", [assumed_density, pytest.param(mean_field, marks=pytest.mark.slow)])
+def test_many_uncertain_weights_in_a_sigmoid_are_averaged_and_learned_rightly(method):
+    """Only their sum matters, so the nearest Gaussian has one dimension. The symmetric points alone err by .3."""
+    points, weights = np.polynomial.hermite_e.hermegauss(150)
+
+    def divergence(q):
+        total = q[0] + np.exp(q[1]) * points
+        return -np.average(stats.norm.logpdf(total, 0, 2 * 6**0.5) - np.logaddexp(0, -total), weights=weights) - q[1]
+
+    mean, log_sd = optimize.minimize(divergence, [0, 0]).x
+    best = np.average(stats.logistic.cdf(mean + np.exp(log_sd) * points), weights=weights)
+    found = run(method(logistic(dist.BernoulliLogits, spread=2.0)), written(["A.B.C.D.E.F+", "A.B.C.D.E.F?"]))
+    assert found["prediction"][:, 0] == pytest.approx([0.5, best], abs=0.005) and not found[RAISED]["rough"].any()
 
 
 def test_logits_are_not_matched_as_probabilities():

@@ -17,8 +17,9 @@ from cuewise.inference.declared.sites import Positions, log_priors, positions_of
 from cuewise.inference.declared.steps import Steps
 from cuewise.inference.derived.parts.memory import Memory
 from cuewise.inference.derived.parts.method import Method
-from cuewise.inference.derived.parts.moves import Spread, from_the_prior, only_if, rejuvenate
+from cuewise.inference.derived.parts.moves import Spread, from_the_prior, rejuvenate
 from cuewise.inference.derived.parts.weighted import IMPOSSIBLE, is_uneven, possible, too_many, weighted_beliefs
+from cuewise.inference.jax_helpers import only_if
 from cuewise.inference.learner import Beliefs
 from cuewise.inference.reference.kernel import Problem
 from cuewise.inference.resampling import resample

@@ -15,7 +15,7 @@ from cuewise.generative.trials import Array, Trials
 from cuewise.inference.declared.polynomial import Polynomial
 from cuewise.inference.declared.sites import Positions, total
 from cuewise.inference.declared.steps import Stepped, Steps
-from cuewise.inference.derived.parts.variational import Space, Variables
+from cuewise.inference.derived.parts.gaussian_belief import Space, Variables
 
 JITTER = 1e-12  # on a variance, and as a share of it, so that a belief which is certain of something still has a root
 

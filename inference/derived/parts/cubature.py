@@ -5,6 +5,9 @@ the centre, ±√3 along each axis, and the four corners of each pair of axes. I
 takes in full how any two coordinates interact. Where a function is quadratic in both, their corners add nothing, and
 are left out. Such coordinates are called *linear* here, and come after the others, which are *curved*.
 
+That rule fails where many uncertain weights add up inside a sigmoid, by far more than unlike treatment of cues could.
+There the means come from `scattered` points instead (quasi-Monte Carlo).
+
 >>> points, weights = rule(curved=2, size=5)
 >>> round(float(weights @ (points[:, 0] ** 2 * points[:, 4] ** 2)), 12)
 1.0
@@ -16,9 +19,12 @@ from itertools import product
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy  # which loads scipy.stats only when it is used
 from jax.scipy.linalg import solve_triangular
 
 from cuewise.generative.trials import Array
+
+SCATTERED = 4096  # points
 
 
 def point_count(curved: int, size: int) -> int:
@@ -34,6 +40,15 @@ def rule(curved: int, size: int) -> tuple[Array, Array]:
     pairs = np.bincount(np.r_[one, other], minlength=size)  # that each axis is in
     weights = np.r_[np.tile(1 / 6 - pairs / 18, 2), np.full(4 * len(one), 1 / 36)]
     return np.concatenate([np.zeros((1, size)), axes, -axes, *corners]), np.r_[1 - weights.sum(), weights]
+
+
+@cache
+def scattered(size: int) -> tuple[Array, Array]:
+    """Sobol points, each followed by its opposite, and stretched so that their covariance is exact; and weights."""
+    half = scipy.stats.qmc.MultivariateNormalQMC(np.zeros(size), rng=0).random(SCATTERED // 2)
+    values, vectors = np.linalg.eigh(half.T @ half / len(half))
+    half = half @ (vectors / np.sqrt(values) @ vectors.T)
+    return np.stack([half, -half], 1).reshape(SCATTERED, size), np.full(SCATTERED, 1 / SCATTERED)
 
 
 def interaction(values: Array, curved: int, size: int) -> Array:

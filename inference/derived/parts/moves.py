@@ -74,11 +74,6 @@ def rejuvenate(
     return by_site(*jax.lax.fori_loop(0, moves * (1 + whole.shape[1]), attempt, start)[:2])
 
 
-def only_if[T](condition: Array, change: Callable[[T], T], value: T) -> T:
-    """`change(value)` or `value`. Unlike `lax.cond`, this saves the work in a batch where no run needs it."""
-    return jax.lax.while_loop(lambda state: state[0], lambda state: (False, change(state[1])), (condition, value))[1]
-
-
 def _toward_a_fresh_draw(values: Array, prior: Spread, key: Array) -> tuple[Array, Array]:
     """Proposals (particle, coordinate), and the log of Hastings' correction for each."""
     if not values.shape[1]:

@@ -10,7 +10,7 @@ from jax.scipy.linalg import cho_solve
 
 from cuewise.generative.trials import Array
 from cuewise.inference.declared.sites import Positions
-from cuewise.inference.derived.parts.variational import rounded
+from cuewise.inference.derived.parts.gaussian_belief import rounded
 
 MOST_STEPS = 200
 TOLERANCE = 1e-10  # of the rise in log density that a further step promises

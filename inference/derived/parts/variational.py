@@ -4,113 +4,40 @@ At the best q, the mean of ∇log p is 0, and the precision is the mean of −�
 In units of the present q, where a point is z, Stein's identity gives the mean Hessian from gradients alone:
 E[∇²f] = E[∇f·zᵀ]. To make q a product of factors, the precision keeps only its entries within each factor.
 
-A sweep is shortened if it would lower the evidence bound, E[log p] plus the entropy. Where sweeps zigzag they are
-shortened too, and where they creep they are lengthened (Aitken's relaxation).
+A sweep is shortened if it would lower the evidence bound, E[log p] plus the entropy. In a hierarchy, sweeps zigzag or
+creep. So where only their end matters, each is corrected by what the last few did (Anderson acceleration), and the
+derivative of that end comes from the condition that it meets (the implicit function theorem).
 """
 
-from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.flatten_util import ravel_pytree
 from jax.scipy.linalg import cho_solve, solve_triangular
+from jax.scipy.sparse.linalg import gmres
 
 from cuewise.generative.trials import Array
-from cuewise.inference.declared.polynomial import Polynomial, highest
-from cuewise.inference.derived.parts import cubature
-from cuewise.inference.learner import Belief, Beliefs
+from cuewise.inference.derived.parts.gaussian_belief import ROUGH, Normal, Space, Variables
+from cuewise.inference.linear_algebra import solve
 
 MOST_SWEEPS = 500
 TOLERANCE = 1e-5  # of the mean's step in standard deviations, and of the precision's as a share
 SAFE = 0.5  # the length of a step, in units of q, under which it is not checked against the bound
 SLACK = 0.01  # by which a sweep may lower the bound, which the points give only roughly
-RELAXATION = (0.3, 10.0)  # the least and the most of a whole step
+REMEMBERED = 4  # sweeps
+RIDGE = 1e-6  # which keeps the correction small where those sweeps were alike
+TINY = 0.01  # a step that may go downhill
+KRYLOV = 30  # directions, in which a derivative is sought at a time
 SHORTEST = 1e-9  # share of a whole step, at which halving it is given up
-DIGITS = 26  # binary ones, that a belief keeps
-MAX_NUMBERS = 2e7  # in the points of one belief
-TOO_LARGE = ("on this many cues and outcomes, its belief would take too many points to integrate", "particles")
-MAX_INTERACTION = 0.05  # in a prediction
 CAUTIONS = {
     "unsettled": f"its belief had not converged after {MOST_SWEEPS} sweeps, so it is not the nearest Gaussian",
-    "rough": "its prediction bends too sharply, across too wide a belief, to be averaged accurately. Use particles:",
+    **ROUGH,
 }
 
-type Variables = dict[Any, Array]
-
-
-class Normal(NamedTuple):
-    mean: Array  # (coordinate,)
-    root: Array  # (coordinate, coordinate) of the covariance, as `cubature.root_of` gives it
-
-
-@dataclass(frozen=True)
-class Space:
-    """Some named arrays as the coordinates of one vector. Each dict holds zeros."""
-
-    curved: Variables
-    linear: Variables
-
-    @classmethod
-    def of(cls, function: Callable[[Variables], tuple[Any, Any]], zeros: Variables) -> "Space":
-        """For a function that returns log densities, and other results whose moments are wanted."""
-        linear = Polynomial(function, zeros).largest_set(
-            zeros, lambda degrees: highest(degrees[0]) <= 2 and highest(degrees[1]) <= 1
-        )
-        return cls({name: zeros[name] for name in zeros if name not in linear}, {name: zeros[name] for name in linear})
-
-    def only(self, names: Mapping[Hashable, Any]) -> "Space":
-        return Space(*({name: part[name] for name in part if name in names} for part in (self.curved, self.linear)))
-
-    @property
-    def sizes(self) -> tuple[int, int]:
-        """How many coordinates are curved, and how many there are."""
-        curved, linear = (sum(each.size for each in part.values()) for part in (self.curved, self.linear))
-        return curved, curved + linear
-
-    @property
-    def is_affordable(self) -> bool:
-        return cubature.point_count(*self.sizes) * self.sizes[1] <= MAX_NUMBERS
-
-    def vector(self, variables: Variables) -> Array:
-        return ravel_pytree([{name: variables[name] for name in part} for part in (self.curved, self.linear)])[0]
-
-    def variables(self, vector: Array) -> Variables:
-        curved, linear = ravel_pytree([self.curved, self.linear])[1](vector)
-        return curved | linear
-
-    def same_factor(self, factors: str) -> Array:
-        """Whether two coordinates share a factor, when there is one for each "site", each "element", or "none"."""
-        counts = [part[name].size for part in (self.curved, self.linear) for name in sorted(part)]
-        site = np.repeat(np.arange(len(counts)), counts)
-        factor = {"site": site, "element": np.arange(len(site)), "none": 0 * site}[factors]
-        return factor == factor[:, None]
-
-    def standard(self) -> Normal:
-        return Normal(jnp.zeros(self.sizes[1]), jnp.eye(self.sizes[1]))
-
-    def normal(self, mean: Array, covariance: Array) -> Normal:
-        if self.curved:
-            mean, covariance = rounded(mean), rounded(covariance)
-        return Normal(mean, cubature.root_of(covariance, self.sizes[0]))
-
-    def at_points(self, function: Callable[[Variables], Any], q: Normal) -> tuple[Any, Array]:
-        """The function's values (point, ...) at the points of q, and their weights."""
-        points, weights = cubature.rule(*self.sizes)
-        return jax.vmap(lambda vector: function(self.variables(vector)))(q.mean + points @ q.root.T), weights
-
-
-def beliefs_under(q: Normal, space: Space, records: Callable[[Variables], dict[str, Array]]) -> Beliefs:
-    """The mean prediction, and each quantity's mean and standard deviation; and whether they are "rough"."""
-    values, weights = space.at_points(records, q)
-    beliefs: Beliefs = {"rough": abs(cubature.interaction(values["prediction"], *space.sizes)) > MAX_INTERACTION}
-    for name, each in values.items():
-        mean = each[0] + jnp.tensordot(weights, each - each[0], 1)
-        variance = jnp.maximum(jnp.tensordot(weights, (each - mean) ** 2, 1), 0)
-        beliefs[name] = mean if name == "prediction" else Belief(mean, jnp.sqrt(variance))
-    return beliefs
+type LogDensity = Callable[[Variables], Array]
 
 
 class _Local(NamedTuple):
@@ -132,73 +59,111 @@ class _Local(NamedTuple):
 
 class _Search(NamedTuple):
     q: Normal
-    residual: Array  # before the last sweep
-    share: Array  # of a whole step, that the last sweep took
+    residuals: Array  # (sweep, entry) before each of the last sweeps, the latest first
+    steps: Array  # (sweep, entry) that they took, in the same form
     sweeps: int
 
+    @property
+    def has_converged(self) -> Array:
+        return abs(self.residuals[0]).max() <= TOLERANCE
 
-def nearest_normal(
-    log_density: Callable[[Variables], Array], space: Space, q: Normal, factors: str = "none", sweeps: int = MOST_SWEEPS
-) -> tuple[Normal, Array]:
-    """q after as many `sweeps` as it needs, at most; and whether it had then converged."""
-    same_factor = space.same_factor(factors)
+
+def swept(log_density: LogDensity, space: Space, q: Normal, factors: str = "none") -> Normal:
+    """q after one sweep."""
+    local = _look(log_density, space, q)
+    step = local.residual(space.same_factor(factors))
+    return _moved(space, local, step, _shortened(log_density, space, local, step) if space.curved else 1.0)
+
+
+def nearest_normal(log_density: LogDensity, space: Space, q: Normal, factors: str = "none") -> tuple[Normal, Array]:
+    """Where the sweeps from q end; and whether they had converged."""
     if not space.curved:  # the density is Gaussian, so one sweep is exact
-        return _moved(space, _look(log_density, space, q), same_factor, 1.0), jnp.array(True)
+        return swept(log_density, space, q, factors), jnp.array(True)
+    same_factor = space.same_factor(factors)
 
     def sweep(last: _Search) -> _Search:
-        local = _look(log_density, space, last.q)
-        fixed = jax.lax.stop_gradient(local)  # the length of a step needs no derivative
-        residual = fixed.residual(same_factor)
-        change = last.residual - residual
-        relaxed = jnp.clip(last.share * last.residual @ change / (change @ change + 1e-300), *RELAXATION)
-        share = _shortened(log_density, space, fixed, same_factor, jnp.where(last.sweeps == 0, 1, relaxed))
-        return _Search(_moved(space, local, same_factor, share), residual, share, last.sweeps + 1)
+        local = jax.lax.stop_gradient(_look(log_density, space, last.q))
+        residuals = jnp.vstack([local.residual(same_factor), last.residuals])
+        step = _accelerated(residuals, last.steps)
+        share = _shortened(log_density, space, local, step)
+        steps = jnp.vstack([share * step, last.steps[:-1]])
+        return _Search(_moved(space, local, step, share), residuals[:-1], steps, last.sweeps + 1)
 
-    start = _Search(q, jnp.ones(len(q.mean) + q.root.size), 1.0, 0)
-    end = jax.lax.while_loop(lambda now: (abs(now.residual).max() > TOLERANCE) & (now.sweeps < sweeps), sweep, start)
-    return end.q, abs(end.residual).max() <= TOLERANCE
+    def goes_on(search: _Search) -> Array:
+        return ~search.has_converged & (search.sweeps < MOST_SWEEPS) & jnp.isfinite(search.q.mean).all()
+
+    unknown = jnp.ones((REMEMBERED, len(q.mean) + q.root.size))
+    end = jax.lax.while_loop(goes_on, sweep, _Search(jax.lax.stop_gradient(q), unknown, unknown, 0))
+    return _following(log_density, space, end.q, same_factor), end.has_converged
 
 
-def _shortened(
-    log_density: Callable[[Variables], Array], space: Space, local: _Local, same_factor: Array, share: Array
-) -> Array:
-    """The `share`, halved until its step leaves a precision, and either is short or does not lower the bound."""
-    length = jnp.linalg.norm(local.residual(same_factor))
+def _accelerated(residuals: Array, steps: Array) -> Array:
+    """The step that would leave the least residual, if that went on changing as it did."""
+    residual = residuals[0]
+    were_near = (jnp.linalg.norm(residuals[1:], axis=1) < 1).cumprod()  # the others say little of what happens here
+    changes = jnp.where(were_near[:, None], residuals[:-1] - residuals[1:], 0)
+    products = changes @ changes.T
+    weights, _ = solve(products + jnp.diag(RIDGE * products.diagonal() + 1e-300), changes @ residual)
+    step = residual - weights @ (steps + changes)
+    # It must lead uphill, unless it is tiny: then it may be restoring a balance that rounding error had begun to tip.
+    return jnp.where((step @ residual > 0) | (jnp.linalg.norm(step) < TINY), step, residual)
+
+
+def _following(log_density: LogDensity, space: Space, q: Normal, same_factor: Array) -> Normal:
+    """The best q again, but with a derivative: as the density changes, it moves so that its residual stays 0."""
+    size = len(q.mean)
+    moved = partial(_moved, space, _Local(q, 0.0, jnp.zeros(size), jnp.eye(size)), share=1.0)
+    return moved(
+        jax.lax.custom_root(
+            lambda step: _look(log_density, space, moved(step)).residual(same_factor),
+            jnp.zeros(size + size**2),
+            solve=lambda _, no_step: no_step,
+            tangent_solve=_solve_linear,
+        )
+    )
+
+
+def _solve_linear(linear: Callable[[Array], Array], target: Array) -> Array:
+    return gmres(
+        linear, target, tol=TOLERANCE, restart=min(KRYLOV, len(target)), maxiter=4, solve_method="incremental"
+    )[0]
+
+
+def _shortened(log_density: LogDensity, space: Space, local: _Local, step: Array) -> Array:
+    """The share of a `step`, halved until it leaves a precision, and either is short or does not lower the bound."""
+    local, step = jax.lax.stop_gradient((local, step))  # the share needs no derivative
+    length = jnp.linalg.norm(step)
 
     def is_safe(share: Array) -> Array:
-        return (share * length < SAFE) & jnp.isfinite(jnp.linalg.cholesky(local.precision(jnp.minimum(share, 1)))).all()
+        return (share * length < SAFE) & jnp.isfinite(jnp.linalg.cholesky(local.precision(share))).all()
 
     def attempt(state: tuple[Array, Array]) -> tuple[Array, Array]:
         share, _ = state
-        q = _moved(space, local, same_factor, share)
+        q = _moved(space, local, step, share)
         logs, weights = space.at_points(log_density, q)
         is_better = _bound(weights @ logs, q) >= local.bound - SLACK
         return jnp.where(is_better, share, share / 2), is_better | is_safe(share / 2) | (share < SHORTEST)
 
-    return jax.lax.stop_gradient(jax.lax.while_loop(lambda state: ~state[1], attempt, (share, is_safe(share)))[0])
+    return jax.lax.while_loop(lambda state: ~state[1], attempt, (1.0, is_safe(1.0)))[0]
 
 
 def _bound(mean_log_density: Array, q: Normal) -> Array:
     return mean_log_density + jnp.linalg.slogdet(q.root)[1]
 
 
-def _look(log_density: Callable[[Variables], Array], space: Space, q: Normal) -> _Local:
-    points, weights = cubature.rule(*space.sizes)
+def _look(log_density: LogDensity, space: Space, q: Normal) -> _Local:
+    points, weights = space.points
     (logs, gradients), _ = space.at_points(jax.value_and_grad(log_density), q)
     gradients = jax.vmap(space.vector)(gradients)
     curvature = -(weights * points.T) @ gradients @ q.root
     return _Local(q, _bound(weights @ logs, q), weights @ gradients @ q.root, (curvature + curvature.T) / 2)
 
 
-def _moved(space: Space, local: _Local, same_factor: Array, share: Array) -> Normal:
-    """q after a `share` of a whole step. It is NaN if that would leave no precision."""
+def _moved(space: Space, local: _Local, step: Array, share: Array) -> Normal:
+    """q after a `share` of a `step`, which has the form of a residual. It is NaN if that would leave no precision."""
     q = local.q
-    shift = share * cho_solve((jnp.linalg.cholesky(local.precision(jnp.minimum(share, 1))), True), local.slope)
-    half = solve_triangular(jnp.linalg.cholesky(same_factor * local.precision(share)), q.root.T, lower=True)
+    slope, change = jnp.split(share * step, [len(q.mean)])
+    shift = cho_solve((jnp.linalg.cholesky(local.precision(share)), True), slope)
+    precision = np.eye(len(q.mean)) + change.reshape(q.root.shape)
+    half = solve_triangular(jnp.linalg.cholesky(precision), q.root.T, lower=True)
     return space.normal(q.mean + q.root @ shift, half.T @ half)
-
-
-def rounded(values: Array) -> Array:
-    """Twin cues can be in a balance that rounding error would tip, by their order. This rounds that error away."""
-    fixed = jax.lax.stop_gradient(values)
-    return jax.lax.reduce_precision(fixed, exponent_bits=11, mantissa_bits=DIGITS) + (values - fixed)

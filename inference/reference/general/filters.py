@@ -22,7 +22,7 @@ from cuewise.generative.stepwise import Task, beginning_of
 from cuewise.generative.trials import Array, Trials, take
 from cuewise.inference.declared.steps import Steps
 from cuewise.inference.derived import particles
-from cuewise.inference.derived.parts.variational import rounded
+from cuewise.inference.derived.parts.gaussian_belief import rounded
 from cuewise.inference.derived.parts.weighted import too_many
 from cuewise.inference.jax_helpers import float64, jit_per_model, keys
 from cuewise.inference.model import CHAINS, Model, Posterior, Sampler
