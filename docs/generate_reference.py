@@ -151,7 +151,7 @@ def limits(constants: dict[str, str], more: dict[str, float] | None = None) -> s
 
 
 def extension_limits() -> dict[str, float]:
-    given = {name: getclosurevars(model.samplers[0].check).nonlocals for name, model in MODELS.items()}
+    given = {name: getclosurevars(each.samplers[0].check).nonlocals for name, each in MODELS.items() if each.samplers}
     return {
         f"`{name}`, `mcmc`: {what}": arguments[argument]
         for name, arguments in given.items()

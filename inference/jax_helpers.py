@@ -100,3 +100,14 @@ def keys(rng: np.random.Generator, *shape: int) -> Array:
 def only_if[T](condition: Array, change: Callable[[T], T], value: T) -> T:
     """`change(value)` or `value`. Unlike `lax.cond`, this saves the work in a batch where no run needs it."""
     return jax.lax.while_loop(lambda state: state[0], lambda state: (False, change(state[1])), (condition, value))[1]
+
+
+@jax.custom_batching.custom_vmap
+def in_any_run(condition: Array) -> Array:
+    """The condition; or in a batch, whether it holds in any run. `lax.cond` then skips what no run needs."""
+    return condition
+
+
+@in_any_run.def_vmap
+def _over_the_batch(size: int, is_batched: list[bool], conditions: Array) -> tuple[Array, bool]:
+    return in_any_run(conditions.any()), False

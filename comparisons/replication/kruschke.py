@@ -4,9 +4,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from cuewise.comparisons.choices.draw_budget import Sampling
+from cuewise.comparisons.choices.of_posterior import Place, References
+from cuewise.comparisons.choices.runs import Runs
 from cuewise.comparisons.replication.findings import Findings, listed
 from cuewise.comparisons.trial_by_trial.simulate import Simulation, simulate
-from cuewise.generative.readers.load_design import parse_design
+from cuewise.generative.readers.load_design import load_design, parse_design
+from cuewise.inference.registry import find_learner
 
 PAPER = "Kruschke (2006)"
 TESTS = ["I.PE", "I.PL", "I", "PE.PL"]
@@ -49,6 +53,7 @@ def statements(seed: int) -> Findings:
     _speed(found, runs["locally-bayesian"], runs["globally-bayesian"])
     _kalman(found)
     _noisy_or(found, seed)
+    _belief_network(found, seed)
     _second_phase(found)
     return found
 
@@ -65,6 +70,27 @@ def _noisy_or(found: Findings, seed: int) -> None:
     spread = np.ptp(runs.data["cause"].sel(statistic="mean").isel(group=0, trial=-1).values, axis=0).max()
     ours_in_words = f"over {ORDERS} orders, its final beliefs differ by at most {spread:.9f}"
     found.claim(place, "Only the frequencies of the trials matter to it, not their order", ours_in_words, spread < 1e-9)
+
+
+def _belief_network(found: Findings, seed: int) -> None:
+    learner = find_learner("particles:belief-network")  # for its model and its response rule alone
+    runs = Runs(load_design("highlighting"), "listed", seed)
+    at = {test: len(runs[1][0]) - len(TESTS) + TESTS.index(test) for test in ("I", "PE.PL")}
+    values = learner.values(with_model=True)
+    references = References(learner, values, runs, lambda _: [np.array([*at.values()])], Sampling())
+    references.draw(shown=False)
+    drawn = {test: references.summary(Place(1, 0, index)) for test, index in at.items()}
+    ours = "P(E): " + ", ".join(
+        f"{test} {each.probability[0]:.3f} ± {each.mcse[0]:.3f}" for test, each in drawn.items()
+    )
+    holds = not references.faults() and all(
+        abs(each.probability[0] - 0.5) < 4 * each.mcse[0] for each in drawn.values()
+    )
+    note = (
+        "This is its posterior, with Monte Carlo errors. The priors are second-hand, from a third party's program. Under them it also fails "
+        "the summation test that Courville et al. (2004) report, so they may not be the authors' own."
+    )
+    found.claim("Other Bayesian models", "The sigmoid belief network shows no highlighting", ours, holds, note)
 
 
 def _second_phase(found: Findings) -> None:

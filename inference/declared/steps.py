@@ -98,6 +98,14 @@ class Steps:
         return take(blank(self.task, 1), 0)
 
     @cached_property
+    def reads_time(self) -> bool:
+        start, stepped = self.example
+        on_trial = Polynomial(
+            lambda arrays: self.step(start.once, start.state, Trials(**arrays), stepped.now), self.blank_trial._asdict()
+        )
+        return any(jax.tree.leaves(on_trial.reads(["time"])))
+
+    @cached_property
     def options(self) -> Positions:
         """Every way (option, ...) to set the trial's discrete sites; empty if it has none, or they cannot be listed."""
         values = self._about_trial(lambda sites: {name: _listed(site) for name, site in latent(sites).items()})

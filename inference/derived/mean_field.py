@@ -5,7 +5,7 @@ moves towards the one that is nearest to the posterior given all the earlier tri
 being factorised, but it forgets nothing. With a factor for each site of shared variance, this is Algorithm 5.
 
 Where a trial's log likelihood is quadratic, as in regression, its gradient and Hessian are all that need remembering.
-They add up over trials, as sufficient statistics do. Otherwise the trials themselves are kept.
+They add up over trials, as sufficient statistics do. Otherwise it keeps each kind of trial, and how often it came.
 """
 
 from functools import partial
@@ -27,8 +27,8 @@ from cuewise.inference.derived.parts.gaussian_belief import (
     beliefs_under,
     with_points_that_suit,
 )
-from cuewise.inference.derived.parts.memory import Memory
 from cuewise.inference.derived.parts.method import Method
+from cuewise.inference.derived.parts.tally import Tally
 from cuewise.inference.derived.parts.variational import CAUTIONS, MOST_SWEEPS, nearest_normal, swept
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.model import Model
@@ -50,7 +50,7 @@ class Statistics(NamedTuple):
 
 class State(NamedTuple):
     q: Normal
-    memory: Statistics | Memory
+    memory: Statistics | Tally
 
 
 def init(steps: Steps, key: Array) -> State:
@@ -58,7 +58,7 @@ def init(steps: Steps, key: Array) -> State:
     size = space.sizes[1]
     likelihood = Polynomial(lambda once: _on(steps, steps.blank_trial, once).log_likelihood, steps.example[0].once)
     is_quadratic = likelihood.degree(steps.example[0].once) <= 2
-    memory = Statistics(jnp.zeros(size), jnp.zeros((size, size))) if is_quadratic else Memory.empty(steps)
+    memory = Statistics(jnp.zeros(size), jnp.zeros((size, size))) if is_quadratic else Tally.empty(steps)
     q, _ = nearest_normal(partial(_log_prior, steps), space, space.standard(), steps.parameters["factors"])
     return State(q, memory)
 
@@ -132,16 +132,16 @@ def _space(steps: Steps) -> Space:
     return Space.of(logs_and_records, steps.example[0].once)
 
 
-def _log_remembered(steps: Steps, space: Space, memory: Statistics | Memory, once: Positions) -> Array:
-    if isinstance(memory, Memory):
-        return memory.replay(steps, once, {})[0]
+def _log_remembered(steps: Steps, space: Space, memory: Statistics | Tally, once: Positions) -> Array:
+    if isinstance(memory, Tally):
+        return _log_prior(steps, once) + memory.log_likelihood(steps, once)
     vector = space.vector(once)
     return _log_prior(steps, once) + vector @ (memory.gradient + memory.hessian @ vector / 2)
 
 
-def _remember(steps: Steps, space: Space, memory: Statistics | Memory, trial: Trials) -> Statistics | Memory:
-    if isinstance(memory, Memory):
-        return memory.plus(trial)
+def _remember(steps: Steps, space: Space, memory: Statistics | Tally, trial: Trials) -> Statistics | Tally:
+    if isinstance(memory, Tally):
+        return memory.plus(steps, trial)
     slope = jax.grad(lambda vector: _on(steps, trial, space.variables(vector)).log_likelihood)
     origin = jnp.zeros(space.sizes[1])
     return Statistics(memory.gradient + slope(origin), memory.hessian + jax.jacfwd(slope)(origin))

@@ -58,7 +58,7 @@ def edited(edit):
     return replace(SHARED, declaration=partial(shared_variance, edit=edit))
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [name for name, each in MODELS.items() if each.samplers])
 def test_every_built_in_sampler_fits_its_declaration_and_no_other(name):
     model = MODELS[name]
     searched = [each for each in model.parameters if not each.static]

@@ -122,6 +122,22 @@ def test_mackintosh_gives_catlearns_stored_values():
     close([*found[np.array([*stored]) - 1], found.sum()], [*stored.values(), 0.39486379], atol=1e-8)
 
 
+@pytest.mark.parametrize(
+    ("repeats", "rates", "weights", "saliences"),
+    [
+        (25, {}, [0.916791, 0.416453], [1.319932, 0.840667]),
+        (100, {}, [0.999998, 0.450026], [1.402562, 1.869270]),
+        (100, {"inhibition_rise": 0.02, "inhibition_fall": 0.03}, [0.999998, 0.537589], [1.402562, 0.957257]),
+    ],
+)
+def test_esber_haselgrove_on_a_sure_cue_and_an_uncertain_one(repeats, rates, weights, saliences):
+    found = run("esber-haselgrove", written(["A+", "B+", "A+", "B-"] * 100 + ["A?"]), **rates)
+    close(found["weight"][4 * repeats, :, 0], weights, atol=1e-6)
+    close(found["attention"][4 * repeats], saliences, atol=1e-6)
+    sure, uncertain = found["attention"][::4].T
+    assert np.flatnonzero(uncertain > sure)[:1].tolist() == ([] if rates else [73])
+
+
 def test_pearce_hall_gives_what_palms_does():
     found = run("pearce-hall", written(STANDARD))
     close(found["weight"][-1, :, 0], [0.38534314, 0.15130041, -0.01490865], atol=1e-8)

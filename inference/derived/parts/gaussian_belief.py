@@ -108,9 +108,10 @@ def _doubt(predictions: Array, space: Space) -> Array:
     """How far off the mean of these predictions (point, outcome) might be."""
     if space.is_scattered:
         return abs(jnp.subtract(*(half.mean(0) for half in jnp.split(predictions, 2))))
-    # At the middle of a sigmoid, what pairs add to the mean cancels, but not what they add to the variance.
-    moments = jnp.stack([predictions, (predictions - predictions[0]) ** 2], 1)
-    return abs(cubature.interaction(moments, *space.sizes)).max(0)
+    # At the middle of a sigmoid, what pairs add to the mean cancels. But they still take from the variance.
+    squares = (predictions - predictions[0]) ** 2
+    to_mean, to_variance = (cubature.interaction(each, *space.sizes) for each in (predictions, squares))
+    return jnp.maximum(abs(to_mean), -to_variance)
 
 
 def with_points_that_suit[State](

@@ -1,6 +1,5 @@
 """Choosing what the general sampler integrates out of a declaration, on one sequence."""
 
-import jax
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
@@ -9,7 +8,6 @@ from cuewise.generative.stepwise import Task, beginning_of
 from cuewise.generative.trials import Trials, take
 from cuewise.inference.declared.independence import has_independent_trials
 from cuewise.inference.declared.marginal import LinearOut, Marginal, SummedOut, zero_positions
-from cuewise.inference.declared.polynomial import Polynomial
 from cuewise.inference.declared.steps import Steps, discrete
 from cuewise.inference.model import Model
 from cuewise.inference.reference.general.density import Density
@@ -30,16 +28,12 @@ def _summed_out(problem: Problem, trials: Trials) -> SummedOut | None:
     if beginning_of(model.declaration) or not _has_discrete_trial_sites(problem):
         return None
     steps = Steps(model, parameters, Task.of(trials))
-    start, stepped = steps.example
+    _, stepped = steps.example
     if steps.options.keys() != stepped.now.keys() or any(steps.cue_sites.values()):
         return None
     if not has_independent_trials(model, parameters, trials):
         return None
-    on_trial = Polynomial(
-        lambda arrays: steps.step(start.once, (), Trials(**arrays), stepped.now), steps.blank_trial._asdict()
-    )
-    reads_time = any(jax.tree.leaves(on_trial.reads(["time"])))
-    rows = np.c_[*trials.events, reads_time * trials.time]
+    rows = np.c_[*trials.events, steps.reads_time * trials.time]
     taught = trials.feedback.any(1)
     rows[~taught] = rows[taught.argmax()]  # a trial without feedback is never counted, so it needs no kind of its own
     _, first, kind_of = np.unique(rows, axis=0, return_index=True, return_inverse=True)

@@ -9,6 +9,7 @@ Both jumps are Metropolis–Hastings steps, so a poor proposal costs time but le
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -26,15 +27,25 @@ type Proposal = Line | Mixture
 
 
 def jump(
-    density: Density, positions: Array, logs: Array, block: list[int], proposal: Proposal, rng: np.random.Generator
+    density: Density,
+    positions: Array,
+    logs: Array,
+    block: list[int],
+    proposal: Proposal,
+    rng: np.random.Generator,
+    times: int = 1,
 ) -> tuple[Array, Array]:
     """The positions and their log densities, `logs`, after each walker is offered new values for a `block`."""
-    proposed = positions.copy()
-    proposed[:, block] = proposal.draw(len(positions), rng)
-    new_logs = density.log(proposed)
-    log_ratio = (new_logs - proposal.log(proposed[:, block])) - (logs - proposal.log(positions[:, block]))
-    accepted = -log_ratio < rng.standard_exponential(len(positions))
-    return np.where(accepted[:, None], proposed, positions), np.where(accepted, new_logs, logs)
+    log_weights = logs - proposal.log(positions[:, block])
+    for _ in range(times):
+        proposed = positions.copy()
+        proposed[:, block] = proposal.draw(len(positions), rng)
+        new_logs = density.log(proposed)
+        new_weights = new_logs - proposal.log(proposed[:, block])
+        accepted = log_weights - new_weights < rng.standard_exponential(len(positions))
+        positions = np.where(accepted[:, None], proposed, positions)
+        logs, log_weights = np.where(accepted, [new_logs, new_weights], [logs, log_weights])
+    return positions, logs
 
 
 @dataclass(frozen=True)
@@ -120,10 +131,15 @@ class Mixture:
         logs = self._component_logs(values)
         return logs.max(0) + np.log(np.exp(logs - logs.max(0)).sum(0))
 
+    @cached_property
+    def _inverse_roots(self) -> Array:
+        return np.linalg.inv(self.roots)
+
     def _component_logs(self, values: Array) -> Array:
-        standard = np.linalg.inv(self.roots) @ (values.T - self.means[..., None])
+        # One component at a time, so that the numbers stay in the processor's cache.
+        standard = ((values - mean) @ inverse.T for mean, inverse in zip(self.means, self._inverse_roots, strict=True))
+        squares = np.array([np.vecdot(each, each) for each in standard])
         constants = np.log(self.weights) - np.log(np.diagonal(self.roots, axis1=1, axis2=2)).sum(1)
-        squares = (standard**2).sum(1)
         return constants[:, None] - (self.degrees + values.shape[1]) / 2 * np.log1p(squares / self.degrees)
 
 

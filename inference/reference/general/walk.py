@@ -48,8 +48,7 @@ class Walk:
         self.disputed: tuple[int, ...] = ()
         self.mixtures: dict[tuple[int, ...], Mixture] = {}
         self.modes: list[Mixture] = []  # of each population, if its labels are frozen
-        is_in_dispute = len(labels.coordinates) and _disputed(positions[:, labels.coordinates])
-        if is_in_dispute and positions.shape[1] <= MAX_SIZE and labels.are_frozen(density, positions[:WALKERS]):
+        if self._needs_a_search():
             self._start_from_modes()
 
     def survey(self) -> None:
@@ -80,6 +79,15 @@ class Walk:
         self._line_jumps(self._continuous(self.stuck)[:LINES])
         self._block_jumps([self.blocks[each] for each in self.rng.permutation(len(self.blocks))[:BLOCKS]])
 
+    def _needs_a_search(self) -> bool:
+        """The populations can agree by missing the same modes, so a model that is known to have many always does."""
+        if not len(self.labels.coordinates) or self.positions.shape[1] > MAX_SIZE:
+            return False
+        if self.density.problem.model.multimodal:
+            return True
+        is_in_dispute = bool(_disputed(self.positions[:, self.labels.coordinates]))
+        return is_in_dispute and self.labels.are_frozen(self.density, self.positions[:WALKERS])
+
     def _start_from_modes(self) -> None:
         """Each population searches for itself, so that a mode which takes luck to find sets them apart."""
         self.modes = [Search(self.density, self.labels, self.rng).modes(each) for each in np.split(self.positions, 2)]
@@ -91,10 +99,8 @@ class Walk:
     def _mode_jumps(self) -> None:
         populations = []
         for positions, modes in zip(np.split(self.positions, 2), self.modes, strict=True):
-            logs = self.density.log(positions)
-            for _ in range(MODE_JUMPS):
-                positions, logs = jump(self.density, positions, logs, list(range(positions.shape[1])), modes, self.rng)
-            populations.append(positions)
+            logs, everything = self.density.log(positions), list(range(positions.shape[1]))
+            populations.append(jump(self.density, positions, logs, everything, modes, self.rng, MODE_JUMPS)[0])
         self.positions = np.concatenate(populations)
 
     def _continuous(self, coordinates: Iterable[int]) -> list[int]:
