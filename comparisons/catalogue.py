@@ -29,6 +29,7 @@ class Catalogue:
         """Names only, since there are many. `describe` says more."""
         others = [name for name in self.designs["design"] if name not in PHENOMENA]
         by_model = self.learners.groupby(self.learners["model"].replace("", "none"), sort=False)["learner"].agg(list)
+        bare = [name for name in self.models["model"] if name not in by_model]
         more = "cuewise list NAME" if is_naming_flags() else "describe(NAME)"
         return "\n".join(
             [
@@ -39,7 +40,7 @@ class Catalogue:
                 *_listed(by_model.to_dict()),
                 "",
                 "Learners that are derived from a model, built in or your own, are named METHOD:MODEL",
-                *_listed({"methods": list(_methods())}),
+                *_listed({"methods": list(_methods()), "models with no other": bare}),
                 "",
                 f"For more, use {more} with designs, learners, models, a topic, or a learner for its parameters.",
             ]
@@ -65,7 +66,7 @@ class Catalogue:
             return "\n".join(_aligned(tables[name]))
         if name in self.designs["design"].to_numpy():
             raise InputError(f"{name} is a design; to see it, use show")
-        if name not in self.learners["learner"].to_numpy() and ":" not in name and name not in _methods():
+        if name not in {*self.learners["learner"], *self.models["model"], *_methods()} and ":" not in name:
             raise unknown("name", name, [*tables, *self.learners["learner"]])
         return _about_learner(name)
 
@@ -90,7 +91,7 @@ def catalogue() -> Catalogue:
     from cuewise.inference.registry import LEARNERS, MODELS  # `show` should not wait for JAX
 
     parameters = [
-        {"learner": learner.name} | _described(each, each in learner.parameters)
+        {"learner": learner.name} | described(each, each in learner.parameters)
         for learner in LEARNERS.values()
         for each in learner.declared.values()
     ]
@@ -137,13 +138,14 @@ def _about_learner(name: str) -> str:
     learner = find_learner(name)
     model = f"approximates {learner.model.name}" if learner.model else "no model"
     lines = [f"{learner.name} ({model})", f"  {learner.summary}"]
-    for row in (_described(each, each in learner.parameters) for each in learner.declared.values()):
+    for row in (described(each, each in learner.parameters) for each in learner.declared.values()):
         search = f"; searched over {row['search']}" if row["search"] else ""
         lines.append(f"    {row['parameter']} = {row['default']}: {row['meaning']}. Valid: {row['valid']}{search}")
     return "\n".join(lines)
 
 
-def _described(parameter: Parameter, own: bool) -> dict[str, str]:
+def described(parameter: Parameter, own: bool) -> dict[str, str]:
+    """A row of a table of parameters. One that is not a learner's `own` is its model's alone."""
     return {
         "parameter": parameter.name,
         "default": parameter.default if isinstance(parameter.default, str) else f"{parameter.default:g}",

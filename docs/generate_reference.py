@@ -51,6 +51,8 @@ REFERENCE_LIMITS = {
     "`clustering`, `mcmc`: trials": "inference.clustering.posterior.gibbs.MAX_TRIALS",
     "`clustering`, `mcmc`: cues": "inference.clustering.posterior.gibbs.MAX_CUES",
     "`noisy-or`, and its learner: cues": "inference.noisy_or.posterior.model.MAX_CUES",
+    "`belief-network`: cues and outcomes together": "inference.declared_models.MAX_STIMULI",
+    "`latent-cause`, and its learner: trials": "inference.latent_cause.model.MAX_TRIALS",
     "The four extensions, `mcmc`: cues² × outcomes": "inference.extensions.posterior.numpy_chains.MAX_ENTRIES",
 }
 EXTENSION_LIMITS = {"max_trials": "trials", "max_work": "trials × cues² × outcomes"}  # arguments of `walking`

@@ -4,6 +4,7 @@ import pandas as pd
 from pandas.io.formats.style import Styler
 
 import cuewise
+from cuewise.comparisons.catalogue import described
 from cuewise.comparisons.plots.model_graph import diagram
 from cuewise.inference.registry import MODELS
 
@@ -16,5 +17,12 @@ def graph(model: str) -> None:
 
 def parameters(*learners: str) -> Styler:
     table = cuewise.catalogue().parameters
-    table = table[table.pop("learner").isin(learners)].drop_duplicates()
+    return _shown(table[table.pop("learner").isin(learners)].drop_duplicates())
+
+
+def model_parameters(model: str) -> Styler:
+    return _shown(pd.DataFrame(described(each, own=True) for each in MODELS[model].parameters))
+
+
+def _shown(table: pd.DataFrame) -> Styler:
     return table.style.hide().set_table_attributes("class=dataframe")

@@ -17,6 +17,7 @@ CONTROLS = defaultdict(dict)  # by learner and phenomenon
 for name, design in DESIGNS.items():
     for each in design.controls:
         CONTROLS[each.learner][name] = each
+DERIVED = [name for name in CONTROLS if ":" in name]
 
 
 def at_the_defaults(learner, phenomena, **options):
@@ -31,14 +32,14 @@ def at_the_defaults(learner, phenomena, **options):
 
 def test_every_phenomenon_has_both_kinds_of_control_and_the_manual_has_their_findings():
     manual = (Path(__file__).parents[2] / "docs" / "findings" / "benchmark.md").read_text("utf-8")
-    assert set(CONTROLS) <= {*LEARNERS, NO_LEARNER}
+    assert set(CONTROLS) - {*LEARNERS, *DERIVED} == {"belief-network", NO_LEARNER}
     for name, design in DESIGNS.items():
         assert {each.shows for each in design.controls} == {True, False}, name
         assert f"| {name} |" in manual and all(each.finding in manual for each in design.controls), name
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("learner", [name for name in CONTROLS if name != NO_LEARNER])
+@pytest.mark.parametrize("learner", [name for name in CONTROLS if name in LEARNERS] + DERIVED)
 def test_a_control_holds_unless_it_has_a_finding(learner):
     states = at_the_defaults(learner, CONTROLS[learner])
     assert not {"undecided", "cannot-run"} & set(states.values()), states
@@ -52,6 +53,7 @@ def test_a_control_holds_unless_it_has_a_finding(learner):
     [
         ("pearce-hall", "overexpectation", {"inhibitory_rate": 0.06}),
         ("le-pelley-hybrid", "learned-irrelevance", {"first_salience": 1, "salience_rate": 0}),
+        ("esber-haselgrove", "latent-inhibition", {"habituation": 1, "habituation_rate": 0.5}),
         ("alcove", "six-types", {"attention_rate": 0.03, "specificity": 3}),
         ("compact", "inverse-base-rate-attention", {"metric": 5, "attention_rate": 2}),
         ("compact", "inverse-base-rate-equal-trials", {"metric": 5, "attention_rate": 2}),
@@ -59,6 +61,16 @@ def test_a_control_holds_unless_it_has_a_finding(learner):
 )
 def test_a_control_with_a_finding_holds_where_the_finding_says(learner, phenomenon, parameters):
     assert at_the_defaults(learner, [phenomenon], parameters=parameters) == {phenomenon: "present"}
+
+
+@pytest.mark.slow
+def test_the_belief_networks_posterior_meets_its_controls():
+    """`replicate` has the other one, that it lacks highlighting."""
+    assert list(CONTROLS["belief-network"]) == ["negative-patterning", "highlighting"]
+    result = cuewise.compare(
+        "negative-patterning", "particles:belief-network", parameters={"particles": 1, "moves": 0}, runs=1, at="effects"
+    )
+    assert result.trusted and (result.effects["batch_side"] == "present").all()
 
 
 @pytest.mark.slow

@@ -280,6 +280,22 @@ def logistic(link, spread=1.0, record=jax.nn.sigmoid):
     return model_of(regression)
 
 
+def test_mean_field_counts_alike_trials_together_unless_the_model_reads_their_time():
+    def fading(trials, rate):
+        logit = trials.cues @ numpyro.sample("w", dist.Normal().expand(trials.sizes[:2])) * rate(trials.time[:, None])
+        numpyro.deterministic("prediction", jax.nn.sigmoid(logit))
+        numpyro.sample("outcome", dist.BernoulliLogits(logit).mask(trials.feedback), obs=trials.outcomes)
+
+    trials = written(["A+", "A-", "A?", "A+", "A+", "A-", "A+", "A?"])
+    points, weights = np.polynomial.hermite_e.hermegauss(40)
+    for rate in (lambda time: jnp.ones(time.shape), lambda time: 1 / (1 + time % 7)):
+        slopes = rate(trials.time) * trials.feedback[:, 0] * (2 * trials.outcomes[:, 0] - 1)
+        posterior = weights * stats.logistic.cdf(np.outer(points, slopes)).prod(1)
+        exact = np.average(stats.logistic.cdf(points), weights=posterior)
+        learner = mean_field(model_of(lambda trials, rate=rate: fading(trials, rate)))
+        assert run(learner, trials)["prediction"][-1, 0] == pytest.approx(exact, abs=0.002)
+
+
 def test_local_map_leaves_a_start_at_which_the_gradient_misleads():
     found = run(local_map(logistic(dist.BernoulliLogits)), written(["A-"] * 4 + ["A?"]))
     best = optimize.brentq(lambda w: w + 4 * stats.logistic.cdf(w), -5, 0)
