@@ -89,9 +89,12 @@ def _keys(data: xr.Dataset) -> list[str]:
 
 def choice_table(data: xr.Dataset, columns: list[str]) -> pd.DataFrame:
     """One row for each possible outcome of each trial."""
-    parts = _unpadded(data[["stage", "cues", "possible", *columns]])
-    frame = pd.concat([part.to_dataframe([*_keys(data), "outcome"]).reset_index() for part in parts])
-    return frame.loc[frame["possible"], [*_keys(data), "stage", "cues", "outcome", *columns]].reset_index(drop=True)
+    dims = [*_keys(data), "outcome"]
+    places = dict(zip(dims, np.nonzero(data.variables["possible"].transpose(*dims).values), strict=True))
+    arrays = {name: data.variables[name] for name in (*_keys(data), "stage", "cues", "outcome", *columns)}
+    return pd.DataFrame(
+        {name: each.values[tuple(places[str(dim)] for dim in each.dims)] for name, each in arrays.items()}
+    )
 
 
 def belief_table(data: xr.Dataset) -> pd.DataFrame:

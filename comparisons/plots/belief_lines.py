@@ -53,13 +53,13 @@ def lines(data: xr.Dataset, name: str, labels: Labels) -> Figure:
     key: dict[Any, Any] = {}
     sources: dict[str, Any] = {}
     for axes, (title, group_data, panel) in zip(grid, shown, strict=True):
+        quantity, possible = group_data[name], group_data["possible"]
         for number, line in enumerate(drawn):
             label = (panel | line).get(coloured or "")
             colour = colours.get(label, GREY)
-            belief = group_data[name].sel(panel | line)
-            in_play = group_data["possible"].sel(outcome=belief["outcome"]).values if "outcome" in dims else True
+            in_play = _at(possible, panel | line) if "outcome" in dims else True
             marks = MARKS | {"markersize": 4.5 + 2 * number} if "compared" in data else None  # rings that can nest
-            sources |= _draw_belief(axes, belief, colour, in_play, marks)
+            sources |= _draw_belief(axes, quantity, panel | line, colour, in_play, marks)
             if coloured == lined and lined:
                 key[label] = Line2D([], [], color=colour, **LEARNER)
         mark_trials(axes, group_data, shade=False)
@@ -78,19 +78,25 @@ def _columns(count: int, groups: int) -> int:
     return most - most % groups if groups <= most else most
 
 
+def _at(array: xr.DataArray, labels: dict[str, Any]) -> np.ndarray:
+    """The values at these labels, on those axes that the array has. `sel` takes longer than it does to plot them."""
+    places = {dim: array.get_index(dim).get_loc(label) for dim, label in labels.items() if dim in array.dims}
+    return array.variable.isel(places).values
+
+
 def _draw_belief(
-    axes: Axes, belief: xr.DataArray, colour: str, in_play: Any, marks: dict[str, Any] | None
+    axes: Axes, quantity: xr.DataArray, labels: dict[str, Any], colour: str, in_play: Any, marks: dict[str, Any] | None
 ) -> dict[str, Any]:
-    """Draw one line, with its band on the trials that are `in_play`, and return the legend's entries for them.
+    """Draw the line of these labels, with its band on the trials that are `in_play`, and return the legend's entries.
 
     A posterior that is known only at some trials is drawn as `marks`, since a line would invent the rest.
     """
-    trials = belief["trial"].values
+    trials = quantity.get_index("trial").to_numpy()
+    statistics = dict(zip(quantity.get_index("statistic"), _at(quantity, labels).T, strict=True))
     ink: dict[str, Any] = {"color": colour, "rasterized": len(trials) > MANY}
-    if "run" in belief.dims:
-        axes.plot(trials, belief.sel(statistic="mean").values.mean(0), label="learner", **ink, **LEARNER)
+    if "run" in quantity.dims:
+        axes.plot(trials, statistics["mean"].mean(1), label="learner", **ink, **LEARNER)
         return {}
-    statistics = dict(zip(belief["statistic"].values, belief.values.T, strict=True))
     mean, low, high = (
         np.where(statistics["identified"] == 1, statistics[f"batch_{each}"], np.nan) for each in ("mean", "low", "high")
     )
@@ -98,7 +104,7 @@ def _draw_belief(
     if np.isfinite(statistics["streaming_mean"]).any():
         axes.plot(trials, statistics["streaming_mean"], label="learner", **ink, **LEARNER)
         key["learner"] = Line2D([], [], color=GREY, **LEARNER)
-    has_band = np.isfinite(statistics["batch_low"]).any() and belief.attrs["kind"] != "probability"
+    has_band = np.isfinite(statistics["batch_low"]).any() and quantity.attrs["kind"] != "probability"
     if np.isfinite(statistics["batch_mean"]).any():
         style = marks or DASHES | {"label": "posterior"}
         axes.plot(trials, mean, **ink, **style)

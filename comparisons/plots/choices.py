@@ -58,12 +58,12 @@ def learning(data: xr.Dataset) -> Figure:
     figure, grid = panels(len(groups), 2 if data.sizes["trial"] <= FEW_TRIALS else 1, 2.5, sharey=True)
     for axes, (title, group_data) in zip(grid, groups, strict=True):
         rows = table[table["group"] == group_data["group"].item()]
-        kinds = rows.groupby([rows["cues"].map(marks.colour), rows["result"].map(marks.shape)])
+        by_kind = [rows["cues"].map(marks.colour), rows["result"].map(marks.shape)]
+        kinds = rows.groupby([*by_kind, "trial"])[sources].mean().groupby(level=["cues", "result"])
         # Over several runs each kind of trial can come at any place, so their marks are set a little apart.
         apart = 0.6 / max(len(kinds), 1) if data.sizes.get("run", 1) > 1 else 0
-        for number, ((colour, shape), kind) in enumerate(kinds):
-            means = kind.groupby("trial")[sources].mean()
-            places = means.index + apart * (number - (len(kinds) - 1) / 2)
+        for number, ((colour, shape), means) in enumerate(kinds):
+            places = means.index.get_level_values("trial").to_numpy() + apart * (number - (len(kinds) - 1) / 2)
             style: dict[str, Any] = {"color": colour, "rasterized": len(table) > MANY, "clip_on": False}
             axes.plot(places, means[sources[0]], marker=shape, markersize=4, linestyle="", **style)
             if "batch" in data:

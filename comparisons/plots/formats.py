@@ -19,7 +19,6 @@ FOR_PRINT: dict[str, dict[str, Any]] = {
 LEAST_PAGE_WIDTH = 7.0  # inches. A page would blow a narrower figure's text up to several times its own
 SETTINGS: dict[Any, Any] = {
     "svg.fonttype": "none",  # so text can be edited, and the browser supplies any script that matplotlib's font lacks
-    "svg.hashsalt": "cuewise",
     "pdf.fonttype": 42,  # TrueType, since journals refuse Type 3
 }
 
@@ -38,10 +37,11 @@ def in_every_format(figure: Figure) -> dict[str, bytes]:
     return {"svg": as_svg(figure)} | printed
 
 
-def as_svg(figure: Figure) -> bytes:
-    """The figure as SVG. It is then closed."""
+def as_svg(figure: Figure, salt: str = "cuewise") -> bytes:
+    """The figure as SVG, whose ids follow from `salt` and not from chance. It is then closed."""
     settle_layout(figure)
-    svg = _saved(figure, "svg", dpi=200, metadata={"Date": None})
+    with plt.rc_context({"svg.hashsalt": salt}):
+        svg = _saved(figure, "svg", dpi=200, metadata={"Date": None})
     plt.close(figure)
     return svg
 

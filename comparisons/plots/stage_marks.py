@@ -9,6 +9,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.text import Annotation
 from matplotlib.ticker import MaxNLocator
 
+from cuewise.comparisons.plots.redrawing import STAGE
 from cuewise.comparisons.plots.style import GREY, literal
 
 MAX_STAGES = 12
@@ -19,6 +20,8 @@ GAP = 4  # points between two names
 
 def mark_trials(axes: Axes, group_data: xr.Dataset, shade: bool = True) -> None:
     """Label the trial axis, shade every other stage or rule them off, and name the stages above."""
+    if any(text.get_label() == STAGE for text in axes.texts):  # it is being redrawn
+        return
     trials = group_data["trial"].values.tolist()
     stages = group_data["stage"].isel(run=0, missing_dims="ignore").values.tolist()
     spans = [
@@ -32,9 +35,9 @@ def mark_trials(axes: Axes, group_data: xr.Dataset, shade: bool = True) -> None:
     row: list[StageName] = []
     for number, (stage, span) in enumerate(spans):
         if number and not shade:
-            axes.axvline(span[0] - 0.5, color="0.7", linewidth=0.7, zorder=0)
+            axes.axvline(span[0] - 0.5, color="0.7", linewidth=0.7, zorder=0, label=STAGE)
         elif number % 2:
-            axes.axvspan(span[0] - 0.5, span[-1] + 0.5, color="0.94", zorder=0, linewidth=0)
+            axes.axvspan(span[0] - 0.5, span[-1] + 0.5, color="0.94", zorder=0, linewidth=0, label=STAGE)
         row.append(StageName(stage, (span[0] + span[-1]) / 2, row))
         axes.add_artist(row[-1])
 
@@ -44,7 +47,7 @@ class StageName(Annotation):
 
     def __init__(self, stage: str, middle: float, row: list["StageName"]) -> None:
         super().__init__("", (middle, 1), (0, 1), xycoords=("data", "axes fraction"), textcoords="offset points")
-        self.set(ha="center", va="bottom", color=GREY, clip_on=False)
+        self.set(ha="center", va="bottom", color=GREY, clip_on=False, label=STAGE)
         self.stage, self.row = stage, row
         self.write(SIZES[0], LONGEST)
 
@@ -54,7 +57,7 @@ class StageName(Annotation):
         self.set(text=literal(name), fontsize=size, x=0)
 
     def draw(self, renderer: RendererBase) -> None:
-        if self is self.row[0]:
+        if self is self.row[0] and self.get_visible():
             self._arrange_row(renderer)
         super().draw(renderer)
 

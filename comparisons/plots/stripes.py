@@ -20,8 +20,9 @@ def stripe(axes: Axes, lines: Sequence[Line2D]) -> None:
     edges, points = halves[::2], np.union1d(trials, halves)
     heights = np.array([np.interp(points, trials, np.asarray(line.get_ydata(), float)) for line in lines])
     stripe_number = np.searchsorted(edges, points[:-1], side="right")  # of each step from one point to the next
+    width = NEAR * np.ptp(axes.get_ylim())
     for number, line in enumerate(lines):
-        near = abs(heights - heights[number]) <= NEAR * np.ptp(axes.get_ylim())
+        near = abs(heights - heights[number]) <= width
         together = near[:, :-1] & near[:, 1:]  # (line, step)
         sharing, earlier = together.sum(0), together[:number].sum(0)
         on_top = (sharing > 1) & (stripe_number % np.maximum(sharing, 1) == earlier)

@@ -16,6 +16,8 @@ from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
+from cuewise.comparisons.plots.redrawing import emptied
+
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 GREY = "#555555"
@@ -107,7 +109,10 @@ def panels(count: int, columns: int = 2, height: float = 2.7, **options: Any) ->
     """A figure with `count` panels, each `height` inches tall. The `options` are those of `Figure.subplots`."""
     columns = min(count, columns)
     rows = ceil(count / columns)
-    figure = plt.figure(figsize=(_width.get(), height * rows + 0.5), layout="constrained", FigureClass=TrueTypeFigure)
+    size = _width.get(), height * rows + 0.5
+    if earlier := emptied(size):
+        return earlier, earlier.axes
+    figure = plt.figure(figsize=size, layout="constrained", FigureClass=TrueTypeFigure)
     grid = figure.subplots(rows, columns, squeeze=False, **options)
     for spare in grid.flat[count:]:
         spare.remove()
@@ -162,5 +167,9 @@ def legend(figure: Figure, entries: dict[Any, Artist], title: str | None = None)
         height = 0.215 * sum(label.count("\n") + 1 for label in labels)
         columns = 2 if height + 0.5 > figure.get_figheight() and max(map(len, labels)) <= 10 else 1
         figure.set_figheight(max(figure.get_figheight(), height / columns + 0.6))
+        if figure.legends:  # it is being redrawn
+            if labels == [text.get_text() for text in figure.legends[0].get_texts()]:
+                return
+            figure.legends[0].remove()
         style: dict[str, Any] = {"frameon": False, "handlelength": 1.5, "handletextpad": 0.5, "columnspacing": 1}
         figure.legend(list(entries.values()), labels, loc="outside right center", ncols=columns, title=title, **style)

@@ -8,6 +8,7 @@ import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -82,8 +83,7 @@ class Result:
         for text in kept:
             warnings.warn(text, CuewiseWarning, stacklevel=4)  # the caller of the command, past `records_call`
         kept = [*inputs.get(MISREAD, ()), *kept]
-        versions = {name: version(name) for name in PACKAGES} | {"python": platform.python_version()}
-        summary = {"format": FORMAT, "command": cls.command, "inputs": inputs, "seed": seed, "versions": versions}
+        summary = {"format": FORMAT, "command": cls.command, "inputs": inputs, "seed": seed, "versions": _versions()}
         summary |= how_to_rerun(cls.command, learners) | {"learners": list(map(methods.about_learner, learners))}
         return cls(_plain(summary | headline | {"results": results, "warnings": kept}), data, posterior)
 
@@ -216,6 +216,11 @@ def design_inputs(design: Design) -> dict[str, Any]:
 def as_dataset(table: pd.DataFrame) -> xr.Dataset:
     """A table, as a result keeps it."""
     return xr.Dataset.from_dataframe(table.rename_axis("row"))
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in PACKAGES} | {"python": platform.python_version()}
 
 
 def _warning(text: str) -> str:

@@ -4,12 +4,14 @@ import io
 import textwrap
 import warnings
 from collections.abc import Callable
-from functools import lru_cache
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any
+
+from matplotlib.figure import Figure
 
 from cuewise.comparisons.datasets import quantities
 from cuewise.comparisons.plots import figures
-from cuewise.comparisons.plots.formats import as_svg
 from cuewise.comparisons.plots.style import MAX_LABELS, at_width
 from cuewise.comparisons.reports.result import write_csv
 from cuewise.comparisons.trial_by_trial.compare import compare
@@ -17,7 +19,7 @@ from cuewise.comparisons.trial_by_trial.comparison_result import Comparison
 from cuewise.comparisons.trial_by_trial.simulate import simulate
 from cuewise.comparisons.trial_by_trial.simulation_result import Simulation
 from cuewise.explorer import gallery
-from cuewise.explorer.layouts import lay_out
+from cuewise.explorer.drawings import drawing_of
 from cuewise.explorer.references import BACKGROUND
 from cuewise.explorer.settings import Settings, builtin_name, field, menu
 from cuewise.generative.designs.design import Design
@@ -82,8 +84,15 @@ def run(request: Any) -> dict[str, Any]:
 def figure(request: Any) -> str:
     settings = Settings.read(request)
     width = float(WIDTH.read(request.get("width", WIDTH.default)))
+    name = field(request, "name", str)
+    drawing = drawing_of(replace(settings, parameters=()), settings.cues, name, width)
+    return drawing.svg(partial(titled_plot, settings, name, width))
+
+
+def titled_plot(settings: Settings, name: str, width: float) -> Figure:
+    """A result's plot, under a title that says what it is of, since it may be downloaded."""
     with at_width(width):
-        drawn = first_run(settings).plot(field(request, "name", str), cues=settings.cues)
+        drawn = first_run(settings).plot(name, cues=settings.cues)
     titles = [f"{settings.learner_title} on {settings.builtin or 'your design'}"]
     if settings.reference:
         titles.append(f"Posterior: the {settings.model} model")
@@ -91,8 +100,7 @@ def figure(request: Any) -> str:
     lines = [line for title in titles for line in textwrap.wrap(title, int(LETTERS_PER_INCH * width))]
     drawn.suptitle("\n".join(lines), x=0.01, ha="left", fontsize="medium")
     drawn.set_figheight(drawn.get_figheight() + LINE * len(lines))
-    lay_out(drawn)
-    return as_svg(drawn).decode()
+    return drawn
 
 
 def claims(request: Any) -> str:

@@ -5,19 +5,22 @@ import os
 import re
 import subprocess
 import sys
+from collections import defaultdict
 from contextlib import contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 from threading import Event, Thread
 from time import sleep
+from unittest.mock import Mock
 from xml.etree import ElementTree
 
 import jax
 import pytest
 
 import cuewise
+from cuewise.comparisons.plots.formats import as_svg
 from cuewise.comparisons.progress import progress
-from cuewise.explorer import answers, layouts
+from cuewise.explorer import answers, drawings
 from cuewise.explorer.server import Server
 from cuewise.explorer.settings import Settings, design_texts, menu
 from cuewise.inference.registry import LEARNERS
@@ -278,14 +281,35 @@ def test_a_port_that_cannot_be_had_is_bad_input(server):
         cuewise.explore(70000, browser=False)
 
 
-@pytest.mark.parametrize("name", ["weight", "tests"])
-def test_a_figure_with_a_remembered_layout_is_the_same_figure(name, monkeypatch):
-    def numbers(svg):
-        return [
-            float(each) for each in re.findall(r"(?<![\w#.])\d+\.?\d*", re.sub(r'(id|href|clip-path)="[^"]*"', "", svg))
-        ]
+def ink(svg):
+    """What an SVG shows: for each kind of shape or text, the numbers that place those of that kind."""
+    root = ElementTree.fromstring(svg)
+    ids = [each.get("id") for each in root.iter() if each.get("id")]
+    assert len(set(ids)) == len(ids)
+    shapes = {f"#{each.get('id')}": each.get("d") for each in root.iter()}
+    found = defaultdict(list, size=[float(each) for each in root.get("viewBox").split()])
+    for part in root.iterfind("{*}g/{*}g"):
+        for each in (each for each in part.iterfind(".//*[@style]") if not each.get("id")):  # not a marker's definition
+            marker = shapes.get(each.get("{http://www.w3.org/1999/xlink}href"))
+            places = " ".join(each.get(name, "") for name in ("d", "x", "y", "transform"))
+            kind = "legend" in part.get("id"), each.get("style"), each.text, marker
+            found[kind] += map(float, re.findall(r"-?[\d.]+", places))
+    return found
 
-    monkeypatch.setattr(layouts, "_known", {})
-    measured = answers.figure(REQUEST | {"name": name})
-    monkeypatch.setattr(layouts, "settle_layout", None)
-    assert numbers(answers.figure(REQUEST | {"name": name})) == pytest.approx(numbers(measured), abs=1.5)
+
+@pytest.mark.parametrize(
+    ("name", "reference", "layouts"),
+    [("weight", False, 2), ("tests", False, 1), ("choices", False, 1), ("gap", True, 3)],
+)
+def test_a_figure_that_follows_a_slider_is_the_one_that_would_be_drawn_afresh(name, reference, layouts, monkeypatch):
+    """The last move makes the numbers on the weights' axis longer, and each move changes the gap's limits."""
+    settled = Mock(wraps=drawings.settle_layout)
+    monkeypatch.setattr(drawings, "settle_layout", settled)
+    drawings.drawing_of.cache_clear()
+    for noise in ("0.1", "0.12", "50"):
+        request = REQUEST | {"learner": "diagonal-kalman", "parameters": {"noise_variance": noise}}
+        request |= {"reference": reference, "name": name}
+        followed = ink(answers.figure(request))
+        afresh = ink(as_svg(answers.titled_plot(Settings.read(request), name, answers.WIDTH.default)))
+        assert followed == {kind: pytest.approx(places, abs=1) for kind, places in afresh.items()}
+    assert settled.call_count == layouts
