@@ -1,10 +1,9 @@
-"""Large designs and the explorer, against release ed0ed4e: `benchmarks/large_designs.py PYTHON_OF_THAT_RELEASE`.
+"""Large designs, against release ed0ed4e: `benchmarks/large_designs.py PYTHON_OF_THAT_RELEASE`.
 
 Each time is that of a whole process. The release would need hours for two of them, so it compares a few evenly spaced
 trials, and its time for all is extrapolated.
 """
 
-import subprocess
 import sys
 import tempfile
 from functools import partial
@@ -26,11 +25,6 @@ def extrapolated(python: str, command: list[str], trials: int, sampled: int) -> 
         return fixed + (run("--at", some)[0] - fixed) * step
 
 
-def slider(python: str) -> float:
-    script = Path(__file__).with_name("slider.py")
-    return float(subprocess.run([python, script], capture_output=True, check=True).stdout)
-
-
 def main(release: str) -> None:
     ring = ["compare", str(INPUTS / "ring-64.toml")]
     taken, memory = process(*ring, "--tolerance", "1")  # which fails unless the reference is trusted
@@ -46,8 +40,6 @@ def main(release: str) -> None:
             taken, _ = process(*adequacy, "--samples", "128", cache=ours)
             report(f"adequacy on 16 cues with 128 samples, {state}", taken, baseline, 10)
     print(f"with 4,096 samples and nothing cached: {process(*adequacy)[0]:.0f} s (target 300)")
-
-    report("a slider's move", slider(sys.executable), slider(release), 3)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ for name in sys.argv[1:] or (
     "learner",
     "reference",
     "general",
+    "default_compare",
     "whole_process",
     "verdicts",
     "phenomena",

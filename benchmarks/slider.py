@@ -1,15 +1,22 @@
-"""Prints the seconds that the explorer's server takes, from a slider's move to all the new figures."""
+"""The explorer's server, from a slider's move to all the new figures: `benchmarks/slider.py [PYTHON_OF_58f8650]`.
 
+It prints the median seconds of 21 moves. Given that release, it runs both in turn a few times, and compares them.
+"""
+
+import subprocess
+import sys
 from statistics import median
 from time import perf_counter
 
 import matplotlib
 import numpy as np
+from timing import report
 
 import cuewise
 from cuewise.explorer import answers
 
 DESIGN = cuewise.load_design("learned-predictiveness").source
+ROUNDS = 3
 
 
 def move(value: float) -> float:
@@ -22,6 +29,19 @@ def move(value: float) -> float:
     return perf_counter() - start
 
 
+def seconds_under(python: str) -> float:
+    return float(subprocess.run([python, __file__], capture_output=True, check=True).stdout)
+
+
+def main(release: str | None = None) -> None:
+    if release:
+        rounds = [(seconds_under(sys.executable), seconds_under(release)) for _ in range(ROUNDS)]
+        ours, theirs = np.median(rounds, 0)
+        report("a slider's move", ours, theirs, 3)
+    else:
+        matplotlib.use("agg")
+        print(median(map(move, np.geomspace(0.1, 2, 21))))
+
+
 if __name__ == "__main__":
-    matplotlib.use("agg")
-    print(median(map(move, np.geomspace(0.1, 2, 21))))
+    main(*sys.argv[1:])

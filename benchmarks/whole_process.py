@@ -1,7 +1,5 @@
-"""The whole `cuewise compare` process: against its imports, against NUTS at each trial, and as designs grow."""
+"""The whole `cuewise compare` process: against NUTS at each trial, and as designs grow."""
 
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -10,12 +8,11 @@ from statistics import median
 import jax
 import numpy as np
 from numpyro.infer import MCMC, NUTS
-from timing import at_most, process, report, seconds
+from timing import process, report
 
 import cuewise
 from cuewise.generative.models.shared_variance import shared_variance
 
-IMPORTS = "import jax, numpyro, xarray, pandas, matplotlib.pyplot, arviz_stats"
 SAMPLE = (10, 30, 50, 70)  # the indices at which NUTS is timed
 
 
@@ -42,14 +39,8 @@ def fresh_nuts() -> float:
 def main() -> None:
     jax.config.update("jax_enable_compilation_cache", False)  # both sides start with nothing cached
     with tempfile.TemporaryDirectory() as scratch:
-        command = ("compare", "blocking-inattention")
-        importing = seconds(lambda: subprocess.run([sys.executable, "-c", IMPORTS], check=True))
-        _, memory = process(*command, cache=scratch)
-        cold = median(process(*command)[0] for _ in range(3))
-        warm = median(process(*command, cache=scratch)[0] for _ in range(3))
-        at_most(f"compare, with nothing cached ({memory:.2f} GB), against the imports", cold, importing, 3)
-        at_most("the same, from the cache of compiled code", warm, importing, 2)
-        report("with nothing cached, against NUTS", cold, fresh_nuts(), 80)
+        cold, memory = median(process("compare", "blocking-inattention") for _ in range(3))
+        report(f"with nothing cached ({memory:.2f} GB), against NUTS", cold, fresh_nuts(), 80)
 
         longer, wider = Path(scratch, "longer.toml"), Path(scratch, "wider.toml")
         longer.write_text(cuewise.load_design("blocking-inattention").source.replace("repeat = 10", "repeat = 100"))

@@ -9,7 +9,7 @@ import re
 import sys
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -85,7 +85,7 @@ def without_places(words: Sequence[str]) -> list[str]:
     return kept
 
 
-def _own_the_process(flags: argparse.Namespace) -> None:
+def _own_the_process(flags: argparse.Namespace, until_done: ExitStack) -> None:
     """Settings for the whole process, which only the program may make, and not a caller of `main`."""
     if flags.command != "explore":  # for which Ctrl-C is the usual end
         interrupts.watch()
@@ -94,10 +94,24 @@ def _own_the_process(flags: argparse.Namespace) -> None:
     # Imports make millions of objects that live for good. Searching them for garbage would take a second.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # A report's figures take seconds. The process that shares them loads matplotlib while this one loads JAX.
+    if "out" in flags and _cores() > 1:
+        from cuewise.comparisons.parallel.second_core import second_core
+
+        until_done.enter_context(
+            second_core("cuewise.comparisons.plots.formats", "cuewise.comparisons.plots.stage_marks")
+        )
     # A particle learner takes thousands of small steps. JAX's threads would hand each one over, and on a busy machine
     # wait their turn each time. So it runs in the thread that calls it.
     if _names_a_random_learner(flags) and os.environ.setdefault("PJRT_NPROC", "1") == "1":
         import_module("jax").config.update("jax_cpu_enable_async_dispatch", False)
+
+
+def _cores() -> int:
+    """Those that this process may use. Whoever keeps JAX to one thread wants no more."""
+    if os.environ.get("PJRT_NPROC") == "1":
+        return 1
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _names_a_random_learner(flags: argparse.Namespace) -> bool:
@@ -114,13 +128,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a console without Greek should not stop the run
     try:
-        with naming_flags(), warnings.catch_warnings():
+        with naming_flags(), warnings.catch_warnings(), ExitStack() as until_done:
             warnings.simplefilter("default", CuewiseWarning)
             warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
             words = sys.argv[1:] if arguments is None else arguments
             flags = parse(words)
             if arguments is None:
-                _own_the_process(flags)
+                _own_the_process(flags, until_done)
             with recording(Record(flags.command, words=without_places(words))):
                 return flags.run(flags)
     except BrokenPipeError:  # the reader, such as `head`, has what it wanted

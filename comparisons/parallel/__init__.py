@@ -1,1 +1,1 @@
-"""Splitting long work into tasks that can be resumed, or sent to a cluster."""
+"""Work in other processes: tasks that can be resumed or sent to a cluster, and jobs for a second core."""

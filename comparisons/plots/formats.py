@@ -3,10 +3,14 @@
 import io
 import math
 import warnings
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
+
+from cuewise.comparisons.parallel.second_core import begin
 
 HARMLESS = "Glyph|Matplotlib currently does not support|constrained_layout"  # matplotlib's warnings
 PRINT_PIXELS = 2100  # across a figure: 300 dpi at the 7 inches of a journal's page, and 600 in one of its columns
@@ -21,6 +25,19 @@ SETTINGS: dict[Any, Any] = {
     "svg.fonttype": "none",  # so text can be edited, and the browser supplies any script that matplotlib's font lacks
     "pdf.fonttype": 42,  # TrueType, since journals refuse Type 3
 }
+
+
+def begin_every_format(figure: Figure) -> Callable[[], dict[str, bytes]]:
+    """Close the figure, and begin `in_every_format`, on a second core if there is one. The function gives its files."""
+    plt.close(figure)
+    style = {name: plt.rcParams[name] for name in plt.rcParams if name != "backend"}
+    return begin(partial(_in_style, style, figure))
+
+
+def _in_style(style: dict[Any, Any], figure: Figure) -> dict[str, bytes]:
+    """Another process would not know the settings that a user's file has made."""
+    with plt.rc_context(style):
+        return in_every_format(figure)
 
 
 def in_every_format(figure: Figure) -> dict[str, bytes]:

@@ -5,21 +5,29 @@ The markup is in `report.html.jinja`, which escapes all text.
 
 import re
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from jinja2 import Template
 from matplotlib.figure import Figure
 
-from cuewise.comparisons.plots.formats import in_every_format
+from cuewise.comparisons.plots.formats import begin_every_format
 from cuewise.comparisons.reports import rerun
 from cuewise.comparisons.reports.methods import stated_inputs
 
 MAX_ROWS = 400
+
+
+class Picture(NamedTuple):
+    """A figure of a page, which may still be being drawn."""
+
+    place: int  # among the page's parts
+    caption: str
+    files: Callable[[], dict[str, bytes]]
 
 
 class Page:
@@ -28,7 +36,7 @@ class Page:
     def __init__(self) -> None:
         self._title = "cuewise"
         self._parts: list[str] = []
-        self._figures: dict[str, bytes] = {}
+        self._pictures: dict[str, Picture] = {}
 
     def title(self, text: str) -> None:
         self._title = text
@@ -71,11 +79,10 @@ class Page:
     def figure(self, name: str, figure: Figure, caption: str) -> None:
         """Add a figure, and close it. It is saved beside the page, in every format."""
         name = name.replace("/", "-")  # a quantity's name is the user's, and may also be that of another figure
-        while f"{name}.svg" in self._figures:
+        while name in self._pictures:
             name += "-2"
-        formats = in_every_format(figure)
-        self._figures |= {f"{name}.{suffix}": content for suffix, content in formats.items()}
-        self._parts.append(_macros().figure(name, list(formats), b64encode(formats["svg"]).decode(), caption))
+        self._pictures[name] = Picture(len(self._parts), caption, begin_every_format(figure))
+        self._parts.append(_macros().figure(name, [], "", caption))  # its words, until `write` has the picture
 
     def terms(self, meanings: dict[str, str]) -> None:
         """Explain those of the terms that the page has used so far. A key lists a term's spellings."""
@@ -101,8 +108,12 @@ class Page:
 
     def write(self, folder: Path) -> None:
         """Write `report.html`, and each figure beside it."""
-        for name, content in self._figures.items():
-            (folder / name).write_bytes(content)
+        for name, picture in reversed(self._pictures.items()):
+            formats = picture.files()
+            for suffix, content in formats.items():
+                (folder / f"{name}.{suffix}").write_bytes(content)
+            svg = b64encode(formats["svg"]).decode()
+            self._parts[picture.place] = _macros().figure(name, list(formats), svg, picture.caption)
         html = _macros().document(self._title, _resource("report.css"), self._parts)
         (folder / "report.html").write_text(html, "utf-8")
 

@@ -146,23 +146,27 @@ class Result:
     def _write(self, folder: str | os.PathLike, with_report: bool) -> None:
         """The arrays and the summary are all that `load` needs. The tables and the report follow from them."""
         with replacing(folder, self.summary) as new:
+            page = self._report() if with_report else None  # first, so that a second core can be drawing its figures
             for name, arrays in {"data": self.data, **self.companions, "posterior": self.posterior}.items():
                 if arrays is not None:  # made in memory, since HDF5 crashes the process when a disk fills under it
                     (new / f"{name}.nc").write_bytes(_as_netcdf(arrays))
             if (layout := self.summary["inputs"].get("layout")) is not None:
                 (new / "layout.toml").write_text(LAYOUT_HEADING + tomli_w.dumps(layout), "utf-8")
-            if with_report:
-                self._write_report(new)
+            if page:
+                self._write_report(new, page)
 
-    def _write_report(self, folder: Path) -> None:
-        for name, table in self.tables().items():
-            with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
-                write_csv(table, file)
+    def _report(self) -> Page:
         page = Page()
         self._open(page)
         self._sections(page)
         page.terms(self._terms())
         page.provenance(self.summary)
+        return page
+
+    def _write_report(self, folder: Path, page: Page) -> None:
+        for name, table in self.tables().items():
+            with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
+                write_csv(table, file)
         page.write(folder)
         (folder / "methods.md").write_text(self.methods(), "utf-8")
 

@@ -121,7 +121,7 @@ def table(request: Any) -> str:
 
 def reference(request: Any) -> dict[str, Any]:
     """How far the reference has come. The page asks for its results only once it is done."""
-    return BACKGROUND.ask(Settings.read(request))
+    return BACKGROUND.ask(Settings.read(request), compute)
 
 
 ANSWERS: dict[str, Callable[[Any], Any]] = {

@@ -5,18 +5,18 @@ There is no message that cancels. A page asks about its reference several times 
 about is dropped. That covers a moved slider, an unticked box and a closed tab alike.
 """
 
-import pickle
-import subprocess
-import sys
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from threading import Lock
 from time import monotonic
 from typing import Any
 
 import jax
 
+from cuewise.cache import use_compilation_cache
+from cuewise.comparisons.parallel.worker import Worker
 from cuewise.comparisons.progress import Status, in_words
 from cuewise.comparisons.trial_by_trial.comparison_result import Comparison
 from cuewise.explorer.settings import Settings
@@ -31,6 +31,7 @@ class Job:
     """One reference, from the first question about it."""
 
     settings: Settings
+    work: Callable[[], Any]
     asked: float = field(default_factory=monotonic)
     status: Status | None = None
     outcome: Future[Comparison] = field(init=False)
@@ -43,13 +44,13 @@ class Background:
         self._jobs: dict[Settings, Job] = {}
         self._lock = Lock()
         self._queue = ThreadPoolExecutor(1)
-        self._worker: subprocess.Popen | None = None  # kept between jobs, with the code that it has compiled
+        self._worker: Worker | None = None  # kept between jobs, with the code that it has compiled
 
-    def ask(self, settings: Settings) -> dict[str, Any]:
+    def ask(self, settings: Settings, compute: Callable[[Settings], Any]) -> dict[str, Any]:
         """Begin this reference unless it is begun, and say how far it has come. If it failed, raise its error."""
         with self._lock:
             if settings not in self._jobs:
-                self._jobs[settings] = job = Job(settings)
+                self._jobs[settings] = job = Job(settings, partial(compute, settings))
                 job.outcome = self._queue.submit(self._draw, job)
             job = self._jobs[settings]
             job.asked = monotonic()
@@ -76,46 +77,26 @@ class Background:
                 if not job.outcome.done() and monotonic() - job.asked >= patience:
                     del self._jobs[job.settings]
                     if not job.outcome.cancel() and self._worker:
-                        self._worker.kill()
-                        self._worker.wait()
+                        self._worker.end()
 
     def close(self) -> None:
         self.tidy(patience=0)
-        self._queue.submit(self._end_worker).result()
+        with self._lock:
+            if self._worker:
+                self._worker.end()
 
     def _draw(self, job: Job) -> Comparison:
         with self._lock:
             if self._jobs.get(job.settings) is not job:
                 raise ChildProcessError("the reference was dropped")
-            if self._worker is None or self._worker.poll() is not None:
-                self._end_worker()
-                self._worker = _start_worker()
-            worker: Any = self._worker
-        try:
-            pickle.dump(job.settings, worker.stdin)
-            worker.stdin.flush()
-            while isinstance(reply := pickle.load(worker.stdout), Status):
-                job.status = reply
-        except (OSError, EOFError, pickle.UnpicklingError):
-            with self._lock:
-                self._end_worker()
-            raise ChildProcessError("the process that drew the reference has stopped") from None
-        if isinstance(reply, Exception):
-            raise reply
-        return reply
-
-    def _end_worker(self) -> None:
-        if self._worker:
-            with suppress(OSError), self._worker:  # which closes its pipes
-                self._worker.kill()
-            self._worker = None
-
-
-def _start_worker() -> subprocess.Popen:
-    """Not by multiprocessing, which would run the caller's script a second time."""
-    cached = ["cached"] if jax.config.values["jax_compilation_cache_dir"] else []
-    command = [sys.executable, "-P", "-m", "cuewise.explorer.worker", *cached]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
+            if self._worker and not self._worker.alive:
+                self._worker.end()  # which closes its pipes
+                self._worker = None
+            is_new = self._worker is None
+            worker = self._worker = self._worker or Worker()
+        if is_new and jax.config.values["jax_compilation_cache_dir"]:
+            worker.call(use_compilation_cache)
+        return worker.call(job.work, partial(setattr, job, "status"))
 
 
 def _described(job: Job) -> dict[str, Any]:

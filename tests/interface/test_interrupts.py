@@ -28,7 +28,8 @@ sys.exit(cuewise.cli.main())
 
 def test_a_command_ends_even_inside_compiled_code(tmp_path):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-c", STUCK], cwd=tmp_path, **pipes) as command:
+    every_core = {name: value for name, value in os.environ.items() if name != "PJRT_NPROC"}  # so it has a worker too
+    with subprocess.Popen([sys.executable, "-c", STUCK], cwd=tmp_path, env=every_core, **pipes) as command:
         try:
             assert command.stdout.readline() == "working\n"
             with pytest.raises(subprocess.TimeoutExpired):

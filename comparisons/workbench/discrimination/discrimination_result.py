@@ -302,9 +302,9 @@ class Discrimination(Result):
             text += " They are upper bounds: the learner is at one setting, and the other account tried only briefly."
         return text
 
-    def _write_report(self, folder: Path) -> None:
+    def _write_report(self, folder: Path, page: Page) -> None:
         (folder / f"{NAME}.toml").write_text(self._results["design_source"], "utf-8")
-        super()._write_report(folder)
+        super()._write_report(folder, page)
 
 
 def _as_command(analysis: dict[str, Any], design: Design) -> str:
