@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial
 
 from cuewise.comparisons.parallel.worker import Worker
 
@@ -19,7 +18,7 @@ _send: ContextVar[Callable[[Callable], Future] | None] = ContextVar("send", defa
 def second_core(*modules: str) -> Iterator[None]:
     """Within this, `begin` shares its jobs with a process that has imported these modules."""
     worker, queue = Worker(*modules), ThreadPoolExecutor(1)
-    previous = _send.set(partial(queue.submit, worker.call))
+    previous = _send.set(lambda job: queue.submit(lambda: worker.call(job)))
     try:
         yield
     finally:

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import matplotlib.pyplot as plt
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from cuewise.comparisons.parallel.second_core import begin
@@ -30,6 +31,7 @@ SETTINGS: dict[Any, Any] = {
 def begin_every_format(figure: Figure) -> Callable[[], dict[str, bytes]]:
     """Close the figure, and begin `in_every_format`, on a second core if there is one. The function gives its files."""
     plt.close(figure)
+    FigureCanvasAgg(figure)  # in place of that of its window, if it had one
     style = {name: plt.rcParams[name] for name in plt.rcParams if name != "backend"}
     return begin(partial(_in_style, style, figure))
 

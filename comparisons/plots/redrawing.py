@@ -39,7 +39,8 @@ def emptied(size: tuple[float, float]) -> Figure | None:
             axes.containers.clear()
             axes.relim()
             axes.set_autoscaley_on(True)
-            axes.set_subplotspec(axes.get_subplotspec())  # which puts it back in its place
+            if place := axes.get_subplotspec():
+                axes.set_subplotspec(place)  # which undoes the layout
     return figure
 
 

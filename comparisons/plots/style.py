@@ -162,14 +162,14 @@ def name_panel(axes: Axes, *parts: object) -> None:
 
 def legend(figure: Figure, entries: dict[Any, Artist], title: str | None = None) -> None:
     """A legend at the right. A long one takes two columns, and the figure grows to hold it."""
-    if entries:
-        labels = [wrapped(label, int(2.6 * figure.get_figwidth())) for label in entries]
-        height = 0.215 * sum(label.count("\n") + 1 for label in labels)
-        columns = 2 if height + 0.5 > figure.get_figheight() and max(map(len, labels)) <= 10 else 1
-        figure.set_figheight(max(figure.get_figheight(), height / columns + 0.6))
-        if figure.legends:  # it is being redrawn
-            if labels == [text.get_text() for text in figure.legends[0].get_texts()]:
-                return
-            figure.legends[0].remove()
+    labels = [wrapped(label, int(2.6 * figure.get_figwidth())) for label in entries]
+    if figure.legends and labels != [text.get_text() for text in figure.legends[0].get_texts()]:
+        figure.legends[0].remove()  # the figure is being redrawn, and its legend no longer fits it
+    if not entries:
+        return
+    height = 0.215 * sum(label.count("\n") + 1 for label in labels)
+    columns = 2 if height + 0.5 > figure.get_figheight() and max(map(len, labels)) <= 10 else 1
+    figure.set_figheight(max(figure.get_figheight(), height / columns + 0.6))
+    if not figure.legends:
         style: dict[str, Any] = {"frameon": False, "handlelength": 1.5, "handletextpad": 0.5, "columnspacing": 1}
         figure.legend(list(entries.values()), labels, loc="outside right center", ncols=columns, title=title, **style)
