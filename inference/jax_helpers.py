@@ -98,8 +98,10 @@ def keys(rng: np.random.Generator, *shape: int) -> Array:
 
 
 def only_if[T](condition: Array, change: Callable[[T], T], value: T) -> T:
-    """`change(value)` or `value`. Unlike `lax.cond`, this saves the work in a batch where no run needs it."""
-    return jax.lax.while_loop(lambda state: state[0], lambda state: (False, change(state[1])), (condition, value))[1]
+    """`change(value)` or `value`. Unlike `lax.cond` alone, this saves the work in a batch where no run needs it."""
+    return jax.lax.cond(
+        in_any_run(condition), lambda: jax.lax.cond(condition, change, lambda same: same, value), lambda: value
+    )
 
 
 @jax.custom_batching.custom_vmap

@@ -87,8 +87,8 @@ def _belief_network(found: Findings, seed: int) -> None:
         abs(each.probability[0] - 0.5) < 4 * each.mcse[0] for each in drawn.values()
     )
     note = (
-        "This is its posterior, with Monte Carlo errors. The priors are second-hand, from a third party's program. Under them it also fails "
-        "the summation test that Courville et al. (2004) report, so they may not be the authors' own."
+        "This is its posterior, with Monte Carlo errors. The priors are second-hand, from a third party's program. "
+        "Under them it also fails the summation test that Courville et al. (2004) report."
     )
     found.claim("Other Bayesian models", "The sigmoid belief network shows no highlighting", ours, holds, note)
 
