@@ -131,7 +131,8 @@ def explain(
 def _learners(learner: str | Learner | None, model: str | Model | None) -> tuple[Learner | None, Learner]:
     """The learner to set beside the rungs, if any; and the one whose model and response rule they all share."""
     if learner is None and model is not None:
-        return None, derive("local-map", find_model(model))  # which has no parameters of its own
+        # Local MAP has no parameters of its own. It is never run here, so it need not be able to take the model.
+        return None, replace(derive("local-map", find_model(model)), init=lambda parameters, sizes, key: ())
     given = find_learner(learner or DEFAULT_LEARNER)
     if model is not None and find_model(model) is not given.required_model:
         raise InputError(f"{given.name} approximates {given.required_model.name}; leave out {argument('model')}")

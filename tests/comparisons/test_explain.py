@@ -70,6 +70,12 @@ def answer(**verdicts):
     return " ".join(in_words("X", "M", "absent", steps))
 
 
+@pytest.mark.slow
+def test_a_model_that_only_particles_can_take_has_a_ladder():
+    result = cuewise.explain("backward-blocking", "noisy-or", runs=2)
+    assert result.presences.dropna().index.tolist() == ["posterior", "few-particles"]
+
+
 def test_a_cause_is_named_only_where_the_rung_below_agrees_with_the_posterior():
     same, new = "in-neither", "only-in-approximation"
     assert "appears when the learner forgets." in answer(g=same, gf=new, gs=same, gfs=new)
