@@ -8,7 +8,7 @@ from sequences import listed, run, written
 import cuewise
 from cuewise.inference.reference.diagnostics import mcse
 from cuewise.inference.registry import LEARNERS
-from cuewise.inference.volatility.posterior import sampler
+from cuewise.inference.volatility.posterior import look_ahead, sampler
 
 LEARNER = LEARNERS["volatile-kalman"]
 # The first outcomes of a series in Piray & Daw's (2020) comparison of the filter with its posterior.
@@ -65,6 +65,44 @@ def test_the_posterior_of_compounds_is_what_importance_sampling_gives():
     expected, error = by_importance_sampling(trials, values, np.random.default_rng(1))
     found = predictions(trials, [6], 4000, **values)
     assert abs(found.mean() - expected) < 4 * np.hypot(error, mcse(found).item()) < 0.05
+
+
+@pytest.mark.parametrize("strength", [0.5, 1, 2])
+def test_looking_ahead_leaves_the_posterior_as_it_is_even_with_a_wrong_tilt(monkeypatch, strength):
+    """Calm trials favour small shocks, so these tilts are large."""
+    trials = written(["A.B -> US", "3 A -> US(0.8)", "B -> ?", "3 A.B -> US", "A -> US(1.5)", "A -> ?"])
+    values = LEARNER.values({"volatility_rate": 0.3, "first_volatility": 1, "noise_variance": 0.1})
+    tilts = look_ahead.tilts
+    assert tilts(values, trials.cues[:9], trials.outcomes[:9, 0], trials.feedback[:9, 0]).max() > 1
+    monkeypatch.setattr(look_ahead, "tilts", lambda *given: strength * tilts(*given))
+    expected, error = by_importance_sampling(trials, values, np.random.default_rng(1), 40_000)
+    found = predictions(trials, [9], 4000, **values)
+    assert abs(found.mean() - expected) < 4 * np.hypot(error, mcse(found).item()) < 0.01
+
+
+def test_the_look_ahead_s_slopes_are_those_of_the_exact_likelihood():
+    trials = written(["A.B -> US", "B -> ?", "A -> -", "A(0.5).B -> US(3)", "B -> US(2)"])
+    values = LEARNER.values()
+    taught = trials.feedback[:, 0]
+    cues, outcomes = trials.cues[taught], trials.outcomes[taught, 0]
+
+    def log_likelihood(steps):
+        variance = (values["prior_variance"] + steps.cumsum(0))[taught]
+        covariance = np.einsum("si,ti,sti->st", cues, cues, np.minimum(variance, variance[:, None]))
+        return stats.multivariate_normal.logpdf(outcomes, cov=covariance + values["noise_variance"] * np.eye(4))
+
+    steps = np.random.default_rng(0).uniform(0.1, 1, trials.cues.shape)
+    nudges = 1e-6 * np.eye(steps.size).reshape(-1, *steps.shape)
+    expected = [(log_likelihood(steps + nudge) - log_likelihood(steps - nudge)) / 2e-6 for nudge in nudges]
+    found = look_ahead._slopes(values, trials.cues, trials.outcomes[:, 0], taught, steps)
+    assert_allclose(found.ravel(), expected, atol=1e-7)
+
+
+def test_looking_ahead_lessens_the_error_after_a_long_training_in_compounds(monkeypatch):
+    trials = written(["A.B -> US", "A.B -> US", "A.C -> -"] * 25 + ["B -> ?"])
+    twisted = mcse(predictions(trials, [75], 500)).item()
+    monkeypatch.setattr(look_ahead, "ROUNDS", 0)
+    assert twisted < mcse(predictions(trials, [75], 500)).item() / 2
 
 
 def test_an_outcome_far_beyond_any_ordinary_step_is_followed():

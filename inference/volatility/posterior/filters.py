@@ -4,6 +4,7 @@ Given its volatilities, a particle's weights are normal, so it carries a Kalman 
 Each "chain" of the reference is one independent filter.
 
 A shock is drawn as 1/ε = 1 + t²/ν, with t from Student's distribution on ν = (1 − λ)/λ degrees of freedom.
+A tilt γ from `look_ahead.py` adds 2γ to them. The particles then stand for the posterior times v⁻ᵞ.
 """
 
 import numpy as np
@@ -34,17 +35,20 @@ class Filters:
         self.log_weight = np.zeros(shape)
         self._at_rest: tuple[Draws, Draws] | None = None
 
-    def advance(self, cues: Array, outcome: float | None) -> None:
-        """Go through one trial. `outcome` is None if there is no feedback."""
+    def advance(self, cues: Array, outcome: float | None, tilt: Array, next_tilt: Array) -> None:
+        """Go through one trial. `outcome` is None if there is no feedback.
+
+        `tilt` (cue,) is for this trial's shocks, and `next_tilt` for each cue's next. `posterior` needs them all at 0.
+        """
         if not cues.any():
             return
         self._at_rest = None
         if outcome is None:
-            self._drift(cues, np.zeros(self.log_weight.shape))
+            self._drift(cues, np.zeros(self.log_weight.shape), tilt, next_tilt)
             return
         error = outcome - np.tensordot(cues, self.mean, 1)
         expected = self._covariances(cues)[1] + np.tensordot(cues**2, self.volatility, 1)
-        self._drift(cues, np.maximum(error**2 - SURPRISING**2 * expected, 0))
+        self._drift(cues, np.maximum(error**2 - SURPRISING**2 * expected, 0), tilt, next_tilt)
         self._learn(cues, error)
         shares = softmax(self.log_weight, 1)
         if effective_size(shares).min() < shares.shape[1] / 2:
@@ -57,28 +61,28 @@ class Filters:
         self._at_rest = self._at_rest or self._draw(cues != 0)  # the same draws need diagnosing only once
         return self._at_rest
 
-    def _growth(self, shock: Array) -> Array:
-        return (1 - self.rate) * (1 + shock**2 / self.freedom)
+    def _growth(self, shock: Array, freedom: float) -> Array:
+        return (1 - self.rate) * (1 + shock**2 / freedom)
 
-    def _drift(self, cues: Array, unexplained: Array) -> None:
+    def _drift(self, cues: Array, unexplained: Array, tilt: Array, next_tilt: Array) -> None:
         """The weights of the present cues take a step.
 
         After a great surprise no ordinary shock would be large enough. So half are then stretched to cover the
         `unexplained` squared error, and importance weights make up for that: a defensive mixture proposal.
         """
         for cue in np.flatnonzero(cues):
-            shock = self.rng.standard_t(self.freedom, unexplained.shape)
+            freedom = self.freedom + 2 * tilt[cue]
+            shock = self.rng.standard_t(freedom, unexplained.shape)
             far = unexplained > 0
             stretch = np.sqrt(1 + unexplained[far] / (cues[cue] ** 2 * self.volatility[cue][far]))
             shock[far] *= np.where(self.rng.random(len(stretch)) < 0.5, stretch, 1)
-            stretched_odds = self._log_density(shock[far] / stretch) - np.log(stretch) - self._log_density(shock[far])
+            stretched_odds = _log_t(shock[far] / stretch, freedom) - np.log(stretch) - _log_t(shock[far], freedom)
             self.log_weight[far] -= np.logaddexp(0, stretched_odds) - np.log(2)
 
-            self.volatility[cue] *= self._growth(shock)
+            self.volatility[cue] *= self._growth(shock, freedom)
             self.covariance[cue, cue] += self.volatility[cue]
-
-    def _log_density(self, shock: Array) -> Array:
-        return -(self.freedom + 1) / 2 * np.log1p(shock**2 / self.freedom)
+            if tilt[cue] != next_tilt[cue]:
+                self.log_weight += (tilt[cue] - next_tilt[cue]) * np.log(self.volatility[cue])
 
     def _covariances(self, cues: Array) -> tuple[Array, Array]:
         """Each weight's covariance with the outcome, and the outcome's variance."""
@@ -110,9 +114,14 @@ class Filters:
 
         # The coming trial's own step, of which nothing is known yet.
         volatility = take_draws(self.volatility, kept)
-        volatility[moves] *= self._growth(self.rng.standard_t(self.freedom, volatility[moves].shape))
+        volatility[moves] *= self._growth(self.rng.standard_t(self.freedom, volatility[moves].shape), self.freedom)
         weight[moves] += self.rng.normal(0, np.sqrt(volatility[moves]))
         return Draws(weight, mean), Draws(volatility)
+
+
+def _log_t(shock: Array, freedom: float) -> Array:
+    """Student's log density, up to a constant."""
+    return -(freedom + 1) / 2 * np.log1p(shock**2 / freedom)
 
 
 def square_root(covariance: Array) -> Array:

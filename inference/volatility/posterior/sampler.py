@@ -12,7 +12,7 @@ from cuewise.generative.trials import Array, Trials
 from cuewise.inference.model import CHAINS, Draws, Model, Posterior, Sampler
 from cuewise.inference.regression.posterior.closed_form import regression_posterior
 from cuewise.inference.shared_variance.posterior.cue_groups import connected
-from cuewise.inference.volatility.posterior import assumptions
+from cuewise.inference.volatility.posterior import assumptions, look_ahead
 from cuewise.inference.volatility.posterior.filters import PARTICLES_PER_DRAW, Filters
 
 MEMORY_SHARE = 0.4  # for all the particles' covariances
@@ -45,14 +45,24 @@ def sample(
         raise InputError(f"the particles for {draws:,} draws a chain do not fit in memory; this design allows {most:,}")
     filters = [(part, Filters(parameters, len(part.cues), draws, rng)) for part in parts(trials)]
     wanted = set(at)
+    first = min(wanted, default=0)
+    tilts = [_tilts(parameters, trials, part, first) for part, _ in filters]
     for index in range(max(wanted, default=-1) + 1):
         moving = np.outer(trials.cues[index], trials.possible[index])
         if index in wanted:
             yield _joined(filters, moving, trials.cues[index], draws)
-        for (outcome, cues), part_filters in filters:
-            part_filters.advance(
-                moving[cues, outcome], trials.outcomes[index, outcome] if trials.feedback[index, outcome] else None
-            )
+        for ((outcome, cues), part_filters), tilt in zip(filters, tilts, strict=True):
+            came = trials.outcomes[index, outcome] if trials.feedback[index, outcome] else None
+            part_filters.advance(moving[cues, outcome], came, tilt[index], tilt[index + 1])
+
+
+def _tilts(parameters: Values, trials: Trials, part: IndependentPart, first: int) -> Array:
+    """The tilts (trial + 1, cue). They look ahead as far as the `first` trial that is wanted, and are 0 from there."""
+    own = trials.with_columns(part.cues, part.outcome)
+    moving = own.cues * own.possible[:, None]
+    tilts = np.zeros((trials.sizes.trials + 1, len(part.cues)))
+    tilts[:first] = look_ahead.tilts(parameters, moving[:first], own.outcomes[:first], own.feedback[:first])
+    return tilts
 
 
 def _joined(filters: list[tuple[IndependentPart, Filters]], moving: Array, shown: Array, draws: int) -> Posterior:
