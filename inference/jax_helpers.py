@@ -92,6 +92,11 @@ def power_of_two_above(count: int) -> int:
     return 1 << (count - 1).bit_length()
 
 
+def quick_key(key: Array) -> Array:
+    """The same key for the Philox generator, which compiles several times faster than JAX's default."""
+    return jax.random.wrap_key_data(jax.random.key_data(key), impl="philox4x32")
+
+
 def keys(rng: np.random.Generator, *shape: int) -> Array:
     """JAX random keys, as plain arrays, from one of our streams."""
     return rng.integers(2**32, size=(*shape, 2), dtype=np.uint32)

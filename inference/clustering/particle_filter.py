@@ -15,6 +15,7 @@ from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Array, Sizes, Trials, take
 from cuewise.inference.clustering.posterior.model import CLUSTERING
 from cuewise.inference.clustering.rational import check
+from cuewise.inference.jax_helpers import quick_key
 from cuewise.inference.learner import Belief, Beliefs, Learner
 from cuewise.inference.resampling import pick, resample
 
@@ -30,7 +31,7 @@ class State(NamedTuple):
 def init(parameters: Values, sizes: Sizes, key: Array) -> State:
     empty = Tallies.empty(sizes.trials, sizes.cues, sizes.outcomes)
     particles = Tallies(*(jnp.broadcast_to(part, (parameters["particles"], *part.shape)) for part in empty))
-    return State(particles, jnp.zeros((sizes.cues, sizes.cues)), key)
+    return State(particles, jnp.zeros((sizes.cues, sizes.cues)), quick_key(key))
 
 
 def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Beliefs]:

@@ -16,10 +16,12 @@ from cuewise.generative import limits
 from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Array, Sizes, Trials
+from cuewise.inference.jax_helpers import quick_key
 from cuewise.inference.learner import Belief, Beliefs, Learner
 from cuewise.inference.regression.gaussian import Statistics
 from cuewise.inference.resampling import resample
 from cuewise.inference.response import RESPONSE_SCALE
+from cuewise.inference.shared_variance.parts.gamma_draws import gamma
 from cuewise.inference.shared_variance.posterior.cue_groups import attention_moments
 from cuewise.inference.shared_variance.posterior.marginal_likelihood import Weights, condition
 from cuewise.inference.shared_variance.posterior.model import SHARED_VARIANCE
@@ -36,9 +38,9 @@ class State(NamedTuple):
 
 
 def init(parameters: Values, sizes: Sizes, key: Array) -> State:
-    key, start = jax.random.split(key)
-    gamma = jax.random.gamma(start, parameters["precision_shape"], (sizes.cues, parameters["particles"]))
-    return State(Statistics.empty(sizes), gamma / parameters["precision_rate"], key)
+    key, start = jax.random.split(quick_key(key))
+    drawn = gamma(start, parameters["precision_shape"], (sizes.cues, parameters["particles"]))
+    return State(Statistics.empty(sizes), drawn / parameters["precision_rate"], key)
 
 
 def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Beliefs]:
@@ -84,7 +86,7 @@ def _random_numbers(prior: Prior, met: Array, particles: int, key: Array) -> Var
     for_pair, for_flat, for_source, for_acceptance = jax.random.uniform(uniform_key, (4, cues + 4, particles))
     for_first, for_second, for_kind_of_move, for_stretch = for_pair[:4]
     shapes = prior.shape + jnp.stack([0 * met.sum(1), met.sum(1)]) / 2
-    prior_gamma, posterior_gamma = jax.random.gamma(gamma_key, shapes, (2, cues, particles))
+    prior_gamma, posterior_gamma = gamma(gamma_key, shapes, (2, cues, particles))
 
     places = jnp.arange(cues)[:, None]
     first = (cues * for_first).astype(int)

@@ -21,6 +21,7 @@ from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials, take
 from cuewise.inference.clustering.posterior import assumptions
 from cuewise.inference.clustering.posterior.draws import prediction_draws
+from cuewise.inference.jax_helpers import quick_key
 from cuewise.inference.model import Draws, Model, Posterior, Sampler
 from cuewise.inference.reference.kernel import Kernel, Problem
 from cuewise.inference.reference.trial_types import same_evidence
@@ -43,7 +44,7 @@ def _state(by_trial: Tallies, cluster: Array, capacity: int) -> State:
 
 def start(capacity: int, problem: Problem, key: Array) -> State:
     """The trials scattered at random over a random number of clusters, so that the chains start far apart."""
-    uniform = jax.random.uniform(key, (problem.trials.sizes.trials + 1,))
+    uniform = jax.random.uniform(quick_key(key), (problem.trials.sizes.trials + 1,))
     cluster = (uniform[1:] * jnp.ceil(uniform[0] * capacity / 2)).astype(int)
     return _state(Tallies.of(problem.trials), cluster, capacity)
 
@@ -92,7 +93,7 @@ def sweep(problem: Problem, state: State, key: Array) -> tuple[State, dict[str, 
     exclusive = is_exclusive(trials.sizes.outcomes, problem.parameters["outcome_coding"])
     weights = partial(Tallies.weights, coupling=coupling, exclusive=exclusive)
     by_trial = Tallies.of(trials)
-    (key, jump_key) = jax.random.split(key)
+    (key, jump_key) = jax.random.split(quick_key(key))
     uniform = jax.random.uniform(key, state.cluster.shape)
 
     def reassign(index: Array, state: State) -> State:
