@@ -91,7 +91,7 @@ def walk(parameters: Values, trials: Trials, rng: np.random.Generator) -> Sweeps
         changes = starts.sum(1) - 1
         prior = xlogy(changes, chance) + xlogy(length - 1 - changes, 1 - chance)
         proposal = np.logaddexp.reduce([np.bincount(owner, each[last, first]) for each in table])
-        return prior + regressions(starts).under(variance)[1].sum(0) - np.where(small, 0, proposal)
+        return prior + regressions(starts).log_evidence(variance) - np.where(small, 0, proposal)
 
     def read(state: ChainState, index: int) -> Record:
         """A change may also have come since the last feedback."""

@@ -48,7 +48,8 @@ class Regressions(NamedTuple):
         multiplier = column * (change / scale)
         cue_xy = self.xy[cue] / scale
         self.xy[...] -= multiplier * self.xy[cue]
-        self.xx[...] -= multiplier[:, None] * column
+        for other in np.flatnonzero(column.any((1, 2))):  # in most designs, few cues are linked to this one
+            self.xx[other] -= multiplier[other] * column
         self.xy[cue] = cue_xy  # the cue's own entries, without cancellation
         self.xx[cue] = self.xx[:, cue] = column / scale
 
@@ -60,6 +61,16 @@ class Regressions(NamedTuple):
             terms[cue] = updated.evidence_change(cue, change)
             updated.rank_one_update(cue, change)
         return updated, terms
+
+    def log_evidence(self, variance: Array) -> Array:
+        """The sum (walker,) of those terms. It costs less than `under`, since a cue is dropped once it is done."""
+        rest = Regressions(self.xy.copy(), self.xx.copy(), self.owner)
+        total = np.zeros(variance.shape[1])
+        for change in variance:
+            total += rest.evidence_change(0, change)
+            rest.rank_one_update(0, change)
+            rest = Regressions(rest.xy[1:], rest.xx[1:, 1:], self.owner)
+        return total
 
 
 class ChainState(NamedTuple):
