@@ -180,7 +180,9 @@ def _checked_fast_path(grid: _Grid, width: int, shares_trials: bool) -> Learner:
     sets, runs = fast_paths.probes(grid.shape, grid.traced)
 
     def probed(form: Learner) -> Outputs:
-        return grid.outputs(form, sets, runs, fast_paths.PROBES if form is grid.learner else width, shares_trials)
+        if form is grid.learner:  # one run at a time, by the program that most commands compile in any case
+            return grid.outputs(form, sets, runs, 1, shares_trials=False)
+        return grid.outputs(form, sets, runs, width, shares_trials)
 
     return fast_paths.checked(grid.learner, grid.values, grid.trials, probed)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from math import ceil
+from operator import itemgetter
 from typing import Literal
 
 import jax
@@ -22,6 +23,7 @@ from cuewise.inference.validation import RAISED, refuse_diverged
 
 SHORTEST = 32  # trials, after padding
 PADDED_WIDTH = 32
+MOST_SINGLY = 200_000  # trials over all runs, beyond which compiling a wide batch pays
 MEMORY_SHARE = 0.02  # for the choices at the points that are held at once
 NOT_FINITE = "its predictions are not finite"
 
@@ -31,8 +33,8 @@ type Choices = list[runner.Outputs]
 type Batching = Literal["wide", "singly", "padded"]
 """How to trade compiling against running.
 
-"wide" is quickest for very many runs of one design. "singly" compiles only what one run needs, and suits up to some
-thousands. "padded" gives every design one of a few shapes, for a caller that meets dozens.
+"wide" is quickest for very many runs of one design. "singly" compiles only what one run needs, unless the runs have
+over MOST_SINGLY trials. "padded" gives every design one of a few shapes, for a caller that meets dozens.
 """
 
 
@@ -58,32 +60,35 @@ def learner_choices(
     """
     advice = f"give fewer {argument('runs')}" if len(numbers) > 1 else "use fewer trials"
     lengths = [len(each) for each in runs[numbers[0]]]
-    padded_length = max(SHORTEST, power_of_two_above(max(lengths)))
+    padded_length = max(SHORTEST, power_of_two_above(max(lengths))) if batching == "padded" else 0
+    may_share = not learner.random and all(np.shape(value)[-1:] in ((), (1,)) for value in values.values())
     found = []
     with progress(learner.name, len(numbers) * sum(lengths), "trial", advice, shown) as done:
-        for group in range(len(lengths)):
+        for group, length in enumerate(lengths):
             sequences = [runs[number][group].trials for number in numbers]
-            keys = np.stack([runs.key(group, number) for number in numbers])
-            if batching == "padded":
-                found.append(_padded(learner, values, sequences, keys, names, padded_length))
-            else:
-                width = 1 if batching == "singly" else None
-                found.append(runner.run(learner, values, stack(sequences), keys, names, width, done))
+            distinct, source = _distinct(sequences) if may_share else (np.arange(len(numbers)), slice(None))
+            trials = stack([sequences[place] for place in distinct], padded_length)
+            keys = np.stack([runs.key(group, numbers[place]) for place in distinct])
+            width = _width(learner, batching, len(distinct) * length)
+            outputs = runner.run(learner, values, trials, keys, names, width, done)
+            sets = [slice(None)] if outputs["probability"].ndim == 4 else []
+            found.append(jax.tree.map(itemgetter((*sets, source, slice(length))), outputs))
+            done(length * (len(numbers) - len(distinct)))
     return found
 
 
-def _padded(
-    learner: Learner, values: Values, sequences: list[Trials], keys: Array, names: tuple[str, ...] | None, length: int
-) -> runner.Outputs:
-    """The outputs, by way of padded sequences. Runs that must come out alike, as many do, are computed once."""
-    may_share = not learner.random and all(np.shape(value)[-1:] in ((), (1,)) for value in values.values())
-    content = [as_bytes(trials) if may_share else run for run, trials in enumerate(sequences)]
-    first_with = {each: run for run, each in reversed(list(enumerate(content)))}
-    distinct, source = np.unique([first_with[each] for each in content], return_inverse=True)
-    padded = stack([sequences[run] for run in distinct], length)
-    found = runner.run(learner, values, padded, keys[distinct], names, PADDED_WIDTH)
-    sets = [slice(None)] if found["probability"].ndim == 4 else []
-    return jax.tree.map(lambda each: each[*sets, source, : sequences[0].sizes.trials], found)
+def _distinct(sequences: list[Trials]) -> tuple[Array, Array]:
+    """The places of those that differ, and which of those each sequence is. In many designs, most runs are alike."""
+    first_with: dict[bytes, int] = {}
+    firsts = [first_with.setdefault(as_bytes(trials), place) for place, trials in enumerate(sequences)]
+    return np.unique(firsts, return_inverse=True)
+
+
+def _width(learner: Learner, batching: Batching, trials: int) -> int | None:
+    """The `width` for `runner.run`, where the runs have this many `trials` in all."""
+    if batching == "padded":  # a particle filter is wide already, and would pay in full for a batch's spare rows
+        return 1 if learner.random else PADDED_WIDTH
+    return 1 if batching == "singly" and trials <= MOST_SINGLY else None
 
 
 def choices_at_points(
@@ -111,7 +116,7 @@ def learner_beliefs(learner: Learner, values: Values, runs: Runs, count: int) ->
     """All that the learner believes in the first `count` runs. It is refused if it cannot take them, or diverges."""
     numbers = range(1, count + 1)
     refuse_trials(learner, values, runs, numbers)
-    found = learner_choices(learner, values, runs, numbers, names=None, shown=True)
+    found = learner_choices(learner, values, runs, numbers, "singly", names=None, shown=True)
     for outputs in found:
         refuse_diverged(learner, values, outputs)
     return found

@@ -25,7 +25,6 @@ from cuewise.inference.shared_variance.posterior.cue_groups import taught_groups
 
 MAX_GROUP = 8  # beyond this many connected cues, the written-out code takes longer to compile than it saves
 MAX_CUES = 32  # in all, for the same reason
-MAX_UNROLLED = 1000  # outcomes × Σ(group size)³, up to which each outcome has its own code: quicker, once compiled
 
 type Moments = tuple[list[Array], list[Array]]
 """One outcome's E[w] and V[w], cue by cue."""
@@ -94,11 +93,8 @@ def _step(groups: Groups, parameters: Values, state: State, trial: Trials) -> tu
         return [mean[i] for i in sorted(mean)], [noise * variance[i] for i in sorted(mean)]
 
     outcomes = range(len(xy))
-    if len(outcomes) * sum(len(group) ** 3 for group in groups) <= MAX_UNROLLED:
-        updated = [update(xy[j], xx[j]) for j in outcomes]
-    else:
-        stacked = jax.lax.map(lambda statistics: update(*statistics), (xy, xx))
-        updated = [jax.tree.map(itemgetter(j), stacked) for j in outcomes]
+    stacked = jax.lax.map(lambda statistics: update(*statistics), (xy, xx))  # so that one outcome's code serves all
+    updated = [jax.tree.map(itemgetter(j), stacked) for j in outcomes]
     weights = [jax.tree.map(partial(jnp.where, trial.possible[j]), updated[j], state.weights[j]) for j in outcomes]
     mean, variance = zip(*weights, strict=True)
 
