@@ -57,8 +57,8 @@ class References:
         sampling: How to draw.
         in_run_1: Each group's indices of further trials, which are drawn in run 1 alone.
         keep: About how many numbers to keep from the draws of run 1, or None for all.
-        copies: How often to draw a posterior that many runs share, independently. That makes its error smaller, and
-            takes no more memory.
+        sharing: How many runs in a row may share a posterior. The next draw an independent copy, so that more runs make
+            its error smaller too. By default all may.
     """
 
     def __init__(
@@ -70,7 +70,7 @@ class References:
         sampling: Sampling,
         in_run_1: Sequence[Array] | None = None,
         keep: float | None = 0,
-        copies: int = 1,
+        sharing: int | None = None,
     ) -> None:
         self.model = learner.required_model
         self.rule = learner.response
@@ -78,7 +78,7 @@ class References:
         self.runs = runs
         self.wanted = wanted
         self.sampling = sampling
-        self.copies = copies
+        self.sharing = sharing
 
         sequences = [each.trials for each in runs[1]]
         self.chosen = choose(self.model, sampling.sampler, values, sequences, stream(runs.seed, "checks"))
@@ -217,7 +217,7 @@ class References:
         After A, B in one run and B, A in another, a test has one posterior only if the model ignores order.
         """
         in_order, in_any_order = _evidence(self.runs[place.run][place.group].trials, place.trial)
-        copy = place.run % self.copies
+        copy = (place.run - 1) // self.sharing if self.sharing else 0
         alike = self._first_in_any_order.setdefault((copy, place.group, in_any_order), place)
         if place.run == 1:  # which draws all its own
             self._first_in_order.setdefault((copy, place.group, in_order), place)

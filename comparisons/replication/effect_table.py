@@ -1,6 +1,7 @@
-"""Every learner with a model against every built-in effect, beside its posterior, at the default parameters."""
+"""The table of effects: learners beside their models' posteriors on the papers' designs, at the default parameters."""
 
-from functools import lru_cache
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Any
 
 import jax
@@ -11,20 +12,23 @@ from cuewise.comparisons.choices.draw_budget import Sampling
 from cuewise.comparisons.choices.runs import Runs
 from cuewise.comparisons.notices import as_note
 from cuewise.comparisons.replication import published_results
-from cuewise.comparisons.verdicts.claim_sizes import Claims, Measured
+from cuewise.comparisons.verdicts.claim_sizes import ENOUGH_RUNS, FEWEST_RUNS, Claims, Measured
 from cuewise.comparisons.verdicts.columns import SOURCES
 from cuewise.comparisons.verdicts.judgement import Judgement
 from cuewise.comparisons.verdicts.learner_runs import LearnerRuns
 from cuewise.comparisons.verdicts.posterior_runs import PosteriorRuns
 from cuewise.comparisons.verdicts.rules import CANNOT_RUN, together
-from cuewise.comparisons.verdicts.run_budget import COSTLY_RUNS, GROWTH, RunBudget, is_costly, posterior_runs
+from cuewise.comparisons.verdicts.run_budget import RunBudget, is_costly, posterior_runs
 from cuewise.generative.errors import InputError
 from cuewise.generative.readers.load_design import load_design
 from cuewise.inference.learner import Learner
-from cuewise.inference.registry import LEARNERS, MODELS
+from cuewise.inference.registry import LEARNERS
 
-RUNS = 1000  # orders, for a learner that is not costly
-MOST_EFFORT = 64  # times the usual orders, for a learner or a posterior that is undecided
+# A model with only the general sampler is left out, since that is too slow for so many designs and orders.
+TABLE_LEARNERS = [each for each in LEARNERS.values() if each.model and each.model.samplers]
+RUNS = RunBudget(ENOUGH_RUNS, 64_000)  # a learner's orders: at first, and at most while it is undecided
+COSTLY_RUNS = RunBudget(FEWEST_RUNS, 2560)
+MOST_EFFORT = 64  # times the usual orders, for a posterior that is undecided
 MORE_DRAWS = 4  # times a sampler's own cap, for a trial that is untrusted there
 SHORT = {
     "in-the-model": "both",
@@ -49,17 +53,19 @@ SHOWN = ["learner", "streaming", "streaming_sd", "batch", "batch_sd", "mcse", "v
 def rows(name: str, seed: int) -> list[dict[str, Any]]:
     """One design's rows. An effect's size is the mean of its claims' sizes."""
     jax.clear_caches()  # each design compiles its own programs, and hundreds of them would fill the memory
-    return [row for model in MODELS for row in model_rows(name, model, seed)]
+    models = dict.fromkeys(each.required_model.name for each in TABLE_LEARNERS)
+    return [row for model in models for row in model_rows(name, model, seed)]
 
 
 def model_rows(name: str, model: str, seed: int) -> list[dict[str, Any]]:
     """Those for the learners of one model, which share a reference."""
-    posteriors: dict[int, Measured] = {}
     claims = _claims(name, seed)
+    learners = [each for each in TABLE_LEARNERS if each.required_model.name == model]
+    posterior = _Posterior(learners[0], claims)
     table = []
-    for learner in (each for each in LEARNERS.values() if each.model and each.model.name == model):
+    for learner in learners:
         try:
-            by_effect = _until_decided(learner, claims, posteriors)
+            by_effect = _until_decided(learner, claims, posterior)
         except InputError as refusal:
             by_effect = {
                 each.name: {"verdict": CANNOT_RUN, "note": str(refusal)} for each in claims.runs.design.effects
@@ -75,31 +81,46 @@ def _claims(name: str, seed: int) -> Claims:
     return Claims(Runs(load_design(name), "shuffled", seed))
 
 
-def _until_decided(learner: Learner, claims: Claims, posteriors: dict[int, Measured]) -> dict[str, dict[str, Any]]:
-    """The learner's columns for each effect, with more orders for whichever leaves one undecided, it or its posterior.
+@dataclass
+class _Posterior:
+    """The posterior of a learner's model. It is drawn when first asked for, and more effort adds to what is there."""
 
-    `posteriors` holds those that have been drawn for its model, by their effort.
-    """
+    learner: Learner
+    claims: Claims
+    by_effort: dict[int, Measured] = field(default_factory=dict)
+
+    def measured(self, effort: int) -> Measured:
+        """The sizes over `effort` times the usual orders. Efforts must be first asked for in rising order."""
+        if effort not in self.by_effort:
+            self._runs.draw(effort * posterior_runs(self.learner.required_model))
+            self._runs.references.redraw_untrusted(MORE_DRAWS)
+            self.by_effort[effort] = self._runs.measured()
+        return self.by_effort[effort]
+
+    @cached_property
+    def _runs(self) -> PosteriorRuns:
+        values = self.learner.values(with_model=True)
+        usual = posterior_runs(self.learner.required_model)
+        return PosteriorRuns(self.learner, values, self.claims, Sampling(), sharing=usual)
+
+
+def _until_decided(learner: Learner, claims: Claims, posterior: _Posterior) -> dict[str, dict[str, Any]]:
+    """The learner's columns for each effect, with more orders for it or its posterior, whichever is undecided."""
     design = claims.runs.design
     values = learner.values(with_model=True)
-    first = COSTLY_RUNS if is_costly(learner, values, claims.runs[1][0].trials) else RUNS
-    learner_runs = LearnerRuns(learner, values, claims, RunBudget(first, MOST_EFFORT * first))
+    budget = COSTLY_RUNS if is_costly(learner, values, claims.runs[1][0].trials) else RUNS
+    learner_runs = LearnerRuns(learner, values, claims, budget)
     effort = 1
     while True:
-        if effort not in posteriors:
-            posterior = PosteriorRuns(learner, values, claims, Sampling(), copies=effort)
-            posterior.draw(effort * posterior_runs(learner.required_model))
-            posterior.references.redraw_untrusted(MORE_DRAWS)
-            posteriors[effort] = posterior.measured()
-        judgement = Judgement(design, learner_runs.measured(), posteriors[effort])
+        judgement = Judgement(design, learner_runs.measured(), posterior.measured(effort))
         by_effect = {effect.name: _columns(judgement, effect.name) for effect in design.effects}
-        if not posteriors[effort].trusted:  # which no number of orders mends
+        if not posterior.measured(effort).trusted:  # which no number of orders mends
             return by_effect
 
         undecided = [columns for columns in by_effect.values() if columns["verdict"] == "undecided"]
         learner_grew = any(each["streaming_side"] == "undecided" for each in undecided) and learner_runs.grow()
         if any(each["batch_side"] == "undecided" for each in undecided) and effort < MOST_EFFORT:
-            effort *= GROWTH
+            effort *= 2  # under ENOUGH_RUNS, that already halves the error between orders
         elif not learner_grew:
             return by_effect
 

@@ -59,7 +59,7 @@ class Replication(Result):
 
     @property
     def effects(self) -> pd.DataFrame:
-        """Every learner that has a model, against the papers' effects; empty if the table was left out."""
+        """Each learner whose model has its own sampler, against the papers' effects; empty without the table."""
         return self.data.to_dataframe().reindex(columns=effect_table.COLUMNS).reset_index(drop=True)
 
     @property
@@ -198,4 +198,4 @@ def replicate(
     data = as_dataset(pd.DataFrame(rows, columns=effect_table.COLUMNS))
     results = {name: [each for part in found for each in getattr(part, name)] for name in ("claims", "panels")}
     learners = [LEARNERS[name] for name in dict.fromkeys(row["learner"] for row in rows)]
-    return Replication.build({"table": table, "runs": effect_table.RUNS}, seed, data, results, learners=learners)
+    return Replication.build({"table": table, "runs": effect_table.RUNS.first}, seed, data, results, learners=learners)

@@ -34,10 +34,10 @@ class PosteriorRuns:
         sampling: Sampling,
         in_run_1: Sequence[Array] | None = None,
         keep: float | None = 0,
-        copies: int = 1,
+        sharing: int | None = None,
     ) -> None:
         self.claims = claims
-        self.references = References(learner, values, claims.runs, claims.tested, sampling, in_run_1, keep, copies)
+        self.references = References(learner, values, claims.runs, claims.tested, sampling, in_run_1, keep, sharing)
 
     def draw(self, count: int, most_drawn: float = inf, shown: bool = False) -> None:
         """Draw the first `count` runs, or until `most_drawn` have needed a posterior of their own."""

@@ -14,6 +14,7 @@ from cuewise.comparisons.replication.findings import EXPLAINED, FAILED, REPRODUC
 from cuewise.comparisons.verdicts import run_budget
 from cuewise.comparisons.verdicts.claim_sizes import Claims
 from cuewise.comparisons.verdicts.posterior_runs import PosteriorRuns
+from cuewise.comparisons.verdicts.run_budget import RunBudget
 from cuewise.inference.registry import LEARNERS
 
 pytestmark = pytest.mark.filterwarnings("ignore::cuewise.CuewiseWarning")
@@ -56,7 +57,7 @@ def test_a_claim_that_is_too_strong_gets_a_counterexample_that_reruns(monkeypatc
 @pytest.mark.optimised(False)
 def test_a_row_of_the_table_is_the_comparison_or_a_refusal(monkeypatch):
     for name in ("RUNS", "COSTLY_RUNS"):
-        monkeypatch.setattr(effect_table, name, 20)
+        monkeypatch.setattr(effect_table, name, RunBudget(20, 20))
     monkeypatch.setattr(run_budget, "SAMPLED_RUNS", 20)
     monkeypatch.setattr(effect_table, "MOST_EFFORT", 1)
     rows = effect_table.model_rows("extinction", "shared-variance", 0)
@@ -67,7 +68,7 @@ def test_a_row_of_the_table_is_the_comparison_or_a_refusal(monkeypatch):
 
 
 def test_whichever_is_undecided_gets_more_orders(monkeypatch):
-    monkeypatch.setattr(effect_table, "RUNS", 12)
+    monkeypatch.setattr(effect_table, "RUNS", RunBudget(12, 768))
     monkeypatch.setattr(run_budget, "EXACT_RUNS", 12)
     rare, common = effect_table.model_rows("inverse-base-rate-3", "linear-regression", 0)[-2:]
     assert common["streaming_runs"] > 12 == common["batch_runs"]  # so few decide only for the posterior
@@ -78,12 +79,10 @@ def test_whichever_is_undecided_gets_more_orders(monkeypatch):
 @pytest.mark.optimised(False)
 def test_more_effort_draws_a_shared_posterior_several_times_over():
     design, learner = cuewise.load_design("two-cue-backward-blocking"), LEARNERS["bayesian-derived-attention"]
+    posterior = PosteriorRuns(learner, learner.values(), Claims(Runs(design, "shuffled", 0)), Sampling(), sharing=2)
     errors = []
-    for copies in (1, 4):
-        posterior = PosteriorRuns(
-            learner, learner.values(), Claims(Runs(design, "shuffled", 0)), Sampling(), copies=copies
-        )
-        posterior.draw(8)
+    for runs in (2, 8):
+        posterior.draw(runs)
         errors.append(posterior.measured().mcse)
     np.testing.assert_allclose(errors[1], errors[0] / 2, rtol=0.25)
 
@@ -92,7 +91,7 @@ def test_more_effort_draws_a_shared_posterior_several_times_over():
 @pytest.mark.slow
 @pytest.mark.optimised(False)
 def test_an_untrusted_reference_gets_more_draws_and_no_more_orders(monkeypatch, factor, decided):
-    monkeypatch.setattr(effect_table, "RUNS", 20)
+    monkeypatch.setattr(effect_table, "RUNS", RunBudget(20, 1280))
     monkeypatch.setattr(effect_table, "Sampling", partial(Sampling, max_draws=50))
     monkeypatch.setattr(effect_table, "MORE_DRAWS", factor)
     (row,) = effect_table.model_rows("two-cue-forward-blocking", "volatile-regression", 0)
@@ -113,7 +112,7 @@ def test_both_papers_reproduce_and_the_manual_s_table_is_current(tmp_path, monke
     assert drawn >= {f"paskewitz-jones-figure-{n}" for n in range(1, 7)} | {f"kruschke-figure-{n}" for n in range(3, 7)}
 
     ours, documented = result.effects, pd.read_csv(Path(__file__).parents[2] / "docs" / "effects.csv")
-    assert set(documented["learner"]) == {name for name, each in LEARNERS.items() if each.model}
+    assert set(documented["learner"]) == {name for name, each in LEARNERS.items() if each.model and each.model.samplers}
     assert set(documented["design"]) == designs
     documented = documented[documented["design"].isin(ours["design"])].reset_index()
     keys = ["design", "effect", "learner"]

@@ -77,7 +77,7 @@ def test_a_prior_that_spans_many_magnitudes_is_sampled_rightly(parameters):
     result = compare("derived-attention-particles", parameters, at=[1, 2, 3, 4])
     assert result.trusted
     assert_is_the_quadrature(result, parameters, at=[1, 2, 3, 4])
-    assert result.max_gap < 4 * 0.025  # the filter's error with a tenth of these particles: docs/findings/accuracy.md
+    assert result.max_gap < 4 * 0.025  # about the error of a filter with 10 particles: docs/findings/accuracy.md
 
 
 def test_a_reference_that_is_not_finite_is_untrusted_and_saved(tmp_path):
