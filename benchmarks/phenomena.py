@@ -1,16 +1,10 @@
 """The whole `cuewise benchmark` process for one learner, without references and with nothing cached."""
 
-import os
 import sys
 
-from timing import process
+from timing import process, processor_seconds
 
 TARGET = 300  # seconds
-
-
-def processor_seconds() -> float:
-    times = os.times()
-    return times.children_user + times.children_system
 
 
 def main() -> None:

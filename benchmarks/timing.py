@@ -35,6 +35,12 @@ def process(*arguments: str, cache: str | None = None, python: str = sys.executa
         return time.perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
 
 
+def processor_seconds() -> float:
+    """Those of all the processes that have finished so far."""
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def report(name: str, ours: float, baseline: float, target: float) -> None:
     verdict = "met" if baseline / ours >= target else "MISSED"
     print(f"{name}: {ours:.3g} s against {baseline:.3g} s, {baseline / ours:,.1f} times (target {target}: {verdict})")
