@@ -71,7 +71,7 @@ PHENOMENA = {name: topic for topic, names in TOPICS.items() for name in names}
 """Each phenomenon's topic."""
 
 UNSCORED = {
-    "acquisition": ("renewal-new-context",),
+    "acquisition": ("renewal-new-context", "retrieval-extinction"),
     "competition": ("unblocking",),
     "absent-cues": ("backward-blocking",),
     "attention": (

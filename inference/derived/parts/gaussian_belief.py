@@ -48,7 +48,8 @@ class Space:
         return cls({name: zeros[name] for name in zeros if name not in linear}, {name: zeros[name] for name in linear})
 
     def only(self, names: Mapping[Hashable, Any]) -> "Space":
-        return Space(*({name: part[name] for name in part if name in names} for part in (self.curved, self.linear)))
+        curved, linear = ({name: part[name] for name in part if name in names} for part in (self.curved, self.linear))
+        return Space(curved, linear)
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -122,7 +123,7 @@ def with_points_that_suit[State](
     zeros = space.curved | space.linear
     if Polynomial(prediction, zeros).degree(zeros) <= 2:  # so they cannot
         return first
-    return only_if(first[1]["rough"].any(), lambda _: step(replace(space, is_scattered=True)), first)
+    return only_if(jnp.asarray(first[1]["rough"]).any(), lambda _: step(replace(space, is_scattered=True)), first)
 
 
 def rounded(values: Array) -> Array:

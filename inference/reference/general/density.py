@@ -197,7 +197,7 @@ class _Layout(NamedTuple):
 
         jax.eval_shape(look)
         flat, unravel = ravel_pytree({name: np.zeros(each.shape) for name, each in self.zeros.items()})
-        places = unravel(np.arange(len(flat), dtype=float))
+        places = unravel(jnp.arange(len(flat), dtype=float))
         orders = []
         for (_, size), by_site in axes.items():
             for first in range(size - 1):

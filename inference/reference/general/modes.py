@@ -84,7 +84,8 @@ class Search:
         """Copies of the peaks, more of the earlier ones, with some coordinates from the prior."""
         by_rank = 1 / (4 + np.arange(len(peaks)))
         copies = self.rng.choice(peaks, WALKERS, p=by_rank / by_rank.sum())
-        share = np.exp(self.rng.uniform(*np.log(REDRAWN), (WALKERS, 1)))
+        least, most = np.log(REDRAWN)
+        share = np.exp(self.rng.uniform(least, most, (WALKERS, 1)))
         return np.where(self.rng.random(copies.shape) < share, self.density.prior_draws(self.rng, even=True), copies)
 
     def _peaks_above(self, starts: Array) -> Peaks:
