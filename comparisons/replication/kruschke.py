@@ -53,7 +53,6 @@ def statements(seed: int) -> Findings:
     _speed(found, runs["locally-bayesian"], runs["globally-bayesian"])
     _kalman(found)
     _noisy_or(found, seed)
-    _belief_network(found, seed)
     _second_phase(found)
     return found
 
@@ -72,7 +71,9 @@ def _noisy_or(found: Findings, seed: int) -> None:
     found.claim(place, "Only the frequencies of the trials matter to it, not their order", ours_in_words, spread < 1e-9)
 
 
-def _belief_network(found: Findings, seed: int) -> None:
+def belief_network(seed: int) -> Findings:
+    """A task of its own, since its posterior takes longer than all the rest."""
+    found = Findings(PAPER)
     learner = find_learner("particles:belief-network")  # for its model and its response rule alone
     runs = Runs(load_design("highlighting"), "listed", seed)
     at = {test: len(runs[1][0]) - len(TESTS) + TESTS.index(test) for test in ("I", "PE.PL")}
@@ -91,6 +92,7 @@ def _belief_network(found: Findings, seed: int) -> None:
         "Under them it also fails the summation test that Courville et al. (2004) report."
     )
     found.claim("Other Bayesian models", "The sigmoid belief network shows no highlighting", ours, holds, note)
+    return found
 
 
 def _second_phase(found: Findings) -> None:

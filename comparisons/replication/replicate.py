@@ -188,6 +188,7 @@ def replicate(
     papers = [partial(paskewitz_jones.simulation, design, seed) for design in paskewitz_jones.SIMULATIONS]
     papers += [partial(paskewitz_jones.full_design, design, seed) for design in paskewitz_jones.FULL_DESIGNS]
     papers += [partial(paskewitz_jones.other_statements, seed), partial(kruschke.statements, seed)]
+    papers += [partial(kruschke.belief_network, seed)]
     found = work("simulations and figures", papers)
     found += work("adequacy tests", [partial(adequacy_claims.test, claim, seed) for claim in adequacy_claims.CLAIMS])
     rows = []

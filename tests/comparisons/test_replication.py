@@ -36,6 +36,7 @@ def test_a_number_that_does_not_reproduce_exits_1(monkeypatch, tmp_path, capsys)
     monkeypatch.setattr(paskewitz_jones, "SIMULATIONS", {})
     monkeypatch.setattr(paskewitz_jones, "FULL_DESIGNS", ())
     monkeypatch.setattr(paskewitz_jones, "other_statements", lambda seed: Findings(paskewitz_jones.PAPER))
+    monkeypatch.setattr(kruschke, "belief_network", lambda seed: Findings(kruschke.PAPER))
     monkeypatch.setattr(adequacy_claims, "CLAIMS", [])
     assert main(["replicate", "--no-table", "--out", str(tmp_path / "out")]) == 1
     out, err = capsys.readouterr()
@@ -106,6 +107,9 @@ def test_both_papers_reproduce_and_the_manual_s_table_is_current(tmp_path, monke
     monkeypatch.setattr(replicate, "TABLE_DESIGNS", ["renewal"])
     result = cuewise.replicate()
     assert result.passed and FAILED not in set(result.claims["status"]), result
+    assert (
+        result.claims.set_index("published")["status"]["The sigmoid belief network shows no highlighting"] == REPRODUCED
+    )
     full_designs = result.claims[result.claims["published"].str.startswith("The actual experiment")]
     assert full_designs["status"].tolist() == [REPRODUCED] * 2 * len(paskewitz_jones.FULL_DESIGNS)
     drawn = {each.stem for each in result.save(tmp_path / "out").glob("*.svg")}

@@ -122,12 +122,14 @@ def test_what_the_belief_network_cannot_take_is_refused():
         run("particles:belief-network", written(["A.B.C.D.E.F.G.H.J.K -> US"]))
 
 
+@pytest.mark.slow
 def test_with_one_outcome_separate_variance_is_shared_variance():
     trials = written(["A+", "AX+", "B-", "BY-"] * 3 + TESTS)
     separate, shared = (run(f"mean-field:{each}-variance", trials)["prediction"] for each in ("separate", "shared"))
     close(separate, shared, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_competing_cues_are_averaged_and_do_not_add():
     trials = written(["A -> US(1)", "B -> US(2)"] * 5 + ["A?", "B?", "AB?", "- -> ?"])
     a, b, both, nothing = run("mean-field:competitive-combination", trials)["prediction"][-4:, 0]

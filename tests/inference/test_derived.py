@@ -280,6 +280,7 @@ def logistic(link, spread=1.0, record=jax.nn.sigmoid):
     return model_of(regression)
 
 
+@pytest.mark.slow
 def test_mean_field_counts_alike_trials_together_unless_the_model_reads_their_time():
     def fading(trials, rate):
         logit = trials.cues @ numpyro.sample("w", dist.Normal().expand(trials.sizes[:2])) * rate(trials.time[:, None])

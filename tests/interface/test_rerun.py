@@ -86,6 +86,7 @@ def shorten_the_replication(monkeypatch):
 
     monkeypatch.setattr(paskewitz_jones, "other_statements", other_statements)
     monkeypatch.setattr(kruschke, "statements", lambda seed: Findings(kruschke.PAPER))
+    monkeypatch.setattr(kruschke, "belief_network", lambda seed: Findings(kruschke.PAPER))
     monkeypatch.setattr(cuewise.Replication, "_figures", lambda *_: {})
     for module, name in (
         (paskewitz_jones, "SIMULATIONS"),

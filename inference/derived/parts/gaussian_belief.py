@@ -109,10 +109,10 @@ def _doubt(predictions: Array, space: Space) -> Array:
     """How far off the mean of these predictions (point, outcome) might be."""
     if space.is_scattered:
         return abs(jnp.subtract(*(half.mean(0) for half in jnp.split(predictions, 2))))
-    # At the middle of a sigmoid, what pairs add to the mean cancels. But they still take from the variance.
+    # What pairs add to the mean can cancel, as at the middle of a sigmoid. It seldom does for the variance too.
     squares = (predictions - predictions[0]) ** 2
     to_mean, to_variance = (cubature.interaction(each, *space.sizes) for each in (predictions, squares))
-    return jnp.maximum(abs(to_mean), -to_variance)
+    return jnp.maximum(abs(to_mean), abs(to_variance))
 
 
 def with_points_that_suit[State](
