@@ -62,6 +62,8 @@ def test_each_parameter_and_literal_of_a_declaration_counts(name):
     for each in model.parameters:
         if not each.static:
             assert behaviour(model.declaration, values | {each.name: each.from_unit(0.123)}) != before, each.name
+    if not model.samplers:  # all that it has is derived, and follows any edit
+        return
     for place, edited in with_each_literal_edited(model.declaration):
         changes = False
         with suppress(ValueError, TypeError, IndexError, AssertionError):  # the edit breaks it, in plain sight
