@@ -65,7 +65,7 @@ class Learner:
     check: Check = accept_all
     random: bool = False
     differentiable: bool = True
-    costly: bool = False  # whether a run takes so long that verdicts and fits should begin with few, as if it is random
+    costly: bool = False  # whether a run takes so long that verdicts should begin with few, as they do if it is random
     # Warnings by name. `step` raises one by putting a true flag of that name among its beliefs.
     cautions: Mapping[str, str] = field(default_factory=dict)
     # The others rest on the first, so without that it is exact.

@@ -32,7 +32,6 @@ def about_learner(learner: Learner) -> dict[str, Any]:
     return _described(learner) | {
         "adapted_from": originals[0] if is_adapted else None,
         "random": learner.random,
-        "costly": learner.costly,
         "model": learner.model and _described(learner.model),
     }
 

@@ -31,9 +31,7 @@ def add_fitting(parser: ArgumentParser, methods: str) -> None:
         "--scale-responses", action="store_true", help="also fit a response_scale for learners that have none"
     )
     parser.add_argument("--score", **several("STAGE[,...]"), help="count only these stages' responses; all teach")
-    parser.add_argument(
-        "--starts", type=int, metavar="N", help="fewest places a search starts from (default 64, or fewer)"
-    )
+    parser.add_argument("--starts", type=int, metavar="N", help="fewest places a search starts from (default 64)")
     parser.add_argument("--draws", type=int, metavar="N", help="draws a chain, in a hierarchical fit (default 1,000)")
     resume.add_scheduler(parser)
     common.add_output(parser)

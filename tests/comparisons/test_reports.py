@@ -74,11 +74,7 @@ def test_escaped_text_is_shown_as_it_was_written(text):
 def test_a_fit_s_methods_follow_its_method_and_its_priors(monkeypatch):
     def said(**inputs):
         given = {"score": [], "fitted": {"a.rate": "0.1 to 1"}, "fixed": {"a.scale": 2.0}} | inputs
-        return " ".join(
-            in_words.of_fitting({"inputs": given, "learners": [{"name": "a", "random": False, "costly": True}]})
-        )
-
-    assert "For a, the search had at least 16 starts" in said(method="ml", starts=None)
+        return " ".join(in_words.of_fitting({"inputs": given, "learners": [{"name": "a", "random": False}]}))
 
     assert "a.rate (0.1 to 1)" in said(method="ml", starts=None) and "a.scale = 2" in said(method="ml", starts=None)
     assert "at least 64 starts" in said(method="ml", starts=None)

@@ -70,8 +70,7 @@ def fit(
         score: The stages whose responses count; by default, all. Every stage teaches, whether it counts or not.
         paired: Whether an id that occurs in several conditions is one person. Unless this is true, it is not.
         block_size: The trials in each point of the learning curves. By default, as many as leave at most 40 points.
-        starts: The fewest places that a search starts from: 64; 16 for a derived learner, and 8 for a random one. Not
-            for a hierarchy.
+        starts: The fewest places that a search starts from: 64, or 8 for a random learner. Not for a hierarchy.
         draws: The draws in each chain of a hierarchical fit (default 1,000).
         seed: Fixes the starting places, the draws, and the runs of a random learner.
         scheduler: The address of a dask scheduler. By default, the work is done in this process.

@@ -75,7 +75,7 @@ def fit_means(
         scale_responses: Whether also to fit a `response_scale` for learners that have none.
         order: "shuffled" within each repetition of a stage, or "listed" as the design has it.
         runs: The number of orders over which a learner's choices are averaged.
-        starts: The fewest places that a search starts from: 64; 16 for a derived learner, and 8 for a random one.
+        starts: The fewest places that a search starts from: 64, or 8 for a random learner.
         intervals: Whether to find each parameter's 95% interval, which is about half of the work.
         seed: Fixes the orders, the starting places, and the runs of a random learner.
         scheduler: The address of a dask scheduler. By default, the work is done in this process.

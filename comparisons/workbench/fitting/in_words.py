@@ -6,7 +6,7 @@ from typing import Any
 
 from cuewise.comparisons.reports import methods, terms
 from cuewise.comparisons.workbench.fitting.hierarchical.model import CENTRE, LOG_SD
-from cuewise.comparisons.workbench.fitting.search import COSTLY_STARTS, ROUND, SAME, STARTS
+from cuewise.comparisons.workbench.fitting.search import ROUND, SAME, STARTS
 from cuewise.generative.errors import listed
 from cuewise.inference.model import CHAINS
 
@@ -59,10 +59,6 @@ def _likelihood(summary: dict[str, Any]) -> Iterator[str]:
         f"its best peak was found twice, to within {SAME:g} in log-likelihood. The 95% intervals are by profile "
         "likelihood."
     )
-    if not starts and (
-        costly := [each["name"] for each in summary["learners"] if each["costly"] and not each["random"]]
-    ):
-        yield f"For {listed(costly)}, the search had at least {COSTLY_STARTS} starts."
     if random := [each["name"] for each in summary["learners"] if each["random"]]:
         fewer = "" if starts else f", the search had {ROUND} starts,"
         yield f"For {listed(random)}, choice probabilities were averaged over runs{fewer} and there are no intervals."

@@ -78,8 +78,7 @@ def recover(
         rated: With several outcomes, the one that they rate.
         rating_stages: The stages in which they rate; by default, all. In the others they choose.
         measure: What else is measured on each trial, as in "gaze=attention-share:A", or several of those.
-        starts: The fewest places that a search starts from: 64; 16 for a derived learner, and 8 for a random one. Not
-            for a hierarchy.
+        starts: The fewest places that a search starts from: 64, or 8 for a random learner. Not for a hierarchy.
         draws: The draws in each chain of a hierarchical fit (default 1,000).
         order: "shuffled" gives each person their own order of trials; "listed" keeps the design's.
         seed: Fixes the orders, the true parameters, the responses and the fits.

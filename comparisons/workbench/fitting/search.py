@@ -22,7 +22,6 @@ from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array
 
 STARTS = Parameter("starts", 64, "the fewest points that a search starts from", "[1, 1000]")
-COSTLY_STARTS = 16  # for a learner such as a derived one
 SCREENED = 16  # each start is the best of this many points in its own part of the search ranges
 SAME = 0.1  # log-likelihoods that are this close count as one peak's
 ROUND = 8  # starts in a round, and as many hops
@@ -42,9 +41,8 @@ class Search:
     """Every pool's search, with all the points that it has seen."""
 
     def __init__(self, surface: Surface, starts: int | None, seed: int) -> None:
-        learner = surface.likelihood.space.learner
-        is_random = learner.random  # a long search would only fit its runs' noise
-        starts = starts or (ROUND if is_random else COSTLY_STARTS if learner.costly else int(STARTS.default))
+        is_random = surface.likelihood.space.learner.random  # a long search would only fit its runs' noise
+        starts = starts or (ROUND if is_random else int(STARTS.default))
         self.surface = surface
         self.starts = min(starts, ROUND)  # in each round
         self.least_rounds = math.ceil(starts / ROUND)
