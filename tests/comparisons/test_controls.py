@@ -64,13 +64,13 @@ def test_a_control_with_a_finding_holds_where_the_finding_says(learner, phenomen
 
 
 @pytest.mark.slow
-def test_the_belief_networks_posterior_meets_its_controls():
-    """`replicate` has the other one, that it lacks highlighting."""
+def test_the_belief_networks_posterior_fails_a_control_as_its_finding_says():
+    """`replicate` has its other control, that it lacks highlighting."""
     assert list(CONTROLS["belief-network"]) == ["negative-patterning", "highlighting"]
     result = cuewise.compare(
         "negative-patterning", "particles:belief-network", parameters={"particles": 1, "moves": 0}, runs=1, at="effects"
     )
-    assert result.trusted and (result.effects["batch_side"] == "present").all()
+    assert result.trusted and result.choices["batch"].tolist() == pytest.approx([0.61] * 3, abs=0.015)
 
 
 @pytest.mark.slow

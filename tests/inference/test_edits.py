@@ -147,7 +147,7 @@ def test_a_tuned_form_that_differs_only_at_some_parameters_is_set_aside(monkeypa
 AFTER_EDITING = """
 import json, cuewise, pandas
 design = "learned-predictiveness"
-one, two, many = (cuewise.simulate(design, runs=runs) for runs in (1, 2, 1000))
+one, two, many = (cuewise.simulate(design, runs=runs) for runs in (1, 2, 4000))  # so many take the fast path
 compared = cuewise.compare(design, at=[])
 trials = one.choices.drop_duplicates("trial").query("trial <= 20")
 people = trials.assign(participant=1, response="I", outcome=["I" if "A" in each else "II" for each in trials["cues"]])
