@@ -111,8 +111,10 @@ def learner_problems(learner: Learner, values: Values, schedule: Schedule) -> It
                 f"the gradient is not finite for {', '.join(broken)}. Look for a square root, logarithm or division "
                 "at 0, even in the unused branch of a jnp.where; or declare differentiable=False"
             )
-    reversal = reversed_from(len(schedule) // 2, trials)  # some parameters act only when an expected outcome fails
-    for name in _idle(learner.parameters, traced, lambda new: {"runs": (run(new, trials), run(new, reversal))}):
+    # Some parameters act only when an expected outcome fails, or when it then comes back.
+    reversal = reversed_from(len(schedule) // 2, trials)
+    sequences = trials, reversal, reversed_from(3 * len(schedule) // 4, reversal)
+    for name in _idle(learner.parameters, traced, lambda new: {"runs": [run(new, each) for each in sequences]}):
         yield f"the parameter {name} changes no belief or choice anywhere in its search range"
 
 

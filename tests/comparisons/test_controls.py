@@ -39,7 +39,13 @@ def test_every_phenomenon_has_both_kinds_of_control_and_the_manual_has_their_fin
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("learner", [name for name in CONTROLS if name in LEARNERS] + DERIVED)
+@pytest.mark.parametrize(
+    "learner",
+    [
+        *(name for name in CONTROLS if name in LEARNERS),
+        *(pytest.param(name, marks=pytest.mark.optimised(True)) for name in DERIVED),
+    ],
+)
 def test_a_control_holds_unless_it_has_a_finding(learner):
     states = at_the_defaults(learner, CONTROLS[learner])
     assert not {"undecided", "cannot-run"} & set(states.values()), states
@@ -64,6 +70,7 @@ def test_a_control_with_a_finding_holds_where_the_finding_says(learner, phenomen
 
 
 @pytest.mark.slow
+@pytest.mark.optimised(True)
 def test_the_belief_networks_posterior_fails_a_control_as_its_finding_says():
     """`replicate` has its other control, that it lacks highlighting."""
     assert list(CONTROLS["belief-network"]) == ["negative-patterning", "highlighting"]

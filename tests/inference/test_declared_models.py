@@ -62,6 +62,7 @@ def test_links_are_drawn_as_often_as_their_density_says():
 
 
 @pytest.mark.slow
+@pytest.mark.optimised(True)
 def test_the_posterior_over_belief_networks_is_that_of_reversible_jumps_and_fails_the_summation_test():
     """That program's values are rough: good to .05, or to .1 for X after 4 trials."""
     expected = {
