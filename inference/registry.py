@@ -112,7 +112,8 @@ def find_learner(learner: str | Learner | Model) -> Learner:
     if text in METHODS:
         raise InputError(f"{text} is a method, so give it a model, as in {text}:shared-variance or {text}:my_file.py")
     if text in MODELS and text not in LEARNERS:
-        raise InputError(f"{text} is a model, so give it a method ({', '.join(METHODS)}), as in posterior:{text}")
+        example = f"{'particles' if MODELS[text].multimodal else 'posterior'}:{text}"
+        raise InputError(f"{text} is a model, so give it a method ({', '.join(METHODS)}), as in {example}")
     if text not in LEARNERS:
         raise unknown("learner", text, LEARNERS)
     return LEARNERS[text]
