@@ -31,7 +31,7 @@ def simulated(method: str) -> None:
     design = cuewise.parse_design(DESIGN, "relevance")
     learners = ["mackintosh", "pearce-hall"]
     options = {"people": 100, "parameters": FIXED, "vary": {"response_scale": (1, 3)}}
-    if method == "hierarchical":  # whose grid takes only a few parameters
+    if method == "hierarchical":  # which is slower
         learners = learners[:1]
         fixed = {name: value for name, value in FIXED.items() if name != "inhibitory_rate"}
         options |= {"people": 40, "parameters": fixed | {"gaze_intercept": 0}}

@@ -9,8 +9,8 @@ from cuewise.comparisons.notices import Notice
 from cuewise.comparisons.workbench.fitting import divergence, guessing, links
 from cuewise.comparisons.workbench.fitting.candidates import GUESSING, runs_averaged
 from cuewise.comparisons.workbench.fitting.cohorts import Crowd
+from cuewise.comparisons.workbench.fitting.hierarchical.integration import MAX_ERROR, MAX_PERSONAL_ERROR
 from cuewise.comparisons.workbench.fitting.hierarchical.loo import LeftOut, largest_k
-from cuewise.comparisons.workbench.fitting.hierarchical.refine_grid import MAX_ERROR
 from cuewise.comparisons.workbench.fitting.hierarchical.sampling import HierarchicalDraws
 from cuewise.comparisons.workbench.fitting.tasks import Fitted
 from cuewise.generative.designs.notation import first_few
@@ -65,21 +65,23 @@ def failures(fitted: Fitted, people: People, seed: int) -> Iterator[Notice]:
 def _of_sampling(name: str, posterior: HierarchicalDraws, left_out: LeftOut, people: People) -> Iterator[Notice]:
     if not posterior.mixed:
         yield Notice(
-            f"the sampler has not converged, so do not use this fit. R-hat reaches {posterior.rhat.max():.3f} "
-            f"(it should be under {MAX_RHAT}), the least ESS is {posterior.least_ess:.0f} (it should be "
-            f"{MIN_ESS}), and there are {posterior.diverging.sum()} divergences. "
+            "the sampler has not converged, so do not use this fit. The group's estimates are withheld. "
+            f"R-hat reaches {posterior.rhat.max():.3f} (it should be under {MAX_RHAT}), "
+            f"the least ESS is {posterior.least_ess:.0f} (it should be {MIN_ESS}), "
+            f"and there are {posterior.diverging.sum()} divergences. "
             f"Raise {argument('draws')}, or fix a parameter with {argument('parameters')}",
             where=name,
         )
     if not posterior.error <= MAX_ERROR:
         yield Notice(
-            "integrating over people has not converged, so the group's estimates may be off by "
-            f"{posterior.error:.2f} of their standard deviations (the aim is {MAX_ERROR}). "
-            f"Fix a parameter with {argument('parameters')}",
+            "integrating over people has not converged, so do not use this fit. The group's estimates are withheld, "
+            f"as they may be off by {posterior.error:.2f} of their standard deviations (the aim is {MAX_ERROR}). "
+            f"Narrow a range with {argument('search')}, or fix a parameter with {argument('parameters')}",
             where=name,
         )
-    if (coarse := posterior.personal_error > MAX_ERROR).any():
-        yield Notice("the estimates are rough, as the grid is too coarse for them", where=_whose(name, people, coarse))
+    if (rough := posterior.personal_error > MAX_PERSONAL_ERROR).any():
+        text = "the estimates are rough, as the likelihood has peaks that are too narrow to integrate over"
+        yield Notice(text, where=_whose(name, people, rough))
     if high := int(left_out.unreliable.sum()):
         yield Notice(
             "LOO is unreliable, since the weights are uneven and Pareto k exceeds "

@@ -213,7 +213,7 @@ class Fit(Result):
         return [
             f"{name}: R-hat up to {mixing['max_rhat'] or np.inf:.3f}, ESS from {mixing['min_ess']:,.0f}, "
             f"{mixing['divergences']} divergences, integration error {mixing['integration_error']:.2f} "
-            f"with {mixing['nodes']:,} nodes"
+            f"with up to {mixing['nodes']:,} nodes a person"
             for name, mixing in self.summary["results"]["sampling"].items()
         ]
 

@@ -105,19 +105,13 @@ class Likelihood:
         """Everyone's log-likelihood, added up, in a form that JAX can differentiate. It runs in one batch."""
         return sum(part.traceable_total(free[part.cohort.members]) for part in self._parts)
 
-    def table(self, free: Array, who: Array, step: Callable[[], None] = lambda: None) -> Array:
-        """These people's log-likelihood (person, set). `step` is called after each batch of SETS.
+    def table(self, free: Array, who: Array) -> Array:
+        """These people's log-likelihood (person, set).
 
         They share their sets of parameters (set, parameter), or each have their own (person, set, parameter).
         """
         free = np.broadcast_to(free, (len(who), *free.shape[-2:]))
-
-        def batch(sets: Array) -> Array:
-            totals = self.total(free[:, sets], who).T
-            step()
-            return totals
-
-        return in_batches(batch, free.shape[1], SETS).T
+        return in_batches(lambda sets: self.total(free[:, sets], who).T, free.shape[1], SETS).T
 
     def local(self, point: Array, who: Array) -> Local:
         """The log-likelihood and its slopes at each row's `point` in the unit box, and along that box's axes."""

@@ -20,8 +20,7 @@ from simulated_people import RULE, crowd, fit, log_likelihood, said
 import cuewise
 from cuewise.comparisons.workbench.fitting.candidates import candidates
 from cuewise.comparisons.workbench.fitting.cohorts import Crowd
-from cuewise.comparisons.workbench.fitting.hierarchical import loo, refine_grid
-from cuewise.comparisons.workbench.fitting.hierarchical.grid import Grid, GridAxis
+from cuewise.comparisons.workbench.fitting.hierarchical import integration, loo, sampling
 from cuewise.comparisons.workbench.fitting.hierarchical.model import CENTRE, LOG_SD, hierarchical_model
 from cuewise.comparisons.workbench.fitting.likelihood import Likelihood
 from cuewise.inference.jax_helpers import one_at_a_time
@@ -34,15 +33,6 @@ ROWS.loc[ROWS["participant"] == "005", "response"] = ""
 @pytest.fixture(scope="module")
 def fitted():
     return fit(ROWS, RULE, method="hierarchical")
-
-
-def test_a_grid_integrates_a_known_function_and_knows_its_error():
-    axis, rng = GridAxis(np.linspace(0, 1, 9)), np.random.default_rng(0)
-    grid, groups = Grid((axis,), np.exp(3 * axis.nodes)[None]), np.array([[0.3, -0.5]])
-    exact = np.log(np.exp(3 * ndtr(rng.normal(0.3, np.exp(-0.5), 10**6))).mean())
-    assert grid.log_likelihood(groups).item() - exact == pytest.approx(
-        refine_grid.errors(grid, groups).people.item(), rel=0.2
-    )
 
 
 def test_a_high_pareto_k_is_an_alarm_only_where_the_weights_are_uneven():
@@ -123,10 +113,13 @@ def test_integrating_people_out_agrees_with_nuts_on_the_whole_model(fitted):
 @pytest.mark.slow
 @pytest.mark.optimised(False)
 def test_too_few_draws_or_nodes_are_admitted(monkeypatch):
-    monkeypatch.setattr(refine_grid, "MAX_ALONG", 9)
+    monkeypatch.setattr(integration, "OPENING", (32,))
+    monkeypatch.setattr(integration, "MAX_NODES", 32)
+    monkeypatch.setattr(sampling, "ATTEMPTS", 1)
     result = fit(crowd([(0.1, 3)] * 20, 400), RULE, method="hierarchical", draws=50)
     assert "the sampler has not converged" in said(result) and "integrating over people has not" in said(result)
     assert not result.summary["converged"] and not result.fits["converged"].any()
+    assert result.group[["typical", "low", "high", "spread"]].isna().all(axis=None) and "R-hat" in str(result)
 
 
 @pytest.mark.slow

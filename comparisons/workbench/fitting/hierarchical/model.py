@@ -21,6 +21,11 @@ CENTRE = (0.0, 0.7)  # the mean and sd of each prior
 LOG_SD = (np.log(0.7), 0.5)
 
 
+def prior_moments(count: int) -> Array:
+    """The prior's means, and its sds, of the centres and then the log sds."""
+    return np.repeat([CENTRE, LOG_SD], count, 0).T
+
+
 def group(count: int) -> tuple[Array, Array]:
     with numpyro.plate("parameters", count):
         return numpyro.sample("centre", Normal(*CENTRE)), numpyro.sample("spread", LogNormal(*LOG_SD))
