@@ -18,6 +18,7 @@ from cuewise.comparisons.plots.style import COLUMN, column
 from cuewise.comparisons.reports import methods
 from cuewise.comparisons.reports.page import Page
 from cuewise.comparisons.workbench.fitting import in_words
+from cuewise.comparisons.workbench.fitting.tasks import Method
 from cuewise.inference.registry import LEARNERS, MODELS
 
 ROOT = Path(__file__).parents[2]
@@ -81,6 +82,8 @@ def test_a_fit_s_methods_follow_its_method_and_its_priors(monkeypatch):
     assert "for everyone by maximum likelihood, with local searches from at least 9" in said(method="pooled", starts=9)
     assert "likelihood" not in said(method="ml", starts=None, fitted={})
     assert "Normal(0, 0.7)" in said(method="hierarchical", draws=50)
+    assert "integrated out on a grid" in said(method="hierarchical", draws=50)
+    assert "integrated out by adaptive" in said(**Method.read("hierarchical", None, 50, 0).inputs())
     monkeypatch.setattr(in_words, "CENTRE", (1, 2))
     assert re.search(r"Normal\(1, 2\).* 4 chains of 50 draws", said(method="hierarchical", draws=50))
 

@@ -54,7 +54,7 @@ class Method(NamedTuple):
     def inputs(self) -> dict[str, Any]:
         """What a summary records of it."""
         if self.name == "hierarchical":
-            return {"method": self.name, "draws": self.draws}
+            return {"method": self.name, "draws": self.draws, "integration": "adaptive importance sampling"}
         return {"method": self.name, "starts": self.starts}
 
 

@@ -1,7 +1,7 @@
 """The group's posterior, by the No-U-Turn sampler (NUTS; Hoffman & Gelman, 2014, Journal of Machine Learning Research).
 
 NUTS needs tens of thousands of gradients, which would be slow over all the nodes. So it gets a few for each person,
-whose weights are calibrated to give the same sums as all of them, for groups near the posterior.
+whose weights are calibrated to give the same posterior as all of them.
 """
 
 from collections.abc import Sequence
