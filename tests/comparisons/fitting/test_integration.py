@@ -27,7 +27,7 @@ class TwoPeaks:
         self.widths = np.array(widths)
         self.peaks = rng.normal(0.3, np.hypot(0.6, widths), (people, len(widths))) + np.reshape([0, 1], (2, 1, 1))
         self.everyone = np.arange(people)
-        self.space = SimpleNamespace(free=widths, from_unit=ndtri)
+        self.space = SimpleNamespace(free=widths, from_unit=lambda point: ndtri(point).clip(-40, 40))
 
     def of_sets(self, scores, person):
         return np.logaddexp(*(-(((scores - peak) / self.widths) ** 2) / 2 for peak in self.peaks[:, person]))
