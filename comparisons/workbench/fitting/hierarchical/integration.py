@@ -55,7 +55,8 @@ def first_nodes(likelihood: Likelihood, rng: np.random.Generator) -> tuple[list[
     people = len(likelihood.everyone)
     if people * OPENING[-1] > _capacity(likelihood):
         raise InputError(f"{count} parameters are too many for a hierarchical fit to {people:,} people; fix some")
-    groups = rng.normal(*prior_moments(count), (GROUPS, 2 * count))
+    mean, sd = prior_moments(count)
+    groups = rng.normal(mean, sd, (GROUPS, 2 * count))
     anyone = _anyone(groups, rng)
     everyone = [_drawn(likelihood, person, anyone, OPENING[0] // 2, rng) for person in range(people)]
     for size in OPENING:

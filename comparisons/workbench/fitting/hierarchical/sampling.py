@@ -29,7 +29,7 @@ from cuewise.inference.reference.diagnostics import MAX_RHAT, MIN_ESS, mixing
 
 MAX_DIVERGING = 0.002
 REDUCED = 64  # nodes for each person and parameter, that NUTS gets at first
-CHEAP = 2**15  # nodes in all; so it gets more where people are few, and the posterior is wide
+CHEAP = 2**11  # nodes for each parameter, over everyone; NUTS gets more where people are few and the posterior is wide
 ATTEMPTS = 3  # at sampling the group
 HOPELESS = 3 * MAX_ERROR  # an error that refining leaves only when the nodes are at their limit
 
@@ -85,7 +85,7 @@ def sample(likelihood: Likelihood, draws: int, seed: int) -> HierarchicalDraws:
     """The posterior of the group and of every person, with `draws` in each chain."""
     rng = stream(seed, "sampler")
     everyone, rough = refined(likelihood, *first_nodes(likelihood, rng), rng)
-    size = max(REDUCED * len(likelihood.space.free), min(CHEAP // len(everyone), 16 * REDUCED))
+    size = len(likelihood.space.free) * int(np.clip(CHEAP // len(everyone), REDUCED, 4 * REDUCED))
     for attempt in range(1, ATTEMPTS + 1):
         chains = sample_groups(everyone, rough, size, draws, rng)
         groups = np.concatenate(chains.groups)
