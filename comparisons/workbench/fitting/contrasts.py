@@ -142,8 +142,9 @@ def _of_group(fitted: Fitted, who: Array) -> Sample:
     not_converged = "a condition's own fit has not converged"
     if fitted.posterior:
         draws = fitted.space.from_unit(np.concatenate(fitted.posterior.draws[:, :, 0]))
-        reason = "" if fitted.posterior.group_converged else not_converged
-        return _sample(fitted, who, draws, np.median(draws, 0), reason)
+        if not fitted.posterior.group_converged:
+            return _sample(fitted, who, draws, np.full(draws.shape[1], np.nan), not_converged)
+        return _sample(fitted, who, draws, np.median(draws, 0), "")
     reason = "" if fitted.estimates.converged.all() else not_converged
     if len(who) < bootstrap.LEAST_PEOPLE:
         reason = f"a bootstrap needs {bootstrap.LEAST_PEOPLE} people in each condition"

@@ -97,6 +97,26 @@ def test_it_is_admitted_when_the_sampler_gets_too_few_nodes(monkeypatch):
     assert posterior.personal_error.max() < integration.MAX_PERSONAL_ERROR
 
 
+def test_a_high_peak_far_outside_the_group_is_found():
+    """A few real people have one, in a corner of the search ranges. Here it holds half of the posterior."""
+    groups = np.random.default_rng(0).normal([0] * 4 + [-0.3] * 4, 0.03, (64, 8))
+    far, width = np.array([3, 3, 2, 2]), 0.5
+    height = -norm(0, np.hypot(np.exp(-0.3), width)).logpdf(far).sum()
+
+    class WithACorner(TwoPeaks):
+        def of_sets(self, scores, person):
+            return np.logaddexp(0, height + norm(far, width).logpdf(scores).sum(1, keepdims=True))
+
+    likelihood, rng = WithACorner(10, [1.0] * 4), np.random.default_rng(0)
+    exact = np.logaddexp(0, height + norm(groups[:, :4], np.hypot(np.exp(groups[:, 4:]), width)).logpdf(far).sum(1))
+    everyone = [
+        integration._drawn(likelihood, each, integration._anyone(groups, rng), 512, rng) for each in likelihood.everyone
+    ]
+    for size in (*integration.OPENING, 8192):
+        everyone = integration._renewed(likelihood, everyone, np.full(10, size), groups, rng)
+    assert max((each.log_likelihood(groups) - exact).std() for each in everyone) < exact.std() / 10
+
+
 def test_refining_meets_its_aim_unless_the_peaks_are_too_many_and_narrow(monkeypatch):
     class Chaotic(TwoPeaks):
         def of_sets(self, scores, person):

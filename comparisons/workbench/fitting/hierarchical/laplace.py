@@ -26,7 +26,7 @@ def approximate_groups(everyone: Sequence[Nodes], near: Array, rng: np.random.Ge
         return (((at - mean) / sd) ** 2).sum() / 2 - value, (at - mean) / sd**2 - gradient, np.diag(sd**-2) - hessian
 
     mode = minimize(
-        lambda at: cost(*at)[:2], near.mean(0), method="trust-exact", jac=True, hess=lambda at: cost(*at)[2], tol=0.01
+        lambda at: cost(*at)[:2], near.mean(0), method="trust-ncg", jac=True, hess=lambda at: cost(*at)[2], tol=0.01
     )
     return rng.multivariate_normal(mode.x, np.linalg.inv(mode.hess), len(near))
 

@@ -16,6 +16,8 @@ from cuewise.generative.trials import Array
 COMPONENTS = 8
 EM_STEPS = 10
 DEFENSIVE = 0.2  # the share of nodes that are spread over the whole group, to find what the fit has missed
+WIDTHS = (1, 2, 3)  # times the group's, since a peak far outside it can be high enough to matter
+FLATTENING = 0.7  # a power of the nodes' shares, so that a minor peak gets a component too
 LOGISTIC_SCALE = 0.6  # which gives an sd a little over 1
 
 
@@ -28,8 +30,9 @@ class Mixture(NamedTuple):
 
     @classmethod
     def around(cls, scores: Array) -> "Mixture":
-        """One component, with the mean and covariance of these scores (point, parameter)."""
-        return cls(np.ones(1), scores.mean(0)[None], np.linalg.cholesky(_covariance(scores))[None])
+        """With the mean and the shape of these scores (point, parameter), at each of the WIDTHS."""
+        roots = np.multiply.outer(WIDTHS, np.linalg.cholesky(_covariance(scores)))
+        return cls(np.full(len(WIDTHS), 1 / len(WIDTHS)), np.tile(scores.mean(0), (len(WIDTHS), 1)), roots)
 
     @classmethod
     def fitted(cls, scores: Array, rng: np.random.Generator) -> "Mixture":
@@ -75,10 +78,10 @@ def is_even(shares: Array) -> bool:
 
 
 def tempered(shares: Array) -> Array:
-    """Shares that are flattened, if need be, until a few lucky nodes are not all that counts."""
-    if is_even(shares):
-        return shares
-    logs = np.log(shares + 1e-300)
+    """Shares that are flattened: a little, or until a few lucky nodes are not all that counts."""
+    logs = FLATTENING * np.log(shares + 1e-300)
+    if is_even(softmax(logs)):
+        return softmax(logs)
     return softmax(logs * brentq(lambda power: _surplus(softmax(power * logs)), 0, 1))
 
 
