@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from threading import Lock
 from time import monotonic
 from typing import NamedTuple
 
@@ -59,8 +60,13 @@ def progress(
     marks: list[tuple[float, int]] = []  # the time of each call, and the steps done by then
     began = monotonic()
     announced = 0.0  # seconds in all
+    turn = Lock()  # steps may end in several threads
 
     def step(count: int = 1) -> None:
+        with turn:
+            advance(count)
+
+    def advance(count: int) -> None:
         nonlocal announced
         done = count + (marks[-1][1] if marks else 0)
         marks.append((monotonic(), done))

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, partial, wraps
-from threading import RLock
 from typing import Any
 
 import jax
@@ -12,12 +11,17 @@ import numpy as np
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Array
 from cuewise.inference.model import Model
+from cuewise.inference.threads import on_all_cores
 
 type Static = tuple[tuple[str, Any], ...]
 
 ANY_KEY = np.zeros(2, np.uint32)  # for a call whose random numbers do not matter
-THREAD_OPTIONS = {"xla_cpu_multi_thread_eigen": False, "xla_cpu_prefer_vector_width": 512}
-_NUMPYRO = RLock()
+COMPILER_OPTIONS = {
+    "xla_cpu_multi_thread_eigen": False,  # our own threads fill the cores
+    "xla_cpu_prefer_vector_width": 512,
+    # Only matrix products go to the YNNPACK library, whose sums along a short axis are ten times slower than XLA's own.
+    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
+}
 
 
 def float64[**P, R](function: Callable[P, R]) -> Callable[P, R]:
@@ -31,31 +35,21 @@ def float64[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     return wrapped
 
 
-def jit_for_threads(function: Callable) -> Callable:
-    """`jax.jit` for sweeps that our own threads run side by side. A call keeps to one core, with wide vectors."""
-    compiled = cache(lambda: jax.jit(function, compiler_options=_known(THREAD_OPTIONS)))
-    return wraps(function)(lambda *arguments: compiled()(*arguments))
+def jit_program(function: Callable, **static: Any) -> Callable:
+    """`jax.jit` with our COMPILER_OPTIONS, for long work. It cannot be called from within another compiled function."""
+    compiled = cache(lambda: jax.jit(function, compiler_options=_known(*COMPILER_OPTIONS.items()), **static))
+    return wraps(function)(lambda *arguments, **named: compiled()(*arguments, **named))
 
 
-def _known(options: dict[str, Any]) -> dict[str, Any]:
+@cache
+def _known(*options: tuple[str, Any]) -> dict[str, Any]:
     """Those of these options that this version of XLA has. They change speed alone, and XLA does not promise them."""
     known = {}
-    for name, value in options.items():
+    for name, value in options:
         with suppress(jax.errors.JaxRuntimeError):
             jax.jit(lambda: None).lower().compile({name: value})
             known[name] = value
     return known
-
-
-def one_at_a_time[**P, R](function: Callable[P, R]) -> Callable[P, R]:
-    """For work that runs NumPyro models. NumPyro has one stack of handlers for all threads, so threads take turns."""
-
-    @wraps(function)
-    def wrapped(*args: P.args, **kwargs: P.kwargs) -> R:
-        with _NUMPYRO:
-            return function(*args, **kwargs)
-
-    return wrapped
 
 
 def split(declared: Iterable[Parameter], parameters: Values) -> tuple[Static, dict[str, Any]]:
@@ -66,12 +60,12 @@ def split(declared: Iterable[Parameter], parameters: Values) -> tuple[Static, di
 
 
 def jit_per_model(function: Callable) -> Callable:
-    """`jax.jit` for `function(model, parameters, *arrays, **settings)`, which gets only the model's own parameters.
+    """`jit_program` for `function(model, parameters, *arrays, **settings)`, which gets only the model's own parameters.
 
     It is compiled once for each model, its static parameters and the `settings`, whatever the other parameters are.
     """
 
-    @partial(jax.jit, static_argnums=(0, 1, 2))
+    @partial(jit_program, static_argnums=(0, 1, 2))
     def compiled(model: Model, settings: Static, static: Static, traced: Values, *arrays: Any) -> Any:
         return function(model, {**dict(static), **traced}, *arrays, **dict(settings))
 
@@ -83,18 +77,14 @@ def jit_per_model(function: Callable) -> Callable:
 
 def in_batches(function: Callable[[Array], Any], count: int, width: int) -> Any:
     """`function(rows)` for all of `count` rows, joined. The last batch repeats a row, so that all have one width."""
-    parts = [function(np.minimum(np.arange(start, start + width), count - 1)) for start in range(0, count, width)]
+    batches = [np.minimum(np.arange(start, start + width), count - 1) for start in range(0, count, width)]
+    parts = on_all_cores(float64(lambda rows: jax.device_get(function(rows))), batches)
     return jax.tree.map(lambda *each: np.concatenate(each)[:count], *parts)
 
 
 def power_of_two_above(count: int) -> int:
     """The least power of two that is `count` or more. Sizes are rounded to these, since each size is compiled."""
     return 1 << (count - 1).bit_length()
-
-
-def quick_key(key: Array) -> Array:
-    """The same key for the Philox generator, which compiles several times faster than JAX's default."""
-    return jax.random.wrap_key_data(jax.random.key_data(key), impl="philox4x32")
 
 
 def keys(rng: np.random.Generator, *shape: int) -> Array:
@@ -105,16 +95,16 @@ def keys(rng: np.random.Generator, *shape: int) -> Array:
 def only_if[T](condition: Array, change: Callable[[T], T], value: T) -> T:
     """`change(value)` or `value`. Unlike `lax.cond` alone, this saves the work in a batch where no run needs it."""
     return jax.lax.cond(
-        in_any_run(condition), lambda: jax.lax.cond(condition, change, lambda same: same, value), lambda: value
+        _in_any_run(condition), lambda: jax.lax.cond(condition, change, lambda same: same, value), lambda: value
     )
 
 
 @jax.custom_batching.custom_vmap
-def in_any_run(condition: Array) -> Array:
+def _in_any_run(condition: Array) -> Array:
     """The condition; or in a batch, whether it holds in any run. `lax.cond` then skips what no run needs."""
     return condition
 
 
-@in_any_run.def_vmap
+@_in_any_run.def_vmap
 def _over_the_batch(size: int, is_batched: list[bool], conditions: Array) -> tuple[Array, bool]:
-    return in_any_run(conditions.any()), False
+    return _in_any_run(conditions.any()), False

@@ -13,7 +13,7 @@ from cuewise.generative.parameters import Values
 from cuewise.generative.stepwise import Task
 from cuewise.generative.trials import Array, Sizes, Trials, take
 from cuewise.inference import fast_paths
-from cuewise.inference.jax_helpers import ANY_KEY, Static, float64, in_batches, power_of_two_above, split
+from cuewise.inference.jax_helpers import ANY_KEY, Static, float64, in_batches, jit_program, power_of_two_above, split
 from cuewise.inference.learner import Learner
 from cuewise.inference.response import choices
 from cuewise.inference.validation import RAISED, checked_init, checked_step
@@ -191,7 +191,7 @@ def _checked_fast_path(grid: _Grid, width: int, shares_trials: bool) -> Learner:
 def _program(learner: Learner) -> Callable:
     """The learner's compiled batch, over one stretch of a sequence that has `length` trials in all."""
 
-    @partial(jax.jit, static_argnames=("static", "names", "length"))
+    @partial(jit_program, static_argnames=("static", "names", "length"))
     def batch(
         rows: Array,  # gives the size of the batch, even for a learner without parameters
         traced: Values,

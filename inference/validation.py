@@ -23,6 +23,7 @@ from cuewise.inference.learner import Belief, Beliefs, Learner
 from cuewise.inference.model import Model, Posterior
 from cuewise.inference.quantities import CUE, OUTCOME, PREDICTION, Quantity
 from cuewise.inference.rewriting import Site, has_point_mass, is_masked, rewritten
+from cuewise.inference.seeding import seeded
 
 RAISED = "raised cautions"  # added to a step's beliefs: one flag for each caution, whatever form the step gave it
 TASK = "the task"
@@ -113,7 +114,7 @@ def checked_trace(model: Model, parameters: Values, trials: Trials, key: Array) 
     """The sites of one run of the declaration, refused if they could give no posterior, or a wrong one."""
     place = f"{model.name}: the declaration"
     with plain_errors(place), handlers.trace() as sites:
-        returned = handlers.seed(rewritten(model.declaration), key)(trials, **parameters)
+        returned = seeded(rewritten(model.declaration), key)(trials, **parameters)
     if isinstance(returned, tuple) and any(map(callable, returned)) and PREDICTION.name not in sites:
         raise InputError(f"{place} returns a step, so it needs @stepwise on the line above its def")
     for quantity in (PREDICTION, *model.quantities):

@@ -17,6 +17,7 @@ import cuewise
 from cuewise import interrupts
 from cuewise.generative.errors import CuewiseWarning, InputError, naming_flags, unknown
 from cuewise.generative.provenance import Record, recording
+from cuewise.inference.threads import cores
 
 COMMANDS = (
     "list",
@@ -91,27 +92,21 @@ def _own_the_process(flags: argparse.Namespace, until_done: ExitStack) -> None:
         interrupts.watch()
     # Our matrices are small and our own threads fill the cores, so that OpenBLAS's would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    has_spare_core = cores() > 1  # which is counted once, and must be before PJRT_NPROC is set below
     # Imports make millions of objects that live for good. Searching them for garbage would take a second.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     # A report's figures take seconds. The process that shares them loads matplotlib while this one loads JAX.
-    if "out" in flags and _cores() > 1:
+    if "out" in flags and has_spare_core:
         from cuewise.comparisons.parallel.second_core import second_core
 
         until_done.enter_context(
             second_core("cuewise.comparisons.plots.formats", "cuewise.comparisons.plots.stage_marks")
         )
     # A particle learner takes thousands of small steps. JAX's threads would hand each one over, and on a busy machine
-    # wait their turn each time. So it runs in the thread that calls it.
+    # wait their turn each time. So each run stays in the thread that calls it.
     if _names_a_random_learner(flags) and os.environ.setdefault("PJRT_NPROC", "1") == "1":
         import_module("jax").config.update("jax_cpu_enable_async_dispatch", False)
-
-
-def _cores() -> int:
-    """Those that this process may use. Whoever keeps JAX to one thread wants no more."""
-    if os.environ.get("PJRT_NPROC") == "1":
-        return 1
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _names_a_random_learner(flags: argparse.Namespace) -> bool:

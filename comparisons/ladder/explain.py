@@ -1,8 +1,6 @@
 """`explain`: a design's effects on a ladder of approximations to one model, each judged against its posterior."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
@@ -29,13 +27,11 @@ from cuewise.generative.provenance import records_call
 from cuewise.generative.readers.load_design import DesignSource, load_design
 from cuewise.generative.seeds import DEFAULT_SEED
 from cuewise.generative.trials import Array
-from cuewise.inference.jax_helpers import one_at_a_time
 from cuewise.inference.learner import Learner
 from cuewise.inference.model import Model
 from cuewise.inference.registry import DEFAULT_LEARNER, derive, find_learner, find_model
 from cuewise.inference.response import RESPONSE_SCALE
-
-THREADS = 2  # most of a rung's time is compilation, which leaves Python free
+from cuewise.inference.threads import on_all_cores
 
 
 class Climbed(NamedTuple):
@@ -90,29 +86,27 @@ def explain(
     # The posterior needs as many runs as a learner that is not random, and shares those that are alike.
     budget = run_budget(replace(responder, random=False), values, orders, runs)
 
-    def climb(rung: Rung) -> Climbed | str:
-        try:
-            return _climb(rung, responder, values, replace(orders), runs, sampling.margin)
-        except InputError as refusal:
-            if rung.name == GIVEN:
-                raise
-            return str(refusal)
+    with progress("explain", len(rungs) + 1, "rung", f"give fewer {argument('runs')}", even=False) as done:
 
-    pool = ThreadPoolExecutor(THREADS)
-    try:
-        with progress("explain", len(rungs) + 1, "rung", f"give fewer {argument('runs')}", even=False) as done:
-            under_way = {rung.name: pool.submit(copy_context().run, climb, rung) for rung in reversed(rungs)}
-            under_way[POSTERIOR] = pool.submit(copy_context().run, _draw, posterior, budget.first, budget.most)
-            found = {}
-            for name in (POSTERIOR, *(rung.name for rung in rungs)):
-                found[name] = under_way[name].result()
+        def climb(rung: Rung) -> Climbed | str:
+            try:
+                return _climb(rung, responder, values, replace(orders), runs, sampling.margin)
+            except InputError as refusal:
+                if rung.name == GIVEN:
+                    raise
+                return str(refusal)
+            finally:
                 done()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+
+        # The given learner goes first, so that its refusal comes at once.
+        of_rungs = on_all_cores(climb, rungs[::-1])[::-1]
+        if not any(isinstance(each, Climbed) for each in of_rungs):
+            raise InputError(f"no rung applies, since {of_rungs[0]}")
+        found: dict[str, Climbed | str] = {POSTERIOR: _draw(posterior, budget.first, budget.most)}
+        found |= {rung.name: each for rung, each in zip(rungs, of_rungs, strict=True)}
+        done()
 
     climbed = {name: each for name, each in found.items() if isinstance(each, Climbed)}
-    if len(climbed) == 1:
-        raise InputError(f"no rung applies, since {found[rungs[0].name]}")
     titles = {POSTERIOR: f"{POSTERIOR}:{model.name}"} | {rung.name: rung.title for rung in rungs}
     ladder = pd.DataFrame(_claim_rows(design, climbed, titles, sampling.margin))
     about_rungs = list(_rung_rows(design, rungs, found, titles, sampling.margin))
@@ -155,7 +149,6 @@ def _climb(rung: Rung, responder: Learner, values: Values, orders: Runs, runs: i
     return Climbed(measured, [outputs["probability"][0] for outputs in found.choices])
 
 
-@one_at_a_time
 def _draw(posterior: PosteriorRuns, first: int, most: int) -> Climbed:
     posterior.draw_alone(first, most)
     references = posterior.references

@@ -33,10 +33,10 @@ from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.provenance import records_call
 from cuewise.generative.readers.load_design import DesignSource, load_design
 from cuewise.generative.seeds import DEFAULT_SEED
-from cuewise.inference.jax_helpers import one_at_a_time
 from cuewise.inference.learner import Learner
 from cuewise.inference.reference.sampler_choice import applicable
 from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
+from cuewise.inference.threads import one_at_a_time
 
 POINTS = Parameter("points", 5, "values along each parameter", "[2, 1000]")
 DEFAULT_POINTS = {1: 9, 2: 5}  # by the number of parameters; beyond these, 3

@@ -20,8 +20,8 @@ from cuewise.comparisons.reports.result import Result, as_dataset
 from cuewise.generative.errors import CuewiseWarning, unknown
 from cuewise.generative.provenance import records_call
 from cuewise.generative.seeds import DEFAULT_SEED, stream
-from cuewise.inference.jax_helpers import one_at_a_time
 from cuewise.inference.registry import LEARNERS, MODELS
+from cuewise.inference.threads import one_at_a_time
 
 # By the prefix of their figures' names: each paper's module, and the models in its diagram.
 PAPERS = {

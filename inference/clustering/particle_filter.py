@@ -15,9 +15,9 @@ from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Array, Sizes, Trials, take
 from cuewise.inference.clustering.posterior.model import CLUSTERING
 from cuewise.inference.clustering.rational import check
-from cuewise.inference.jax_helpers import quick_key
 from cuewise.inference.learner import Belief, Beliefs, Learner
 from cuewise.inference.resampling import pick, resample
+from cuewise.inference.seeding import quick_key
 
 PARTICLES = Parameter("particles", 100, "how many partitions are kept", "[1, 100000]", static=True)
 

@@ -14,9 +14,11 @@ from numpyro.distributions import constraints
 from numpyro.distributions.transforms import biject_to
 
 from cuewise.generative.trials import Array
-from cuewise.inference.jax_helpers import ANY_KEY, one_at_a_time
+from cuewise.inference.jax_helpers import ANY_KEY
 from cuewise.inference.reference.evidence import log_density_of
 from cuewise.inference.rewriting import Site, core_of
+from cuewise.inference.seeding import seeded
+from cuewise.inference.threads import one_at_a_time
 
 type Positions = dict[str, Array]
 type Sites = dict[str, Site]
@@ -25,7 +27,7 @@ type Sites = dict[str, Site]
 @one_at_a_time
 def run_at(function: Callable[[], Any], positions: Positions, key: Array = ANY_KEY) -> tuple[Any, Sites]:
     """What a NumPyro `function` returns, and its sites. A latent site without a position is drawn from its prior."""
-    placed = handlers.substitute(handlers.seed(function, key), substitute_fn=partial(_value_at, positions))
+    placed = handlers.substitute(seeded(function, key), substitute_fn=partial(_value_at, positions))
     with handlers.trace() as sites:
         returned = placed()
     return returned, {name: site for name, site in sites.items() if site["type"] in ("sample", "deterministic")}

@@ -83,6 +83,10 @@ class Steps:
             log_cues = total({name: logs[name] for name in self.cue_sites})
         return Stepped(now, log_priors(sites, now), log_cues, log_likelihood, records, state_after)
 
+    def alone(self, once: Positions, trial: Trials) -> Stepped:
+        """A trial of a model that has no state, and whose trials have no sites of their own."""
+        return self.step(once, self.example[0].state, trial, {})
+
     @cached_property
     def example(self) -> tuple[Start, Stepped]:
         """A start and a step with zeros in every array, which shows their sites and shapes."""
@@ -150,18 +154,18 @@ class Steps:
 
     @cached_property
     def has_discrete_outcomes(self) -> bool:
-        return self._about_trial(lambda sites: is_discrete(sites["outcome"]))
+        """It is asked of the whole sequence, since not every declaration can run on one trial."""
+        trials = blank(self.task, self.task.sizes.trials)
+        return _untraced(lambda: is_discrete(self._whole(trials, {})["outcome"]))
 
     def _about_trial[T](self, question: Callable[[Sites], T]) -> T:
         """Something that the sites of a trial show without being computed."""
-        answers = []
 
-        def ask() -> None:
+        def ask() -> T:
             start = self.start({})
-            answers.append(question(self._step(start.once, start.state, self.blank_trial, {}, ANY_KEY)[1]))
+            return question(self._step(start.once, start.state, self.blank_trial, {}, ANY_KEY)[1])
 
-        jax.eval_shape(ask)
-        return answers[0]
+        return _untraced(ask)
 
     def _start(self, once: Positions, key: Array) -> tuple[Any, Sites]:
         if begin := beginning_of(self.model.declaration):
@@ -218,6 +222,13 @@ def discrete(positions: Positions) -> list[str]:
 
 def _zeros[T](function: Callable[[], T]) -> T:
     return jax.tree.map(lambda each: np.zeros(each.shape, each.dtype), jax.eval_shape(function))
+
+
+def _untraced[T](question: Callable[[], T]) -> T:
+    """An answer that rests on shapes and types alone, so that nothing need be computed."""
+    answers = []
+    jax.eval_shape(lambda: answers.append(question()))
+    return answers[0]
 
 
 def _listed(site: dict) -> tuple[range, tuple[int, ...]] | None:

@@ -19,7 +19,7 @@ from cuewise.generative.parameters import Parameter
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.declared.polynomial import Polynomial
 from cuewise.inference.declared.sites import Positions
-from cuewise.inference.declared.steps import Stepped, Steps, discrete
+from cuewise.inference.declared.steps import Steps, discrete
 from cuewise.inference.derived.parts.gaussian_belief import (
     TOO_LARGE,
     Normal,
@@ -37,7 +37,7 @@ FACTORS = Parameter(
     "factors", "site", "which parts of the belief are independent", choices=("site", "element", "none"), static=True
 )
 SWEEPS = Parameter(
-    "sweeps", MOST_SWEEPS, f"updates a trial; {MOST_SWEEPS} or more means until converged", "[1, 1e4]", static=True
+    "sweeps", MOST_SWEEPS, f"updates a trial; {MOST_SWEEPS} means until converged", f"[1, {MOST_SWEEPS}]", static=True
 )
 
 
@@ -56,7 +56,7 @@ class State(NamedTuple):
 def init(steps: Steps, key: Array) -> State:
     space = _space(steps)
     size = space.sizes[1]
-    likelihood = Polynomial(lambda once: _on(steps, steps.blank_trial, once).log_likelihood, steps.example[0].once)
+    likelihood = Polynomial(lambda once: steps.alone(once, steps.blank_trial).log_likelihood, steps.example[0].once)
     is_quadratic = likelihood.degree(steps.example[0].once) <= 2
     memory = Statistics(jnp.zeros(size), jnp.zeros((size, size))) if is_quadratic else Tally.empty(steps)
     q, _ = nearest_normal(partial(_log_prior, steps), space, space.standard(), steps.parameters["factors"])
@@ -65,7 +65,7 @@ def init(steps: Steps, key: Array) -> State:
 
 def step(steps: Steps, state: State, trial: Trials) -> tuple[State, Beliefs]:
     def prediction(once: Positions) -> Array:
-        return _on(steps, trial, once).records["prediction"]
+        return steps.alone(once, trial).records["prediction"]
 
     return with_points_that_suit(partial(_step, steps, state, trial), _space(steps), prediction)
 
@@ -75,7 +75,7 @@ def _step(steps: Steps, state: State, trial: Trials, space: Space) -> tuple[Stat
 
     # The target: the prior, all the earlier trials, and this trial's cues if the model generates them.
     def log_posterior(once: Positions) -> Array:
-        return _log_remembered(steps, space, state.memory, once) + _on(steps, trial, once).log_cues
+        return _log_remembered(steps, space, state.memory, once) + steps.alone(once, trial).log_cues
 
     # Move the belief towards it, and predict.
     if sweeps < MOST_SWEEPS:
@@ -83,7 +83,7 @@ def _step(steps: Steps, state: State, trial: Trials, space: Space) -> tuple[Stat
         has_converged = jnp.array(True)  # as far as it was asked to
     else:
         q, has_converged = nearest_normal(log_posterior, space, state.q, factors)
-    beliefs = beliefs_under(q, space, lambda once: _on(steps, trial, once).records)
+    beliefs = beliefs_under(q, space, lambda once: steps.alone(once, trial).records)
 
     # Remember the trial.
     memory = _remember(steps, space, state.memory, trial)
@@ -115,10 +115,6 @@ def mean_field(model: Model) -> Learner:
     return METHOD.learner(model, cautions=CAUTIONS)
 
 
-def _on(steps: Steps, trial: Trials, once: Positions) -> Stepped:
-    return steps.step(once, steps.example[0].state, trial, {})
-
-
 def _log_prior(steps: Steps, once: Positions) -> Array:
     start = steps.start(once)
     return start.log_prior + start.log_factor
@@ -126,7 +122,7 @@ def _log_prior(steps: Steps, once: Positions) -> Array:
 
 def _space(steps: Steps) -> Space:
     def logs_and_records(once: Positions) -> tuple[tuple, dict]:
-        stepped = _on(steps, steps.blank_trial, once)
+        stepped = steps.alone(once, steps.blank_trial)
         return (_log_prior(steps, once), stepped.log_cues, stepped.log_likelihood), stepped.records
 
     return Space.of(logs_and_records, steps.example[0].once)
@@ -142,6 +138,6 @@ def _log_remembered(steps: Steps, space: Space, memory: Statistics | Tally, once
 def _remember(steps: Steps, space: Space, memory: Statistics | Tally, trial: Trials) -> Statistics | Tally:
     if isinstance(memory, Tally):
         return memory.plus(steps, trial)
-    slope = jax.grad(lambda vector: _on(steps, trial, space.variables(vector)).log_likelihood)
+    slope = jax.grad(lambda vector: steps.alone(space.variables(vector), trial).log_likelihood)
     origin = jnp.zeros(space.sizes[1])
     return Statistics(memory.gradient + slope(origin), memory.hessian + jax.jacfwd(slope)(origin))

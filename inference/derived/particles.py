@@ -34,6 +34,7 @@ from cuewise.inference.jax_helpers import only_if
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.model import Model
 from cuewise.inference.resampling import pick, resample
+from cuewise.inference.seeding import quick_key
 
 PARTICLES = Parameter("particles", 1000, "how many guesses are kept", "[1, 1e6]", static=True)
 MOVES = Parameter("moves", 5, "of rejuvenation, after each resampling", "[0, 1000]", static=True)
@@ -57,7 +58,7 @@ class State(NamedTuple):
 
 def init(steps: Steps, key: Array) -> State:
     count = steps.parameters["particles"]
-    for_particles, key = jax.random.split(key)
+    for_particles, key = jax.random.split(quick_key(key))
     start, spare = from_the_prior(partial(steps.start, {}), count, for_particles)
     particles = Particles(start.once, start.state, log_softmax(possible(start.log_factor)), {})
     if not (steps.parameters["moves"] and start.once):

@@ -35,6 +35,7 @@ from cuewise.inference.learner import Belief, Beliefs, Learner
 from cuewise.inference.model import Model
 from cuewise.inference.quantities import OUTCOME, Quantity
 from cuewise.inference.response import Rule, choices
+from cuewise.inference.seeding import quick_key
 
 NAME = "posterior"
 FILTERS = 4
@@ -105,7 +106,7 @@ def _at(settings: dict[str, Any], function: Any, steps: Steps, *arguments: Any) 
 
 
 def _init_filters(method: Method, steps: Steps, key: Array) -> Any:
-    return jax.vmap(partial(method.init, steps))(jax.random.split(key, FILTERS))
+    return jax.vmap(partial(method.init, steps))(jax.random.split(quick_key(key), FILTERS))
 
 
 def _step_filters(method: Method, steps: Steps, states: Any, trial: Trials) -> tuple[Any, Beliefs]:

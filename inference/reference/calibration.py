@@ -28,6 +28,7 @@ from cuewise.inference.reference.general.density import factors
 from cuewise.inference.reference.mistakes import refuse_mistakes
 from cuewise.inference.reference.probing import run_declaration
 from cuewise.inference.rewriting import rewritten
+from cuewise.inference.seeding import seeded
 from cuewise.inference.validation import checked_posterior, checked_trace, latent_values
 
 LEVEL = 0.001  # how often a correct sampler fails, at most
@@ -66,11 +67,11 @@ def generate(model: Model, parameters: Values, trials: Trials, key: Array) -> tu
     A declaration may read what it also generates, such as earlier outcomes. So it is run on its own draws, with the
     same random numbers, until they stay as they are. Each run settles one more step of what depends on what.
     """
-    seeded = handlers.seed(handlers.uncondition(rewritten(model.declaration)), key)
+    generating = seeded(handlers.uncondition(rewritten(model.declaration)), key)
     generated = list(cue_sites(model, parameters, trials))
 
     def values(given: Trials) -> dict[str, Array]:
-        return {name: site["value"] for name, site in handlers.trace(seeded).get_trace(given, **parameters).items()}
+        return {name: site["value"] for name, site in handlers.trace(generating).get_trace(given, **parameters).items()}
 
     def redraw(state: tuple[int, Trials, Trials]) -> tuple[int, Trials, Trials]:
         runs, given, _ = state

@@ -22,6 +22,7 @@ from cuewise.inference.reference.diagnostics import mcse
 from cuewise.inference.reference.evidence import conditioned, cue_sites, log_likelihood
 from cuewise.inference.reference.probing import for_each_key, run_declaration
 from cuewise.inference.resampling import effective_size
+from cuewise.inference.seeding import seeded
 from cuewise.inference.validation import checked_posterior, plain_errors
 
 POINTS = 2  # for each of three amounts of feedback: none, half and all
@@ -123,7 +124,7 @@ def _apart(draws: Draws, values: Array, weights: Array, with_mean: bool) -> bool
 
 def _weighed(model: Model, parameters: Values, trials: Trials, index: Array, key: Array) -> tuple[Array, dict]:
     """For one draw from the prior: its log likelihood, and what a sampler records of it."""
-    sites = handlers.trace(handlers.seed(conditioned(model, index), key)).get_trace(trials, **parameters)
+    sites = handlers.trace(seeded(conditioned(model, index), key)).get_trace(trials, **parameters)
     records = at_trial(model, {name: site["value"] for name, site in sites.items()}, index)
     if cue_sites(model, parameters, trials):  # a sampler may give the quantities from before the trial's cues, or after
         return log_likelihood(sites), {"prediction": records["prediction"]}

@@ -9,6 +9,7 @@ from cuewise.generative.trials import Array
 from cuewise.inference.model import CHAINS, Draws
 from cuewise.inference.quantities import Quantity
 from cuewise.inference.reference import diagnostics
+from cuewise.inference.threads import on_all_cores
 
 BAND = (0.05, 0.95)
 BAND_DRAWS = 500  # about how many of a chain's draws the band is taken from
@@ -74,12 +75,15 @@ class Estimator:
             self._last = [np.full(each.shape, np.nan) for each in series]
             self._table = np.empty((len(_Statistics._fields), len(series[0])))
         changed = np.any([(new != last).any((1, 2)) for new, last in zip(series, self._last, strict=True)], 0)
-        # A block at a time stays in the processor's cache, from the first statistic to the last.
-        for rows in diagnostics.blocks(np.flatnonzero(changed), prod(draws.values.shape[-2:])):
+
+        def redo(rows: Array) -> None:
             block = [each[rows].astype(float, copy=False) for each in series]
             self._table[:, rows] = self._compute(block[0], block[-1])
             for last, new in zip(self._last, block, strict=True):
                 last[rows] = new
+
+        # A block at a time stays in the processor's cache, from the first statistic to the last.
+        on_all_cores(redo, diagnostics.blocks(np.flatnonzero(changed), prod(draws.values.shape[-2:])))
         return self._table.copy()
 
     def _compute(self, values: Array, means: Array) -> _Statistics:

@@ -18,10 +18,11 @@ import numpy as np
 from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
-from cuewise.inference.jax_helpers import float64, one_at_a_time
+from cuewise.inference.jax_helpers import float64
 from cuewise.inference.model import Assumption, Model, at_trial
 from cuewise.inference.reference.evidence import CueSite, cue_sites
 from cuewise.inference.reference.probing import Run, run_declaration
+from cuewise.inference.threads import one_at_a_time
 from cuewise.inference.validation import UNMASKED, plain_errors
 
 PROBED = 4  # trials, evenly spaced

@@ -13,6 +13,7 @@ from cuewise.inference.jax_helpers import ANY_KEY, jit_per_model
 from cuewise.inference.model import Model
 from cuewise.inference.reference.evidence import is_exclusive, log_density_of
 from cuewise.inference.rewriting import Site, rewritten
+from cuewise.inference.seeding import seeded
 from cuewise.inference.validation import observed_sites
 
 
@@ -34,7 +35,7 @@ def _run(model: Model, parameters: Values, trials: Trials, given: Mapping[str, A
     def latent(site: Site) -> Array | None:
         return given.get(site["name"]) if site["type"] == "sample" and not site["is_observed"] else None
 
-    declaration = handlers.seed(rewritten(handlers.substitute(model.declaration, substitute_fn=latent)), key)
+    declaration = seeded(rewritten(handlers.substitute(model.declaration, substitute_fn=latent)), key)
     sites = handlers.trace(declaration).get_trace(trials, **parameters)
     logs = {name: log_density_of(site) for name, site in sites.items() if site["type"] == "sample"}
     outcome = sites["outcome"]

@@ -20,6 +20,7 @@ from cuewise.inference.reference import diagnostics
 from cuewise.inference.reference.diagnostics import MAX_RHAT, MIN_ESS
 from cuewise.inference.reference.estimates import Estimate, Estimator
 from cuewise.inference.response import RESPONSE_SCALE, Rule, choices
+from cuewise.inference.threads import on_all_cores
 from cuewise.inference.validation import checked_posterior
 
 FIRST_DRAWS = 1000  # a chain; more come in doublings, up to a cap
@@ -112,10 +113,13 @@ class Reference:
     def _summarise(self, index: int, posterior: Posterior, draws: int) -> TrialSummary:
         orders = self.model.moments(self.parameters, self.trials.before(index))
         identified = self.model.identified(self.parameters, self.trials, index)
-        estimates = {
-            name: estimator.estimate(posterior[name], orders.get(name, np.inf), identified.get(name, True))
-            for name, estimator in self._estimators.items()
-        }
+
+        def estimate(name: str) -> Estimate:
+            return self._estimators[name].estimate(
+                posterior[name], orders.get(name, np.inf), identified.get(name, True)
+            )
+
+        estimates = dict(zip(self._estimators, on_all_cores(estimate, list(self._estimators)), strict=True))
         prediction = estimates["prediction"]
         scale = {name: value for name, value in self.parameters.items() if name == RESPONSE_SCALE.name}
         error = prediction.mcse

@@ -16,11 +16,11 @@ from cuewise.generative import limits
 from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Array, Sizes, Trials
-from cuewise.inference.jax_helpers import quick_key
 from cuewise.inference.learner import Belief, Beliefs, Learner
 from cuewise.inference.regression.gaussian import Statistics
 from cuewise.inference.resampling import resample
 from cuewise.inference.response import RESPONSE_SCALE
+from cuewise.inference.seeding import quick_key
 from cuewise.inference.shared_variance.parts.gamma_draws import gamma
 from cuewise.inference.shared_variance.posterior.cue_groups import attention_moments
 from cuewise.inference.shared_variance.posterior.marginal_likelihood import Weights, condition

@@ -196,5 +196,5 @@ def test_edits_to_a_copy_of_the_source_take_effect(tmp_path):
 
 
 def test_an_option_that_the_compiler_lacks_does_not_stop_a_sampler(monkeypatch):
-    monkeypatch.setitem(jax_helpers.THREAD_OPTIONS, "xla_cpu_of_the_past", True)
-    assert jax_helpers.jit_for_threads(jnp.negative)(2.0) == -2
+    monkeypatch.setitem(jax_helpers.COMPILER_OPTIONS, "xla_cpu_of_the_past", True)
+    assert jax_helpers.jit_program(jnp.negative)(2.0) == -2

@@ -2,7 +2,8 @@ import jax
 import numpy as np
 from scipy import stats
 
-from cuewise.inference.jax_helpers import ANY_KEY, float64, quick_key
+from cuewise.inference.jax_helpers import ANY_KEY, float64
+from cuewise.inference.seeding import quick_key
 from cuewise.inference.shared_variance.parts.gamma_draws import gamma
 
 

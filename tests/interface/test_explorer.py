@@ -6,7 +6,6 @@ import re
 import subprocess
 import sys
 from collections import defaultdict
-from contextlib import contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 from threading import Event, Thread
@@ -16,6 +15,7 @@ from xml.etree import ElementTree
 
 import jax
 import pytest
+from compiling import compilations
 
 import cuewise
 from cuewise.comparisons.plots.formats import as_svg
@@ -37,22 +37,6 @@ trials = ["A -> ?"]
 effects = ["A: II > I"]
 """
 REQUEST = {"design": EDITED, "learner": "kalman", "parameters": {"drift_variance": "0.123"}, "seed": "4"}
-
-
-@contextmanager
-def compilations():
-    """Count programs as they are lowered, which precedes any look-up in the cache on disk."""
-    seen = []
-
-    def listen(event, duration, **details):
-        if event.endswith("jaxpr_to_mlir_module_duration"):
-            seen.append(details)
-
-    jax.monitoring.register_event_duration_secs_listener(listen)
-    try:
-        yield seen
-    finally:
-        jax.monitoring.unregister_event_duration_listener(listen)
 
 
 @pytest.mark.parametrize(

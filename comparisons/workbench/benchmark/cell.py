@@ -17,7 +17,7 @@ from cuewise.comparisons.verdicts.run_budget import GROWTH, RunBudget, is_exact,
 from cuewise.generative import limits
 from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import InputError
-from cuewise.inference.jax_helpers import one_at_a_time
+from cuewise.inference.threads import one_at_a_time
 
 MAX_CELLS = 5 * limits.CELLS  # runs × trials × (cues + outcomes), for one phenomenon
 POSTERIORS = 2400  # for one phenomenon; a claim about accuracy needs one at every trial, so it gets fewer orders

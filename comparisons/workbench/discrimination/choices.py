@@ -14,11 +14,12 @@ from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials, take
 from cuewise.inference import response, runner
 from cuewise.inference.derived.parts.exact_forms import for_tests
-from cuewise.inference.jax_helpers import Static, float64, in_batches, one_at_a_time, split
+from cuewise.inference.jax_helpers import Static, float64, in_batches, split
 from cuewise.inference.learner import Learner
 from cuewise.inference.model import Model
 from cuewise.inference.reference.evidence import cue_sites, log_likelihood
 from cuewise.inference.resampling import effective_size
+from cuewise.inference.threads import one_at_a_time
 from cuewise.inference.validation import RAISED, checked_trace
 
 WIDTH = 128  # sequences run at once

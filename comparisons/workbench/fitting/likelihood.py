@@ -22,10 +22,11 @@ from cuewise.generative.parameters import Values
 from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array, Sizes, Trials, take
 from cuewise.inference import runner
-from cuewise.inference.jax_helpers import float64, in_batches, keys, power_of_two_above
+from cuewise.inference.jax_helpers import float64, in_batches, jit_program, keys, power_of_two_above
 
 WIDTH = 128  # rows at once; fewer if their states would overflow the cache, or their trials the memory
 SEARCH_WIDTH = 32  # in a search, whose last few rows would leave a wider batch mostly empty
+COSTLY_WIDTH = 4  # in a search with a costly learner, whose every row fills the processor
 SETS = 64  # of parameters in one row, where a person has very many
 SECANT = 0.03  # the half-width over which a learner with discrete steps is given a slope
 LONG_TEST = 0.25  # the share of the trials from which a final test is worth running apart
@@ -33,10 +34,12 @@ LONG_TEST = 0.25  # the share of the trials from which a final test is worth run
 _information_in_rows = jax.jit(jax.vmap(information))
 
 
-@partial(jax.jit, static_argnums=(0, 1))
 def _in_rows(method: Callable, form: OnePerson, constants: Constants, free: Array, *person: Any) -> Any:
     one = partial(method, form, constants)
     return jax.vmap(one if free.ndim == 2 else jax.vmap(one, (0, None, None)))(free, *person)
+
+
+_compiled_in_rows = jit_program(_in_rows, static_argnums=(0, 1))
 
 
 def compiled_form(space: ParameterSpace, trials: Trials, seed: int, is_unbroken: bool) -> tuple[OnePerson, Values]:
@@ -203,16 +206,17 @@ class _OfCohort:
     def _run(self, method: Callable, form: OnePerson, free: Array, who: Array) -> Any:
         """A method of `OnePerson`, in batches. Each has one width, since every width must be compiled."""
         members = len(self.cohort.members)
+        is_costly = form.learner.costly
         if free.ndim == 3:
-            width = min(members, max(1, 4 * self.width // free.shape[1]))
+            width = 1 if is_costly else min(members, max(1, 4 * self.width // free.shape[1]))
         elif method is OnePerson.report:
             width = min(self.width, power_of_two_above(members))
         else:
-            width = min(self.width, SEARCH_WIDTH, power_of_two_above(8 * members))
+            width = min(self.width, COSTLY_WIDTH if is_costly else SEARCH_WIDTH, power_of_two_above(8 * members))
 
         def batch(rows: Array) -> Any:
             people = take(self.cohort.trials, who[rows]), self.cohort.observed.of(who[rows])
-            return _in_rows(method, form, self.constants, free[rows], *people)
+            return _compiled_in_rows(method, form, self.constants, free[rows], *people)
 
         return in_batches(batch, len(who), width)
 

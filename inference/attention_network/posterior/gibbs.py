@@ -21,7 +21,7 @@ import numpy as np
 
 from cuewise.generative.models import attention_network as network
 from cuewise.generative.trials import Array, Trials, take
-from cuewise.inference.jax_helpers import float64, jit_for_threads
+from cuewise.inference.jax_helpers import float64, jit_program
 from cuewise.inference.model import CHAINS
 
 WARMUP = 500  # sweeps
@@ -91,7 +91,7 @@ def _visit(net: Network, counts: Array, state: State, uniform: Array) -> State:
     return jax.device_get(_sweeps(net, counts, state, uniform))
 
 
-@jit_for_threads
+@jit_program
 def _sweeps(net: Network, counts: Array, state: State, uniform: Array) -> State:
     def sweep(state: State, uniform: Array) -> tuple[State, State]:
         state = jax.lax.fori_loop(0, len(uniform), lambda j, state: update(net, counts, state, j, uniform[j]), state)

@@ -21,11 +21,11 @@ from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials, take
 from cuewise.inference.clustering.posterior import assumptions
 from cuewise.inference.clustering.posterior.draws import prediction_draws
-from cuewise.inference.jax_helpers import quick_key
 from cuewise.inference.model import Draws, Model, Posterior, Sampler
 from cuewise.inference.reference.kernel import Kernel, Problem
 from cuewise.inference.reference.trial_types import same_evidence
 from cuewise.inference.resampling import pick
+from cuewise.inference.seeding import quick_key
 
 FIRST_CAPACITY = 16
 REMEMBERED = 6  # posteriors of tests that may come again

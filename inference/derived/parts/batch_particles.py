@@ -24,6 +24,7 @@ from cuewise.inference.learner import Beliefs
 from cuewise.inference.reference.kernel import Problem
 from cuewise.inference.resampling import resample
 from cuewise.inference.rewriting import rewritten
+from cuewise.inference.seeding import quick_key
 
 MAX_LINEAR = 128  # coordinates, beyond which integrating them out for every particle costs more than it gains
 
@@ -51,7 +52,7 @@ def init(steps: Steps, key: Array) -> State:
         sampled = {name: site for name, site in sites.items() if name not in integrated}
         return Particles(positions_of(sampled), total(log_priors(sampled, {})))
 
-    for_particles, key = jax.random.split(key)
+    for_particles, key = jax.random.split(quick_key(key))
     particles, spare = from_the_prior(draw, steps.parameters["particles"], for_particles)
     return State(particles, memory, Spread.of(spare.positions), key)
 

@@ -17,13 +17,14 @@ from cuewise.generative.stepwise import Task, beginning_of
 from cuewise.generative.trials import Array, Sizes, Trials
 from cuewise.inference.declared.independence import has_independent_trials
 from cuewise.inference.declared.steps import Steps, blank
-from cuewise.inference.jax_helpers import ANY_KEY, float64, one_at_a_time, power_of_two_above
+from cuewise.inference.jax_helpers import ANY_KEY, float64, power_of_two_above
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.model import Model
 from cuewise.inference.quantities import Quantity
 from cuewise.inference.reference.mistakes import refuse_miscounted, refuse_mistakes
 from cuewise.inference.reference.probing import run_declaration
 from cuewise.inference.response import RESPONSE_SCALE
+from cuewise.inference.threads import one_at_a_time
 from cuewise.inference.validation import TASK, checked_trace
 
 SIZES = [Sizes(cues, outcomes, 4) for cues, outcomes in product((3, 1, 2, *range(4, 17)), (2, 1, 3, 4))]

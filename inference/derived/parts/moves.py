@@ -59,13 +59,14 @@ def rejuvenate(
     def attempt(turn: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         """The first turn of a move is the continuous sites', and each of the rest is one discrete element's."""
         smooth, whole, logs = state
-        for_smooth, for_whole, for_accepting = jax.random.split(jax.random.fold_in(key, turn), 3)
+        for_proposing, for_accepting = jax.random.split(jax.random.fold_in(key, turn))
         element = turn % (1 + whole.shape[1]) - 1
-        new_smooth, correction = _toward_a_fresh_draw(smooth, prior, for_smooth)
-        new_smooth = jnp.where(element < 0, new_smooth, smooth)
-        new_whole = jnp.where(np.arange(whole.shape[1]) == element, _other_values(whole, prior, for_whole), whole)
+        new_smooth, correction = jax.lax.cond(
+            element < 0, lambda: _toward_a_fresh_draw(smooth, prior, for_proposing), lambda: (smooth, jnp.zeros(count))
+        )
+        new_whole = jnp.where(np.arange(whole.shape[1]) == element, _other_values(whole, prior, for_proposing), whole)
         new_logs = log_density(by_site(new_smooth, new_whole))
-        accepted = logs - new_logs - (element < 0) * correction < jax.random.exponential(for_accepting, (count,))
+        accepted = logs - new_logs - correction < jax.random.exponential(for_accepting, (count,))
         return jax.tree.map(
             lambda new, old: jnp.where(accepted, new.T, old.T).T, (new_smooth, new_whole, new_logs), state
         )

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.declared.sites import Positions
 from cuewise.inference.declared.steps import Steps, blank
-from cuewise.inference.jax_helpers import in_any_run
+from cuewise.inference.jax_helpers import only_if
 
 ROW = 4  # kinds, which are evaluated together or not at all
 
@@ -40,11 +40,7 @@ class Tally(NamedTuple):
     def log_likelihood(self, steps: Steps, once: Positions) -> Array:
         @jax.checkpoint  # or a gradient would store something for the empty rows too
         def of_row(row: Tally) -> Array:
-            logs = jax.vmap(lambda kind: steps.step(once, steps.example[0].state, kind, {}).log_likelihood)(row.kinds)
-            return row.counts @ logs
-
-        def unless_empty(row: Tally) -> Array:
-            return jax.lax.cond(in_any_run(row.counts.any()), of_row, lambda _: 0.0, row)
+            return row.counts @ jax.vmap(lambda kind: steps.alone(once, kind).log_likelihood)(row.kinds)
 
         rows = jax.tree.map(lambda each: each.reshape(-1, ROW, *each.shape[1:]), self)
-        return jax.lax.map(unless_empty, rows).sum()
+        return jax.lax.map(lambda row: only_if(row.counts.any(), lambda _: of_row(row), 0.0), rows).sum()

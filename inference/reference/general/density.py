@@ -32,6 +32,7 @@ from cuewise.inference.jax_helpers import ANY_KEY, in_batches, jit_per_model, ke
 from cuewise.inference.model import Model
 from cuewise.inference.reference.kernel import Problem
 from cuewise.inference.rewriting import Site, core_of, rewritten
+from cuewise.inference.seeding import quick_key
 from cuewise.inference.validation import checked_trace, is_factor, latent_values
 
 WALKERS = 512  # of one population; every compiled call takes this many
@@ -242,7 +243,7 @@ class _EvenMixtures(Messenger):
         if is_to_be_drawn and any(map(is_mixing, jax.tree.leaves(site["fn"], is_mixing))):
             site["fn"] = jax.tree.map(evened, site["fn"], is_leaf=is_mixing)
         elif is_to_be_drawn and is_boolean(site):  # switches of another kind, which may not be independent
-            for_own, for_share, for_tosses = jax.random.split(numpyro.prng_key(), 3)
+            for_own, for_share, for_tosses = jax.random.split(quick_key(numpyro.prng_key()), 3)
             own = site["fn"].sample(for_own)
             tossed = jax.random.bernoulli(for_tosses, shape=own.shape)
             site["value"] = jnp.where(jax.random.uniform(for_share) < self.share, tossed, own)
@@ -255,7 +256,7 @@ def _draw(layout: _Layout, key: Array, even: Array, level: Array) -> Array:
     drawn = layout.sampled(layout.sites({}, key, even))
     drawn = jax.tree.map(lambda site: jnp.where(level, site.ravel()[0], site), drawn)
     offsets = {
-        name: jax.random.normal(jax.random.fold_in(key, number), drawn[name].shape)
+        name: jax.random.normal(jax.random.fold_in(quick_key(key), number), drawn[name].shape)
         for number, name in enumerate(discrete(drawn))
     }
     return layout.write(drawn, offsets)
@@ -278,7 +279,7 @@ def _slope(layout: _Layout, vector: Array, marginal: Marginal, prior_power: Arra
 
 def _records(layout: _Layout, row: tuple[Array, Array], marginal: Marginal) -> Records:
     vector, key = row
-    return marginal.records(layout.problem, layout.read(vector)[0], key)
+    return marginal.records(layout.problem, layout.read(vector)[0], quick_key(key))
 
 
 def _interacting(layout: _Layout, row: tuple[Array, Array], marginal: LinearOut) -> Array:

@@ -29,6 +29,7 @@ from cuewise.inference.model import CHAINS, Model, Posterior, Sampler
 from cuewise.inference.reference.general.one_pass import check
 from cuewise.inference.reference.kernel import as_draws
 from cuewise.inference.resampling import pick, resample
+from cuewise.inference.seeding import quick_key
 
 PARTICLES = 1000  # in a filter
 DRAWS = 500  # from each filter, whose particles are not independent
@@ -98,7 +99,7 @@ def _advance(
 ) -> tuple[Any, ...]:
     """The next state; draws from before the feedback; and the log probabilities of the cues and of the whole trial."""
     state, foreseen = particles.advance(_steps(model, parameters, task), state, trial, evenness)
-    for_particles, for_options = jax.random.split(key)
+    for_particles, for_options = jax.random.split(quick_key(key))
 
     drawn = {}
     for name, values in foreseen.records.items():

@@ -15,7 +15,7 @@ import numpy as np
 
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
-from cuewise.inference.jax_helpers import float64, jit_for_threads
+from cuewise.inference.jax_helpers import float64, jit_program
 from cuewise.inference.model import CHAINS, Draws, Model, Posterior, Sampler
 from cuewise.inference.shared_variance.posterior import assumptions, large_groups
 from cuewise.inference.shared_variance.posterior.cue_groups import Group, Solved, attention_moments, posteriors
@@ -32,14 +32,14 @@ MAX_ARRAY_SIZE = 2**23  # numbers in one array of draws that is held at a time
 _prior = jax.jit(Prior.of)
 
 
-@jit_for_threads
+@jit_program
 def _large_block(
     prior: Prior, statistics: large_groups.GroupStatistics, precision: Array, numbers: tuple
 ) -> tuple[Array, tuple]:
     return jax.lax.scan(partial(large_groups.sweep, prior, statistics), precision, numbers)
 
 
-@jit_for_threads
+@jit_program
 def _block(prior: Prior, xy: Array, xx: Array, met: Array, precision: Array, numbers: Variates) -> tuple[Array, tuple]:
     return jax.lax.scan(partial(sweep, prior, xy, xx, met), precision, numbers)
 

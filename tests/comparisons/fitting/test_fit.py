@@ -9,6 +9,7 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
+from compiling import compilations
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import minimize, minimize_scalar
@@ -17,7 +18,6 @@ from simulated_people import RULE, crowd, fit, log_likelihood, quietly, said
 import cuewise
 from cuewise import InputError, Layout
 from cuewise.cli import main
-from cuewise.comparisons.workbench.fitting import likelihood
 from cuewise.comparisons.workbench.fitting.candidates import candidates
 from cuewise.comparisons.workbench.fitting.cohorts import Crowd
 from cuewise.comparisons.workbench.fitting.likelihood import Likelihood
@@ -166,9 +166,9 @@ def test_bounds_and_failures_are_reported(fitted, monkeypatch):
 
 
 def test_fitting_again_compiles_nothing(fitted):
-    before = likelihood._in_rows._cache_size()
-    fit(ROWS, RULE, seed=1)
-    assert likelihood._in_rows._cache_size() == before
+    with compilations() as seen:
+        fit(ROWS, RULE, seed=1)
+    assert not seen
 
 
 def test_settings_reach_each_learner_that_has_them():

@@ -23,7 +23,7 @@ from cuewise.comparisons.workbench.fitting.cohorts import Crowd
 from cuewise.comparisons.workbench.fitting.hierarchical import integration, loo, sampling
 from cuewise.comparisons.workbench.fitting.hierarchical.model import CENTRE, LOG_SD, hierarchical_model
 from cuewise.comparisons.workbench.fitting.likelihood import Likelihood
-from cuewise.inference.jax_helpers import one_at_a_time
+from cuewise.inference.threads import one_at_a_time
 
 (CANDIDATE,) = candidates(RULE)
 ROWS = crowd([(0.1, 4), (0.2, 2), (0.3, 3), (0.05, 5), (0.2, 4), (0.1, 1)])

@@ -24,8 +24,9 @@ from cuewise.comparisons.workbench.fitting.hierarchical.nodes import (
     widened,
 )
 from cuewise.generative.trials import Array
-from cuewise.inference.jax_helpers import keys, one_at_a_time
+from cuewise.inference.jax_helpers import keys
 from cuewise.inference.model import CHAINS
+from cuewise.inference.threads import one_at_a_time
 
 WARM_UP = 100  # steps, which find only the step size
 ACCEPTANCE = 0.9

@@ -21,6 +21,7 @@ from cuewise.generative import limits
 from cuewise.generative.errors import InputError, argument
 from cuewise.generative.trials import Array
 from cuewise.inference.reference.diagnostics import MIN_ESS
+from cuewise.inference.threads import on_all_cores
 
 MAX_ERROR = 0.2  # in a log posterior; to first order, no mean is then off by more than this many of its sds
 MAX_PERSONAL_ERROR = MIN_ESS**-0.5  # in one person's log-likelihood, as from that many independent nodes
@@ -42,7 +43,7 @@ class Errors(NamedTuple):
 
     @classmethod
     def of(cls, everyone: Sequence[Nodes], groups: Array) -> "Errors":
-        return cls(*np.transpose([each.errors(groups) for each in everyone]))
+        return cls(*np.transpose(on_all_cores(lambda nodes: nodes.errors(groups), everyone)))
 
     @property
     def total(self) -> float:

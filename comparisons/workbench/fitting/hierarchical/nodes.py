@@ -14,9 +14,11 @@ import numpy as np
 
 from cuewise.comparisons.workbench.fitting.hierarchical.model import prior_moments
 from cuewise.generative.trials import Array
+from cuewise.inference.threads import on_all_cores
 
 SETS = 16  # of nodes, each of which gives an independent estimate
 BLOCK = 2**17  # terms at once, so that they stay in the processor's cache
+NEGLIGIBLE = -300  # the log of a term. Smaller ones would underflow, which is slow
 SHORTLIST = 1024  # nodes, from which a person is drawn for a few groups
 FEW_GROUPS = 64  # that are enough to show which nodes matter
 WIDER = 1.3  # than the posterior, are the groups that nodes are made for
@@ -53,7 +55,7 @@ class Nodes(NamedTuple):
             terms = of_groups[start : start + step] @ of_nodes
             largest = terms.max(1, keepdims=True)
             terms -= largest
-            yield np.exp(terms, out=terms), largest[:, 0]
+            yield np.exp(terms.clip(NEGLIGIBLE, out=terms), out=terms), largest[:, 0]
 
     def log_likelihood(self, groups: Array) -> Array:
         """For each group, up to a constant for the person."""
@@ -94,7 +96,8 @@ class Nodes(NamedTuple):
 def log_posterior(everyone: Sequence[Nodes], groups: Array) -> Array:
     """For each group, up to a constant."""
     mean, sd = prior_moments(groups.shape[1] // 2)
-    return sum(each.log_likelihood(groups) for each in everyone) - (((groups - mean) / sd) ** 2).sum(1) / 2
+    by_person = on_all_cores(lambda nodes: nodes.log_likelihood(groups), everyone)
+    return sum(by_person) - (((groups - mean) / sd) ** 2).sum(1) / 2
 
 
 def resample(shares: Array, size: int, rng: np.random.Generator) -> Array:
