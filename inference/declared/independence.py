@@ -5,6 +5,9 @@ as its trials do when each is run alone. A drift that is written as a sum over t
 the trial's number.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -13,40 +16,57 @@ from jax.flatten_util import ravel_pytree
 from cuewise.generative.parameters import Values
 from cuewise.generative.stepwise import Task
 from cuewise.generative.trials import Array, Trials
-from cuewise.inference.declared.marginal import zero_positions
-from cuewise.inference.declared.sites import log_likelihoods, log_priors, positions_of, run_at, total
+from cuewise.inference.declared.sites import Positions, log_likelihoods, log_priors, positions_of, run_at, total
 from cuewise.inference.declared.steps import Steps, discrete
 from cuewise.inference.jax_helpers import float64, keys
 from cuewise.inference.model import Model
-from cuewise.inference.reference.kernel import Problem
 from cuewise.inference.reference.probing import for_each_key
 from cuewise.inference.rewriting import rewritten
+from cuewise.inference.seeding import quick_key
 
-DRAWS = 32
+DRAWS = 256
 ELSEWHERE = 0.37  # along each parameter's range, since its given value may switch a dependence off
 
 
 @float64
-def has_independent_trials(model: Model, parameters: Values, trials: Trials) -> bool:
+def has_independent_trials(model: Model, parameters: Values, trials: Trials, seed: int = 0) -> bool:
+    """Whether they are at many random values of the latent sites, which `seed` fixes."""
+    if not _runs_on_one_trial(model, parameters, trials):
+        return False
     trials = trials.padded(max(trials.sizes.trials, 2))
     others = {each.name: each.from_unit(ELSEWHERE) for each in model.parameters if each.search}
-    draw_keys = keys(np.random.default_rng(0), DRAWS)
+    rng = np.random.default_rng(seed)
     for values in (parameters, {**parameters, **others}):
-        whole, apart = np.moveaxis(for_each_key(model, values, trials, 0, draw_keys, run=_whole_and_apart), 1, 0)
+        both = for_each_key(model, values, trials, 0, keys(rng, DRAWS), run=_whole_and_apart)
+        whole, apart = np.moveaxis(both, 1, 0)
         computed = np.isfinite(whole)
         if not computed.any() or not np.allclose(whole[computed], apart[computed], rtol=1e-8, atol=1e-8):
             return False
     return True
 
 
+def _runs_on_one_trial(model: Model, parameters: Values, trials: Trials) -> bool:
+    """One with a site for each gap between trials may not."""
+    try:
+        return bool(Steps(model, parameters, Task.of(trials)).example)
+    except (AssertionError, IndexError, TypeError, ValueError):
+        return False
+
+
+def _somewhere(declaration: Callable[[], None], key: Array) -> Positions:
+    """A draw from the prior. Half the time its continuous sites are moved near 0, where a vague prior seldom goes."""
+    for_prior, for_places, for_choice = jax.random.split(quick_key(key), 3)
+    drawn = positions_of(run_at(declaration, {}, for_prior)[1])
+    vector, unravel = ravel_pytree({name: each for name, each in drawn.items() if name not in discrete(drawn)})
+    near_zero = jax.random.uniform(for_places, vector.shape, float, -2, 2)
+    return drawn | unravel(jnp.where(jax.random.bernoulli(for_choice), vector, near_zero))
+
+
 def _whole_and_apart(model: Model, parameters: Values, trials: Trials, index: Array, key: Array) -> Array:
     """The log density and the predictions, in those two ways."""
-    # Continuous sites are set at random, since draws from some priors take seconds to compile.
-    zeros = zero_positions(Problem(model, parameters, trials, index))
-    vector, unravel = ravel_pytree({name: each for name, each in zeros.items() if name not in discrete(zeros)})
-    continuous = unravel(jax.random.uniform(key, vector.shape, float, -2, 2))
-    _, sites = run_at(lambda: rewritten(model.declaration)(trials, **parameters), continuous, key)
-    drawn = positions_of(sites) | continuous
+    declaration = partial(rewritten(model.declaration), trials, **parameters)
+    drawn = _somewhere(declaration, key)
+    _, sites = run_at(declaration, drawn)
     whole = jnp.append(total(log_priors(sites, drawn)) + total(log_likelihoods(sites)), sites["prediction"]["value"])
 
     steps = Steps(model, parameters, Task.of(trials))

@@ -9,16 +9,19 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 import numpy as np
-from numpyro import handlers
 from numpyro.infer.util import log_density
 
 from cuewise.generative.parameters import Values
+from cuewise.generative.stepwise import Task, beginning_of
 from cuewise.generative.trials import Array, Trials, take
+from cuewise.inference.declared.independence import has_independent_trials
+from cuewise.inference.declared.steps import Steps
 from cuewise.inference.jax_helpers import ANY_KEY, float64, keys
 from cuewise.inference.model import Model, Sampler
 from cuewise.inference.reference.evidence import conditioned
 from cuewise.inference.reference.mistakes import reversed_from
 from cuewise.inference.reference.probing import for_each_key
+from cuewise.inference.seeding import seeded
 from cuewise.inference.validation import checked_trace, latent_values
 
 SHUFFLES = 16
@@ -30,15 +33,15 @@ PRIOR_DRAWS = 256
 def ignores_order(model: Model, sampler: Sampler, parameters: Values, sequences: list[Trials]) -> bool:
     """Whether the posterior does so on trials like these `sequences`. The `sampler` must fit the declaration.
 
-    A latent site for each trial may be a drift, or a hidden node that leaves the order idle. Only the model's own
-    sampler can tell which. Without such sites, the declaration is asked: on shuffled trials, many draws from its prior
-    must keep their density and their prediction.
+    A latent site for each trial may be a drift. It leaves the order idle if trials are independent, and do not read the
+    time. Without such sites, the declaration is asked: on shuffled trials, many draws from its prior must keep their
+    density and their prediction.
     """
     if sampler.ignores_order:
         return True
-    if _has_trial_sites(model, parameters, sequences[0]):
-        return False
     rng = np.random.default_rng(0)
+    if _has_trial_sites(model, parameters, sequences[0]):
+        return all(_is_exchangeable(model, parameters, trials, rng) for trials in sequences)
     draw_keys = keys(rng, PRIOR_DRAWS)
     signature = partial(for_each_key, model, parameters, run=_signed)
     return all(
@@ -53,6 +56,15 @@ def _has_trial_sites(model: Model, parameters: Values, trials: Trials) -> bool:
         return jax.eval_shape(lambda: latent_values(checked_trace(model, model.own(parameters), trials, ANY_KEY)))
 
     return latent_shapes(trials) != latent_shapes(trials.padded(trials.sizes.trials + 1))
+
+
+def _is_exchangeable(model: Model, parameters: Values, trials: Trials, rng: np.random.Generator) -> bool:
+    shuffled = (mixed for (mixed, _), _ in _shuffles(trials, rng))
+    return (
+        not beginning_of(model.declaration)
+        and all(has_independent_trials(model, parameters, mixed, seed) for seed, mixed in enumerate(shuffled))
+        and not Steps(model, parameters, Task.of(trials)).reads_time
+    )
 
 
 def _shuffles(trials: Trials, rng: np.random.Generator) -> Iterator[tuple[tuple[Trials, int], tuple[Trials, int]]]:
@@ -72,5 +84,5 @@ def _shuffles(trials: Trials, rng: np.random.Generator) -> Iterator[tuple[tuple[
 
 def _signed(model: Model, parameters: Values, trials: Trials, index: Array, key: Array) -> Array:
     """The log density of one draw from the prior, and its prediction for a trial."""
-    log, sites = log_density(handlers.seed(conditioned(model, index), key), (trials,), parameters, {})
+    log, sites = log_density(seeded(conditioned(model, index), key), (trials,), parameters, {})
     return jnp.append(log, sites["prediction"]["value"][index])

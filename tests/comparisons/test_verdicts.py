@@ -11,7 +11,8 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numpyro.distributions import Normal
+from numpyro.distributions import Bernoulli, Normal
+from sequences import written
 
 import cuewise
 from cuewise.cli import main
@@ -25,6 +26,8 @@ from cuewise.comparisons.verdicts.rules import ClaimSize, effect_verdict, presen
 from cuewise.comparisons.verdicts.run_budget import RunBudget, run_budget
 from cuewise.extending import Draws, observe
 from cuewise.generative.trials import take
+from cuewise.inference.reference.general.one_pass import GENERAL
+from cuewise.inference.reference.order import ignores_order
 from cuewise.inference.registry import LEARNERS
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(overshoot|do not identify)")
@@ -128,6 +131,42 @@ def test_each_run_has_its_own_posterior_and_equal_ones_are_drawn_once(design, le
     simulated = cuewise.simulate(design, learner, runs=20).effects.iloc[0]
     assert result.effects.loc[0, ["batch", "batch_sd"]].tolist() == pytest.approx([simulated["size"], simulated["sd"]])
     assert result.summary["results"]["reference"]["runs_drawn"] in drawn
+
+
+def in_the_gaps(trials):
+    with numpyro.plate("gaps", trials.sizes.trials - 1):
+        return numpyro.sample("gap", Normal()).cumsum()
+
+
+@pytest.mark.parametrize(
+    ("shift", "ignores"),
+    [
+        (lambda trials, contexts: contexts, True),
+        (lambda trials, contexts: contexts.cumsum(), False),
+        (lambda trials, contexts: (contexts * (abs(contexts) > 2.5)).cumsum(), False),
+        (lambda trials, contexts: contexts + numpyro.sample("on", Bernoulli(0.005)) * contexts.cumsum(), False),
+        (lambda trials, contexts: contexts.at[1:].add(in_the_gaps(trials)), False),
+        (lambda trials, contexts: contexts * trials.time, False),
+        (lambda trials, contexts: contexts * (trials.cues != trials.cues[0]).any(1), False),
+    ],
+    ids=[
+        "independent",
+        "drifting",
+        "jumping",
+        "seldom drifting",
+        "with gaps",
+        "timed",
+        "hidden in run 1",
+    ],
+)
+def test_a_site_on_each_trial_leaves_the_order_idle_only_if_trials_are_independent(shift, ignores):
+    def declaration(trials):
+        weight = numpyro.sample("weight", Normal().expand(trials.sizes[:2]))
+        contexts = numpyro.sample("context", Normal().expand([trials.sizes.trials]))
+        cuewise.extending.observe(trials, trials.cues @ weight + shift(trials, contexts)[:, None], 1.0)
+
+    model = cuewise.extending.Model(name="mine", declaration=declaration, parameters=())
+    assert ignores_order(model, GENERAL, {}, [written(["A+"] * 4, cues="AB")]) == ignores
 
 
 def test_runs_share_no_reference_where_order_matters_even_if_run_1_hides_that():

@@ -240,12 +240,21 @@ def summed_drift(trials):
     observe(trials, jnp.einsum("ti,tij->tj", trials.cues, steps.cumsum(0)), 1.0)
 
 
-def test_dependent_trials_are_refused_and_the_method_that_is_named_takes_them():
+def drift_in_the_gaps(trials):
+    """The same drift, in a form that cannot run on one trial."""
+    with numpyro.plate("gaps", trials.sizes.trials - 1):
+        steps = numpyro.sample("step", dist.Normal(0, 0.3))
+    first = numpyro.sample("first", dist.Normal(0, 0.3))
+    observe(trials, trials.cues * jnp.append(first, steps).cumsum()[:, None], 1.0)
+
+
+@pytest.mark.parametrize("drift", [summed_drift, drift_in_the_gaps])
+def test_dependent_trials_are_refused_and_the_method_that_is_named_takes_them(drift):
     trials = written(["A+", "A-", "A+", "A?"])
     with pytest.raises(cuewise.InputError, match=r"its trials depend on each other.*Use posterior: in place"):
-        run(assumed_density(model_of(summed_drift)), trials)
+        run(assumed_density(model_of(drift)), trials)
     kalman = run("kalman", trials, prior_variance=1e-12, drift_variance=0.09, noise_variance=1)
-    np.testing.assert_allclose(run(model_of(summed_drift), trials)["prediction"], kalman["prediction"], atol=1e-9)
+    np.testing.assert_allclose(run(model_of(drift), trials)["prediction"], kalman["prediction"], atol=1e-9)
 
 
 @pytest.mark.parametrize(

@@ -27,11 +27,11 @@ def _summed_out(problem: Problem, trials: Trials) -> SummedOut | None:
     model, parameters, *_ = problem
     if beginning_of(model.declaration) or not _has_discrete_trial_sites(problem):
         return None
+    if not has_independent_trials(model, parameters, trials):
+        return None
     steps = Steps(model, parameters, Task.of(trials))
     _, stepped = steps.example
     if steps.options.keys() != stepped.now.keys() or any(steps.cue_sites.values()):
-        return None
-    if not has_independent_trials(model, parameters, trials):
         return None
     rows = np.c_[*trials.events, steps.reads_time * trials.time]
     taught = trials.feedback.any(1)
