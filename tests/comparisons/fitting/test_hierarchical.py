@@ -68,7 +68,7 @@ def test_it_converges_and_reopens_as_an_arviz_tree(fitted, tmp_path):
     assert tree["posterior"]["rate"].sizes == {"chain": 4, "draw": 1000, "participant": 6}
     assert tree["posterior"]["participant"].values[0] == "000"
     worst = max(float(each.max()) for each in az.rhat(tree).data_vars.values())
-    assert worst == pytest.approx(fitted.summary["results"]["sampling"][RULE]["max_rhat"], abs=1e-3)
+    assert worst == pytest.approx(fitted.summary["results"]["sampling"][RULE]["max_rhat"], abs=1e-6)
 
 
 @pytest.mark.slow

@@ -26,6 +26,7 @@ from cuewise.comparisons.workbench.fitting.hierarchical.nodes import (
 from cuewise.generative.trials import Array
 from cuewise.inference.jax_helpers import keys
 from cuewise.inference.model import CHAINS
+from cuewise.inference.seeding import quick_key
 from cuewise.inference.threads import one_at_a_time
 
 WARM_UP = 100  # steps, which find only the step size
@@ -96,7 +97,7 @@ def _nuts(draws: int, features: Array, covariance: Array, start: Array, key: Arr
 
     init, step = hmc(potential)
     metric = {"inverse_mass_matrix": covariance, "dense_mass": True, "adapt_mass_matrix": False}
-    first = init(start, WARM_UP, step_size=0.3, target_accept_prob=ACCEPTANCE, rng_key=key, **metric)
+    first = init(start, WARM_UP, step_size=0.3, target_accept_prob=ACCEPTANCE, rng_key=quick_key(key), **metric)
 
     def advance(state: Any, _: None) -> tuple[Any, Chains]:
         state = step(state)

@@ -107,7 +107,9 @@ def sample(likelihood: Likelihood, draws: int, seed: int) -> HierarchicalDraws:
     people = [ndtr(each.draw(groups, rng)) for each in everyone]
     rows = np.stack([ndtr(centre), np.exp(log_sd), *people], 1).reshape(CHAINS, draws, 2 + len(people), -1)
 
-    rhat, ess, tail_ess = mixing(rows.transpose(2, 3, 0, 1))
+    reported = likelihood.space.from_unit(rows.clip(0, 1))  # as ArviZ gets them, since R-hat depends on the scale
+    reported[:, :, 1] = rows[:, :, 1]
+    rhat, ess, tail_ess = mixing(reported.transpose(2, 3, 0, 1))
     return HierarchicalDraws(
         draws=rows,
         diverging=chains.diverging,
