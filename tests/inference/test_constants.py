@@ -15,8 +15,10 @@ from numpyro import handlers
 import cuewise
 from cuewise.generative import models
 from cuewise.generative.models import attention_network as network
+from cuewise.inference.jax_helpers import ANY_KEY
 from cuewise.inference.reference.declaration_checks import check_against_declaration
 from cuewise.inference.registry import LEARNERS, MODELS
+from cuewise.inference.seeding import quick_key
 
 pytestmark = [pytest.mark.optimised(False), pytest.mark.filterwarnings("ignore::cuewise.CuewiseWarning")]
 
@@ -37,7 +39,8 @@ def defaults(model):
 def behaviour(declaration, parameters):
     """What a declaration draws and records from one seed, and how probable it finds that."""
     with jax.enable_x64(True):
-        sites = handlers.trace(handlers.seed(declaration, 0)).get_trace(TRIALS, **parameters).values()
+        seeded = handlers.seed(declaration, quick_key(ANY_KEY))
+        sites = handlers.trace(seeded).get_trace(TRIALS, **parameters).values()
         found = [each["value"] for each in sites if each["type"] != "plate"]
         found += [each["fn"].log_prob(each["value"]) for each in sites if each["type"] == "sample"]
         return [np.asarray(each).tobytes() for each in found]
