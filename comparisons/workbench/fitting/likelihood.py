@@ -109,11 +109,8 @@ class Likelihood:
         return sum(part.traceable_total(free[part.cohort.members]) for part in self._parts)
 
     def table(self, free: Array, who: Array) -> Array:
-        """These people's log-likelihood (person, set).
-
-        They share their sets of parameters (set, parameter), or each have their own (person, set, parameter).
-        """
-        free = np.broadcast_to(free, (len(who), *free.shape[-2:]))
+        """These people's log-likelihood (person, set), at the same sets of parameters (set, parameter)."""
+        free = np.broadcast_to(free, (len(who), *free.shape))
         return in_batches(lambda sets: self.total(free[:, sets], who).T, free.shape[1], SETS).T
 
     def local(self, point: Array, who: Array) -> Local:

@@ -14,13 +14,14 @@ from scipy.special import ndtr
 from cuewise.comparisons.progress import progress
 from cuewise.comparisons.workbench.fitting.hierarchical.laplace import approximate_groups
 from cuewise.comparisons.workbench.fitting.hierarchical.model import prior_moments
-from cuewise.comparisons.workbench.fitting.hierarchical.nodes import FEW_GROUPS, SETS, Nodes, resample, widened
+from cuewise.comparisons.workbench.fitting.hierarchical.nodes import FEW_GROUPS, SETS, Nodes, widened
 from cuewise.comparisons.workbench.fitting.hierarchical.proposal import Mixture, is_even, tempered
 from cuewise.comparisons.workbench.fitting.likelihood import WIDTH, Likelihood
 from cuewise.generative import limits
 from cuewise.generative.errors import InputError, argument
 from cuewise.generative.trials import Array
 from cuewise.inference.reference.diagnostics import MIN_ESS
+from cuewise.inference.resampling import resample
 from cuewise.inference.threads import on_all_cores
 
 MAX_ERROR = 0.2  # in a log posterior; to first order, no mean is then off by more than this many of its sds
@@ -105,7 +106,7 @@ def _renewed(
     anyone = _anyone(groups, rng)
 
     def redrawn(person: int, old: Nodes, importance: Array, size: int) -> Nodes:
-        points = old.scores[resample(tempered(importance), min(old.size, BATCH) // 2, rng)]
+        points = old.scores[resample(tempered(importance), rng.random(), min(old.size, BATCH) // 2)]
         return _drawn(likelihood, person, Mixture.fitted(points, rng).defended_by(anyone), size, rng)
 
     everyone = everyone.copy()

@@ -14,6 +14,7 @@ import numpy as np
 
 from cuewise.comparisons.workbench.fitting.hierarchical.model import prior_moments
 from cuewise.generative.trials import Array
+from cuewise.inference.resampling import resample
 from cuewise.inference.threads import on_all_cores
 
 SETS = 16  # of nodes, each of which gives an independent estimate
@@ -79,7 +80,7 @@ class Nodes(NamedTuple):
 
     def thinned(self, importance: Array, size: int, rng: np.random.Generator) -> "Nodes":
         """Fewer nodes, which have the same sums on average."""
-        kept = resample(importance, size, rng)
+        kept = resample(importance, rng.random(), size)
         return Nodes(self.scores[kept], self.log_weight[kept] - np.log(size * importance[kept]))
 
     def draw(self, groups: Array, rng: np.random.Generator) -> Array:
@@ -98,11 +99,6 @@ def log_posterior(everyone: Sequence[Nodes], groups: Array) -> Array:
     mean, sd = prior_moments(groups.shape[1] // 2)
     by_person = on_all_cores(lambda nodes: nodes.log_likelihood(groups), everyone)
     return sum(by_person) - (((groups - mean) / sd) ** 2).sum(1) / 2
-
-
-def resample(shares: Array, size: int, rng: np.random.Generator) -> Array:
-    """Indices in proportion to `shares`, by systematic resampling."""
-    return np.searchsorted(shares.cumsum()[:-1], (np.arange(size) + rng.random()) / size)
 
 
 def widened(groups: Array) -> Array:

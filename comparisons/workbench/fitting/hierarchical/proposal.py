@@ -12,6 +12,7 @@ from scipy.special import logit, softmax
 from scipy.stats import qmc
 
 from cuewise.generative.trials import Array
+from cuewise.inference.resampling import effective_size
 
 COMPONENTS = 8
 EM_STEPS = 10
@@ -87,7 +88,7 @@ def tempered(shares: Array) -> Array:
 
 def _surplus(shares: Array) -> float:
     """By how much the effective number of nodes exceeds twice the square root of their number."""
-    return 1 / (shares**2).sum() - 2 * np.sqrt(len(shares))
+    return effective_size(shares) - 2 * np.sqrt(len(shares))
 
 
 def _covariance(scores: Array) -> Array:
