@@ -1,6 +1,6 @@
 """`replicate` and `benchmark`, against release 58f8650: `benchmarks/tables.py PYTHON_OF_THAT_RELEASE [ROW...]`.
 
-Each time is the processor time of a whole process, with nothing cached. The rows are `papers`, `table` and `benchmark`,
+Each time is that of a whole command, with nothing cached. The rows are `papers`, `table` and `benchmark`,
 and the last two take hours. The benchmark has every learner, with references, on a few evenly spaced phenomena. Its
 time for all is extrapolated from theirs, which overstates it, since designs of one shape share compiled code.
 """
@@ -15,29 +15,34 @@ STEP = 12  # between the phenomena that are timed
 LIMIT = 45  # minutes on two cores
 
 
-def timed(*arguments: str, python: str = sys.executable) -> float:
+def timed(*arguments: str, python: str = sys.executable) -> tuple[float, float]:
+    """The seconds on the clock, and those of the processor."""
     before = processor_seconds()
-    process(*arguments, python=python)
-    return processor_seconds() - before
+    return process(*arguments, python=python)[0], processor_seconds() - before
+
+
+def against(release: str, target: float, *command: str) -> None:
+    times = zip(("on the clock", "in processor time"), timed(*command), timed(*command, python=release), strict=True)
+    for kind, ours, theirs in times:
+        report(f"{' '.join(command)}, {kind}", ours, theirs, target)
 
 
 def papers(release: str) -> None:
-    command = ("replicate", "--no-table")
-    report("replicate --no-table", timed(*command), timed(*command, python=release), 3)
+    against(release, 3, "replicate", "--no-table")
 
 
 def table(release: str) -> None:
-    report("replicate", timed("replicate"), timed("replicate", python=release), 4)
+    against(release, 4, "replicate")
 
 
 def benchmark(release: str) -> None:
     sample = list(PHENOMENA)[STEP // 2 :: STEP]
     command = ["benchmark", *(f"--phenomenon={name}" for name in sample)]
-    ours, theirs = timed(*command), timed(*command, python=release)
+    (ours, _), (theirs, _) = timed(*command), timed(*command, python=release)
     minutes = ours * len(PHENOMENA) / len(sample) / 60
-    verdict = "met" if minutes / 2 <= LIMIT else "MISSED"
+    verdict = "met" if minutes <= LIMIT else "MISSED"
     print(f"benchmark on {', '.join(sample)}: {ours:.0f} s against {theirs:.0f} s, each with its own learners")
-    print(f"on all phenomena: about {minutes:.0f} processor minutes (under {LIMIT} on each of two cores: {verdict})")
+    print(f"on all phenomena: about {minutes:.0f} minutes on the clock (under {LIMIT}: {verdict})")
 
 
 if __name__ == "__main__":

@@ -18,6 +18,10 @@ def names_file(text: str) -> bool:
     return text.endswith(".py") or ".py:" in text
 
 
+def has_run_a_file() -> bool:
+    return _run.cache_info().misses > 0
+
+
 def load_learner(text: str, built_in: Collection[Learner]) -> Learner | Model:
     """The learner that `file.py:name` means; or the model, if that is what is named or all that the file makes."""
     file, name, variables = _read(text)

@@ -35,6 +35,7 @@ COMMANDS = (
     "check",
     "explore",
 )
+SHARING = ("map", "benchmark", "replicate")  # whose tasks keep two processes busy
 PLACES = ("--out", "--scheduler")  # where the work is done and kept, which changes no result
 
 
@@ -92,21 +93,37 @@ def _own_the_process(flags: argparse.Namespace, until_done: ExitStack) -> None:
         interrupts.watch()
     # Our matrices are small and our own threads fill the cores, so that OpenBLAS's would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    has_spare_core = cores() > 1  # which is counted once, and must be before PJRT_NPROC is set below
     # Imports make millions of objects that live for good. Searching them for garbage would take a second.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    # A report's figures take seconds. The process that shares them loads matplotlib while this one loads JAX.
-    if "out" in flags and has_spare_core:
+    # A second process shares the tasks and a report's figures. It loads matplotlib while this one loads JAX.
+    if "out" in flags and cores() > 1:
         from cuewise.comparisons.parallel.second_core import second_core
 
-        until_done.enter_context(
-            second_core("cuewise.comparisons.plots.formats", "cuewise.comparisons.plots.stage_marks")
-        )
-    # A particle learner takes thousands of small steps. JAX's threads would hand each one over, and on a busy machine
-    # wait their turn each time. So each run stays in the thread that calls it.
-    if _names_a_random_learner(flags) and os.environ.setdefault("PJRT_NPROC", "1") == "1":
+        modules = "cuewise.comparisons.plots.formats", "cuewise.comparisons.plots.stage_marks"
+        until_done.enter_context(second_core(*modules, before_tasks=_prepare_the_second_process))
+    if flags.command in SHARING or _names_a_random_learner(flags):
+        _keep_jax_to_one_thread()
+
+
+def _prepare_the_second_process() -> None:
+    from cuewise.cache import use_compilation_cache
+
+    _print_warnings()
+    _keep_jax_to_one_thread()
+    use_compilation_cache()
+
+
+def _keep_jax_to_one_thread() -> None:
+    """JAX's threads would hand over each of a particle learner's small steps, and on a busy machine wait each time."""
+    cores()  # which are counted once, so our own threads will still use them all
+    if os.environ.setdefault("PJRT_NPROC", "1") == "1":
         import_module("jax").config.update("jax_cpu_enable_async_dispatch", False)
+
+
+def _print_warnings() -> None:
+    warnings.simplefilter("default", CuewiseWarning)
+    warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
 
 
 def _names_a_random_learner(flags: argparse.Namespace) -> bool:
@@ -124,8 +141,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="replace")  # a console without Greek should not stop the run
     try:
         with naming_flags(), warnings.catch_warnings(), ExitStack() as until_done:
-            warnings.simplefilter("default", CuewiseWarning)
-            warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+            _print_warnings()
             words = sys.argv[1:] if arguments is None else arguments
             flags = parse(words)
             if arguments is None:

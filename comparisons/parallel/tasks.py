@@ -1,4 +1,4 @@
-"""Work that splits into tasks: run here or on a dask cluster, and resumed after an interruption.
+"""Work that splits into tasks: run on this machine or on a dask cluster, and resumed after an interruption.
 
 >>> run_tasks(abs, [-1, 2, -3])
 [1, 2, 3]
@@ -11,14 +11,18 @@ import pickle
 import warnings
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing, suppress
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from cuewise.comparisons.parallel.parcels import packed
 from cuewise.comparisons.parallel.resume_key import fingerprint
+from cuewise.comparisons.parallel.second_core import share
 from cuewise.comparisons.progress import progress
 from cuewise.comparisons.reports.output_folder import make_private
 from cuewise.generative.errors import CuewiseWarning, InputError, argument
+from cuewise.inference.user_files import has_run_a_file
 
 DIGEST = sha256().digest_size  # bytes that begin a kept task's file
 
@@ -32,6 +36,7 @@ def run_tasks[Task, Done](
     label: str = "working",
     advice: str = "",
     even: bool = True,
+    shared: bool = False,
 ) -> list[Done]:
     """`function` applied to each task, in order.
 
@@ -39,6 +44,7 @@ def run_tasks[Task, Done](
     task, under a name that changes whenever the task or the code does. Tasks may hold learners. Warnings
     neither come back from a worker nor are kept, so `function` should return what it has to say. `advice` tells the
     user how to ask for less work, should it prove long. `even` says whether the tasks take about equally long.
+    Tasks that would leave a core idle can be `shared` with the command line's second process.
     """
     listed = list(tasks)
     files = [] if resume is None else _files(Path(resume).expanduser(), function, listed)
@@ -46,30 +52,39 @@ def run_tasks[Task, Done](
     for index, file in enumerate(files):
         with suppress(Exception):  # one that is missing, damaged or from other libraries is computed again
             done[index] = _read(file)
-    waiting = {index: task for index, task in enumerate(listed) if index not in done}
+    waiting = {index: partial(function, task) for index, task in enumerate(listed) if index not in done}
 
-    finished = ((index, function(task)) for index, task in waiting.items())
-    if scheduler is not None:
-        finished = _on_cluster(scheduler, function, waiting)
+    pack = partial(packed, parcels={})
     machines = f"use a cluster ({argument('scheduler')})" if scheduler is None else "add workers"
     advice = f"{advice}, or {machines}" if advice else machines
-    with progress(label, len(waiting), "task", advice, even=even) as step, closing(finished):
-        for index, result in finished:
+    with progress(label, len(waiting), "task", advice, even=even) as step:
+
+        def finish(index: int, result: Done) -> None:
             done[index] = result
             if files:
                 _keep(files[index], result)
             step()
+
+        if scheduler is not None:
+            with closing(_on_cluster(scheduler, waiting, pack)) as finished:
+                for index, result in finished:
+                    finish(index, result)
+        elif shared and not has_run_a_file():  # which may have changed anything in this process, and not in that one
+            share(waiting, pack, finish)
+        else:
+            for index, job in waiting.items():
+                finish(index, job())
     return [done[index] for index in range(len(listed))]
 
 
-def _on_cluster[Task, Done](address: str, function: Callable[[Task], Done], tasks: dict[int, Task]) -> Generator:
+def _on_cluster(address: str, jobs: dict[int, Any], pack: Callable) -> Generator:
     try:
         from cuewise.comparisons.parallel import dask_cluster
     except ImportError as error:
         raise InputError(
             f"{argument('scheduler')} needs dask.distributed: in a clone, pip install '.[cluster]' ({error})"
         ) from None
-    yield from dask_cluster.run(address, function, tasks)
+    yield from dask_cluster.run(address, jobs, pack)
 
 
 def _files(folder: Path, function: Callable, tasks: list) -> list[Path]:
@@ -96,13 +111,13 @@ def _read(file: Path) -> Any:
 def _keep(file: Path, result: object) -> None:
     """Write the file whole or not at all. The work goes on either way."""
     pickled = pickle.dumps(result)
-    partial = file.with_suffix(f".{os.getpid()}.partial")
+    unfinished = file.with_suffix(f".{os.getpid()}.partial")
     try:
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # a twin of this run may have tidied up
-        partial.write_bytes(sha256(pickled).digest() + pickled)
-        partial.replace(file)
+        unfinished.write_bytes(sha256(pickled).digest() + pickled)
+        unfinished.replace(file)
     except OSError as error:
         with suppress(OSError):
-            partial.unlink()
+            unfinished.unlink()
         lost = f"finished tasks cannot be kept in {file.parent} ({error.strerror}), so an interruption would lose them"
         warnings.warn(lost, CuewiseWarning, stacklevel=2)

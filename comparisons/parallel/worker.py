@@ -1,10 +1,11 @@
 """A second Python process, which makes one call at a time and can be ended at any moment.
 
 It is not multiprocessing's, which would run the caller's script a second time. It reads pickled calls, and writes their
-progress and results. When its input closes it ends, so it does not outlive a caller that is killed.
+progress and results. When its input closes it ends at once, so it does not outlive a caller that is killed.
 """
 
 import gc
+import os
 import pickle
 import signal
 import subprocess
@@ -13,6 +14,8 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
+from queue import SimpleQueue
+from threading import Thread
 from typing import Any
 
 from cuewise.comparisons.progress import Status, watching
@@ -59,15 +62,23 @@ def serve() -> None:
     gc.set_threshold(100_000)  # as the command line does
     replies = sys.stdout.buffer
     sys.stdout = sys.stderr
-    for module in sys.argv[1:]:
-        import_module(module)
+    requests: SimpleQueue[bytes] = SimpleQueue()
+
+    def listen() -> None:
+        with suppress(EOFError, pickle.UnpicklingError):  # the caller has gone
+            while True:
+                requests.put(pickle.load(sys.stdin.buffer))
+        os._exit(0)
 
     def send(reply: object) -> None:
         replies.write(pickle.dumps(reply))
         replies.flush()
 
-    with suppress(EOFError, pickle.UnpicklingError, BrokenPipeError), watching(send):  # the caller has gone
-        while request := pickle.load(sys.stdin.buffer):
+    Thread(target=listen, daemon=True).start()
+    for module in sys.argv[1:]:
+        import_module(module)
+    with suppress(BrokenPipeError), watching(send):
+        while request := requests.get():
             try:
                 send(pickle.loads(request)())
             except (InputError, BrokenPipeError) as error:
@@ -76,3 +87,4 @@ def serve() -> None:
                 fault = RuntimeError(repr(error))
                 fault.add_note(traceback.format_exc())
                 send(fault)
+    os._exit(0)  # an ordinary exit would abort, since `listen` holds the input

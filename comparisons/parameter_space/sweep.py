@@ -109,7 +109,7 @@ def sweep(
 
     in_cell = partial(_compare, design, learner, sampling, order, seed, runs)
     advice = f"give fewer {argument('points')}"
-    cells = run_tasks(in_cell, tasks, scheduler=scheduler, resume=resume, label="map", advice=advice)
+    cells = run_tasks(in_cell, tasks, scheduler=scheduler, resume=resume, label="map", advice=advice, shared=True)
 
     most_runs = max(cell["runs"] for cell in cells)
     data = _labelled(cells, coords, column_names(most_runs))

@@ -183,7 +183,7 @@ def replicate(
 
     def work(label: str, tasks: list[partial]) -> list:
         print(f"{label}: {len(tasks)} tasks", file=sys.stderr)
-        return run_tasks(_quietly, tasks, scheduler=scheduler, resume=resume, label=label)
+        return run_tasks(_quietly, tasks, scheduler=scheduler, resume=resume, label=label, shared=True)
 
     papers = [partial(paskewitz_jones.simulation, design, seed) for design in paskewitz_jones.SIMULATIONS]
     papers += [partial(paskewitz_jones.full_design, design, seed) for design in paskewitz_jones.FULL_DESIGNS]

@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import threading
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +15,10 @@ import pytest
 
 import cuewise
 from cuewise import InputError
+from cuewise.comparisons.parallel.parcels import packed
 from cuewise.comparisons.parallel.resume_key import fingerprint
 from cuewise.comparisons.parallel.tasks import run_tasks
-from cuewise.generative.errors import argument
+from cuewise.generative.errors import argument, naming_flags
 from cuewise.inference.registry import LEARNERS
 
 
@@ -212,17 +214,15 @@ def test_a_missing_extra_is_named(monkeypatch):
         run_tasks(abs, [1], scheduler="tcp://127.0.0.1:1")
 
 
-@pytest.mark.needs("distributed")
 def test_a_worker_is_sent_the_code_of_a_learner_from_the_users_own_file(own_learner, tmp_path):
-    cluster = pytest.importorskip("cuewise.comparisons.parallel.dask_cluster")
-    packed = cluster._pack((lambda learner: learner.step.__defaults__, own_learner()), {})
+    job = packed(partial(lambda learner: learner.step.__defaults__, own_learner()), {})
     del sys.modules["own_learner"]
     (tmp_path / "own_learner.py").unlink()
-    assert cluster._work(cuewise.__version__, packed, False) == (4.5,)
+    assert job() == (4.5,)
 
 
 @pytest.mark.parametrize(("names_flags", "expected"), [(False, "draws"), (True, "--draws")])
-@pytest.mark.needs("distributed")
 def test_a_worker_names_options_as_the_sender_does(names_flags, expected):
-    cluster = pytest.importorskip("cuewise.comparisons.parallel.dask_cluster")
-    assert cluster._work(cuewise.__version__, cluster._pack((argument, "draws"), {}), names_flags) == expected
+    with naming_flags(names_flags):
+        job = packed(partial(argument, "draws"), {})
+    assert job() == expected

@@ -1,18 +1,25 @@
-"""Sharing a report's figures with a second process changes none of them."""
+"""Sharing tasks and figures with a second process changes none of them."""
 
 import os
+import pickle
+import time
 from functools import partial
+from pathlib import Path
 from threading import Event
 
 import matplotlib.pyplot as plt
 import pytest
 import xarray as xr
 
+from cuewise.comparisons.parallel import tasks
 from cuewise.comparisons.parallel.second_core import begin, second_core
+from cuewise.comparisons.parallel.tasks import run_tasks
 from cuewise.comparisons.parallel.worker import Worker
 from cuewise.comparisons.plots import formats
 from cuewise.comparisons.plots.stage_marks import mark_trials
 from cuewise.comparisons.plots.style import panels
+from cuewise.inference import user_files
+from cuewise.inference.registry import find_learner
 
 
 class Job:
@@ -58,8 +65,37 @@ def test_what_the_other_process_cannot_do_is_done_here():
             assert taken(Job(os.getpid, failing))() == os.getpid()
 
 
-def test_a_worker_ends_when_its_caller_has_gone():
+@pytest.fixture
+def no_file_has_run():
+    user_files._run.cache_clear()
+
+
+def test_tasks_are_shared_and_each_is_kept_as_soon_as_it_is_done(tmp_path, no_file_has_run):
+    def where(task):
+        deadline = time.monotonic() + 60
+        while task == 0 and not (kept := list(tmp_path.glob("*.pickle"))):
+            assert time.monotonic() < deadline, kept
+            time.sleep(0.01)
+        return task, os.getpid(), os.environ.get("PREPARED")
+
+    with second_core(before_tasks=partial(exec, "import os; os.environ['PREPARED'] = 'yes'")):
+        found = run_tasks(where, range(4), resume=tmp_path, shared=True)
+    assert [task for task, *_ in found] == [0, 1, 2, 3]
+    assert found[0][1:] == (os.getpid(), None) and found[3][1] != os.getpid() and found[3][2] == "yes"
+
+
+def test_no_task_is_shared_once_a_users_file_has_run(monkeypatch, no_file_has_run):
+    """The file may have changed a setting, which the other process would lack."""
+    shared = []
+    monkeypatch.setattr(tasks, "share", lambda jobs, pack, finish: shared.append(finish(0, jobs[0]())))
+    assert run_tasks(abs, [-1], shared=True) == [1] and len(shared) == 1
+    find_learner(str(Path(__file__).parents[2] / "docs/examples/my_learner.py"))
+    assert run_tasks(abs, [-1], shared=True) == [1] and len(shared) == 1
+
+
+def test_a_worker_ends_when_its_caller_has_gone_even_in_the_middle_of_a_job():
     worker = Worker()
+    pickle.dump(pickle.dumps(partial(time.sleep, 1e6)), worker._process.stdin)
     worker._process.stdin.close()
     assert worker._process.wait(60) == 0
     worker.end()

@@ -1,11 +1,10 @@
 """A learner need not have a model. Only what needs a posterior refuses it."""
 
-import pickle
-
 import pytest
 
 import cuewise
 from cuewise.cli import main
+from cuewise.comparisons.parallel.parcels import packed
 from cuewise.explorer import answers
 from cuewise.explorer.settings import design_texts
 from cuewise.inference.registry import find_learner
@@ -56,10 +55,9 @@ def test_it_is_checked_and_simulated(own):
     assert (cuewise.simulate("overshadowing", own).effects["size"] > 0).all()
 
 
-@pytest.mark.needs("distributed")
-def test_it_is_sent_to_a_cluster(own):
-    cluster = pytest.importorskip("cuewise.comparisons.parallel.dask_cluster")
-    assert pickle.loads(cluster._pack(find_learner(own), {})).model is None
+def test_it_is_sent_to_another_process(own):
+    learner = find_learner(own)
+    assert packed(lambda: learner, {})().model is None
 
 
 def test_the_list_says_which_have_no_model():

@@ -96,7 +96,9 @@ def benchmark(
         advice += f" or {argument('references', False)}"
 
     def work(label: str, tasks: list[partial]) -> list[Any]:
-        return run_tasks(operator.call, tasks, scheduler=scheduler, resume=resume, label=label, advice=advice)
+        return run_tasks(
+            operator.call, tasks, scheduler=scheduler, resume=resume, label=label, advice=advice, shared=True
+        )
 
     drawn: dict[Hashable, Measured | str] = {}
     scores = []
