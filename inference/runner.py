@@ -212,6 +212,14 @@ def _program(learner: Learner) -> Callable:
             return state if length > STRETCH else None, {name: outputs[name] for name in names}
 
         by_run = 0 if keys.ndim == 2 else None  # None, where all rows share one sequence and one key
-        return jax.vmap(one, (0, 0, by_run, by_run, 0))(rows, traced, stretch, keys, states)
+        if len(rows) > 1:
+            return jax.vmap(one, (0, 0, by_run, by_run, 0))(rows, traced, stretch, keys, states)
+        # Even a batch of one would make every loop and branch slower to compile and to run.
+        sequence = (stretch, keys) if by_run is None else _each_at(0, stretch, keys)
+        return _each_at(np.newaxis, *one(*_each_at(0, rows, traced), *sequence, *_each_at(0, states)))
 
     return batch
+
+
+def _each_at(index: int | None, *trees: Any) -> Any:
+    return jax.tree.map(lambda each: each[index], trees)

@@ -24,6 +24,7 @@ from cuewise.inference.model import Model, Posterior
 from cuewise.inference.quantities import CUE, OUTCOME, PREDICTION, Quantity
 from cuewise.inference.rewriting import Site, has_point_mass, is_masked, rewritten
 from cuewise.inference.seeding import seeded
+from cuewise.inference.threads import one_at_a_time
 
 RAISED = "raised cautions"  # added to a step's beliefs: one flag for each caution, whatever form the step gave it
 TASK = "the task"
@@ -110,6 +111,7 @@ def refuse_diverged(learner: Learner, values: Values, outputs: Mapping[str, Any]
         )
 
 
+@one_at_a_time
 def checked_trace(model: Model, parameters: Values, trials: Trials, key: Array) -> dict[str, Site]:
     """The sites of one run of the declaration, refused if they could give no posterior, or a wrong one."""
     place = f"{model.name}: the declaration"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from cuewise.comparisons.verdicts.claim_sizes import Claims, Measured, claims_of
 from cuewise.comparisons.verdicts.judgement import Judgement
 from cuewise.comparisons.verdicts.learner_runs import run_learner
 from cuewise.comparisons.verdicts.posterior_runs import PosteriorRuns
-from cuewise.comparisons.verdicts.run_budget import run_budget
+from cuewise.comparisons.verdicts.run_budget import RunBudget, run_budget
 from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import InputError, argument
 from cuewise.generative.parameters import Values
@@ -85,12 +86,17 @@ def explain(
     posterior = PosteriorRuns(responder, values, Claims(orders), sampling, every_trial)  # nothing is drawn yet
     # The posterior needs as many runs as a learner that is not random, and shares those that are alike.
     budget = run_budget(replace(responder, random=False), values, orders, runs)
+    runnable = {rung.name: _runnable(rung, responder, values) for rung in rungs}
 
-    with progress("explain", len(rungs) + 1, "rung", f"give fewer {argument('runs')}", even=False) as done:
+    @cache
+    def over(name: str, budget: RunBudget) -> Climbed:
+        return _climb(name, *runnable[name], orders, budget, sampling.margin)
 
-        def climb(rung: Rung) -> Climbed | str:
+    with progress("explain", 2 * len(rungs) + 1, "step", f"give fewer {argument('runs')}", even=False) as done:
+
+        def climb(rung: Rung, runs: int | None) -> Climbed | str:
             try:
-                return _climb(rung, responder, values, replace(orders), runs, sampling.margin)
+                return over(rung.name, run_budget(*runnable[rung.name], orders, runs))
             except InputError as refusal:
                 if rung.name == GIVEN:
                     raise
@@ -98,8 +104,10 @@ def explain(
             finally:
                 done()
 
-        # The given learner goes first, so that its refusal comes at once.
-        of_rungs = on_all_cores(climb, rungs[::-1])[::-1]
+        # One run of each comes first, so that they compile side by side. The given learner leads, since its refusal
+        # should come at once, and neighbours are parted, since they would both compile the same code.
+        on_all_cores(partial(climb, runs=1), rungs[::-2] + rungs[-2::-2])
+        of_rungs = [climb(rung, runs) for rung in rungs]
         if not any(isinstance(each, Climbed) for each in of_rungs):
             raise InputError(f"no rung applies, since {of_rungs[0]}")
         found: dict[str, Climbed | str] = {POSTERIOR: _draw(posterior, budget.first, budget.most)}
@@ -133,17 +141,20 @@ def _learners(learner: str | Learner | None, model: str | Model | None) -> tuple
     return given, given
 
 
-def _climb(rung: Rung, responder: Learner, values: Values, orders: Runs, runs: int | None, margin: float) -> Climbed:
+def _runnable(rung: Rung, responder: Learner, values: Values) -> tuple[Learner, Values]:
+    """The rung's learner and its parameters, with the model's values and the response rule that all share."""
     learner = rung.learner
     if learner is not responder:
         shared = responder.required_model.own(values) | {RESPONSE_SCALE.name: values.get(RESPONSE_SCALE.name, 1.0)}
         values = learner.values() | shared
         learner = learner if learner.response == responder.response else replace(learner, response=responder.response)
-    values = {**values, **rung.settings}
-    budget = run_budget(learner, values, orders, runs)
-    found = run_learner(learner, values, Claims(orders), budget, margin, shown=False)
+    return learner, {**values, **rung.settings}
+
+
+def _climb(name: str, learner: Learner, values: Values, orders: Runs, budget: RunBudget, margin: float) -> Climbed:
+    found = run_learner(learner, values, Claims(orders), budget, margin)
     measured = found.measured()
-    has_faltered = rung.name in DERIVED and any(notice.code in learner.cautions for notice in measured.notices)
+    has_faltered = name in DERIVED and any(notice.code in learner.cautions for notice in measured.notices)
     if has_faltered or (learner.random and measured.runs == 1):  # neither shows what the assumption does
         measured = replace(measured, mcse=np.inf, prediction_mcse=np.inf)
     return Climbed(measured, [outputs["probability"][0] for outputs in found.choices])

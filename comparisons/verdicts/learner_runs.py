@@ -74,7 +74,6 @@ def run_learner(
     claims: Claims,
     budget: RunBudget,
     margin: float = rules.MARGIN,
-    shown: bool = True,
 ) -> LearnerRuns:
     """Run the learner until each claim is decided at this `margin`, or the `budget` is spent."""
 
@@ -82,4 +81,4 @@ def run_learner(
         sizes = [size for size in so_far.sizes if np.isfinite(size.mean)]  # no more runs mend one that has diverged
         return any(rules.presence(size, margin) == "undecided" for size in sizes)
 
-    return LearnerRuns(learner, values, claims, budget, shown=shown).grow_while(is_undecided)
+    return LearnerRuns(learner, values, claims, budget, shown=True).grow_while(is_undecided)

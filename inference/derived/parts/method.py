@@ -107,16 +107,17 @@ def _check(method: Method, model: Model, parameters: Values, trials: Trials) -> 
     length = power_of_two_above(trials.sizes.trials)
     passed = _passed(method, model, fixed)
     if (sizes := trials.sizes._replace(trials=length)) in passed:
-        refuse_miscounted(model, parameters, trials.padded(length))
+        is_compiled = passed[sizes] == trials.sizes
+        refuse_miscounted(model, parameters, trials if is_compiled else trials.padded(length))
     else:
         _check_declaration(method, model, parameters, trials, length)
-        passed.add(sizes)
+        passed[sizes] = trials.sizes
 
 
 @lru_cache(maxsize=64)
-def _passed(*what: object) -> set[Sizes]:
-    """The sizes on which a declaration has been checked, since that compiles it, and a design has many runs."""
-    return set()
+def _passed(*what: object) -> dict[Sizes, Sizes]:
+    """From padded sizes to those on which a declaration was checked. That compiles it, and a design has many runs."""
+    return {}
 
 
 @float64
