@@ -75,6 +75,13 @@ def jit_per_model(function: Callable) -> Callable:
     return call
 
 
+def untraced[T](question: Callable[[], T]) -> T:
+    """An answer that rests on shapes and types alone, so that nothing need be computed."""
+    answers = []
+    jax.eval_shape(lambda: answers.append(question()))
+    return answers[0]
+
+
 def in_batches(function: Callable[[Array], Any], count: int, width: int) -> Any:
     """`function(rows)` for all of `count` rows, joined. The last batch repeats a row, so that all have one width."""
     batches = [np.minimum(np.arange(start, start + width), count - 1) for start in range(0, count, width)]

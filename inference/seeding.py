@@ -25,8 +25,13 @@ class _DefaultGenerator(Messenger):
     """JAX draws a Poisson count only with its default generator. So that serves counts, and all the user's own code."""
 
     def process_message(self, site: Site) -> None:
-        if (key := site.get("kwargs", {}).get("rng_key")) is not None and not _takes_philox(site):
-            site["kwargs"]["rng_key"] = jax.random.wrap_key_data(jax.random.key_data(key), impl="threefry2x32")
+        if (key := site.get("kwargs", {}).get("rng_key")) is not None:
+            site["kwargs"]["rng_key"] = key_for(site, key)
+
+
+def key_for(site: Site, key: Array) -> Array:
+    """A Philox key as it is, if the site takes one, and otherwise for the default generator."""
+    return key if _takes_philox(site) else jax.random.wrap_key_data(jax.random.key_data(key), impl="threefry2x32")
 
 
 def _takes_philox(site: Site) -> bool:

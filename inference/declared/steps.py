@@ -32,7 +32,7 @@ from cuewise.inference.declared.sites import (
     total,
     values_of,
 )
-from cuewise.inference.jax_helpers import ANY_KEY
+from cuewise.inference.jax_helpers import ANY_KEY, untraced
 from cuewise.inference.model import Model, at_trial
 from cuewise.inference.quantities import PREDICTION
 from cuewise.inference.rewriting import rewritten
@@ -156,7 +156,7 @@ class Steps:
     def has_discrete_outcomes(self) -> bool:
         """It is asked of the whole sequence, since not every declaration can run on one trial."""
         trials = blank(self.task, self.task.sizes.trials)
-        return _untraced(lambda: is_discrete(self._whole(trials, {})["outcome"]))
+        return untraced(lambda: is_discrete(self._whole(trials, {})["outcome"]))
 
     def _about_trial[T](self, question: Callable[[Sites], T]) -> T:
         """Something that the sites of a trial show without being computed."""
@@ -165,7 +165,7 @@ class Steps:
             start = self.start({})
             return question(self._step(start.once, start.state, self.blank_trial, {}, ANY_KEY)[1])
 
-        return _untraced(ask)
+        return untraced(ask)
 
     def _start(self, once: Positions, key: Array) -> tuple[Any, Sites]:
         if begin := beginning_of(self.model.declaration):
@@ -222,13 +222,6 @@ def discrete(positions: Positions) -> list[str]:
 
 def _zeros[T](function: Callable[[], T]) -> T:
     return jax.tree.map(lambda each: np.zeros(each.shape, each.dtype), jax.eval_shape(function))
-
-
-def _untraced[T](question: Callable[[], T]) -> T:
-    """An answer that rests on shapes and types alone, so that nothing need be computed."""
-    answers = []
-    jax.eval_shape(lambda: answers.append(question()))
-    return answers[0]
 
 
 def _listed(site: dict) -> tuple[range, tuple[int, ...]] | None:

@@ -68,10 +68,11 @@ def test_whoever_has_the_turn_with_numpyro_does_every_job(three_cores):
     "table",
     [
         lambda: cuewise.compare("overshadowing", sampler="general", runs=20).choices,
+        lambda: cuewise.compare("overshadowing", "local-map:latent-cause", runs=1, at="effects", draws=500).choices,
         lambda: cuewise.explain("highlighting", "conjugate-regression", runs=20).ladder,
         lambda: fit(crowd([(0.2, 3)] * 12), RULE, starts=8).estimates,
     ],
-    ids=["compare", "explain", "fit"],
+    ids=["compare", "filters", "explain", "fit"],
 )
 def test_a_result_does_not_depend_on_the_cores(table, monkeypatch):
     with warnings.catch_warnings(action="ignore", category=cuewise.CuewiseWarning):

@@ -28,11 +28,11 @@ from cuewise.generative.trials import Array, Trials
 from cuewise.inference.declared.marginal import LinearOut, Marginal, Records
 from cuewise.inference.declared.sites import Positions, Sites, is_boolean, latent, positions_of, run_at, values_of
 from cuewise.inference.declared.steps import discrete
-from cuewise.inference.jax_helpers import ANY_KEY, in_batches, jit_per_model, keys
+from cuewise.inference.jax_helpers import ANY_KEY, in_batches, jit_per_model, keys, untraced
 from cuewise.inference.model import Model
 from cuewise.inference.reference.kernel import Problem
 from cuewise.inference.rewriting import Site, core_of, rewritten
-from cuewise.inference.seeding import quick_key
+from cuewise.inference.seeding import key_for, quick_key
 from cuewise.inference.validation import checked_trace, is_factor, latent_values
 
 WALKERS = 512  # of one population; every compiled call takes this many
@@ -118,14 +118,8 @@ class Density:
 
 def factors(model: Model, parameters: Values, trials: Trials) -> list[str]:
     """The names of the declaration's `numpyro.factor` sites."""
-    names: list[str] = []
-
-    def look() -> None:
-        sites = checked_trace(model, parameters, trials, ANY_KEY)
-        names.extend(name for name, site in sites.items() if is_factor(site))
-
-    jax.eval_shape(look)
-    return names
+    trace = partial(checked_trace, model, parameters, trials, ANY_KEY)
+    return untraced(lambda: [name for name, site in trace().items() if is_factor(site)])
 
 
 def _finite(logs: Array) -> Array:
@@ -244,7 +238,7 @@ class _EvenMixtures(Messenger):
             site["fn"] = jax.tree.map(evened, site["fn"], is_leaf=is_mixing)
         elif is_to_be_drawn and is_boolean(site):  # switches of another kind, which may not be independent
             for_own, for_share, for_tosses = jax.random.split(quick_key(numpyro.prng_key()), 3)
-            own = site["fn"].sample(for_own)
+            own = site["fn"].sample(key_for(site, for_own))
             tossed = jax.random.bernoulli(for_tosses, shape=own.shape)
             site["value"] = jnp.where(jax.random.uniform(for_share) < self.share, tossed, own)
 

@@ -30,6 +30,7 @@ from cuewise.inference.reference.general.one_pass import check
 from cuewise.inference.reference.kernel import as_draws
 from cuewise.inference.resampling import pick, resample
 from cuewise.inference.seeding import quick_key
+from cuewise.inference.threads import on_all_cores
 
 PARTICLES = 1000  # in a filter
 DRAWS = 500  # from each filter, whose particles are not independent
@@ -53,15 +54,19 @@ def _sample(
         raise InputError(
             f"the general sampler's particles for the {model.name} model do not fit in memory; use fewer trials"
         )
-    count = ceil(draws / DRAWS)
-    filters = [(evenness, _init(model, parameters, task, keys(rng))) for evenness in EVENNESS for _ in range(count)]
+    evenness = np.repeat(EVENNESS, ceil(draws / DRAWS))
+    filters = [_init(model, parameters, task, keys(rng)) for _ in evenness]
     evidence = np.zeros(len(filters))
+
+    @float64
+    def advance(trial: Trials, by_filter: Array, place: int) -> list:
+        filters[place], *found = _advance(
+            model, parameters, task, filters[place], trial, evenness[place], by_filter[place]
+        )
+        return jax.device_get(found)
+
     for index in range(at[-1] + 1):
-        found = []
-        for place, (evenness, state) in enumerate(filters):
-            state, *rest = _advance(model, parameters, task, state, take(trials, index), evenness, keys(rng))
-            filters[place] = evenness, state
-            found.append(rest)
+        found = on_all_cores(partial(advance, take(trials, index), keys(rng, len(filters))), range(len(filters)))
         drawn, given_cues, given_feedback = jax.tree.map(lambda *each: np.stack(each), *found)
         if index in at:
             yield _posterior(drawn, evidence, given_cues, draws, rng)

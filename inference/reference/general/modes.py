@@ -40,10 +40,10 @@ class Peaks(NamedTuple):
 class Search:
     """For the modes of one density."""
 
-    def __init__(self, density: Density, labels: Labels, rng: np.random.Generator) -> None:
-        self.density, self.labels, self.rng = density, labels, rng
+    def __init__(self, density: Density, rng: np.random.Generator) -> None:
+        self.density, self.labels, self.rng = density, Labels(density, rng), rng
         self.spread = np.subtract(*np.nanquantile(density.prior_draws(rng, even=True), [0.84, 0.16], 0)) / 2
-        self.spread[labels.coordinates] = 1
+        self.spread[self.labels.coordinates] = 1
 
     def modes(self, starts: Array) -> Mixture:
         """The mixture, from a search that begins at one population's positions."""

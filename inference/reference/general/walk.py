@@ -6,18 +6,20 @@ In a hierarchy, a scale can change only as fast as all that it governs. So a sec
 non-centred parameterisation, where they change together: ancillarity–sufficiency interweaving (Yu & Meng, 2011).
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
 import scipy  # which loads scipy.stats only when it is used
 
 from cuewise.generative.trials import Array
+from cuewise.inference.jax_helpers import float64
 from cuewise.inference.reference.general.density import WALKERS, Density
 from cuewise.inference.reference.general.hamiltonian import Hamiltonian
 from cuewise.inference.reference.general.jumps import Line, Mixture, jump
 from cuewise.inference.reference.general.labels import Labels
 from cuewise.inference.reference.general.modes import MAX_SIZE, Search
+from cuewise.inference.threads import on_all_cores
 
 STUCK = 0.6  # a coordinate's correlation across one Hamiltonian move, beyond which it needs jumps
 DEPENDENT = (0.15, 0.35, 0.6)  # correlations with a stuck coordinate; each defines a block
@@ -90,18 +92,27 @@ class Walk:
 
     def _start_from_modes(self) -> None:
         """Each population searches for itself, so that a mode which takes luck to find sets them apart."""
-        self.modes = [Search(self.density, self.labels, self.rng).modes(each) for each in np.split(self.positions, 2)]
+
+        def search(population: int, positions: Array, rng: np.random.Generator) -> Mixture:
+            return Search(self.density, rng).modes(positions)
+
+        self.modes = self._in_each_population(search)
         self.positions = np.concatenate([each.draw(WALKERS, self.rng) for each in self.modes])
         self._mode_jumps()
         self.starts = self.positions[::4]
         self.archive = self.positions
 
     def _mode_jumps(self) -> None:
-        populations = []
-        for positions, modes in zip(np.split(self.positions, 2), self.modes, strict=True):
+        def jumps(population: int, positions: Array, rng: np.random.Generator) -> Array:
             logs, everything = self.density.log(positions), list(range(positions.shape[1]))
-            populations.append(jump(self.density, positions, logs, everything, modes, self.rng, MODE_JUMPS)[0])
-        self.positions = np.concatenate(populations)
+            return jump(self.density, positions, logs, everything, self.modes[population], rng, MODE_JUMPS)[0]
+
+        self.positions = np.concatenate(self._in_each_population(jumps))
+
+    def _in_each_population[T](self, function: Callable[[int, Array, np.random.Generator], T]) -> list[T]:
+        """Both at once, each with its number, its positions and random numbers of its own."""
+        populations = list(zip(range(2), np.split(self.positions, 2), self.rng.spawn(2), strict=True))
+        return on_all_cores(float64(lambda population: function(*population)), populations)
 
     def _continuous(self, coordinates: Iterable[int]) -> list[int]:
         """Those that are no labels, in a random order."""
