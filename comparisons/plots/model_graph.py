@@ -22,12 +22,16 @@ from cuewise.inference.model import Model
 CUES = "cues shown"
 COLUMN_WIDTH = 1.4  # inches
 ROW_HEIGHT = 0.95
+HALF_BOX = (0.42, 0.36)  # of a column and of a row
+BENDS = (0, 0.15, -0.15, 0.3, -0.3, 0.45, -0.45, 0.6, -0.6)  # of an arrow, as matplotlib's "arc3" takes them
 ROUND = "round,pad=0.5,rounding_size=1.2"
 BOXES = {
     "fixed": {"boxstyle": "square,pad=0.4"},
     "random": {"boxstyle": ROUND},
     "computed": {"boxstyle": ROUND, "linestyle": "dashed"},
 }
+
+type Place = tuple[float, int]  # the column and the row
 
 
 class Node(NamedTuple):
@@ -103,13 +107,13 @@ def diagram(models: Sequence[Model]) -> Figure:
     return figure
 
 
-def _places(nodes: dict[str, Node]) -> dict[str, tuple[float, int]]:
+def _places(nodes: dict[str, Node]) -> dict[str, Place]:
     """Each node sits one row above its highest child, and as nearly over its children as its neighbours allow."""
     children = {name: [child for child, node in nodes.items() if name in node.parents] for name in nodes}
     height: dict[str, int] = {}
     for name in TopologicalSorter(children).static_order():
         height[name] = max((height[child] + 1 for child in children[name]), default=0)
-    places: dict[str, tuple[float, int]] = {}
+    places: dict[str, Place] = {}
     for level in range(max(height.values()) + 1):
         row = [name for name in nodes if height[name] == level]
         fixed = [name for name in row if nodes[name].kind == "fixed"]
@@ -122,7 +126,7 @@ def _places(nodes: dict[str, Node]) -> dict[str, tuple[float, int]]:
     return places
 
 
-def _draw(axes: Axes, nodes: dict[str, Node], places: dict[str, tuple[float, int]]) -> None:
+def _draw(axes: Axes, nodes: dict[str, Node], places: dict[str, Place]) -> None:
     boxes = {}
     for name, node in nodes.items():
         lines = [name, node.distribution and f"~ {node.distribution}", " × ".join(node.plates)]
@@ -134,6 +138,21 @@ def _draw(axes: Axes, nodes: dict[str, Node], places: dict[str, tuple[float, int
     for name, node in nodes.items():
         for parent in node.parents:
             ends = {"patchA": boxes[parent].get_bbox_patch(), "patchB": boxes[name].get_bbox_patch()}
-            bend = f"arc3,rad={0.35 * (places[parent][1] - places[name][1] > 1)}"
+            others = [place for other, place in places.items() if other not in (parent, name)]
+            bend = f"arc3,rad={_bend(places[parent], places[name], others)}"
             arrow = {"arrowstyle": "-|>", "color": GREY, "connectionstyle": bend, **ends}
             axes.annotate("", places[name], places[parent], arrowprops=arrow)
+
+
+def _bend(start: Place, end: Place, others: list[Place]) -> float:
+    """The first of BENDS that takes an arrow through the least of the `others`' boxes."""
+    inches = np.array([COLUMN_WIDTH, ROW_HEIGHT])
+    first, last = np.array([start, end]) * inches
+    along = np.linspace(0, 1, 50)[:, None]
+    across, up = last - first
+
+    def hidden(bend: float) -> int:
+        path = first + along * (last - first) + 2 * along * (1 - along) * bend * np.array([up, -across])
+        return int((abs(path[:, None] / inches - np.reshape(others, (-1, 2))) < HALF_BOX).all(2).sum())
+
+    return min(BENDS, key=hidden)
