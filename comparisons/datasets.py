@@ -17,15 +17,20 @@ def moments(belief: Array | Belief) -> Belief:
 
 
 def labelled(quantity: Quantity, schedule: Schedule, leading: Sequence[str], values: Array) -> xr.DataArray:
-    coords = {axis.name: list(axis.labels(schedule)) for axis in quantity.axes}
+    coords = _coords(quantity, schedule)
     return xr.DataArray(values, dims=[*leading, *coords], coords=coords)
+
+
+def _coords(quantity: Quantity, schedule: Schedule) -> dict[str, list]:
+    return {axis.name: list(axis.labels(schedule)) for axis in quantity.axes}
 
 
 def belief_array(quantity: Quantity, schedule: Schedule, leading: Sequence[str], **statistics: Array) -> xr.DataArray:
     """One quantity's statistics along a dimension "statistic"."""
-    array = labelled(quantity, schedule, ["statistic", *leading], np.array(list(statistics.values()), float))
-    array = array.assign_coords(statistic=list(statistics)).transpose(..., "statistic")
-    return array.assign_attrs(title=quantity.title, kind=quantity.kind, view=quantity.view)
+    coords = _coords(quantity, schedule) | {"statistic": list(statistics)}
+    values = np.stack(list(statistics.values()), -1, dtype=float)
+    attrs = {"title": quantity.title, "kind": quantity.kind, "view": quantity.view}
+    return xr.DataArray(values, coords, [*leading, *coords], attrs=attrs)
 
 
 def describe(by_run: Sequence[Schedule]) -> xr.Dataset:

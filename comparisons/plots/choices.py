@@ -59,21 +59,27 @@ def learning(data: xr.Dataset) -> Figure:
     for axes, (title, group_data) in zip(grid, groups, strict=True):
         rows = table[table["group"] == group_data["group"].item()]
         by_kind = [rows["cues"].map(marks.colour), rows["result"].map(marks.shape)]
-        kinds = rows.groupby([*by_kind, "trial"])[sources].mean().groupby(level=["cues", "result"])
+        means = rows.groupby([*by_kind, "trial"])[sources].mean()
+        trials, values = means.index.get_level_values("trial").to_numpy(), means.to_numpy()
+        kinds = means.groupby(level=["cues", "result"]).indices
         # Over several runs each kind of trial can come at any place, so their marks are set a little apart.
         apart = 0.6 / max(len(kinds), 1) if data.sizes.get("run", 1) > 1 else 0
-        for number, ((colour, shape), means) in enumerate(kinds):
-            places = means.index.get_level_values("trial").to_numpy() + apart * (number - (len(kinds) - 1) / 2)
+        for number, ((colour, shape), own) in enumerate(sorted(kinds.items())):
+            places = trials[own] + apart * (number - (len(kinds) - 1) / 2)
             style: dict[str, Any] = {"color": colour, "rasterized": len(table) > MANY, "clip_on": False}
-            axes.plot(places, means[sources[0]], marker=shape, markersize=4, linestyle="", **style)
+            axes.plot(places, values[own, 0], marker=shape, markersize=4, linestyle="", **style)
             if "batch" in data:
-                axes.plot(places, means["batch"], **RING, **style)
+                axes.plot(places, values[own, 1], **RING, **style)
         mark_trials(axes, group_data)
         axes.set_ylim(-0.03, 1.03)
         name_panel(axes, title)
     figure.supylabel(f"P({literal(data['outcome'].item())})" if single else "P(correct)", fontsize="medium")
     legend(figure, marks.key() | ({"posterior": Line2D([], [], color=GREY, **RING)} if "batch" in data else {}))
     return figure
+
+
+def has_tests(data: xr.Dataset) -> bool:
+    return bool(_is_test(choice_table(data, ["feedback"])).any())
 
 
 def tested(data: xr.Dataset) -> pd.DataFrame:

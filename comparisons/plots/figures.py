@@ -12,12 +12,12 @@ from matplotlib.figure import Figure
 
 from cuewise.comparisons.datasets import quantities
 from cuewise.comparisons.plots import belief_heatmaps, belief_lines
-from cuewise.comparisons.plots.choices import gap, learning, tested, tests
+from cuewise.comparisons.plots.choices import gap, has_tests, learning, tested, tests
 from cuewise.comparisons.plots.style import MAX_PANELS, Labels, drawn_labels, note_left_out
 from cuewise.generative import arguments
 from cuewise.generative.errors import unknown
 
-__all__ = ["caption", "plot", "tested"]
+__all__ = ["caption", "has_tests", "plot", "tested"]
 
 
 class View(NamedTuple):

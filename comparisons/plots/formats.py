@@ -59,15 +59,14 @@ def in_every_format(figure: Figure) -> dict[str, bytes]:
 def as_svg(figure: Figure, salt: str = "cuewise") -> bytes:
     """The figure as SVG, whose ids follow from `salt` and not from chance. It is then closed."""
     settle_layout(figure)
-    with plt.rc_context({"svg.hashsalt": salt}):
-        svg = _saved(figure, "svg", dpi=200, metadata={"Date": None})
+    svg = _saved(figure, "svg", salt, dpi=200, metadata={"Date": None})
     plt.close(figure)
     return svg
 
 
-def _saved(figure: Figure, suffix: str, **options: Any) -> bytes:
+def _saved(figure: Figure, suffix: str, salt: str = "", **options: Any) -> bytes:
     buffer = io.BytesIO()
-    with plt.rc_context(SETTINGS), warnings.catch_warnings():
+    with plt.rc_context(SETTINGS | {"svg.hashsalt": salt}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", HARMLESS)
         figure.savefig(buffer, format=suffix, **options)
     return buffer.getvalue()
@@ -79,7 +78,7 @@ def settle_layout(figure: Figure) -> None:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", HARMLESS)
             engine.execute(figure)
-    drop_layout_engine(figure)
+        drop_layout_engine(figure)
 
 
 def drop_layout_engine(figure: Figure) -> None:

@@ -123,11 +123,13 @@ def panels(count: int, columns: int = 2, height: float = 2.7, **options: Any) ->
 
 def own_trials(data: xr.Dataset) -> Iterator[tuple[str, xr.Dataset]]:
     """Each group's own trials, with a name where there is more than one group."""
-    for group in data["group"].values[:MAX_PANELS]:
-        group_data = data.sel(group=group)
-        real = group_data["possible"].any([dim for dim in group_data["possible"].dims if dim != "trial"])
+    for place, group in enumerate(data["group"].values[:MAX_PANELS]):
+        group_data = data.isel(group=place)
+        possible = group_data.variables["possible"]
+        real = possible.values.any(tuple(axis for axis, dim in enumerate(possible.dims) if dim != "trial"))
         if real.any():
-            yield str(group) if data.sizes["group"] > 1 else "", group_data.isel(trial=real.values)
+            name = str(group) if data.sizes["group"] > 1 else ""
+            yield name, group_data if real.all() else group_data.isel(trial=real)
 
 
 def drawn_labels(data: xr.Dataset, name: str, chosen: Chosen) -> tuple[Labels, Labels]:

@@ -56,7 +56,7 @@ def how_to_get_a_verdict(tests: pd.DataFrame) -> str:
 def choices(page: Page, data: xr.Dataset) -> None:
     page.heading("Choices")
     data = data.drop_vars(quantities(data))  # one of which may have a figure's name
-    if not figures.tested(data).empty:
+    if figures.has_tests(data):
         figure(page, data, "tests")
     figure(page, data, "choices")
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from cuewise.comparisons import result_checks
@@ -94,11 +95,15 @@ def _labelled(learner: Learner, by_run: list[Schedule], beliefs: Outputs) -> xr.
     """One group's beliefs, beside its trials."""
     leading = ("run", "trial")
     data = describe(by_run)
-    for name in (PREDICTION.name, "probability"):
-        data[name] = xr.DataArray(beliefs[name], dims=(*leading, "outcome")).where(data["possible"])
-    for each in learner.quantities:
-        data[each.name] = belief_array(each, by_run[0], leading, **moments(beliefs[each.name])._asdict())
-    return data
+    choices = {
+        name: ((*leading, "outcome"), np.where(data["possible"].values, beliefs[name], np.nan))
+        for name in (PREDICTION.name, "probability")
+    }
+    quantities = {
+        each.name: belief_array(each, by_run[0], leading, **moments(beliefs[each.name])._asdict())
+        for each in learner.quantities
+    }
+    return data.assign(choices | quantities)
 
 
 def _rows(judgement: Judgement) -> Iterator[dict[str, Any]]:

@@ -59,7 +59,7 @@ def run(request: Any) -> dict[str, Any]:
     settings = Settings.read(request)
     data = first_run(settings).data
     names = ["choices", *quantities(data)]
-    if len(figures.tested(data)):
+    if figures.has_tests(data):
         names.insert(0, "tests")
     if settings.reference:
         names.append("gap")
