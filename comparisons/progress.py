@@ -13,6 +13,7 @@ from tqdm.auto import tqdm
 LONG = 120  # seconds still to come that deserve a note
 DELAY = 0.5  # seconds before a bar appears, so that quick work shows none
 SETTLING = 5  # seconds of steps, before which their pace means little
+BEFORE_A_NOTE = 30  # likewise. A note stays in the log, and several of the first steps may compile
 WITHOUT_ESTIMATE = "{l_bar}{bar}| {n_fmt}/{total_fmt} [{elapsed}]"
 
 
@@ -75,7 +76,7 @@ def progress(
         left = _pace(marks) * (total - done) if even and elapsed >= SETTLING else None
         if shown and watcher:
             watcher(Status(label, done, total, left))
-        elif shown and left and left > LONG and elapsed + left > 2 * announced:
+        elif shown and left and elapsed >= BEFORE_A_NOTE and left > LONG and elapsed + left > 2 * announced:
             announced = elapsed + left
             pace = f"{done:,} of {total:,} {unit}s are done, and at this pace the rest will take {in_words(left)}"
             tqdm.write(f"note: {label}: {pace}. To shorten it, {advice}", file=sys.stderr)

@@ -15,6 +15,7 @@ import matplotlib
 import matplotlib.pyplot as plt
 import pytest
 
+from cuewise.comparisons import progress
 from cuewise.comparisons.plots import formats
 
 matplotlib.use("Agg")
@@ -35,6 +36,12 @@ def only_svg(request, monkeypatch):
     """PDF and PNG double the cost of a figure, so only the tests marked `printed` make them."""
     if not request.node.get_closest_marker("printed"):
         monkeypatch.setattr(formats, "FOR_PRINT", {})
+
+
+@pytest.fixture(autouse=True)
+def no_notes_of_time(monkeypatch):
+    """What a test's command prints must not depend on how busy the machine is."""
+    monkeypatch.setattr(progress, "LONG", float("inf"))
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -20,6 +20,11 @@ LONG = cuewise.parse_design('[[stage]]\nrepeat = 1250\ntrials = ["A.B -> I", "B 
 
 
 @pytest.fixture
+def no_notes_of_time():
+    """Here alone, there are."""
+
+
+@pytest.fixture
 def clock(monkeypatch):
     """A list that holds the time."""
     now = [0.0]
@@ -44,6 +49,7 @@ def test_long_work_is_announced_once_after_its_first_steps(clock, capsys):
 
 def test_compiling_is_not_taken_for_the_pace(clock, capsys):
     assert notes([60] + [0.5] * 100, clock, capsys) == []
+    assert notes([3, 6, 6] + [0.1] * 100, clock, capsys) == []
 
 
 def test_work_that_slows_down_is_announced_again(clock, capsys):
