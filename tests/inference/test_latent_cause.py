@@ -3,9 +3,11 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
+from scipy.special import expit
 from sequences import run, written
 
 import cuewise
@@ -97,10 +99,15 @@ def by_brute_force(trials, concentration=0.1, noise=0.4):
 
 
 @pytest.mark.slow
-def test_the_reference_is_the_sum_over_partitions():
+def test_the_reference_is_the_sum_over_partitions_within_its_stated_error():
     stages = ['trials = ["2 A.C -> US(2)"]', 'delay = 20\ntrials = ["3 A -> -"]', 'delay = 50\ntrials = ["A.C -> ?"]']
     design = cuewise.parse_design("".join(f"[[stage]]\n{each}\n" for each in stages))
-    result = cuewise.compare(design, "latent-cause", at=[6], runs=1)
+    results = [cuewise.compare(design, "latent-cause", at=[6], runs=1, seed=seed) for seed in range(20)]
+    result = results[0]
     exact = by_brute_force(design.schedules()[0].trials)
     assert result.trusted and abs(result.choices["batch_prediction"].item() - exact) < 0.01
     assert abs(result.choices["streaming_prediction"].item() - exact) > 0.05  # so the learner would not pass
+
+    rows = pd.concat([each.choices for each in results])
+    in_errors = (rows["batch"] - expit(5 * (2 * exact - 1))) / rows["mcse"]
+    assert rows["trusted"].all() and 0.5 < np.sqrt((in_errors**2).mean()) < 1.5
