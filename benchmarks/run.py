@@ -16,6 +16,7 @@ for name in sys.argv[1:] or (
     "verdicts",
     "phenomena",
     "fitting",
+    "scaling",
     "reading",
 ):
     print(f"\n{name}", flush=True)

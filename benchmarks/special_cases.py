@@ -26,6 +26,7 @@ SAMPLED = [
     ("sparse-attention", "highlighting"),
     ("probit-attention", "highlighting"),
     ("bayesian-derived-attention", "highlighting"),
+    ("bayesian-derived-attention", "blocking-inattention"),
 ]
 LEARNERS = {
     "posterior:conjugate-regression": ("assumed-density:conjugate-regression", {}),
