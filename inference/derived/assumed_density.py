@@ -58,11 +58,7 @@ def init(steps: Steps, key: Array) -> State:
 
 def step(steps: Steps, state: State, trial: Trials) -> tuple[State, Beliefs]:
     carried = Carried(steps)
-
-    def prediction(variables: Variables) -> Array:
-        return carried.step(variables, state.known, trial)[0].records["prediction"]
-
-    return with_points_that_suit(partial(_step, carried, state, trial), carried.trial_space, prediction)
+    return with_points_that_suit(partial(_step, carried, state, trial), carried.trial_space)
 
 
 def _step(carried: Carried, state: State, trial: Trials, space: Space) -> tuple[State, Beliefs]:

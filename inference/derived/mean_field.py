@@ -64,10 +64,7 @@ def init(steps: Steps, key: Array) -> State:
 
 
 def step(steps: Steps, state: State, trial: Trials) -> tuple[State, Beliefs]:
-    def prediction(once: Positions) -> Array:
-        return steps.alone(once, trial).records["prediction"]
-
-    return with_points_that_suit(partial(_step, steps, state, trial), _space(steps), prediction)
+    return with_points_that_suit(partial(_step, steps, state, trial), _space(steps))
 
 
 def _step(steps: Steps, state: State, trial: Trials, space: Space) -> tuple[State, Beliefs]:

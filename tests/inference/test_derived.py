@@ -20,6 +20,7 @@ import cuewise
 from cuewise.extending import Model, Parameter, Trials, assumed_density, local_map, mean_field, observe, stepwise
 from cuewise.generative.trials import stack
 from cuewise.inference import runner
+from cuewise.inference.derived.parts import cubature, gaussian_belief
 from cuewise.inference.jax_helpers import ANY_KEY, float64, keys
 from cuewise.inference.reference.general.one_pass import GENERAL
 from cuewise.inference.registry import MODELS, find_learner
@@ -312,11 +313,16 @@ def test_local_map_leaves_a_start_at_which_the_gradient_misleads():
     assert found["prediction"][-1, 0] == pytest.approx(stats.logistic.cdf(best), abs=1e-6)
 
 
-def test_local_map_does_not_take_a_saddle_for_a_mode():
-    def product(trials):
-        one, other = numpyro.sample("factors", dist.Normal().expand([2, *trials.sizes[:2]]))
-        observe(trials, trials.cues @ (one * other), 0.25)
+def product(trials):
+    one, other = numpyro.sample("factors", dist.Normal().expand([2, *trials.sizes[:2]]))
+    observe(trials, trials.cues @ (one * other), 0.25)
 
+
+def test_a_quadratic_prediction_is_never_called_rough():
+    assert not run(assumed_density(model_of(product)), written(["A+", "A?"]))[RAISED]["rough"].any()
+
+
+def test_local_map_does_not_take_a_saddle_for_a_mode():
     found = run(local_map(model_of(product)), written(["A+"] * 5 + ["A?"]))
     assert found["prediction"][-1, 0] == pytest.approx(1 - 0.25 / 5, abs=1e-5)
 
@@ -334,6 +340,38 @@ def test_many_uncertain_weights_in_a_sigmoid_are_averaged_and_learned_rightly(me
     best = np.average(stats.logistic.cdf(mean + np.exp(log_sd) * points), weights=weights)
     found = run(method(logistic(dist.BernoulliLogits, spread=2.0)), written(["A.B.C.D.E.F+", "A.B.C.D.E.F?"]))
     assert found["prediction"][:, 0] == pytest.approx([0.5, best], abs=0.005) and not found[RAISED]["rough"].any()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "learner",
+    [
+        "assumed-density:volatile-regression",  # whose products scattered points average badly, by .2
+        "assumed-density:competitive-combination",
+        assumed_density(logistic(dist.BernoulliLogits, spread=3.0)),  # which needs them
+    ],
+    ids=["volatile", "competitive", "sigmoid"],
+)
+def test_renaming_changes_nothing_whichever_points_suit(learner):
+    trials = listed("highlighting")
+    found, renamed = (run(learner, trials.with_columns(cues, [0, 1])) for cues in ([0, 1, 2], [1, 2, 0]))
+    assert abs(renamed["probability"] - found["probability"]).max() < 0.005 and not found[RAISED]["rough"].any()
+
+
+@pytest.mark.slow
+def test_the_symmetric_points_agree_with_a_whole_grid_on_a_volatile_weight(monkeypatch):
+    trials = written(["A+"] * 6 + ["A-"] * 3 + ["A+", "A-", "A+", "A?"])
+    found = run("assumed-density:volatile-regression", trials)["prediction"]
+    nodes, weights = np.polynomial.hermite_e.hermegauss(9)
+
+    def grid(curved, size):
+        places = np.indices([len(nodes)] * size).reshape(size, -1).T
+        return nodes[places], (weights / weights.sum())[places].prod(1)
+
+    monkeypatch.setattr(cubature, "rule", grid)
+    monkeypatch.setattr(gaussian_belief, "_is_rough", lambda *_: False)
+    on_grid = run(assumed_density(MODELS["volatile-regression"]), trials)["prediction"]
+    assert 0 < abs(found - on_grid).max() < 0.01
 
 
 def test_logits_are_not_matched_as_probabilities():

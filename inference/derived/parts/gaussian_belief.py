@@ -19,6 +19,8 @@ DIGITS = 26  # binary ones, that a belief keeps
 MAX_NUMBERS = 2e7  # in the points of one belief
 TOO_LARGE = ("on this many cues and outcomes, its belief would take too many points to integrate", "particles")
 MAX_DOUBT = 0.05  # in a prediction
+BLOCKS = 16  # of the scattered points, whose differences give their error
+CLEARLY = 8  # such errors
 ROUGH = {
     "rough": "its prediction bends too sharply, across too wide a belief, to be averaged accurately. Use particles:"
 }
@@ -97,33 +99,45 @@ class Space:
 def beliefs_under(q: Normal, space: Space, records: Callable[[Variables], dict[str, Array]]) -> Beliefs:
     """The mean prediction, and each quantity's mean and standard deviation; and whether they are "rough"."""
     values, weights = space.at_points(records, q)
-    beliefs: Beliefs = {"rough": _doubt(values["prediction"], space) > MAX_DOUBT}
-    for name, each in values.items():
-        mean = each[0] + jnp.tensordot(weights, each - each[0], 1)
-        variance = jnp.maximum(jnp.tensordot(weights, (each - mean) ** 2, 1), 0)
-        beliefs[name] = mean if name == "prediction" else Belief(mean, jnp.sqrt(variance))
-    return beliefs
+    beliefs: Beliefs = {name: _moments(each, weights) for name, each in values.items()}
+    is_rough = _is_rough(q, space, lambda variables: records(variables)["prediction"], values["prediction"])
+    return beliefs | {"prediction": beliefs["prediction"][0], "rough": is_rough}
 
 
-def _doubt(predictions: Array, space: Space) -> Array:
-    """How far off the mean of these predictions (point, outcome) might be."""
-    if space.is_scattered:
-        return abs(jnp.subtract(*(half.mean(0) for half in jnp.split(predictions, 2))))
-    # What pairs add to the mean can cancel, as at the middle of a sigmoid. It seldom does for the variance too.
-    squares = (predictions - predictions[0]) ** 2
-    to_mean, to_variance = (cubature.interaction(each, *space.sizes) for each in (predictions, squares))
-    return jnp.maximum(abs(to_mean), abs(to_variance))
-
-
-def with_points_that_suit[State](
-    step: Callable[[Space], tuple[State, Beliefs]], space: Space, prediction: Callable[[Variables], Array]
-) -> tuple[State, Beliefs]:
+def with_points_that_suit[State](step: Callable[[Space], tuple[State, Beliefs]], space: Space) -> tuple[State, Beliefs]:
     """A learner's `step`, taken again with scattered points if the symmetric ones prove too rough for it."""
     first = step(space)
-    zeros = space.curved | space.linear
-    if Polynomial(prediction, zeros).degree(zeros) <= 2:  # so they cannot
+    if (is_rough := first[1]["rough"]) is False:
         return first
-    return only_if(jnp.asarray(first[1]["rough"]).any(), lambda _: step(replace(space, is_scattered=True)), first)
+    return only_if(jnp.asarray(is_rough), lambda _: step(replace(space, is_scattered=True)), first)
+
+
+def _moments(values: Array, weights: Array) -> Belief:
+    mean = values[0] + jnp.tensordot(weights, values - values[0], 1)
+    return Belief(mean, jnp.sqrt(jnp.maximum(jnp.tensordot(weights, (values - mean) ** 2, 1), 0)))
+
+
+def _is_rough(q: Normal, space: Space, prediction: Callable[[Variables], Array], at_points: Array) -> Array | bool:
+    """Whether the `prediction`, whose values (point, outcome) these are, is averaged badly. False if it cannot be."""
+    if space.is_scattered:
+        return (abs(jnp.subtract(*(half.mean(0) for half in jnp.split(at_points, 2)))) > MAX_DOUBT).any()
+    zeros = space.curved | space.linear
+    if Polynomial(prediction, zeros).degree(zeros) <= 2:
+        return False
+    # What pairs add to the mean can cancel, as at the middle of a sigmoid. It seldom does for the variance too.
+    squares = (at_points - at_points[0]) ** 2
+    by_pairs = jnp.stack([cubature.interaction(each, *space.sizes) for each in (at_points, squares)])
+    is_in_doubt = (abs(by_pairs) > MAX_DOUBT).any()
+
+    # Pairs also add much in a product, where the symmetric points are right and the scattered ones are noisy.
+    def is_refuted(_: Array) -> Array:
+        scattered, weights = replace(space, is_scattered=True).at_points(prediction, q)
+        gap = jnp.array(_moments(scattered, weights)) - jnp.array(_moments(at_points, space.points[1]))
+        blocks = jnp.stack(jnp.split(scattered, BLOCKS))
+        error = jnp.array([blocks.mean(1), blocks.std(1)]).std(1, ddof=1) / np.sqrt(BLOCKS)
+        return abs(gap).max() > CLEARLY * error.max()
+
+    return only_if(is_in_doubt, is_refuted, is_in_doubt)
 
 
 def rounded(values: Array) -> Array:
