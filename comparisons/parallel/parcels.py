@@ -10,11 +10,11 @@ import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import lru_cache, partial
-from importlib.metadata import version
 from typing import Any
 
 import cloudpickle
 
+from cuewise.comparisons.parallel.resume_key import our_source
 from cuewise.comparisons.parallel.user_source import is_library, is_ours
 from cuewise.generative.errors import InputError, is_naming_flags, naming_flags
 from cuewise.inference.learner import Learner
@@ -36,7 +36,7 @@ def packed[T](job: Callable[[], T], parcels: dict[Learner, bytes]) -> Callable[[
 
     pickled = io.BytesIO()
     Packer(pickled).dump(job)
-    return partial(_work, version("cuewise"), pickled.getvalue(), is_naming_flags())
+    return partial(_work, our_source(), pickled.getvalue(), is_naming_flags())
 
 
 def _parcel(learner: Learner) -> bytes:
@@ -57,9 +57,12 @@ def _open(parcel: bytes) -> Learner:
     return pickle.loads(parcel)
 
 
-def _work(wanted: str, pickled: bytes, names_flags: bool) -> Any:
+def _work(source: str, pickled: bytes, names_flags: bool) -> Any:
     """One task, on a worker. Its messages are written for whoever sent it."""
-    if version("cuewise") != wanted:
-        raise InputError(f"a worker has cuewise {version('cuewise')}, and this is {wanted}; install the same on both")
+    if our_source() != source:
+        raise InputError(
+            "a worker has another version of cuewise, or its source differs by an edit. "
+            "Install the same on every machine, and restart the workers"
+        )
     with naming_flags(names_flags):
         return pickle.loads(pickled)()

@@ -27,18 +27,22 @@ def fingerprint(value: Any) -> str | None:
     pickler = _Describer(pickled)
     pickler.fast = True  # or an object that is used twice would be told from two equal ones
     try:
-        pickler.dump((_installation(), value))
+        pickler.dump((our_source(), _versions(), value))
     except (pickle.PicklingError, OSError, TypeError, AttributeError, ValueError, SyntaxError, RecursionError):
         return None
     return sha256(pickled.getvalue()).hexdigest()[:32]
 
 
 @cache
-def _installation() -> str:
-    """A digest of the libraries' versions and of cuewise's source, which an editable install can change."""
-    files = [file for name in OUR_PACKAGES for file in sorted(Path(import_module(name).__path__[0]).rglob("*.py"))]
-    texts = [*map(version, LIBRARIES), *(file.read_text("utf-8") for file in files)]
-    return sha256("".join(texts).encode()).hexdigest()
+def our_source() -> str:
+    """A digest of cuewise's source, which a user can edit. A clone and its wheel have the same."""
+    files = (file for name in OUR_PACKAGES for file in Path(import_module(name).__path__[0]).rglob("*.py"))
+    return sha256("".join(sorted({file.read_text("utf-8") for file in files})).encode()).hexdigest()
+
+
+@cache
+def _versions() -> list[str]:
+    return [version(name) for name in LIBRARIES]
 
 
 class _Describer(pickle.Pickler):

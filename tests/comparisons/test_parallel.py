@@ -4,6 +4,7 @@ import errno
 import importlib
 import os
 import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -14,9 +15,10 @@ import numpy as np
 import pytest
 
 import cuewise
-from cuewise import InputError
+from cuewise import InputError, generative
+from cuewise.comparisons.parallel import parcels
 from cuewise.comparisons.parallel.parcels import packed
-from cuewise.comparisons.parallel.resume_key import fingerprint
+from cuewise.comparisons.parallel.resume_key import fingerprint, our_source
 from cuewise.comparisons.parallel.tasks import run_tasks
 from cuewise.generative.errors import argument, naming_flags
 from cuewise.inference.registry import LEARNERS
@@ -219,6 +221,17 @@ def test_a_worker_is_sent_the_code_of_a_learner_from_the_users_own_file(own_lear
     del sys.modules["own_learner"]
     (tmp_path / "own_learner.py").unlink()
     assert job() == (4.5,)
+
+
+def test_a_worker_without_an_edit_to_the_source_is_refused(tmp_path, monkeypatch):
+    job = packed(partial(abs, -1), {})
+    edited = shutil.copytree(generative.__path__[0], tmp_path / "generative") / "models/volatile.py"
+    monkeypatch.setattr(generative, "__path__", [str(tmp_path / "generative")])
+    monkeypatch.setattr(parcels, "our_source", our_source.__wrapped__)
+    assert job() == 1  # wherever it is installed
+    edited.write_text(edited.read_text("utf-8").replace("0.5)", "0.6)"), "utf-8")
+    with pytest.raises(InputError, match="restart the workers"):
+        job()
 
 
 @pytest.mark.parametrize(("names_flags", "expected"), [(False, "draws"), (True, "--draws")])
