@@ -263,6 +263,7 @@ def test_dependent_trials_are_refused_and_the_method_that_is_named_takes_them(dr
     [
         ("mean-field:noisy-or", r"cannot hold a discrete site, such as 'cause'\. Use particles:"),
         ("mean-field:drifting-regression", r"on every trial that it remembers\. Use assumed-density:"),
+        ("mean-field:volatile-regression", 'a belief about "the logits of shock", step on'),
         ("local-map:noisy-or", r"draws the discrete site 'cause' once"),
         ("meanfield:noisy-or", "did you mean 'mean-field'"),
         (f"particle:{MODEL_ONLY}", "did you mean 'particles'"),

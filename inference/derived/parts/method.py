@@ -24,6 +24,7 @@ from cuewise.inference.quantities import Quantity
 from cuewise.inference.reference.mistakes import refuse_miscounted, refuse_mistakes
 from cuewise.inference.reference.probing import run_declaration
 from cuewise.inference.response import RESPONSE_SCALE
+from cuewise.inference.rewriting import ADDED
 from cuewise.inference.threads import one_at_a_time
 from cuewise.inference.validation import TASK, checked_trace
 
@@ -159,4 +160,4 @@ def _refuse_obstacle(method: Method, steps: Steps) -> None:
 
 def _refusal(method: Method, model: Model, why: str, other: str) -> InputError:
     advice = f". Use {other}: in place of {method.name}:" if other and other != method.name else ""
-    return InputError(f"{method.name} cannot take the {model.name} model: {why}{advice}")
+    return InputError(f"{method.name} cannot take the {model.name} model: {why.replace(ADDED, '')}{advice}")
