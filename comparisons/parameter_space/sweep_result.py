@@ -35,7 +35,7 @@ class Sweep(Result):
     @property
     def cells(self) -> pd.DataFrame:
         """One row a cell, with its parameters, `max_gap`, `trusted`, `max_mcse`, `note` and each effect's verdict."""
-        table = self.data[[name for name in CELL_COLUMNS if name in self.data]].to_dataframe(self._varied)
+        table = self.data[CELL_COLUMNS].to_dataframe(self._varied)
         for name, verdicts in self._verdicts().items():
             table[f"verdict:{name}"] = verdicts.to_series()
         return table.reset_index()
@@ -71,6 +71,7 @@ class Sweep(Result):
         for side in SOURCES:
             if f"{side}_side" not in self.data:
                 self.data[f"{side}_side"] = xr.full_like(self.data["verdict"], "")
+        self.data["note"] = self.data.get("note", xr.full_like(self.data["trusted"], "", object))
         return self
 
     def _verdicts(self) -> dict[str, xr.DataArray]:
@@ -78,8 +79,8 @@ class Sweep(Result):
 
     @property
     def _warned(self) -> xr.DataArray:
-        """Which cells have a warning. An earlier release did not record that, so its maps mark none."""
-        return self.data["note"] != "" if "note" in self.data else xr.zeros_like(self.data["trusted"])
+        """Which cells have a warning."""
+        return self.data["note"] != ""
 
     def _answer(self) -> list[str]:
         cells = self.cells.assign(warned=self._warned.transpose(*self._varied).values.ravel())
@@ -158,7 +159,7 @@ class Sweep(Result):
 
     def _main_tables(self, page: Page) -> None:
         cells = self.cells
-        page.table(cells if self._warned.any() else cells.drop(columns="note", errors="ignore"), 4)
+        page.table(cells if self._warned.any() else cells.drop(columns="note"), 4)
 
     def _sections(self, page: Page) -> None:
         rest = " Each panel has the worst case over the other parameters." if len(self._varied) > 2 else ""

@@ -81,11 +81,10 @@ def test_a_fit_s_methods_follow_its_method_and_its_priors(monkeypatch):
     assert "at least 64 starts" in said(method="ml", starts=None)
     assert "for everyone by maximum likelihood, with local searches from at least 9" in said(method="pooled", starts=9)
     assert "likelihood" not in said(method="ml", starts=None, fitted={})
-    assert "Normal(0, 0.7)" in said(method="hierarchical", draws=50)
-    assert "integrated out on a grid" in said(method="hierarchical", draws=50)
-    assert "integrated out by adaptive" in said(**Method.read("hierarchical", None, 50, 0).inputs())
+    hierarchical = Method.read("hierarchical", None, 50, 0).inputs()
+    assert "Normal(0, 0.7)" in said(**hierarchical) and "integrated out by adaptive" in said(**hierarchical)
     monkeypatch.setattr(in_words, "CENTRE", (1, 2))
-    assert re.search(r"Normal\(1, 2\).* 4 chains of 50 draws", said(method="hierarchical", draws=50))
+    assert re.search(r"Normal\(1, 2\).* 4 chains of 50 draws", said(**hierarchical))
 
 
 def test_a_page_explains_the_terms_that_it_uses(tmp_path):

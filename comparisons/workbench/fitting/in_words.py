@@ -65,12 +65,11 @@ def _likelihood(summary: dict[str, Any]) -> Iterator[str]:
 
 
 def _hierarchical(inputs: dict[str, Any]) -> Iterator[str]:
-    how = f"by {inputs['integration']}" if "integration" in inputs else "on a grid"  # as in older results
     yield (
         "They were fitted hierarchically. Each person's place along each range was Φ(score), and scores were normal "
         f"within the group, with the priors Normal({CENTRE[0]:g}, {CENTRE[1]:g}) on their mean and "
         f"LogNormal(log {exp(LOG_SD[0]):g}, {LOG_SD[1]:g}) on their standard deviation. People's parameters were "
-        f"integrated out {how}, and the group's were sampled by the No-U-Turn Sampler "
+        f"integrated out by {inputs['integration']}, and the group's were sampled by the No-U-Turn Sampler "
         f"(Hoffman & Gelman, 2014), in {CHAINS} chains of {inputs['draws']:,} draws."
     )
 

@@ -113,12 +113,14 @@ def test_the_people_show_an_effect_that_the_delta_rule_misses():
 
 
 @pytest.mark.slow
-def test_identical_groups_have_a_hierarchical_contrast_as_wide_as_two_independent_ones():
+def test_identical_groups_have_a_hierarchical_contrast_as_wide_as_two_independent_ones_or_none_if_unconverged():
     twins = ROWS.assign(participant="twin " + ROWS["participant"], group="b")
     people = cuewise.load_people(pd.concat([ROWS.assign(group="a"), twins]), layout=Layout(condition="group"))
     options = {"method": "hierarchical", "parameters": {"response_scale": 3}}
     contrast, alone = fit(people, RULE, **options).contrasts.iloc[0], fit(ROWS, RULE, **options).group.iloc[0]
     assert contrast["high"] - contrast["low"] == pytest.approx(np.sqrt(2) * (alone["high"] - alone["low"]), rel=0.15)
+    hasty = fit(people, RULE, **options, draws=50).contrasts.iloc[0]
+    assert hasty[["value", "difference", "low", "high"]].isna().all() and "not converged" in hasty["withheld"]
 
 
 @pytest.mark.slow
