@@ -28,7 +28,7 @@ from cuewise.inference.derived.parts.gaussian_belief import (
     with_points_that_suit,
 )
 from cuewise.inference.derived.parts.method import Method
-from cuewise.inference.derived.parts.variational import CAUTIONS, nearest_normal
+from cuewise.inference.derived.parts.variational import CAUTIONS, nearest_normal, with_cautions
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.model import Model
 
@@ -46,19 +46,28 @@ COVARIANCE_KEPT = Parameter(
 class State(NamedTuple):
     belief: Normal
     known: Variables  # the parts of the model's state that follow from the trials alone
+    cautions: dict[str, Array]  # about the first belief, on which all the others rest
 
 
 def init(steps: Steps, key: Array) -> State:
     carried = Carried(steps)
-    space = carried.start_space
-    q, _ = nearest_normal(lambda once: carried.start(once)[0], space, space.standard())
-    mean, covariance = carried.moments(*space.at_points(lambda once: carried.start(once)[1], q))
-    return State(carried.space.normal(mean, covariance), carried.known_in(steps.start({}).state))
+
+    def log_prior(once: Variables) -> Array:
+        return carried.start(once)[0]
+
+    def first_belief(space: Space) -> tuple[Normal, Beliefs]:
+        q, has_converged = nearest_normal(log_prior, space, space.standard())
+        mean, covariance = carried.moments(*space.at_points(lambda once: carried.start(once)[1], q))
+        return carried.space.normal(mean, covariance), with_cautions({}, log_prior, space, q, has_converged)
+
+    belief, cautions = with_points_that_suit(first_belief, carried.start_space)
+    return State(belief, carried.known_in(steps.start({}).state), cautions)
 
 
 def step(steps: Steps, state: State, trial: Trials) -> tuple[State, Beliefs]:
     carried = Carried(steps)
-    return with_points_that_suit(partial(_step, carried, state, trial), carried.trial_space)
+    state, beliefs = with_points_that_suit(partial(_step, carried, state, trial), carried.trial_space)
+    return state, beliefs | {name: raised | beliefs[name] for name, raised in state.cautions.items()}
 
 
 def _step(carried: Carried, state: State, trial: Trials, space: Space) -> tuple[State, Beliefs]:
@@ -88,7 +97,8 @@ def _step(carried: Carried, state: State, trial: Trials, space: Space) -> tuple[
     covariance = kept * covariance + (1 - kept) * jnp.diag(covariance.diagonal())
 
     known = carried.known_in(run(space.variables(after.mean))[1].state)
-    return State(carried.space.normal(mean, covariance), known), beliefs | {"unsettled": ~has_predicted | ~has_learned}
+    beliefs = with_cautions(beliefs, log_after_feedback, space, after, has_predicted & has_learned)
+    return State(carried.space.normal(mean, covariance), known, state.cautions), beliefs
 
 
 def obstacle(steps: Steps) -> tuple[str, str] | None:

@@ -29,7 +29,7 @@ from cuewise.inference.derived.parts.gaussian_belief import (
 )
 from cuewise.inference.derived.parts.method import Method
 from cuewise.inference.derived.parts.tally import Tally
-from cuewise.inference.derived.parts.variational import CAUTIONS, MOST_SWEEPS, nearest_normal, swept
+from cuewise.inference.derived.parts.variational import CAUTIONS, MOST_SWEEPS, nearest_normal, swept, with_cautions
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.model import Model
 
@@ -59,8 +59,13 @@ def init(steps: Steps, key: Array) -> State:
     likelihood = Polynomial(lambda once: steps.alone(once, steps.blank_trial).log_likelihood, steps.example[0].once)
     is_quadratic = likelihood.degree(steps.example[0].once) <= 2
     memory = Statistics(jnp.zeros(size), jnp.zeros((size, size))) if is_quadratic else Tally.empty(steps)
-    q, _ = nearest_normal(partial(_log_prior, steps), space, space.standard(), steps.parameters["factors"])
-    return State(q, memory)
+    log_prior = partial(_log_prior, steps)
+
+    def first_belief(space: Space) -> tuple[Normal, Beliefs]:
+        q, has_converged = nearest_normal(log_prior, space, space.standard(), steps.parameters["factors"])
+        return q, with_cautions({}, log_prior, space, q, has_converged)
+
+    return State(with_points_that_suit(first_belief, space)[0], memory)
 
 
 def step(steps: Steps, state: State, trial: Trials) -> tuple[State, Beliefs]:
@@ -84,7 +89,7 @@ def _step(steps: Steps, state: State, trial: Trials, space: Space) -> tuple[Stat
 
     # Remember the trial.
     memory = _remember(steps, space, state.memory, trial)
-    return State(q, memory), beliefs | {"unsettled": ~has_converged}
+    return State(q, memory), with_cautions(beliefs, log_posterior, space, q, has_converged)
 
 
 def obstacle(steps: Steps) -> tuple[str, str] | None:
@@ -118,9 +123,10 @@ def _log_prior(steps: Steps, once: Positions) -> Array:
 
 
 def _space(steps: Steps) -> Space:
-    def logs_and_records(once: Positions) -> tuple[tuple, dict]:
+    def logs_and_records(once: Positions) -> tuple[tuple, dict, Array]:
         stepped = steps.alone(once, steps.blank_trial)
-        return (_log_prior(steps, once), stepped.log_cues, stepped.log_likelihood), stepped.records
+        logs = _log_prior(steps, once), stepped.log_cues, stepped.log_likelihood
+        return logs, stepped.records, stepped.log_likelihood
 
     return Space.of(logs_and_records, steps.example[0].once)
 

@@ -2,6 +2,7 @@
 
 import runpy
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import jax
@@ -328,19 +329,60 @@ def test_local_map_does_not_take_a_saddle_for_a_mode():
     assert found["prediction"][-1, 0] == pytest.approx(1 - 0.25 / 5, abs=1e-5)
 
 
-@pytest.mark.parametrize("method", [assumed_density, pytest.param(mean_field, marks=pytest.mark.slow)])
-def test_many_uncertain_weights_in_a_sigmoid_are_averaged_and_learned_rightly(method):
-    """Only their sum matters, so the nearest Gaussian has one dimension. The symmetric points alone err by .3."""
-    points, weights = np.polynomial.hermite_e.hermegauss(150)
+def linear(prior, noise):
+    def regression(trials):
+        mean = numpyro.deterministic("prediction", trials.cues @ numpyro.sample("w", prior.expand(trials.sizes[:2])))
+        numpyro.sample("outcome", noise(mean).mask(trials.feedback), obs=trials.outcomes)
+
+    return model_of(regression)
+
+
+def after_one_trial(spread, log_likelihood, link):
+    """Only the sum of six weights matters, so the nearest Gaussian has one dimension."""
+    points = stats.norm.ppf((np.arange(4000) + 0.5) / 4000)
 
     def divergence(q):
         total = q[0] + np.exp(q[1]) * points
-        return -np.average(stats.norm.logpdf(total, 0, 2 * 6**0.5) - np.logaddexp(0, -total), weights=weights) - q[1]
+        return -np.mean(stats.norm.logpdf(total, 0, spread * 6**0.5) + log_likelihood(total)) - q[1]
 
     mean, log_sd = optimize.minimize(divergence, [0, 0]).x
-    best = np.average(stats.logistic.cdf(mean + np.exp(log_sd) * points), weights=weights)
-    found = run(method(logistic(dist.BernoulliLogits, spread=2.0)), written(["A.B.C.D.E.F+", "A.B.C.D.E.F?"]))
+    return link(mean + np.exp(log_sd) * points).mean()
+
+
+SIX_CUES = written(["A.B.C.D.E.F+", "A.B.C.D.E.F?"])
+LASSO = linear(dist.Laplace(0, 0.5), partial(dist.Normal, scale=0.4))
+
+
+@pytest.mark.parametrize("method", [assumed_density, pytest.param(mean_field, marks=pytest.mark.slow)])
+def test_many_uncertain_weights_in_a_sigmoid_are_averaged_and_learned_rightly(method):
+    """The symmetric points alone err by .3."""
+    best = after_one_trial(2.0, stats.logistic.logcdf, stats.logistic.cdf)
+    found = run(method(logistic(dist.BernoulliLogits, spread=2.0)), SIX_CUES)
     assert found["prediction"][:, 0] == pytest.approx([0.5, best], abs=0.005) and not found[RAISED]["rough"].any()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", [assumed_density, mean_field])
+def test_a_linear_prediction_is_learned_rightly_through_heavy_tailed_noise(method):
+    best = after_one_trial(0.3, lambda total: stats.t.logpdf(1, 3, total, 0.3), lambda total: total)
+    found = run(method(linear(dist.Normal(0, 0.3), partial(dist.StudentT, 3, scale=0.3))), SIX_CUES)
+    assert found["prediction"][1, 0] == pytest.approx(best, abs=0.005)
+
+
+@pytest.mark.slow
+def test_the_first_belief_is_the_gaussian_that_is_nearest_to_a_pointed_prior():
+    """Its variance is π/2 times the square of the Laplace scale. From there on, this is Bayesian regression."""
+    trials = written(["A.B+", "A.B.C+", "C-", "A?", "B?", "C?"])
+    found = run(assumed_density(LASSO), trials)
+    exact = run("bayesian-regression", trials, prior_variance=np.pi / 2 * 0.5**2, noise_variance=0.4**2)
+    assert abs(found["prediction"] - exact["prediction"]).max() < 0.005
+    assert not any(each.any() for each in found[RAISED].values())
+
+
+@pytest.mark.slow
+def test_twins_on_a_flat_ridge_stay_equal_or_are_called_rough():
+    found = run(mean_field(LASSO), written(["A.B+"] * 10 + ["A?", "B?"]), factors="element")
+    assert np.ptp(found["prediction"][-2:]) < 0.005 or found[RAISED]["rough"].any()
 
 
 @pytest.mark.slow
@@ -369,8 +411,8 @@ def test_the_symmetric_points_agree_with_a_whole_grid_on_a_volatile_weight(monke
         places = np.indices([len(nodes)] * size).reshape(size, -1).T
         return nodes[places], (weights / weights.sum())[places].prod(1)
 
-    monkeypatch.setattr(cubature, "rule", grid)
-    monkeypatch.setattr(gaussian_belief, "_is_rough", lambda *_: False)
+    monkeypatch.setattr(cubature, "finer_rule", grid)
+    monkeypatch.setattr(gaussian_belief, "only_if", lambda condition, change, value: value)
     on_grid = run(assumed_density(MODELS["volatile-regression"]), trials)["prediction"]
     assert 0 < abs(found - on_grid).max() < 0.01
 

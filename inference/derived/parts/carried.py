@@ -4,7 +4,7 @@ That is each site that is drawn once and that a trial reads, and each part of th
 The rest of the state, such as a count or the time of the last trial, is known, and needs no belief.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -63,11 +63,15 @@ class Carried:
     def trial_space(self) -> Space:
         """Of what is carried, and a trial's own sites."""
 
-        def logs_and_results(variables: Variables) -> tuple[tuple, tuple]:
+        def logs_and_results(variables: Variables) -> tuple[tuple, tuple, Array]:
             stepped, after = self.step(variables, {}, self.steps.blank_trial)
-            return (total(stepped.log_priors), stepped.log_cues, stepped.log_likelihood), (stepped.records, after)
+            logs = total(stepped.log_priors), stepped.log_cues, stepped.log_likelihood
+            return logs, (stepped.records, after), stepped.log_likelihood
 
-        return Space.of(logs_and_results, self.zeros | self.steps.example[1].now)
+        now = self.steps.example[1].now
+        space = Space.of(logs_and_results, self.zeros | now)
+        # A skewed prior on a trial's own site would fail the checks on every trial.
+        return replace(space, is_fine=space.needs_checks and not now.keys().isdisjoint(space.curved))
 
     @property
     def space(self) -> Space:
@@ -77,7 +81,12 @@ class Carried:
     @cached_property
     def start_space(self) -> Space:
         """Of the sites that are drawn once."""
-        return Space.of(self.start, self.steps.example[0].once)
+
+        def log_and_results(once: Positions) -> tuple[Array, Variables, Array]:
+            log, carried = self.start(once)
+            return log, carried, self.step(carried, {}, self.steps.blank_trial)[0].log_likelihood
+
+        return Space.of(log_and_results, self.steps.example[0].once)
 
     @property
     def _everything(self) -> Variables:

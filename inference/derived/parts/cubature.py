@@ -5,8 +5,9 @@ the centre, ±√3 along each axis, and the four corners of each pair of axes. I
 takes in full how any two coordinates interact. Where a function is quadratic in both, their corners add nothing, and
 are left out. Such coordinates are called *linear* here, and come after the others, which are *curved*.
 
-That rule fails where many uncertain weights add up inside a sigmoid, by far more than unlike treatment of cues could.
-There the means come from `scattered` points instead (quasi-Monte Carlo).
+That rule fails where many uncertain weights add up inside a sigmoid, and at a sharp peak, by far more than unlike
+treatment of cues could. There the means come from `scattered` points instead (quasi-Monte Carlo). But those are noisy
+in a product of weights and scales, where the rule is good. So they are used only where they show it to be wrong.
 
 >>> points, weights = rule(curved=2, size=5)
 >>> round(float(weights @ (points[:, 0] ** 2 * points[:, 4] ** 2)), 12)
@@ -24,7 +25,9 @@ from jax.scipy.linalg import solve_triangular
 
 from cuewise.generative.trials import Array
 
+NODES = 8  # along an axis of the finer rule
 SCATTERED = 4096  # points
+BLOCKS = 16  # of them, whose differences give their standard error
 
 
 def point_count(curved: int, size: int) -> int:
@@ -43,6 +46,15 @@ def rule(curved: int, size: int) -> tuple[Array, Array]:
 
 
 @cache
+def finer_rule(curved: int, size: int) -> tuple[Array, Array]:
+    """The rule with NODES points along each curved axis in place of three. It is worse for sums of them."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(NODES)
+    nodes, weights = np.r_[nodes, np.sqrt(3) * np.r_[-1, 0, 1]], np.r_[weights / weights.sum(), -1 / 6, -2 / 3, -1 / 6]
+    added = np.kron(np.eye(curved, size), nodes[:, None]), np.tile(weights, curved)
+    return np.r_[rule(curved, size)[0], added[0]], np.r_[rule(curved, size)[1], added[1]]
+
+
+@cache
 def scattered(size: int) -> tuple[Array, Array]:
     """Sobol points, each followed by its opposite, and stretched so that their covariance is exact; and weights."""
     half = scipy.stats.qmc.MultivariateNormalQMC(np.zeros(size), rng=0).random(SCATTERED // 2)
@@ -51,10 +63,9 @@ def scattered(size: int) -> tuple[Array, Array]:
     return np.stack([half, -half], 1).reshape(SCATTERED, size), np.full(SCATTERED, 1 / SCATTERED)
 
 
-def interaction(values: Array, curved: int, size: int) -> Array:
-    """What pairs of coordinates add to the mean of `values` (point, ...). If that is much, triples add too."""
-    changes = values - values[0]
-    return jnp.tensordot(rule(curved, size)[1], changes, 1) - changes[1 : 2 * size + 1].sum(0) / 6
+def in_blocks(values: Array) -> Array:
+    """Values (point, ...) at the scattered points, as (block, point, ...)."""
+    return values.reshape(BLOCKS, -1, *values.shape[1:])
 
 
 def root_of(covariance: Array, curved: int) -> Array:

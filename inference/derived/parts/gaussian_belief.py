@@ -18,12 +18,11 @@ from cuewise.inference.learner import Belief, Beliefs
 DIGITS = 26  # binary ones, that a belief keeps
 MAX_NUMBERS = 2e7  # in the points of one belief
 TOO_LARGE = ("on this many cues and outcomes, its belief would take too many points to integrate", "particles")
-MAX_DOUBT = 0.05  # in a prediction
-BLOCKS = 16  # of the scattered points, whose differences give their error
-CLEARLY = 8  # such errors
-ROUGH = {
-    "rough": "its prediction bends too sharply, across too wide a belief, to be averaged accurately. Use particles:"
-}
+# These are of a prediction; or of a belief's mean or curvature, in its own units.
+MAX_GAP = 0.005  # between the two kinds of points
+MAX_ERROR = 0.05  # the standard error of the scattered ones
+CLEARLY = 6  # such errors, which a gap must exceed too
+ROUGH = {"rough": "the model bends too sharply, across too wide a belief, to be averaged accurately. Use particles:"}
 
 type Variables = dict[Any, Array]
 
@@ -39,15 +38,17 @@ class Space:
 
     curved: Variables
     linear: Variables
-    is_scattered: bool = False  # which of the two kinds of points in `cubature` it has
+    needs_checks: bool = False  # whether the outcome reads a curved coordinate, and not only weights that it scales
+    is_fine: bool = False  # whether its symmetric points are those of `cubature.finer_rule`
+    is_scattered: bool = False  # whether it has scattered points in their place
 
     @classmethod
-    def of(cls, function: Callable[[Variables], tuple[Any, Any]], zeros: Variables) -> "Space":
-        """For a function that returns log densities, and other results whose moments are wanted."""
-        linear = Polynomial(function, zeros).largest_set(
-            zeros, lambda degrees: highest(degrees[0]) <= 2 and highest(degrees[1]) <= 1
-        )
-        return cls({name: zeros[name] for name in zeros if name not in linear}, {name: zeros[name] for name in linear})
+    def of(cls, function: Callable[[Variables], tuple[Any, Any, Array]], zeros: Variables) -> "Space":
+        """For a function that returns log densities, other results whose moments are wanted, and a log likelihood."""
+        traced = Polynomial(function, zeros)
+        linear = traced.largest_set(zeros, lambda degrees: highest(degrees[0]) <= 2 and highest(degrees[1]) <= 1)
+        curved = {name: zeros[name] for name in zeros if name not in linear}
+        return cls(curved, {name: zeros[name] for name in linear}, traced.reads(curved)[2])
 
     def only(self, names: Mapping[Hashable, Any]) -> "Space":
         curved, linear = ({name: part[name] for name in part if name in names} for part in (self.curved, self.linear))
@@ -64,9 +65,15 @@ class Space:
         return cubature.point_count(*self.sizes) * self.sizes[1] <= MAX_NUMBERS
 
     @property
+    def scattered(self) -> "Space":
+        return replace(self, is_scattered=True)
+
+    @property
     def points(self) -> tuple[Array, Array]:
         """Those (point, coordinate) of a standard normal, and their weights."""
-        return cubature.scattered(self.sizes[1]) if self.is_scattered else cubature.rule(*self.sizes)
+        if self.is_scattered:
+            return cubature.scattered(self.sizes[1])
+        return cubature.finer_rule(*self.sizes) if self.is_fine else cubature.rule(*self.sizes)
 
     def vector(self, variables: Variables) -> Array:
         return ravel_pytree([{name: variables[name] for name in part} for part in (self.curved, self.linear)])[0]
@@ -95,49 +102,39 @@ class Space:
         points, weights = self.points
         return jax.vmap(lambda vector: function(self.variables(vector)))(q.mean + points @ q.root.T), weights
 
+    def is_rough(self, gaps: Array) -> Array:
+        """Whether these points fail, given what each block of the scattered ones adds (block, ...) to their results."""
+        error = gaps.std(0, ddof=1).max() / np.sqrt(len(gaps))
+        if self.is_scattered:
+            return ~(error <= MAX_ERROR)
+        return ~(abs(gaps.mean(0)).max() <= jnp.maximum(CLEARLY * error, MAX_GAP))
+
 
 def beliefs_under(q: Normal, space: Space, records: Callable[[Variables], dict[str, Array]]) -> Beliefs:
     """The mean prediction, and each quantity's mean and standard deviation; and whether they are "rough"."""
     values, weights = space.at_points(records, q)
     beliefs: Beliefs = {name: _moments(each, weights) for name, each in values.items()}
-    is_rough = _is_rough(q, space, lambda variables: records(variables)["prediction"], values["prediction"])
-    return beliefs | {"prediction": beliefs["prediction"][0], "rough": is_rough}
+    mean, sd = beliefs["prediction"]
+    is_rough = jnp.array(False)
+    if space.needs_checks:
+        # Errors in the mean can cancel, as at the middle of a sigmoid. They seldom do in the variance too.
+        blocks = cubature.in_blocks(space.scattered.at_points(records, q)[0]["prediction"])
+        is_rough = space.is_rough(jnp.hstack([blocks.mean(1) - mean, blocks.var(1) - sd**2]))
+    return beliefs | {"prediction": mean, "rough": is_rough}
 
 
-def with_points_that_suit[State](step: Callable[[Space], tuple[State, Beliefs]], space: Space) -> tuple[State, Beliefs]:
-    """A learner's `step`, taken again with scattered points if the symmetric ones prove too rough for it."""
-    first = step(space)
-    if (is_rough := first[1]["rough"]) is False:
+def with_points_that_suit[T](work: Callable[[Space], tuple[T, Beliefs]], space: Space) -> tuple[T, Beliefs]:
+    """A learner's `work`, done again with scattered points if the symmetric ones leave it "rough" or "unsettled"."""
+    first = work(space)
+    if not space.needs_checks:
         return first
-    return only_if(jnp.asarray(is_rough), lambda _: step(replace(space, is_scattered=True)), first)
+    has_failed = jnp.array([first[1]["rough"], first[1]["unsettled"]]).any()
+    return only_if(has_failed, lambda _: work(space.scattered), first)
 
 
 def _moments(values: Array, weights: Array) -> Belief:
     mean = values[0] + jnp.tensordot(weights, values - values[0], 1)
     return Belief(mean, jnp.sqrt(jnp.maximum(jnp.tensordot(weights, (values - mean) ** 2, 1), 0)))
-
-
-def _is_rough(q: Normal, space: Space, prediction: Callable[[Variables], Array], at_points: Array) -> Array | bool:
-    """Whether the `prediction`, whose values (point, outcome) these are, is averaged badly. False if it cannot be."""
-    if space.is_scattered:
-        return (abs(jnp.subtract(*(half.mean(0) for half in jnp.split(at_points, 2)))) > MAX_DOUBT).any()
-    zeros = space.curved | space.linear
-    if Polynomial(prediction, zeros).degree(zeros) <= 2:
-        return False
-    # What pairs add to the mean can cancel, as at the middle of a sigmoid. It seldom does for the variance too.
-    squares = (at_points - at_points[0]) ** 2
-    by_pairs = jnp.stack([cubature.interaction(each, *space.sizes) for each in (at_points, squares)])
-    is_in_doubt = (abs(by_pairs) > MAX_DOUBT).any()
-
-    # Pairs also add much in a product, where the symmetric points are right and the scattered ones are noisy.
-    def is_refuted(_: Array) -> Array:
-        scattered, weights = replace(space, is_scattered=True).at_points(prediction, q)
-        gap = jnp.array(_moments(scattered, weights)) - jnp.array(_moments(at_points, space.points[1]))
-        blocks = jnp.stack(jnp.split(scattered, BLOCKS))
-        error = jnp.array([blocks.mean(1), blocks.std(1)]).std(1, ddof=1) / np.sqrt(BLOCKS)
-        return abs(gap).max() > CLEARLY * error.max()
-
-    return only_if(is_in_doubt, is_refuted, is_in_doubt)
 
 
 def rounded(values: Array) -> Array:

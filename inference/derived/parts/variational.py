@@ -20,7 +20,9 @@ from jax.scipy.linalg import cho_solve, solve_triangular
 from jax.scipy.sparse.linalg import gmres
 
 from cuewise.generative.trials import Array
-from cuewise.inference.derived.parts.gaussian_belief import ROUGH, Normal, Space, Variables
+from cuewise.inference.derived.parts.cubature import in_blocks
+from cuewise.inference.derived.parts.gaussian_belief import MAX_GAP, ROUGH, Normal, Space, Variables
+from cuewise.inference.learner import Beliefs
 from cuewise.inference.linear_algebra import solve
 
 MOST_SWEEPS = 500
@@ -94,7 +96,29 @@ def nearest_normal(log_density: LogDensity, space: Space, q: Normal, factors: st
 
     unknown = jnp.ones((REMEMBERED, len(q.mean) + q.root.size))
     end = jax.lax.while_loop(goes_on, sweep, _Search(jax.lax.stop_gradient(q), unknown, unknown, 0))
-    return _following(log_density, space, end.q, same_factor), end.has_converged
+    # At a kink, the residual jumps as a point crosses it. So scattered points may come no nearer than their own error.
+    is_near = space.is_scattered & (abs(end.residuals[0]).max() <= MAX_GAP)
+    return _following(log_density, space, end.q, same_factor), end.has_converged | is_near
+
+
+def with_cautions(beliefs: Beliefs, log_density: LogDensity, space: Space, q: Normal, has_converged: Array) -> Beliefs:
+    """The beliefs, and the CAUTIONS that are due to the sweeps that ended at q."""
+    is_rough = jnp.array(beliefs.get("rough", False))
+    if space.needs_checks:
+        is_rough |= space.is_rough(_unforeseen(log_density, space, q))
+    return beliefs | {"rough": is_rough, "unsettled": ~has_converged}
+
+
+def _unforeseen(log_density: LogDensity, space: Space, q: Normal) -> Array:
+    """What each block of scattered points adds to the mean and the curvature that the space's own points give."""
+    local = _look(log_density, space, q)
+    points, _ = space.scattered.points
+    gradients, _ = space.scattered.at_points(jax.grad(log_density), q)
+    left_over = jax.vmap(space.vector)(gradients) @ q.root - (local.slope - points @ local.curvature)
+    terms = in_blocks(np.c_[np.ones(len(points)), points])
+    gaps = terms.mT @ in_blocks(left_over) / terms.shape[1]
+    # Along a ridge, which a factorised q does not follow, a small slope moves the mean far.
+    return gaps.at[:, 0].set(jnp.linalg.solve(local.curvature, gaps[:, 0].T).T)
 
 
 def _accelerated(residuals: Array, steps: Array) -> Array:
