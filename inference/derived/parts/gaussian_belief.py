@@ -20,6 +20,7 @@ MAX_NUMBERS = 2e7  # in the points of one belief
 TOO_LARGE = ("on this many cues and outcomes, its belief would take too many points to integrate", "particles")
 # These are of a prediction; or of a belief's mean or curvature, in its own units.
 MAX_GAP = 0.005  # between the two kinds of points
+MAX_VARIANCE_GAP = 0.02  # likewise, in the variance of a prediction, which is only a sign of trouble
 MAX_ERROR = 0.05  # the standard error of the scattered ones
 CLEARLY = 6  # such errors, which a gap must exceed too
 ROUGH = {"rough": "the model bends too sharply, across too wide a belief, to be averaged accurately. Use particles:"}
@@ -102,12 +103,12 @@ class Space:
         points, weights = self.points
         return jax.vmap(lambda vector: function(self.variables(vector)))(q.mean + points @ q.root.T), weights
 
-    def is_rough(self, gaps: Array) -> Array:
+    def is_rough(self, gaps: Array, most: float = MAX_GAP) -> Array:
         """Whether these points fail, given what each block of the scattered ones adds (block, ...) to their results."""
         error = gaps.std(0, ddof=1).max() / np.sqrt(len(gaps))
         if self.is_scattered:
             return ~(error <= MAX_ERROR)
-        return ~(abs(gaps.mean(0)).max() <= jnp.maximum(CLEARLY * error, MAX_GAP))
+        return ~(abs(gaps.mean(0)).max() <= jnp.maximum(CLEARLY * error, most))
 
 
 def beliefs_under(q: Normal, space: Space, records: Callable[[Variables], dict[str, Array]]) -> Beliefs:
@@ -119,7 +120,7 @@ def beliefs_under(q: Normal, space: Space, records: Callable[[Variables], dict[s
     if space.needs_checks:
         # Errors in the mean can cancel, as at the middle of a sigmoid. They seldom do in the variance too.
         blocks = cubature.in_blocks(space.scattered.at_points(records, q)[0]["prediction"])
-        is_rough = space.is_rough(jnp.hstack([blocks.mean(1) - mean, blocks.var(1) - sd**2]))
+        is_rough = space.is_rough(blocks.mean(1) - mean) | space.is_rough(blocks.var(1) - sd**2, MAX_VARIANCE_GAP)
     return beliefs | {"prediction": mean, "rough": is_rough}
 
 
