@@ -25,6 +25,7 @@ from cuewise.inference.derived.parts.gaussian_belief import (
     Space,
     Variables,
     beliefs_under,
+    is_averaged_roughly,
     with_points_that_suit,
 )
 from cuewise.inference.derived.parts.method import Method
@@ -55,10 +56,14 @@ def init(steps: Steps, key: Array) -> State:
     def log_prior(once: Variables) -> Array:
         return carried.start(once)[0]
 
+    def first_state(once: Variables) -> Array:
+        return carried.space.vector(carried.start(once)[1])
+
     def first_belief(space: Space) -> tuple[Normal, Beliefs]:
         q, has_converged = nearest_normal(log_prior, space, space.standard())
-        mean, covariance = carried.moments(*space.at_points(lambda once: carried.start(once)[1], q))
-        return carried.space.normal(mean, covariance), with_cautions({}, log_prior, space, q, has_converged)
+        belief = carried.space.normal(*carried.moments(*space.at_points(first_state, q)))
+        doubt = {"rough": is_averaged_roughly(q, space, first_state)}
+        return belief, with_cautions(doubt, log_prior, space, q, has_converged)
 
     belief, cautions = with_points_that_suit(first_belief, carried.start_space)
     return State(belief, carried.known_in(steps.start({}).state), cautions)
@@ -86,17 +91,21 @@ def _step(carried: Carried, state: State, trial: Trials, space: Space) -> tuple[
         log_prior, stepped, _ = run(variables)
         return log_prior + stepped.log_likelihood
 
+    def carried_on(variables: Variables) -> Array:
+        return carried.space.vector(run(variables)[2])
+
     # Predict.
     before, has_predicted = nearest_normal(log_before_feedback, space, space.standard())
     beliefs = beliefs_under(before, space, lambda variables: run(variables)[1].records)
 
     # Learn, and keep only the mean and the covariance of what is carried on.
     after, has_learned = nearest_normal(log_after_feedback, space, before)
-    mean, covariance = carried.moments(*space.at_points(lambda variables: run(variables)[2], after))
+    mean, covariance = carried.moments(*space.at_points(carried_on, after))
     kept = jnp.where(trial.feedback.any(), carried.steps.parameters["covariance_kept"], 1)
     covariance = kept * covariance + (1 - kept) * jnp.diag(covariance.diagonal())
 
     known = carried.known_in(run(space.variables(after.mean))[1].state)
+    beliefs["rough"] |= is_averaged_roughly(after, space, carried_on)
     beliefs = with_cautions(beliefs, log_after_feedback, space, after, has_predicted & has_learned)
     return State(carried.space.normal(mean, covariance), known, state.cautions), beliefs
 

@@ -320,8 +320,8 @@ def product(trials):
     observe(trials, trials.cues @ (one * other), 0.25)
 
 
-def test_a_quadratic_prediction_is_never_called_rough():
-    assert not run(assumed_density(model_of(product)), written(["A+", "A?"]))[RAISED]["rough"].any()
+def test_a_product_of_weights_is_not_called_rough():
+    assert not run(assumed_density(model_of(product)), written(["A.B.C+", "A.B.C?"]))[RAISED]["rough"].any()
 
 
 def test_local_map_does_not_take_a_saddle_for_a_mode():
@@ -370,6 +370,27 @@ def test_a_linear_prediction_is_learned_rightly_through_heavy_tailed_noise(metho
 
 
 @pytest.mark.slow
+@float64
+def test_a_gaussian_learner_has_a_gradient_in_reverse_mode():
+    learner = find_learner(f"assumed-density:{MODEL_ONLY}")
+    trials = jax.tree.map(jnp.asarray, written(["A.B+", "A-", "B?"]))
+
+    @jax.jit
+    @jax.value_and_grad
+    def last_prediction(spread):
+        return runner.scan(learner, learner.values() | {"spread": spread}, trials, ANY_KEY)[1]["prediction"][-1, 0]
+
+    (below, _), (_, slope), (above, _) = map(last_prediction, (0.99, 1.0, 1.01))
+    np.testing.assert_allclose(slope, (above - below) / 0.02, rtol=0.01)
+
+
+@pytest.mark.slow
+def test_large_units_are_not_called_rough():
+    model = linear(dist.Normal(0, 100), partial(dist.StudentT, 3, scale=30))
+    assert not run(assumed_density(model), SIX_CUES._replace(outcomes=100 * SIX_CUES.outcomes))[RAISED]["rough"].any()
+
+
+@pytest.mark.slow
 def test_the_first_belief_is_the_gaussian_that_is_nearest_to_a_pointed_prior():
     """Its variance is π/2 times the square of the Laplace scale. From there on, this is Bayesian regression."""
     trials = written(["A.B+", "A.B.C+", "C-", "A?", "B?", "C?"])
@@ -377,6 +398,23 @@ def test_the_first_belief_is_the_gaussian_that_is_nearest_to_a_pointed_prior():
     exact = run("bayesian-regression", trials, prior_variance=np.pi / 2 * 0.5**2, noise_variance=0.4**2)
     assert abs(found["prediction"] - exact["prediction"]).max() < 0.005
     assert not any(each.any() for each in found[RAISED].values())
+
+
+@pytest.mark.slow
+def test_a_sigmoid_in_the_state_is_averaged_rightly():
+    @stepwise
+    def squashed(task):
+        weights = numpyro.sample("weights", dist.Normal(0, 2).expand([task.sizes.cues]))
+
+        def step(level, trial):
+            observe(trial, level * jnp.ones(task.sizes.outcomes), 0.25)
+            return jax.nn.sigmoid(trial.cues @ weights + 1)
+
+        return 0.0 * weights[0], step
+
+    found = run(assumed_density(model_of(squashed)), written(["A.B.C.D.E.F?"] * 2))
+    exact = stats.norm(1, 2 * 6**0.5).expect(stats.logistic.cdf)
+    assert found["prediction"][1, 0] == pytest.approx(exact, abs=0.005)
 
 
 @pytest.mark.slow
@@ -415,6 +453,20 @@ def test_the_symmetric_points_agree_with_a_whole_grid_on_a_volatile_weight(monke
     monkeypatch.setattr(gaussian_belief, "only_if", lambda condition, change, value: value)
     on_grid = run(assumed_density(MODELS["volatile-regression"]), trials)["prediction"]
     assert 0 < abs(found - on_grid).max() < 0.01
+
+
+def test_a_walk_from_a_known_start_is_the_kalman_filter():
+    @stepwise
+    def walk(task):
+        def step(weight, trial):
+            weight = numpyro.sample("weight", dist.Normal(weight, 0.5))
+            observe(trial, trial.cues @ weight, 0.25)
+            return weight
+
+        return jnp.zeros(task.sizes[:2]), step
+
+    found = run(assumed_density(model_of(walk)), written(["A+", "A+", "A?"]))
+    assert found["prediction"][:, 0] == pytest.approx([0, 0.5, 0.8])
 
 
 def test_logits_are_not_matched_as_probabilities():

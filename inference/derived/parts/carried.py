@@ -39,9 +39,8 @@ class Carried:
     def known_in(self, state: Any) -> Variables:
         return {name: part for name, part in _parts(state).items() if name not in self.zeros}
 
-    def moments(self, values: Variables, weights: Array) -> tuple[Array, Array]:
+    def moments(self, vectors: Array, weights: Array) -> tuple[Array, Array]:
         """The mean and the covariance of what is carried, from its values at some points."""
-        vectors = jax.vmap(self.space.vector, axis_size=len(weights))(values)
         mean = vectors[0] + weights @ (vectors - vectors[0])
         covariance = (weights * (vectors - mean).T) @ (vectors - mean)
         return mean, covariance + JITTER * jnp.diag(1 + covariance.diagonal())
@@ -66,7 +65,8 @@ class Carried:
         def logs_and_results(variables: Variables) -> tuple[tuple, tuple, Array]:
             stepped, after = self.step(variables, {}, self.steps.blank_trial)
             logs = total(stepped.log_priors), stepped.log_cues, stepped.log_likelihood
-            return logs, (stepped.records, after), stepped.log_likelihood
+            following, _ = self.step(after, {}, self.steps.blank_trial)
+            return logs, (stepped.records, after), stepped.log_likelihood + following.log_likelihood
 
         now = self.steps.example[1].now
         space = Space.of(logs_and_results, self.zeros | now)

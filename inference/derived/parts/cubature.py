@@ -65,7 +65,7 @@ def scattered(size: int) -> tuple[Array, Array]:
 
 def in_blocks(values: Array) -> Array:
     """Values (point, ...) at the scattered points, as (block, point, ...)."""
-    return values.reshape(BLOCKS, -1, *values.shape[1:])
+    return values.reshape(BLOCKS, len(values) // BLOCKS, *values.shape[1:])
 
 
 def root_of(covariance: Array, curved: int) -> Array:

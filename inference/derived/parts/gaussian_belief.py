@@ -18,9 +18,9 @@ from cuewise.inference.learner import Belief, Beliefs
 DIGITS = 26  # binary ones, that a belief keeps
 MAX_NUMBERS = 2e7  # in the points of one belief
 TOO_LARGE = ("on this many cues and outcomes, its belief would take too many points to integrate", "particles")
-# These are of a prediction; or of a belief's mean or curvature, in its own units.
+# These are of a belief's mean or curvature, in its own units; or of a prediction or a state, in its sd if over 1.
 MAX_GAP = 0.005  # between the two kinds of points
-MAX_VARIANCE_GAP = 0.02  # likewise, in the variance of a prediction, which is only a sign of trouble
+MAX_VARIANCE_GAP = 0.02  # likewise, in a variance, which is only a sign of trouble
 MAX_ERROR = 0.05  # the standard error of the scattered ones
 CLEARLY = 6  # such errors, which a gap must exceed too
 ROUGH = {"rough": "the model bends too sharply, across too wide a belief, to be averaged accurately. Use particles:"}
@@ -39,7 +39,7 @@ class Space:
 
     curved: Variables
     linear: Variables
-    needs_checks: bool = False  # whether the outcome reads a curved coordinate, and not only weights that it scales
+    needs_checks: bool = False  # whether an outcome reads a curved coordinate, and not only weights that it scales
     is_fine: bool = False  # whether its symmetric points are those of `cubature.finer_rule`
     is_scattered: bool = False  # whether it has scattered points in their place
 
@@ -105,23 +105,29 @@ class Space:
 
     def is_rough(self, gaps: Array, most: float = MAX_GAP) -> Array:
         """Whether these points fail, given what each block of the scattered ones adds (block, ...) to their results."""
-        error = gaps.std(0, ddof=1).max() / np.sqrt(len(gaps))
+        error = gaps.std(0, ddof=1).max(initial=0) / np.sqrt(len(gaps))
         if self.is_scattered:
             return ~(error <= MAX_ERROR)
-        return ~(abs(gaps.mean(0)).max() <= jnp.maximum(CLEARLY * error, most))
+        return ~(abs(gaps.mean(0)).max(initial=0) <= jnp.maximum(CLEARLY * error, most))
 
 
 def beliefs_under(q: Normal, space: Space, records: Callable[[Variables], dict[str, Array]]) -> Beliefs:
     """The mean prediction, and each quantity's mean and standard deviation; and whether they are "rough"."""
     values, weights = space.at_points(records, q)
     beliefs: Beliefs = {name: _moments(each, weights) for name, each in values.items()}
-    mean, sd = beliefs["prediction"]
-    is_rough = jnp.array(False)
-    if space.needs_checks:
-        # Errors in the mean can cancel, as at the middle of a sigmoid. They seldom do in the variance too.
-        blocks = cubature.in_blocks(space.scattered.at_points(records, q)[0]["prediction"])
-        is_rough = space.is_rough(blocks.mean(1) - mean) | space.is_rough(blocks.var(1) - sd**2, MAX_VARIANCE_GAP)
-    return beliefs | {"prediction": mean, "rough": is_rough}
+    is_rough = is_averaged_roughly(q, space, lambda variables: records(variables)["prediction"])
+    return beliefs | {"prediction": beliefs["prediction"][0], "rough": is_rough}
+
+
+def is_averaged_roughly(q: Normal, space: Space, function: Callable[[Variables], Array]) -> Array:
+    """Whether the space's points give a wrong mean or variance of a vector."""
+    if not space.needs_checks:
+        return jnp.array(False)
+    mean, sd = _moments(*space.at_points(function, q))
+    unit = jnp.maximum(1, sd)
+    blocks = cubature.in_blocks(space.scattered.at_points(function, q)[0] - mean) / unit
+    # Errors in the mean can cancel, as at the middle of a sigmoid. They seldom do in the variance too.
+    return space.is_rough(blocks.mean(1)) | space.is_rough(blocks.var(1) - (sd / unit) ** 2, MAX_VARIANCE_GAP)
 
 
 def with_points_that_suit[T](work: Callable[[Space], tuple[T, Beliefs]], space: Space) -> tuple[T, Beliefs]:

@@ -148,9 +148,11 @@ def _following(log_density: LogDensity, space: Space, q: Normal, same_factor: Ar
 
 
 def _solve_linear(linear: Callable[[Array], Array], target: Array) -> Array:
-    return gmres(
-        linear, target, tol=TOLERANCE, restart=min(KRYLOV, len(target)), maxiter=4, solve_method="incremental"
-    )[0]
+    def by_gmres(linear: Callable[[Array], Array], target: Array) -> Array:
+        restart = min(KRYLOV, len(target))
+        return gmres(linear, target, tol=TOLERANCE, restart=restart, maxiter=4, solve_method="incremental")[0]
+
+    return jax.lax.custom_linear_solve(linear, target, by_gmres, by_gmres)  # or `grad` could not transpose it
 
 
 def _shortened(log_density: LogDensity, space: Space, local: _Local, step: Array) -> Array:
@@ -178,7 +180,7 @@ def _bound(mean_log_density: Array, q: Normal) -> Array:
 def _look(log_density: LogDensity, space: Space, q: Normal) -> _Local:
     points, weights = space.points
     (logs, gradients), _ = space.at_points(jax.value_and_grad(log_density), q)
-    gradients = jax.vmap(space.vector)(gradients)
+    gradients = jax.vmap(space.vector, axis_size=len(points))(gradients)
     curvature = -(weights * points.T) @ gradients @ q.root
     return _Local(q, _bound(weights @ logs, q), weights @ gradients @ q.root, (curvature + curvature.T) / 2)
 
