@@ -418,6 +418,23 @@ def test_a_sigmoid_in_the_state_is_averaged_rightly():
 
 
 @pytest.mark.slow
+def test_a_pointed_prior_is_checked_where_it_reaches_the_outcome_only_through_the_state():
+    @stepwise
+    def delayed(task):
+        weights = numpyro.sample("weights", dist.Laplace(0, 0.5).expand(task.sizes[:2]))
+
+        def step(level, trial):
+            observe(trial, level, 0.25)
+            return trial.cues @ weights
+
+        return jnp.zeros(task.sizes.outcomes), step
+
+    found = run(assumed_density(model_of(delayed)), written(["A?", "A+", "A?"]))
+    variance = np.pi / 2 * 0.5**2
+    assert found["prediction"][2, 0] == pytest.approx(variance / (variance + 0.25), abs=0.005)
+
+
+@pytest.mark.slow
 def test_twins_on_a_flat_ridge_stay_equal_or_are_called_rough():
     found = run(mean_field(LASSO), written(["A.B+"] * 10 + ["A?", "B?"]), factors="element")
     assert np.ptp(found["prediction"][-2:]) < 0.005 or found[RAISED]["rough"].any()

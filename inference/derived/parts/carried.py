@@ -65,8 +65,7 @@ class Carried:
         def logs_and_results(variables: Variables) -> tuple[tuple, tuple, Array]:
             stepped, after = self.step(variables, {}, self.steps.blank_trial)
             logs = total(stepped.log_priors), stepped.log_cues, stepped.log_likelihood
-            following, _ = self.step(after, {}, self.steps.blank_trial)
-            return logs, (stepped.records, after), stepped.log_likelihood + following.log_likelihood
+            return logs, (stepped.records, after), self._log_likelihood_ahead(stepped, after)
 
         now = self.steps.example[1].now
         space = Space.of(logs_and_results, self.zeros | now)
@@ -84,9 +83,13 @@ class Carried:
 
         def log_and_results(once: Positions) -> tuple[Array, Variables, Array]:
             log, carried = self.start(once)
-            return log, carried, self.step(carried, {}, self.steps.blank_trial)[0].log_likelihood
+            return log, carried, self._log_likelihood_ahead(*self.step(carried, {}, self.steps.blank_trial))
 
         return Space.of(log_and_results, self.steps.example[0].once)
+
+    def _log_likelihood_ahead(self, stepped: Stepped, after: Variables) -> Array:
+        """That of a trial and the next, since a site may reach an outcome only through the state."""
+        return stepped.log_likelihood + self.step(after, {}, self.steps.blank_trial)[0].log_likelihood
 
     @property
     def _everything(self) -> Variables:
