@@ -6,7 +6,6 @@ The vector holds the sites that are not integrated out. A discrete site is held 
 value times LABELS_APART, with a standard normal density about that. So every coordinate is continuous.
 """
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -39,6 +38,14 @@ WALKERS = 512  # of one population; every compiled call takes this many
 CACHE_NUMBERS = 2**16  # outcomes of the walkers that are evaluated side by side
 LOCATION_SCALE = (dist.Normal, dist.StudentT, dist.Laplace, dist.Cauchy, dist.Logistic)
 LABELS_APART = 20.0  # standard deviations, so that no label is ever taken for its neighbour
+
+
+class Axis(NamedTuple):
+    """One of a site. Sites share it if it has the same plate; or without one, the same size and place."""
+
+    plate: str
+    size: int
+    place: int  # from the end, or 0 in a plate
 
 
 @dataclass(frozen=True)
@@ -95,9 +102,9 @@ class Density:
         is_label = [np.full(zeros[name].size, name in discrete(zeros)) for name in sorted(zeros)]
         return np.flatnonzero(np.concatenate([[], *is_label]))
 
-    def swaps(self) -> list[Array]:
-        """Orders of the coordinates, each of which exchanges two neighbouring places of one plate."""
-        return _Layout(self.problem, frozenset(self.marginal.names)).swaps()
+    def places(self) -> list[tuple[Array, tuple[Axis, ...]]]:
+        """Each site's coordinates, in its own shape, with its axes."""
+        return _Layout(self.problem, frozenset(self.marginal.names)).places()
 
     def decentre(self, positions: Array) -> Array:
         """From the positions of this centred density to those of the non-centred one."""
@@ -182,24 +189,20 @@ class _Layout(NamedTuple):
         labels = {name: LABELS_APART * positions[name] + each for name, each in offsets.items()}
         return ravel_pytree(positions | labels)[0].astype(float)
 
-    def swaps(self) -> list[Array]:
-        axes: dict[tuple[str, int], dict[str, int]] = defaultdict(dict)  # by plate and its size, and then by site
+    def places(self) -> list[tuple[Array, tuple[Axis, ...]]]:
+        def plates_of(site: Site) -> dict[int, str]:
+            return {len(site["fn"].batch_shape) + plate.dim: plate.name for plate in site["cond_indep_stack"]}
 
-        def look() -> None:
-            for name, site in latent(self.sites({})).items():
-                for plate in site["cond_indep_stack"] if name not in self.integrated else ():
-                    axes[plate.name, plate.size][name] = len(site["fn"].batch_shape) + plate.dim
-
-        jax.eval_shape(look)
-        flat, unravel = ravel_pytree({name: np.zeros(each.shape) for name, each in self.zeros.items()})
-        places = unravel(jnp.arange(len(flat), dtype=float))
-        orders = []
-        for (_, size), by_site in axes.items():
-            for first in range(size - 1):
-                order = np.r_[:first, first + 1, first, first + 2 : size]
-                swapped = {name: places[name].take(order, axis) for name, axis in by_site.items()}
-                orders.append(np.asarray(ravel_pytree(places | swapped)[0], int))
-        return orders
+        plates = untraced(lambda: {name: plates_of(site) for name, site in latent(self.sites({})).items()})
+        found, start = [], 0
+        for name, zeros in sorted(self.zeros.items()):
+            axes = tuple(
+                Axis(plates[name][axis], size, 0) if axis in plates[name] else Axis("", size, zeros.ndim - axis)
+                for axis, size in enumerate(zeros.shape)
+            )
+            found.append((start + np.arange(zeros.size).reshape(zeros.shape), axes))
+            start += zeros.size
+        return found
 
     def non_centred(self) -> "_Layout":
         """The same posterior, in which NumPyro derives a site NAME from a standard one, NAME_decentered."""

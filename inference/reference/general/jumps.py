@@ -10,7 +10,7 @@ Both jumps are Metropolis–Hastings steps, so a poor proposal costs time but le
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -23,7 +23,12 @@ COMPONENTS = 8
 FITTING_ROUNDS = 8
 
 
-type Proposal = Line | Mixture
+class Proposal(Protocol):
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """Values (walker, coordinate)."""
+
+    def log(self, values: Array) -> Array:
+        """Their log density (walker,), up to a constant."""
 
 
 def jump(
@@ -77,11 +82,9 @@ class Line:
         return cls(edges, 0.98 * softmax(masses) + 0.02 / len(masses))
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
-        """Values (walker, coordinate)."""
         return np.interp(rng.random((count, 1)), np.r_[0, self.chances.cumsum()], self.edges)
 
     def log(self, values: Array) -> Array:
-        """Their log density (walker,), up to a constant."""
         logs = np.r_[-np.inf, np.log(self.chances / np.diff(self.edges)), -np.inf]
         return logs[np.searchsorted(self.edges, values[:, 0])]
 
@@ -124,8 +127,10 @@ class Mixture:
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         component = rng.choice(len(self.weights), count, p=self.weights)
-        normal = self.roots[component] @ rng.standard_normal((count, self.means.shape[1], 1))
-        return self.means[component] + normal[..., 0] * np.sqrt(self.degrees / rng.chisquare(self.degrees, (count, 1)))
+        normal = rng.standard_normal((count, self.means.shape[1]))
+        for each in np.unique(component):
+            normal[component == each] @= self.roots[each].T
+        return self.means[component] + normal * np.sqrt(self.degrees / rng.chisquare(self.degrees, (count, 1)))
 
     def log(self, values: Array) -> Array:
         logs = self._component_logs(values)

@@ -15,15 +15,15 @@ from cuewise.inference.reference.general.climbing import CLIMBS, climbed
 from cuewise.inference.reference.general.density import LABELS_APART, WALKERS, Density
 from cuewise.inference.reference.general.jumps import Mixture
 from cuewise.inference.reference.general.labels import Labels
+from cuewise.inference.reference.general.mirror_images import MirrorImages
 
 MAX_SIZE = 128  # coordinates
-KEPT = 32  # modes, in the search
-WITH_IMAGES = 96  # and in the end
+KEPT = 32  # modes
 APART = 0.5  # in some coordinate, as a share of the prior's spread, for two peaks to count as two
 PATIENCE = 5  # rounds without a new mode that matters, after which the search ends
 MOST_ROUNDS = 40
 MATTERS = 0.01  # a mode's share of the mass
-NEGLIGIBLE = 1e-5
+NEGLIGIBLE = 1e-7  # such a share, before its mirror images are counted
 REDRAWN = (0.08, 1.0)  # the range of the share of coordinates that is redrawn
 NEWTON_STEPS = 4
 LENGTHS = (1, 0.5, 0.2, 0.05, 0)  # shares of a Newton step, of which the best is taken
@@ -45,40 +45,29 @@ class Search:
         self.spread = np.subtract(*np.nanquantile(density.prior_draws(rng, even=True), [0.84, 0.16], 0)) / 2
         self.spread[self.labels.coordinates] = 1
 
-    def modes(self, starts: Array) -> Mixture:
+    def modes(self, starts: Array) -> MirrorImages:
         """The mixture, from a search that begins at one population's positions."""
         peaks = self._peaks_above(starts)
         calm = 0
         for _ in range(MOST_ROUNDS):
-            peaks, novelty = self._merged(peaks, self._peaks_above(self._redrawn(peaks.positions)), KEPT)
+            peaks, novelty = self._merged(peaks, self._peaks_above(self._redrawn(peaks.positions)))
             calm = calm + 1 if novelty < MATTERS else 0
             if calm == PATIENCE:
                 break
-        peaks = self._with_mirror_images(peaks)
         peaks = take(peaks, softmax(peaks.log_masses) > NEGLIGIBLE)
-        weights = softmax(0.8 * peaks.log_masses)  # small modes are offered more than their share
-        return Mixture(weights, peaks.positions, np.linalg.cholesky(peaks.covariances), DEGREES)
+        roots = np.linalg.cholesky(peaks.covariances)
+        modes = [
+            Mixture(np.ones(1), peak[None], root[None], DEGREES)
+            for peak, root in zip(peaks.positions, roots, strict=True)
+        ]
+        return MirrorImages(self.density, modes, peaks.log_masses, APART * self.spread, self.rng)
 
-    def _merged(self, old: Peaks, found: Peaks, most: int) -> tuple[Peaks, float]:
-        """The `most` massive of both; and the share of the mass that is new."""
+    def _merged(self, old: Peaks, found: Peaks) -> tuple[Peaks, float]:
+        """The most massive of both; and the share of the mass that is new."""
         is_new = (abs(found.positions[:, None] - old.positions) > APART * self.spread).any(2).all(1)
         both = Peaks(*map(np.concatenate, zip(old, take(found, is_new), strict=True)))
-        kept = np.argsort(-both.log_masses, stable=True)[:most]
+        kept = np.argsort(-both.log_masses, stable=True)[:KEPT]
         return take(both, kept), softmax(both.log_masses[kept]) @ (kept >= len(old.positions))
-
-    def _with_mirror_images(self, peaks: Peaks) -> Peaks:
-        """A mode counts once for each way to number its parts, such as its components, so none may be left to luck."""
-        swaps = self.density.swaps()
-        for _ in range(MOST_ROUNDS):
-            novelty = 0.0
-            for order in swaps:
-                images = Peaks(peaks.positions[:, order], peaks.covariances[:, order][:, :, order], peaks.log_masses)
-                is_equal = np.isclose(self.density.log(images.positions), self.density.log(peaks.positions), 1e-9)
-                peaks, new = self._merged(peaks, take(images, is_equal), WITH_IMAGES)
-                novelty += new
-            if novelty < MATTERS / 100:
-                break
-        return peaks
 
     def _redrawn(self, peaks: Array) -> Array:
         """Copies of the peaks, more of the earlier ones, with some coordinates from the prior."""

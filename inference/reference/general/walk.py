@@ -18,6 +18,7 @@ from cuewise.inference.reference.general.density import WALKERS, Density
 from cuewise.inference.reference.general.hamiltonian import Hamiltonian
 from cuewise.inference.reference.general.jumps import Line, Mixture, jump
 from cuewise.inference.reference.general.labels import Labels
+from cuewise.inference.reference.general.mirror_images import MirrorImages
 from cuewise.inference.reference.general.modes import MAX_SIZE, Search
 from cuewise.inference.threads import on_all_cores
 
@@ -49,7 +50,7 @@ class Walk:
         self.blocks: list[tuple[int, ...]] = []
         self.disputed: tuple[int, ...] = ()
         self.mixtures: dict[tuple[int, ...], Mixture] = {}
-        self.modes: list[Mixture] = []  # of each population, if its labels are frozen
+        self.modes: list[MirrorImages] = []  # of each population, if its labels are frozen
         if self._needs_a_search():
             self._start_from_modes()
 
@@ -93,7 +94,7 @@ class Walk:
     def _start_from_modes(self) -> None:
         """Each population searches for itself, so that a mode which takes luck to find sets them apart."""
 
-        def search(population: int, positions: Array, rng: np.random.Generator) -> Mixture:
+        def search(population: int, positions: Array, rng: np.random.Generator) -> MirrorImages:
             return Search(self.density, rng).modes(positions)
 
         self.modes = self._in_each_population(search)

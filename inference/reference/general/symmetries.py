@@ -1,0 +1,72 @@
+"""Orders of a density's coordinates that may leave it as it is. Whoever uses one checks that it does.
+
+The parts of a model, such as its causes, can be numbered in any way. And in a counterbalanced design, cues and outcomes
+can be renamed so that the trials stay the same:
+
+>>> cues, taught = np.eye(2), np.ones((2, 2), bool)  # A -> I, and B -> II
+>>> renamings(Trials(cues, np.eye(2), taught, taught))
+[[1, 0, 3, 2]]
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations, product
+
+import numpy as np
+
+from cuewise.generative.trials import Array, Trials
+from cuewise.inference.reference.general.density import Axis, Density
+
+type Places = Sequence[tuple[Array, tuple[Axis, ...]]]
+
+
+def symmetries(density: Density, rng: np.random.Generator) -> list[Array]:
+    """Enough orders to make all the others from. Exchanging two parts may keep the density only in some modes."""
+    places = density.places()
+    axes = sorted({axis for _, of_site in places for axis in of_site})
+    exchanges = [
+        _order(places, {axis: np.r_[:first, first + 1, first, first + 2 : axis.size]})
+        for axis in axes
+        for first in range(axis.size - 1 if axis.plate else 0)
+    ]
+    drawn = density.prior_draws(rng, even=True)
+    logs = density.log(drawn)
+    renamed = (_order(places, each) for each in _guesses(axes, density.problem.trials))
+    return exchanges + [order for order in renamed if np.allclose(density.log(drawn[:, order]), logs, 1e-9)]
+
+
+def renamings(trials: Trials) -> list[list[int]]:
+    """Orders of the cues and then the outcomes that keep the trials with feedback; enough to make all the others."""
+    table = np.c_[trials.cues, np.where(trials.feedback, trials.outcomes, np.inf)][trials.feedback.any(1)]
+    is_cue = np.arange(table.shape[1]) < trials.sizes.cues
+
+    def rows(columns: Sequence[int]) -> list:
+        return [is_cue[columns].tolist(), *sorted(table[:, columns].tolist())]
+
+    def completed(order: list[int]) -> list[int] | None:
+        if rows(order) != rows(range(len(order))):
+            return None
+        longer = (completed([*order, column]) for column in range(len(is_cue)) if column not in order)
+        return order if len(order) == len(is_cue) else next(filter(None, longer), None)
+
+    begun = ([*range(first), other] for first, other in combinations(range(len(is_cue)), 2))
+    return list(filter(None, map(completed, begun)))
+
+
+def _guesses(axes: Sequence[Axis], trials: Trials) -> Iterator[dict[Axis, Array]]:
+    """What each renaming may do to the axes. Only its size tells whether one is of cues, outcomes or both."""
+    cues = trials.sizes.cues
+    for both in map(np.array, renamings(trials)):
+        orders = both, both[:cues], both[cues:] - cues
+        options = [
+            {tuple(range(axis.size)), *(tuple(each) for each in orders if len(each) == axis.size)} for axis in axes
+        ]
+        _, *changes = product(*map(sorted, options))
+        yield from (dict(zip(axes, each, strict=True)) for each in changes)
+
+
+def _order(places: Places, changes: Mapping[Axis, Array]) -> Array:
+    parts = []
+    for coordinates, axes in places:
+        along = [changes.get(axis, range(axis.size)) for axis in axes]
+        parts.append(coordinates[np.ix_(*along)].ravel())
+    return np.concatenate(parts)
