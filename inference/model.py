@@ -115,6 +115,7 @@ class Model:
     samplers: tuple[Sampler, ...] = ()  # its own, best first; the general sampler is the fallback
     continuous: bool = True  # False keeps the general sampler and NUTS away, so that only its own are used
     multimodal: bool = False  # True if only a search finds its modes, so that `posterior:` cannot stand for it
+    independent_outcomes: bool = False  # True if they share no site, so that each can be learned apart
     check: Check = accept_all
     # For heavy tails: the order below which a quantity's posterior moments exist, given these trials' feedback.
     moments: Callable[[Values, Trials], Mapping[str, Array]] = lambda parameters, trials: {}

@@ -1,7 +1,7 @@
-"""Whether a declaration's trials are independent, given its sites that are drawn once.
+"""Whether a declaration's trials are independent, given its sites that are drawn once; and whether its outcomes are.
 
-If they are, then at any values of its latent sites the whole sequence has the same density, and the same predictions,
-as its trials do when each is run alone. A drift that is written as a sum over trials fails that, and so does a use of
+If they are, then at any values of its latent sites the whole has the same density, and the same predictions, as its
+parts do when each is run alone. For trials, a drift that is written as a sum over them fails that, and so does a use of
 the trial's number.
 """
 
@@ -15,11 +15,20 @@ from jax.flatten_util import ravel_pytree
 
 from cuewise.generative.parameters import Values
 from cuewise.generative.stepwise import Task
-from cuewise.generative.trials import Array, Trials
-from cuewise.inference.declared.sites import Positions, log_likelihoods, log_priors, positions_of, run_at, total
-from cuewise.inference.declared.steps import Steps, discrete
+from cuewise.generative.trials import Array, Trials, take
+from cuewise.inference.declared.sites import (
+    Positions,
+    log_likelihoods,
+    log_priors,
+    positions_of,
+    run_at,
+    total,
+    values_of,
+)
+from cuewise.inference.declared.steps import Steps, by_outcome, discrete
 from cuewise.inference.jax_helpers import float64, keys
-from cuewise.inference.model import Model
+from cuewise.inference.model import Model, at_trial
+from cuewise.inference.quantities import OUTCOME, PREDICTION
 from cuewise.inference.reference.probing import for_each_key
 from cuewise.inference.rewriting import rewritten
 from cuewise.inference.seeding import quick_key
@@ -31,13 +40,22 @@ ELSEWHERE = 0.37  # along each parameter's range, since its given value may swit
 @float64
 def has_independent_trials(model: Model, parameters: Values, trials: Trials, seed: int = 0) -> bool:
     """Whether they are at many random values of the latent sites, which `seed` fixes."""
-    if not _runs_on_one_trial(model, parameters, trials):
-        return False
-    trials = trials.padded(max(trials.sizes.trials, 2))
+    is_plain = _runs_on_one_trial(model, parameters, trials)
+    return is_plain and _agree(_trials_apart, model, parameters, trials.padded(max(trials.sizes.trials, 2)), seed)
+
+
+@float64
+def has_independent_outcomes(model: Model, parameters: Values, trials: Trials) -> bool:
+    """Whether each outcome, with its quantities, follows the model that the declaration gives for one outcome."""
+    is_by_outcome = all(OUTCOME in each.axes for each in model.quantities)
+    return trials.sizes.outcomes == 1 or (is_by_outcome and _agree(_outcomes_apart, model, parameters, trials, 0))
+
+
+def _agree(whole_and_apart: Callable, model: Model, parameters: Values, trials: Trials, seed: int) -> bool:
     others = {each.name: each.from_unit(ELSEWHERE) for each in model.parameters if each.search}
     rng = np.random.default_rng(seed)
     for values in (parameters, {**parameters, **others}):
-        both = for_each_key(model, values, trials, 0, keys(rng, DRAWS), run=_whole_and_apart)
+        both = for_each_key(model, values, trials, 0, keys(rng, DRAWS), run=whole_and_apart)
         whole, apart = np.moveaxis(both, 1, 0)
         computed = np.isfinite(whole)
         if not computed.any() or not np.allclose(whole[computed], apart[computed], rtol=1e-8, atol=1e-8):
@@ -62,8 +80,8 @@ def _somewhere(declaration: Callable[[], None], key: Array) -> Positions:
     return drawn | unravel(jnp.where(jax.random.bernoulli(for_choice), vector, near_zero))
 
 
-def _whole_and_apart(model: Model, parameters: Values, trials: Trials, index: Array, key: Array) -> Array:
-    """The log density and the predictions, in those two ways."""
+def _trials_apart(model: Model, parameters: Values, trials: Trials, index: Array, key: Array) -> Array:
+    """The log density and the predictions, of the whole and from its trials."""
     declaration = partial(rewritten(model.declaration), trials, **parameters)
     drawn = _somewhere(declaration, key)
     _, sites = run_at(declaration, drawn)
@@ -71,7 +89,7 @@ def _whole_and_apart(model: Model, parameters: Values, trials: Trials, index: Ar
 
     steps = Steps(model, parameters, Task.of(trials))
     example_start, example_step = steps.example
-    by_trial = {name: _by_trial(drawn[name], each.shape, trials) for name, each in example_step.now.items()}
+    by_trial = {name: _parts(drawn[name], each.shape, trials.sizes.trials) for name, each in example_step.now.items()}
     if drawn.keys() != {*example_start.once, *by_trial} or any(each is None for each in by_trial.values()):
         return jnp.stack([whole, whole + jnp.inf])
     start = steps.start({name: drawn[name] for name in example_start.once})
@@ -80,9 +98,31 @@ def _whole_and_apart(model: Model, parameters: Values, trials: Trials, index: Ar
     return jnp.stack([whole, jnp.append(log, each.records["prediction"])])
 
 
-def _by_trial(position: Array, on_one_trial: tuple[int, ...], trials: Trials) -> Array | None:
-    """A site's position (trial, ...), or None unless it has exactly one part for each trial."""
+def _outcomes_apart(model: Model, parameters: Values, trials: Trials, index: Array, key: Array) -> Array:
+    """The log density and the last trial's records, of the whole and from its outcomes."""
+
+    def at(trials: Trials, positions: Positions) -> tuple[Positions, Array, dict[str, Array]]:
+        _, sites = run_at(partial(rewritten(model.declaration), trials, **parameters), positions)
+        log = total(log_priors(sites, positions)) + total(log_likelihoods(sites))
+        return positions_of(sites), log, at_trial(model, values_of(sites), -1)
+
+    drawn = _somewhere(partial(rewritten(model.declaration), trials, **parameters), key)
+    _, log, records = at(trials, drawn)
+    axes = {each.name: each.axes.index(OUTCOME) for each in (PREDICTION, *model.quantities)}
+    whole = ravel_pytree([log, {name: jnp.moveaxis(records[name], axes[name], 0) for name in axes}])[0]
+
+    alone = by_outcome(trials)
+    of_one, _, _ = jax.eval_shape(at, take(alone, 0), {})
+    parts = {name: _parts(drawn[name], of_one[name].shape, trials.sizes.outcomes) for name in of_one.keys() & drawn}
+    if drawn.keys() != of_one.keys() or any(each is None for each in parts.values()):
+        return jnp.stack([whole, whole + jnp.inf])
+    _, logs, records = jax.vmap(at)(alone, parts)
+    return jnp.stack([whole, ravel_pytree([logs.sum(), records])[0]])
+
+
+def _parts(position: Array, of_one: tuple[int, ...], count: int) -> Array | None:
+    """A site's position (part, ...), or None unless it has exactly one part for each of `count` trials or outcomes."""
     for axis, size in enumerate(position.shape):
-        if size == trials.sizes.trials and (*position.shape[:axis], 1, *position.shape[axis + 1 :]) == on_one_trial:
-            return jnp.moveaxis(position, axis, 0).reshape(size, *on_one_trial)
+        if size == count and (*position.shape[:axis], 1, *position.shape[axis + 1 :]) == of_one:
+            return jnp.moveaxis(position, axis, 0).reshape(size, *of_one)
     return None

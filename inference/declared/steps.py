@@ -215,6 +215,12 @@ def blank(task: Task, length: int) -> Trials:
     return Trials(np.zeros((length, cues)), 0.0 * never, never, never, None, jnp.tile(task.name_codes, (length, 1)))
 
 
+def by_outcome(trials: Trials) -> Trials:
+    """The same trials with each outcome alone, along a new first axis."""
+    alone = [trials.with_columns(np.s_[:], np.array([outcome])) for outcome in range(trials.possible.shape[-1])]
+    return jax.tree.map(lambda *each: jnp.stack(each), *alone)
+
+
 def discrete(positions: Positions) -> list[str]:
     """The names of the discrete sites."""
     return [name for name, each in positions.items() if not jnp.issubdtype(each.dtype, jnp.floating)]

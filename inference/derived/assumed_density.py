@@ -18,18 +18,17 @@ from cuewise.generative.parameters import Parameter
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.declared.sites import total
 from cuewise.inference.declared.steps import Stepped, Steps, discrete
+from cuewise.inference.derived.parts import by_outcome
 from cuewise.inference.derived.parts.carried import Carried
-from cuewise.inference.derived.parts.gaussian_belief import (
-    TOO_LARGE,
-    Normal,
-    Space,
-    Variables,
-    beliefs_under,
+from cuewise.inference.derived.parts.gaussian_belief import TOO_LARGE, Normal, Space, Variables, beliefs_under
+from cuewise.inference.derived.parts.method import Method
+from cuewise.inference.derived.parts.roughness import (
+    CAUTIONS,
     is_averaged_roughly,
+    is_fitted_roughly,
     with_points_that_suit,
 )
-from cuewise.inference.derived.parts.method import Method
-from cuewise.inference.derived.parts.variational import CAUTIONS, nearest_normal, with_cautions
+from cuewise.inference.derived.parts.variational import nearest_normal
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.model import Model
 
@@ -47,10 +46,21 @@ COVARIANCE_KEPT = Parameter(
 class State(NamedTuple):
     belief: Normal
     known: Variables  # the parts of the model's state that follow from the trials alone
+    before: Normal  # the last trial's variables before its feedback. The next trial's will be much the same
+    is_scattered: Array  # whether its points were
     cautions: dict[str, Array]  # about the first belief, on which all the others rest
 
 
 def init(steps: Steps, key: Array) -> State:
+    return by_outcome.init(_init, steps)
+
+
+def step(steps: Steps, state: State, trial: Trials) -> tuple[State, Beliefs]:
+    kept = jnp.where(trial.feedback.any(), steps.parameters["covariance_kept"], 1)
+    return by_outcome.step(partial(_step, kept), steps, state, trial)
+
+
+def _init(steps: Steps) -> State:
     carried = Carried(steps)
 
     def log_prior(once: Variables) -> Array:
@@ -59,23 +69,21 @@ def init(steps: Steps, key: Array) -> State:
     def first_state(once: Variables) -> Array:
         return carried.space.vector(carried.start(once)[1])
 
-    def first_belief(space: Space) -> tuple[Normal, Beliefs]:
+    def first_belief(space: Space) -> tuple[tuple[Normal, Array], Beliefs]:
         q, has_converged = nearest_normal(log_prior, space, space.standard())
         belief = carried.space.normal(*carried.moments(*space.at_points(first_state, q)))
-        doubt = {"rough": is_averaged_roughly(q, space, first_state)}
-        return belief, with_cautions(doubt, log_prior, space, q, has_converged)
+        is_rough = is_fitted_roughly(log_prior, space, q) | is_averaged_roughly(first_state, space, q)
+        return (belief, jnp.array(space.is_scattered)), {"rough": is_rough, "unsettled": ~has_converged}
 
-    belief, cautions = with_points_that_suit(first_belief, carried.start_space)
-    return State(belief, carried.known_in(steps.start({}).state), cautions)
+    (belief, is_scattered), cautions = with_points_that_suit(first_belief, carried.start_space)
+    return State(
+        belief, carried.known_in(steps.start({}).state), carried.trial_space.standard(), is_scattered, cautions
+    )
 
 
-def step(steps: Steps, state: State, trial: Trials) -> tuple[State, Beliefs]:
+def _step(kept: Array, steps: Steps, state: State, trial: Trials) -> tuple[State, Beliefs]:
     carried = Carried(steps)
-    state, beliefs = with_points_that_suit(partial(_step, carried, state, trial), carried.trial_space)
-    return state, beliefs | {name: raised | beliefs[name] for name, raised in state.cautions.items()}
 
-
-def _step(carried: Carried, state: State, trial: Trials, space: Space) -> tuple[State, Beliefs]:
     # The variables are this trial's own sites, and what is carried, in units of the belief about it.
     def run(variables: Variables) -> tuple[Array, Stepped, Variables]:
         standard = carried.space.vector(variables)
@@ -94,27 +102,38 @@ def _step(carried: Carried, state: State, trial: Trials, space: Space) -> tuple[
     def carried_on(variables: Variables) -> Array:
         return carried.space.vector(run(variables)[2])
 
-    # Predict.
-    before, has_predicted = nearest_normal(log_before_feedback, space, space.standard())
-    beliefs = beliefs_under(before, space, lambda variables: run(variables)[1].records)
+    def prediction(variables: Variables) -> Array:
+        return run(variables)[1].records["prediction"]
 
-    # Learn, and keep only the mean and the covariance of what is carried on.
-    after, has_learned = nearest_normal(log_after_feedback, space, before)
-    mean, covariance = carried.moments(*space.at_points(carried_on, after))
-    kept = jnp.where(trial.feedback.any(), carried.steps.parameters["covariance_kept"], 1)
-    covariance = kept * covariance + (1 - kept) * jnp.diag(covariance.diagonal())
+    def update(space: Space) -> tuple[State, Beliefs]:
+        # Predict.
+        before, has_predicted = nearest_normal(log_before_feedback, space, state.before)
+        beliefs = beliefs_under(before, space, lambda variables: run(variables)[1].records)
 
-    known = carried.known_in(run(space.variables(after.mean))[1].state)
-    beliefs["rough"] |= is_averaged_roughly(after, space, carried_on)
-    beliefs = with_cautions(beliefs, log_after_feedback, space, after, has_predicted & has_learned)
-    return State(carried.space.normal(mean, covariance), known, state.cautions), beliefs
+        # Learn, and keep only the mean and the covariance of what is carried on.
+        after, has_learned = nearest_normal(log_after_feedback, space, before)
+        mean, covariance = carried.moments(*space.at_points(carried_on, after))
+        covariance = kept * covariance + (1 - kept) * jnp.diag(covariance.diagonal())
+        known = carried.known_in(run(space.variables(after.mean))[1].state)
+
+        is_rough = is_averaged_roughly(prediction, space, before) | is_averaged_roughly(carried_on, space, after)
+        is_rough |= is_fitted_roughly(log_after_feedback, space, after)
+        cautions = {"rough": is_rough, "unsettled": ~(has_predicted & has_learned)}
+        belief = carried.space.normal(mean, covariance)
+        return State(belief, known, before, jnp.array(space.is_scattered), state.cautions), beliefs | cautions
+
+    space = carried.trial_space
+    if space.needs_checks and not space.is_fine:
+        space = space.facing(lambda variables: jnp.append(prediction(variables), run(variables)[1].log_likelihood))
+    after, beliefs = with_points_that_suit(update, space, state.is_scattered)
+    return after, beliefs | {name: raised | beliefs[name] for name, raised in state.cautions.items()}
 
 
 def obstacle(steps: Steps) -> tuple[str, str] | None:
     start, stepped = steps.example
     if names := discrete(start.once | stepped.now):
         return f"a Gaussian belief cannot hold a discrete site, such as {names[0]!r}", "particles"
-    carried = Carried(steps)
+    carried = Carried(by_outcome.of_one(steps))
     if discrete(carried.zeros):
         return "a Gaussian belief cannot hold the whole numbers in its state", "particles"
     return None if carried.start_space.is_affordable and carried.trial_space.is_affordable else TOO_LARGE

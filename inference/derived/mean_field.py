@@ -20,16 +20,16 @@ from cuewise.generative.trials import Array, Trials
 from cuewise.inference.declared.polynomial import Polynomial
 from cuewise.inference.declared.sites import Positions
 from cuewise.inference.declared.steps import Steps, discrete
-from cuewise.inference.derived.parts.gaussian_belief import (
-    TOO_LARGE,
-    Normal,
-    Space,
-    beliefs_under,
+from cuewise.inference.derived.parts.gaussian_belief import TOO_LARGE, Normal, Space, beliefs_under
+from cuewise.inference.derived.parts.method import Method
+from cuewise.inference.derived.parts.roughness import (
+    CAUTIONS,
+    is_averaged_roughly,
+    is_fitted_roughly,
     with_points_that_suit,
 )
-from cuewise.inference.derived.parts.method import Method
 from cuewise.inference.derived.parts.tally import Tally
-from cuewise.inference.derived.parts.variational import CAUTIONS, MOST_SWEEPS, nearest_normal, swept, with_cautions
+from cuewise.inference.derived.parts.variational import MOST_SWEEPS, nearest_normal, swept
 from cuewise.inference.learner import Beliefs, Learner
 from cuewise.inference.model import Model
 
@@ -51,6 +51,7 @@ class Statistics(NamedTuple):
 class State(NamedTuple):
     q: Normal
     memory: Statistics | Tally
+    is_scattered: Array  # whether its points were
 
 
 def init(steps: Steps, key: Array) -> State:
@@ -61,15 +62,16 @@ def init(steps: Steps, key: Array) -> State:
     memory = Statistics(jnp.zeros(size), jnp.zeros((size, size))) if is_quadratic else Tally.empty(steps)
     log_prior = partial(_log_prior, steps)
 
-    def first_belief(space: Space) -> tuple[Normal, Beliefs]:
+    def first_belief(space: Space) -> tuple[State, Beliefs]:
         q, has_converged = nearest_normal(log_prior, space, space.standard(), steps.parameters["factors"])
-        return q, with_cautions({}, log_prior, space, q, has_converged)
+        cautions = {"rough": is_fitted_roughly(log_prior, space, q), "unsettled": ~has_converged}
+        return State(q, memory, jnp.array(space.is_scattered)), cautions
 
-    return State(with_points_that_suit(first_belief, space)[0], memory)
+    return with_points_that_suit(first_belief, space)[0]
 
 
 def step(steps: Steps, state: State, trial: Trials) -> tuple[State, Beliefs]:
-    return with_points_that_suit(partial(_step, steps, state, trial), _space(steps))
+    return with_points_that_suit(partial(_step, steps, state, trial), _space(steps), state.is_scattered)
 
 
 def _step(steps: Steps, state: State, trial: Trials, space: Space) -> tuple[State, Beliefs]:
@@ -79,17 +81,22 @@ def _step(steps: Steps, state: State, trial: Trials, space: Space) -> tuple[Stat
     def log_posterior(once: Positions) -> Array:
         return _log_remembered(steps, space, state.memory, once) + steps.alone(once, trial).log_cues
 
+    def records(once: Positions) -> dict[str, Array]:
+        return steps.alone(once, trial).records
+
     # Move the belief towards it, and predict.
     if sweeps < MOST_SWEEPS:
         q = jax.lax.fori_loop(0, sweeps, lambda _, q: swept(log_posterior, space, q, factors), state.q)
         has_converged = jnp.array(True)  # as far as it was asked to
     else:
         q, has_converged = nearest_normal(log_posterior, space, state.q, factors)
-    beliefs = beliefs_under(q, space, lambda once: steps.alone(once, trial).records)
+    beliefs = beliefs_under(q, space, records)
+    is_rough = is_fitted_roughly(log_posterior, space, q)
+    is_rough |= is_averaged_roughly(lambda once: records(once)["prediction"], space, q)
 
     # Remember the trial.
     memory = _remember(steps, space, state.memory, trial)
-    return State(q, memory), with_cautions(beliefs, log_posterior, space, q, has_converged)
+    return State(q, memory, jnp.array(space.is_scattered)), beliefs | {"rough": is_rough, "unsettled": ~has_converged}
 
 
 def obstacle(steps: Steps) -> tuple[str, str] | None:

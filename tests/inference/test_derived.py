@@ -21,8 +21,9 @@ import cuewise
 from cuewise.extending import Model, Parameter, Trials, assumed_density, local_map, mean_field, observe, stepwise
 from cuewise.generative.trials import stack
 from cuewise.inference import runner
-from cuewise.inference.derived.parts import cubature, gaussian_belief
+from cuewise.inference.derived.parts import cubature, roughness
 from cuewise.inference.jax_helpers import ANY_KEY, float64, keys
+from cuewise.inference.quantities import WEIGHT
 from cuewise.inference.reference.general.one_pass import GENERAL
 from cuewise.inference.registry import MODELS, find_learner
 from cuewise.inference.validation import RAISED
@@ -418,20 +419,90 @@ def test_a_sigmoid_in_the_state_is_averaged_rightly():
 
 
 @pytest.mark.slow
-def test_a_pointed_prior_is_checked_where_it_reaches_the_outcome_only_through_the_state():
+@pytest.mark.parametrize("delay", [1, 3])
+def test_a_pointed_prior_is_checked_where_it_reaches_the_outcome_only_through_the_state(delay):
     @stepwise
     def delayed(task):
         weights = numpyro.sample("weights", dist.Laplace(0, 0.5).expand(task.sizes[:2]))
 
-        def step(level, trial):
-            observe(trial, level, 0.25)
-            return trial.cues @ weights
+        def step(levels, trial):
+            observe(trial, levels[0], 0.25)
+            return *levels[1:], trial.cues @ weights
 
-        return jnp.zeros(task.sizes.outcomes), step
+        return (jnp.zeros(task.sizes.outcomes),) * delay, step
 
-    found = run(assumed_density(model_of(delayed)), written(["A?", "A+", "A?"]))
+    found = run(assumed_density(model_of(delayed)), written(["A?"] * delay + ["A+", "A?", "B.C?"]))
     variance = np.pi / 2 * 0.5**2
-    assert found["prediction"][2, 0] == pytest.approx(variance / (variance + 0.25), abs=0.005)
+    assert found["prediction"][delay + 1, 0] == pytest.approx(variance / (variance + 0.25), abs=0.005)
+
+
+@pytest.mark.slow
+def test_an_unknown_noise_is_learned_as_its_closed_form_says():
+    def noisy(trials):
+        sd = numpyro.sample("sd", dist.LogNormal(-1, 1))
+        observe(trials, trials.cues @ numpyro.sample("w", dist.Normal().expand(trials.sizes[:2])), sd**2)
+
+    def divergence(q):
+        """Of a normal belief about the weight and the log sd, given one outcome of 1."""
+        weight, log_sd, *root = q
+        variance, log_variance, covariance = root[0] ** 2, root[1] ** 2 + root[2] ** 2, root[0] * root[1]
+        misfit = np.exp(2 * log_variance - 2 * log_sd) * ((1 - weight + 2 * covariance) ** 2 + variance)
+        prior = weight**2 + variance + (log_sd + 1) ** 2 + log_variance
+        return (prior + misfit) / 2 + log_sd - np.log(abs(root[0] * root[2]))
+
+    best = optimize.minimize(divergence, [0.5, -1, 0.5, 0, 0.5]).x[0]
+    found = run(assumed_density(model_of(noisy)), written(["A+", "A?"]))
+    assert found["prediction"][1, 0] == pytest.approx(best, abs=1e-4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "learner",
+    [
+        assumed_density(linear(dist.Normal(), partial(dist.Laplace, scale=0.3))),
+        assumed_density(linear(dist.Gamma(1, 2), partial(dist.Normal, scale=0.4))),
+        mean_field(linear(dist.Normal(), partial(dist.Cauchy, scale=0.4))),
+    ],
+    ids=["kinked noise", "skewed prior", "heavy-tailed noise"],
+)
+def test_renaming_changes_little_where_the_points_are_scattered(learner):
+    trials = written(["A.B+", "C.D-", "E.F+", "A.C.E+", "A.B+", "B.D.F-", "E.F+", "A.B.E.F+", "A?", "B?", "E?", "F?"])
+    found = [run(learner, trials.with_columns(np.roll(range(6), shift), [0]))["prediction"] for shift in range(6)]
+    assert np.ptp(found, axis=0).max() < 0.005
+
+
+def wandering_weights(shared):
+    @stepwise
+    def wandering(task):
+        pace = numpyro.sample("pace", dist.LogNormal(-2, 0.5).expand([1 if shared else task.sizes.outcomes]))
+
+        def step(weight, trial):
+            weight = numpyro.sample("weight", dist.Normal(weight, pace))
+            observe(trial, trial.cues @ weight, 0.25)
+            return weight
+
+        return jnp.zeros(task.sizes[:2]), step
+
+    return replace(model_of(wandering), quantities=(WEIGHT,))
+
+
+@pytest.mark.slow
+def test_independent_outcomes_are_learned_apart_as_they_are_together():
+    trials = written(["A.B -> I", "B.C -> II", "A -> II", "C -> I", "A -> ?", "B -> ?"])
+    trials = trials._replace(feedback=trials.feedback & (np.arange(6)[:, None] != [2, 9]))
+    model = wandering_weights(shared=False)
+    together, apart = (
+        run(assumed_density(replace(model, independent_outcomes=says)), trials, covariance_kept=0.5)
+        for says in (False, True)
+    )
+    for name in ("prediction", "weight"):
+        np.testing.assert_allclose(apart[name], together[name], atol=1e-3)
+
+
+def test_outcomes_that_share_a_site_are_not_taken_for_independent():
+    learner = assumed_density(replace(wandering_weights(shared=True), independent_outcomes=True))
+    with pytest.raises(cuewise.InputError, match="its outcomes share a site"):
+        learner.check(learner.values(), TWINS)
 
 
 @pytest.mark.slow
@@ -467,7 +538,7 @@ def test_the_symmetric_points_agree_with_a_whole_grid_on_a_volatile_weight(monke
         return nodes[places], (weights / weights.sum())[places].prod(1)
 
     monkeypatch.setattr(cubature, "finer_rule", grid)
-    monkeypatch.setattr(gaussian_belief, "only_if", lambda condition, change, value: value)
+    monkeypatch.setattr(roughness, "only_if", lambda condition, change, value: value)
     on_grid = run(assumed_density(MODELS["volatile-regression"]), trials)["prediction"]
     assert 0 < abs(found - on_grid).max() < 0.01
 

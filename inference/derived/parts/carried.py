@@ -88,8 +88,14 @@ class Carried:
         return Space.of(log_and_results, self.steps.example[0].once)
 
     def _log_likelihood_ahead(self, stepped: Stepped, after: Variables) -> Array:
-        """That of a trial and the next, since a site may reach an outcome only through the state."""
-        return stepped.log_likelihood + self.step(after, {}, self.steps.blank_trial)[0].log_likelihood
+        """That of a trial and later ones, since a site may reach an outcome only through the state."""
+
+        def later(carried: Variables, _: None) -> tuple[Variables, Array]:
+            stepped, after = self.step(carried, {}, self.steps.blank_trial)
+            return after, stepped.log_likelihood
+
+        # `Polynomial` follows a loop until nothing more is reached, whatever its length.
+        return stepped.log_likelihood + jax.lax.scan(later, after, length=1)[1].sum()
 
     @property
     def _everything(self) -> Variables:

@@ -25,8 +25,8 @@ from jax.scipy.linalg import solve_triangular
 
 from cuewise.generative.trials import Array
 
-NODES = 8  # along an axis of the finer rule
-SCATTERED = 4096  # points
+NODES = 8  # along a curved axis of the finer rule, or of the grid
+SCATTERED = {8: 16384, 16: 8192, np.inf: 4096}  # points, for up to so many coordinates; they cost about the same
 BLOCKS = 16  # of them, whose differences give their standard error
 
 
@@ -55,12 +55,22 @@ def finer_rule(curved: int, size: int) -> tuple[Array, Array]:
 
 
 @cache
+def grid(curved: int, size: int) -> tuple[Array, Array]:
+    """For very few curved axes: every combination of NODES points along them, with the rule for the linear ones."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(NODES)
+    linear, shares = rule(0, size - curved)
+    *along, other = np.indices([NODES] * curved + [len(shares)]).reshape(curved + 1, -1)
+    return np.c_[nodes[along].T, linear[other]], (weights / weights.sum())[along].prod(0) * shares[other]
+
+
+@cache
 def scattered(size: int) -> tuple[Array, Array]:
     """Sobol points, each followed by its opposite, and stretched so that their covariance is exact; and weights."""
-    half = scipy.stats.qmc.MultivariateNormalQMC(np.zeros(size), rng=0).random(SCATTERED // 2)
+    count = next(count for most, count in SCATTERED.items() if size <= most)
+    half = scipy.stats.qmc.MultivariateNormalQMC(np.zeros(size), rng=0).random(count // 2)
     values, vectors = np.linalg.eigh(half.T @ half / len(half))
     half = half @ (vectors / np.sqrt(values) @ vectors.T)
-    return np.stack([half, -half], 1).reshape(SCATTERED, size), np.full(SCATTERED, 1 / SCATTERED)
+    return np.stack([half, -half], 1).reshape(count, size), np.full(count, 1 / count)
 
 
 def in_blocks(values: Array) -> Array:

@@ -15,7 +15,7 @@ from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Parameter, Values, resolve
 from cuewise.generative.stepwise import Task, beginning_of
 from cuewise.generative.trials import Array, Sizes, Trials
-from cuewise.inference.declared.independence import has_independent_trials
+from cuewise.inference.declared.independence import has_independent_outcomes, has_independent_trials
 from cuewise.inference.declared.steps import Steps, blank
 from cuewise.inference.jax_helpers import ANY_KEY, float64, power_of_two_above
 from cuewise.inference.learner import Beliefs, Learner
@@ -135,6 +135,9 @@ def _check_declaration(method: Method, model: Model, parameters: Values, trials:
     if is_whole and not has_independent_trials(model, parameters, trials.padded(length)):
         why = "its trials depend on each other, and it is not declared one trial at a time, with `stepwise`"
         raise _refusal(method, model, why, "posterior")
+    if model.independent_outcomes and not has_independent_outcomes(model, parameters, trials):
+        why = "it has independent_outcomes=True, but its outcomes share a site or a quantity, or are not all alike"
+        raise _refusal(method, model, why, "")
     _refuse_obstacle(method, steps)
 
 

@@ -20,13 +20,14 @@ from jax.scipy.linalg import cho_solve, solve_triangular
 from jax.scipy.sparse.linalg import gmres
 
 from cuewise.generative.trials import Array
-from cuewise.inference.derived.parts.cubature import in_blocks
-from cuewise.inference.derived.parts.gaussian_belief import MAX_GAP, ROUGH, Normal, Space, Variables
-from cuewise.inference.learner import Beliefs
+from cuewise.inference.derived.parts.gaussian_belief import Normal, Space, Variables
 from cuewise.inference.linear_algebra import solve
 
 MOST_SWEEPS = 500
 TOLERANCE = 1e-5  # of the mean's step in standard deviations, and of the precision's as a share
+# At a kink, the residual jumps as a point crosses it. So scattered points may come no nearer than their own error.
+PATIENCE = 100  # sweeps, after which they need only come
+NEAR = 0.005
 SAFE = 0.5  # the length of a step, in units of q, under which it is not checked against the bound
 SLACK = 0.01  # by which a sweep may lower the bound, which the points give only roughly
 REMEMBERED = 4  # sweeps
@@ -34,15 +35,11 @@ RIDGE = 1e-6  # which keeps the correction small where those sweeps were alike
 TINY = 0.01  # a step that may go downhill
 KRYLOV = 30  # directions, in which a derivative is sought at a time
 SHORTEST = 1e-9  # share of a whole step, at which halving it is given up
-CAUTIONS = {
-    "unsettled": f"its belief had not converged after {MOST_SWEEPS} sweeps, so it is not the nearest Gaussian",
-    **ROUGH,
-}
 
 type LogDensity = Callable[[Variables], Array]
 
 
-class _Local(NamedTuple):
+class Local(NamedTuple):
     """What the density looks like from one q, in its units."""
 
     q: Normal
@@ -64,15 +61,12 @@ class _Search(NamedTuple):
     residuals: Array  # (sweep, entry) before each of the last sweeps, the latest first
     steps: Array  # (sweep, entry) that they took, in the same form
     sweeps: int
-
-    @property
-    def has_converged(self) -> Array:
-        return abs(self.residuals[0]).max() <= TOLERANCE
+    has_converged: Array
 
 
 def swept(log_density: LogDensity, space: Space, q: Normal, factors: str = "none") -> Normal:
     """q after one sweep."""
-    local = _look(log_density, space, q)
+    local = look(log_density, space, q)
     step = local.residual(space.same_factor(factors))
     return _moved(space, local, step, _shortened(log_density, space, local, step) if space.curved else 1.0)
 
@@ -84,41 +78,30 @@ def nearest_normal(log_density: LogDensity, space: Space, q: Normal, factors: st
     same_factor = space.same_factor(factors)
 
     def sweep(last: _Search) -> _Search:
-        local = jax.lax.stop_gradient(_look(log_density, space, last.q))
+        local = jax.lax.stop_gradient(look(log_density, space, last.q))
         residuals = jnp.vstack([local.residual(same_factor), last.residuals])
         step = _accelerated(residuals, last.steps)
         share = _shortened(log_density, space, local, step)
         steps = jnp.vstack([share * step, last.steps[:-1]])
-        return _Search(_moved(space, local, step, share), residuals[:-1], steps, last.sweeps + 1)
+        left = abs(residuals[0]).max()
+        has_stalled = space.is_scattered & (last.sweeps >= PATIENCE) & (left <= NEAR)
+        q = _moved(space, local, step, jnp.where(has_stalled, 0, share))
+        return _Search(q, residuals[:-1], steps, last.sweeps + 1, has_stalled | (left <= TOLERANCE))
 
     def goes_on(search: _Search) -> Array:
         return ~search.has_converged & (search.sweeps < MOST_SWEEPS) & jnp.isfinite(search.q.mean).all()
 
     unknown = jnp.ones((REMEMBERED, len(q.mean) + q.root.size))
-    end = jax.lax.while_loop(goes_on, sweep, _Search(jax.lax.stop_gradient(q), unknown, unknown, 0))
-    # At a kink, the residual jumps as a point crosses it. So scattered points may come no nearer than their own error.
-    is_near = space.is_scattered & (abs(end.residuals[0]).max() <= MAX_GAP)
-    return _following(log_density, space, end.q, same_factor), end.has_converged | is_near
+    end = jax.lax.while_loop(goes_on, sweep, _Search(jax.lax.stop_gradient(q), unknown, unknown, 0, False))
+    return _following(log_density, space, end.q, same_factor), end.has_converged
 
 
-def with_cautions(beliefs: Beliefs, log_density: LogDensity, space: Space, q: Normal, has_converged: Array) -> Beliefs:
-    """The beliefs, and the CAUTIONS that are due to the sweeps that ended at q."""
-    is_rough = jnp.array(beliefs.get("rough", False))
-    if space.needs_checks:
-        is_rough |= space.is_rough(_unforeseen(log_density, space, q))
-    return beliefs | {"rough": is_rough, "unsettled": ~has_converged}
-
-
-def _unforeseen(log_density: LogDensity, space: Space, q: Normal) -> Array:
-    """What each block of scattered points adds to the mean and the curvature that the space's own points give."""
-    local = _look(log_density, space, q)
-    points, _ = space.scattered.points
-    gradients, _ = space.scattered.at_points(jax.grad(log_density), q)
-    left_over = jax.vmap(space.vector)(gradients) @ q.root - (local.slope - points @ local.curvature)
-    terms = in_blocks(np.c_[np.ones(len(points)), points])
-    gaps = terms.mT @ in_blocks(left_over) / terms.shape[1]
-    # Along a ridge, which a factorised q does not follow, a small slope moves the mean far.
-    return gaps.at[:, 0].set(jnp.linalg.solve(local.curvature, gaps[:, 0].T).T)
+def look(log_density: LogDensity, space: Space, q: Normal) -> Local:
+    points, weights = space.points
+    (logs, gradients), _ = space.at_points(jax.value_and_grad(log_density), q)
+    gradients = jax.vmap(space.vector, axis_size=len(points))(gradients)
+    curvature = -(weights * points.T) @ gradients @ q.root
+    return Local(q, _bound(weights @ logs, q), weights @ gradients @ q.root, (curvature + curvature.T) / 2)
 
 
 def _accelerated(residuals: Array, steps: Array) -> Array:
@@ -136,10 +119,10 @@ def _accelerated(residuals: Array, steps: Array) -> Array:
 def _following(log_density: LogDensity, space: Space, q: Normal, same_factor: Array) -> Normal:
     """The best q again, but with a derivative: as the density changes, it moves so that its residual stays 0."""
     size = len(q.mean)
-    moved = partial(_moved, space, _Local(q, 0.0, jnp.zeros(size), jnp.eye(size)), share=1.0)
+    moved = partial(_moved, space, Local(q, 0.0, jnp.zeros(size), jnp.eye(size)), share=1.0)
     return moved(
         jax.lax.custom_root(
-            lambda step: _look(log_density, space, moved(step)).residual(same_factor),
+            lambda step: look(log_density, space, moved(step)).residual(same_factor),
             jnp.zeros(size + size**2),
             solve=lambda _, no_step: no_step,
             tangent_solve=_solve_linear,
@@ -155,7 +138,7 @@ def _solve_linear(linear: Callable[[Array], Array], target: Array) -> Array:
     return jax.lax.custom_linear_solve(linear, target, by_gmres, by_gmres)  # or `grad` could not transpose it
 
 
-def _shortened(log_density: LogDensity, space: Space, local: _Local, step: Array) -> Array:
+def _shortened(log_density: LogDensity, space: Space, local: Local, step: Array) -> Array:
     """The share of a `step`, halved until it leaves a precision, and either is short or does not lower the bound."""
     local, step = jax.lax.stop_gradient((local, step))  # the share needs no derivative
     length = jnp.linalg.norm(step)
@@ -177,15 +160,7 @@ def _bound(mean_log_density: Array, q: Normal) -> Array:
     return mean_log_density + jnp.linalg.slogdet(q.root)[1]
 
 
-def _look(log_density: LogDensity, space: Space, q: Normal) -> _Local:
-    points, weights = space.points
-    (logs, gradients), _ = space.at_points(jax.value_and_grad(log_density), q)
-    gradients = jax.vmap(space.vector, axis_size=len(points))(gradients)
-    curvature = -(weights * points.T) @ gradients @ q.root
-    return _Local(q, _bound(weights @ logs, q), weights @ gradients @ q.root, (curvature + curvature.T) / 2)
-
-
-def _moved(space: Space, local: _Local, step: Array, share: Array) -> Normal:
+def _moved(space: Space, local: Local, step: Array, share: Array) -> Normal:
     """q after a `share` of a `step`, which has the form of a residual. It is NaN if that would leave no precision."""
     q = local.q
     slope, change = jnp.split(share * step, [len(q.mean)])

@@ -41,6 +41,7 @@ VOLATILE_REGRESSION = Model(
     parameters=(START_VARIANCE, NOISE_VARIANCE, FIRST_VOLATILITY, VOLATILITY_RATE),
     quantities=(WEIGHT, VOLATILITY),
     samplers=(PARTICLE_FILTERS,),
+    independent_outcomes=True,
     check=check,
     moments=moments,
 )

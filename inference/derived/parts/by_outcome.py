@@ -1,0 +1,45 @@
+"""A model with `independent_outcomes`, learned one outcome at a time. Any other model passes through unchanged.
+
+A Gaussian belief's points grow as the square of its size, and so does the work at each. Small beliefs are far cheaper.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+
+from cuewise.generative.trials import Array, Trials
+from cuewise.inference.declared.steps import Steps, by_outcome
+from cuewise.inference.learner import Beliefs
+from cuewise.inference.quantities import OUTCOME, PREDICTION
+
+
+def of_one(steps: Steps) -> Steps:
+    """The model of one outcome."""
+    if not steps.model.independent_outcomes:
+        return steps
+    return replace(steps, task=replace(steps.task, sizes=steps.task.sizes._replace(outcomes=1)))
+
+
+def init[State](init_one: Callable[[Steps], State], steps: Steps) -> State:
+    state = init_one(of_one(steps))
+    if not steps.model.independent_outcomes:
+        return state
+    return jax.tree.map(lambda each: jnp.stack([each] * steps.task.sizes.outcomes), state)
+
+
+def step[State](
+    step_one: Callable[[Steps, State, Trials], tuple[State, Beliefs]], steps: Steps, state: State, trial: Trials
+) -> tuple[State, Beliefs]:
+    if not steps.model.independent_outcomes:
+        return step_one(steps, state, trial)
+    state, beliefs = jax.lax.map(lambda each: step_one(of_one(steps), *each), (state, by_outcome(trial)))
+    for quantity in (PREDICTION, *steps.model.quantities):
+        beliefs[quantity.name] = jax.tree.map(partial(_joined, quantity.axes.index(OUTCOME)), beliefs[quantity.name])
+    return state, beliefs
+
+
+def _joined(axis: int, by_outcome: Array) -> Array:
+    return jnp.concatenate(by_outcome, axis)
