@@ -93,6 +93,8 @@ def _own_the_process(flags: argparse.Namespace, until_done: ExitStack) -> None:
         interrupts.watch()
     # Our matrices are small and our own threads fill the cores, so that OpenBLAS's would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # JAX would reserve most of a GPU's memory, and leave too little for the second process.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     # Imports make millions of objects that live for good. Searching them for garbage would take a second.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
