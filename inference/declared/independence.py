@@ -23,11 +23,10 @@ from cuewise.inference.declared.sites import (
     positions_of,
     run_at,
     total,
-    values_of,
 )
 from cuewise.inference.declared.steps import Steps, by_outcome, discrete
 from cuewise.inference.jax_helpers import float64, keys
-from cuewise.inference.model import Model, at_trial
+from cuewise.inference.model import Model
 from cuewise.inference.quantities import OUTCOME, PREDICTION
 from cuewise.inference.reference.probing import for_each_key
 from cuewise.inference.rewriting import rewritten
@@ -47,8 +46,14 @@ def has_independent_trials(model: Model, parameters: Values, trials: Trials, see
 @float64
 def has_independent_outcomes(model: Model, parameters: Values, trials: Trials) -> bool:
     """Whether each outcome, with its quantities, follows the model that the declaration gives for one outcome."""
-    is_by_outcome = all(OUTCOME in each.axes for each in model.quantities)
-    return trials.sizes.outcomes == 1 or (is_by_outcome and _agree(_outcomes_apart, model, parameters, trials, 0))
+    if any(OUTCOME not in each.axes for each in model.quantities):
+        return False
+    rng = np.random.default_rng(0)
+    # The answer must hold for other sequences of this size too.
+    cues, outcomes = (rng.permuted(each, axis=0) for each in (trials.cues, trials.outcomes))
+    possible, is_taught = rng.random((2, *trials.possible.shape)) < 0.7
+    mixed = trials._replace(cues=cues, outcomes=outcomes, possible=possible, feedback=possible & is_taught)
+    return all(_agree(_outcomes_apart, model, parameters, each, 0) for each in (trials, mixed))
 
 
 def _agree(whole_and_apart: Callable, model: Model, parameters: Values, trials: Trials, seed: int) -> bool:
@@ -99,17 +104,18 @@ def _trials_apart(model: Model, parameters: Values, trials: Trials, index: Array
 
 
 def _outcomes_apart(model: Model, parameters: Values, trials: Trials, index: Array, key: Array) -> Array:
-    """The log density and the last trial's records, of the whole and from its outcomes."""
+    """The log density and the records, of the whole and from its outcomes."""
+
+    axes = {each.name: each.axes.index(OUTCOME) - len(each.axes) for each in (PREDICTION, *model.quantities)}
 
     def at(trials: Trials, positions: Positions) -> tuple[Positions, Array, dict[str, Array]]:
         _, sites = run_at(partial(rewritten(model.declaration), trials, **parameters), positions)
         log = total(log_priors(sites, positions)) + total(log_likelihoods(sites))
-        return positions_of(sites), log, at_trial(model, values_of(sites), -1)
+        return positions_of(sites), log, {name: jnp.moveaxis(sites[name]["value"], axes[name], 0) for name in axes}
 
     drawn = _somewhere(partial(rewritten(model.declaration), trials, **parameters), key)
     _, log, records = at(trials, drawn)
-    axes = {each.name: each.axes.index(OUTCOME) for each in (PREDICTION, *model.quantities)}
-    whole = ravel_pytree([log, {name: jnp.moveaxis(records[name], axes[name], 0) for name in axes}])[0]
+    whole = ravel_pytree([log, records])[0]
 
     alone = by_outcome(trials)
     of_one, _, _ = jax.eval_shape(at, take(alone, 0), {})

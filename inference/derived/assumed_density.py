@@ -146,6 +146,7 @@ METHOD = Method(
     step,
     obstacle,
     (COVARIANCE_KEPT,),
+    check=by_outcome.check,
 )
 
 

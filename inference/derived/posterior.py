@@ -98,7 +98,7 @@ def _exactly(method: Method, is_exact: Callable[[Steps], bool], **settings: Any)
         return _at(settings, method.obstacle, steps) if is_exact(steps) else (why, "")
 
     init, step = (partial(_at, settings, each) for each in (method.init, method.step))
-    return Method(NAME, "The exact posterior", init, step, obstacle, trial_by_trial=method.trial_by_trial)
+    return Method(NAME, "The exact posterior", init, step, obstacle, (), method.trial_by_trial, method.check)
 
 
 def _at(settings: dict[str, Any], function: Any, steps: Steps, *arguments: Any) -> Any:

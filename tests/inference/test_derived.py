@@ -471,13 +471,14 @@ def test_renaming_changes_little_where_the_points_are_scattered(learner):
     assert np.ptp(found, axis=0).max() < 0.005
 
 
-def wandering_weights(shared):
+def wandering_weights(link=None):
     @stepwise
     def wandering(task):
-        pace = numpyro.sample("pace", dist.LogNormal(-2, 0.5).expand([1 if shared else task.sizes.outcomes]))
+        pace = numpyro.sample("pace", dist.LogNormal(-2, 0.5).expand([1 if link == "a site" else task.sizes.outcomes]))
 
         def step(weight, trial):
-            weight = numpyro.sample("weight", dist.Normal(weight, pace))
+            kept = jnp.where(trial.feedback.any(), 0.9, 1) if link == "feedback" else 1
+            weight = numpyro.sample("weight", dist.Normal(kept * weight, pace))
             observe(trial, trial.cues @ weight, 0.25)
             return weight
 
@@ -490,7 +491,7 @@ def wandering_weights(shared):
 def test_independent_outcomes_are_learned_apart_as_they_are_together():
     trials = written(["A.B -> I", "B.C -> II", "A -> II", "C -> I", "A -> ?", "B -> ?"])
     trials = trials._replace(feedback=trials.feedback & (np.arange(6)[:, None] != [2, 9]))
-    model = wandering_weights(shared=False)
+    model = wandering_weights()
     together, apart = (
         run(assumed_density(replace(model, independent_outcomes=says)), trials, covariance_kept=0.5)
         for says in (False, True)
@@ -499,9 +500,10 @@ def test_independent_outcomes_are_learned_apart_as_they_are_together():
         np.testing.assert_allclose(apart[name], together[name], atol=1e-3)
 
 
-def test_outcomes_that_share_a_site_are_not_taken_for_independent():
-    learner = assumed_density(replace(wandering_weights(shared=True), independent_outcomes=True))
-    with pytest.raises(cuewise.InputError, match="its outcomes share a site"):
+@pytest.mark.parametrize("link", ["a site", pytest.param("feedback", marks=pytest.mark.slow)])
+def test_linked_outcomes_are_not_taken_for_independent_even_on_trials_that_hide_the_link(link):
+    learner = assumed_density(replace(wandering_weights(link), independent_outcomes=True))
+    with pytest.raises(cuewise.InputError, match="it has independent_outcomes=True, but"):
         learner.check(learner.values(), TWINS)
 
 

@@ -11,9 +11,11 @@ from numpyro import distributions as dist
 from scipy import stats
 from sequences import written
 
+from cuewise import InputError
 from cuewise.extending import Model, Trials, observe
 from cuewise.inference.declared.marginal import LinearOut
 from cuewise.inference.jax_helpers import float64
+from cuewise.inference.reference.general import mirror_images
 from cuewise.inference.reference.general.density import LABELS_APART, Density
 from cuewise.inference.reference.general.jumps import Mixture
 from cuewise.inference.reference.general.mirror_images import MirrorImages
@@ -37,6 +39,13 @@ def test_the_renamings_make_every_order_that_keeps_the_trials_and_no_other(rows)
     assert made == expected
 
 
+def test_the_renamings_of_many_cues_do_not_mix_those_that_differ():
+    """Without pruning, this would try every order of 15 cues."""
+    trials = written([cue + sign for cue, sign in zip("ABCDEFGHIJKLMNOP", "+-" * 8, strict=True)])
+    found = np.array(renamings(trials))
+    assert len(found) == 2 * 28 and (found % 2 == np.arange(17) % 2).all()
+
+
 @float64
 def images_of(declaration, trials, peak, sds):
     model = Model(name="switches", declaration=declaration, parameters=())
@@ -58,7 +67,7 @@ def test_a_counterbalanced_design_has_the_images_that_the_prior_allows(odds_on_a
     assert len(counts) == count and abs(counts / 4000 - 1 / count).max() < 4 * 0.5 / 4000**0.5
 
 
-def test_five_parts_have_120_images_and_the_density_of_their_draws_is_the_mode_s():
+def test_five_parts_have_120_images_and_the_density_of_their_draws_is_the_mode_s(monkeypatch):
     def parts(trials):
         with numpyro.plate("parts", 5):
             kind = numpyro.sample("kind", dist.Categorical(np.full(5, 0.2)))
@@ -73,3 +82,7 @@ def test_five_parts_have_120_images_and_the_density_of_their_draws_is_the_mode_s
     by_kind = np.take_along_axis(drawn, np.c_[order, 5 + order], 1)
     np.testing.assert_allclose(by_kind.std(0), sds * (60 / 58) ** 0.5, rtol=0.05)
     assert np.ptp(images.log(drawn) - stats.multivariate_t(peak, np.diag(sds**2), 60).logpdf(by_kind)) < 1e-9
+
+    monkeypatch.setattr(mirror_images, "MOST", 119)
+    with pytest.raises(InputError, match="over 119 mirror images"):
+        images_of(parts, written(["A+", "A?"]), peak, sds)

@@ -10,22 +10,32 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 
+from cuewise.generative.errors import InputError
 from cuewise.generative.trials import Array, Trials
+from cuewise.inference.declared.independence import has_independent_outcomes
 from cuewise.inference.declared.steps import Steps, by_outcome
 from cuewise.inference.learner import Beliefs
 from cuewise.inference.quantities import OUTCOME, PREDICTION
 
 
+def check(steps: Steps, trials: Trials) -> None:
+    if _are_apart(steps) and not has_independent_outcomes(steps.model, steps.parameters, trials):
+        raise InputError(
+            f"{steps.model.name}: it has independent_outcomes=True, but its outcomes share a site or a quantity, "
+            "affect each other, or are not all alike"
+        )
+
+
 def of_one(steps: Steps) -> Steps:
     """The model of one outcome."""
-    if not steps.model.independent_outcomes:
+    if not _are_apart(steps):
         return steps
     return replace(steps, task=replace(steps.task, sizes=steps.task.sizes._replace(outcomes=1)))
 
 
 def init[State](init_one: Callable[[Steps], State], steps: Steps) -> State:
     state = init_one(of_one(steps))
-    if not steps.model.independent_outcomes:
+    if not _are_apart(steps):
         return state
     return jax.tree.map(lambda each: jnp.stack([each] * steps.task.sizes.outcomes), state)
 
@@ -33,12 +43,16 @@ def init[State](init_one: Callable[[Steps], State], steps: Steps) -> State:
 def step[State](
     step_one: Callable[[Steps, State, Trials], tuple[State, Beliefs]], steps: Steps, state: State, trial: Trials
 ) -> tuple[State, Beliefs]:
-    if not steps.model.independent_outcomes:
+    if not _are_apart(steps):
         return step_one(steps, state, trial)
     state, beliefs = jax.lax.map(lambda each: step_one(of_one(steps), *each), (state, by_outcome(trial)))
     for quantity in (PREDICTION, *steps.model.quantities):
         beliefs[quantity.name] = jax.tree.map(partial(_joined, quantity.axes.index(OUTCOME)), beliefs[quantity.name])
     return state, beliefs
+
+
+def _are_apart(steps: Steps) -> bool:
+    return steps.model.independent_outcomes and steps.task.sizes.outcomes > 1
 
 
 def _joined(axis: int, by_outcome: Array) -> Array:

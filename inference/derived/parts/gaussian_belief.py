@@ -58,7 +58,13 @@ class Space:
 
     @property
     def is_affordable(self) -> bool:
-        return cubature.point_count(*self.sizes) * self.sizes[1] <= MAX_NUMBERS
+        curved, size = self.sizes
+        count = cubature.NODES**curved * 2 * size if self.has_grid else cubature.point_count(curved, size)
+        return count * size <= MAX_NUMBERS
+
+    @property
+    def has_grid(self) -> bool:
+        return self.needs_checks and self.sizes[0] <= MAX_GRID
 
     @property
     def scattered(self) -> "Space":
@@ -77,7 +83,7 @@ class Space:
             return points if self.turn is None else points @ self.turn.T, weights
         if self.is_fine:
             return cubature.finer_rule(*self.sizes)
-        return (cubature.grid if self.needs_checks and self.sizes[0] <= MAX_GRID else cubature.rule)(*self.sizes)
+        return (cubature.grid if self.has_grid else cubature.rule)(*self.sizes)
 
     def vector(self, variables: Variables) -> Array:
         return ravel_pytree([{name: variables[name] for name in part} for part in (self.curved, self.linear)])[0]

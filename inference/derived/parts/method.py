@@ -15,7 +15,7 @@ from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Parameter, Values, resolve
 from cuewise.generative.stepwise import Task, beginning_of
 from cuewise.generative.trials import Array, Sizes, Trials
-from cuewise.inference.declared.independence import has_independent_outcomes, has_independent_trials
+from cuewise.inference.declared.independence import has_independent_trials
 from cuewise.inference.declared.steps import Steps, blank
 from cuewise.inference.jax_helpers import ANY_KEY, float64, power_of_two_above
 from cuewise.inference.learner import Beliefs, Learner
@@ -44,6 +44,7 @@ class Method:
     obstacle: Callable[[Steps], tuple[str, str] | None] = lambda steps: None
     parameters: tuple[Parameter, ...] = ()
     trial_by_trial: bool = True  # whether it reads the model so, and not as a whole
+    check: Callable[[Steps, Trials], None] = lambda steps, trials: None  # for what only running the model shows
 
     def learner(self, model: Model, further: tuple[Quantity, ...] = (), **fields: Any) -> Learner:
         """This method on `model`, with any `further` quantities, and any other `fields` of a Learner."""
@@ -135,9 +136,7 @@ def _check_declaration(method: Method, model: Model, parameters: Values, trials:
     if is_whole and not has_independent_trials(model, parameters, trials.padded(length)):
         why = "its trials depend on each other, and it is not declared one trial at a time, with `stepwise`"
         raise _refusal(method, model, why, "posterior")
-    if model.independent_outcomes and not has_independent_outcomes(model, parameters, trials):
-        why = "it has independent_outcomes=True, but its outcomes share a site or a quantity, or are not all alike"
-        raise _refusal(method, model, why, "")
+    method.check(steps, trials)
     _refuse_obstacle(method, steps)
 
 

@@ -47,9 +47,14 @@ def is_averaged_roughly(function: Callable[[Variables], Array], space: Space, q:
         return jnp.array(False)
     mean, sd = mean_and_sd(*space.at_points(function, q))
     unit = jnp.maximum(1, sd)
-    blocks = in_blocks(space.scattered.at_points(function, q)[0] - mean) / unit
+    points, _ = space.scattered.points
+    values = (space.scattered.at_points(function, q)[0] - mean) / unit
+    # The blocks would differ in the variance of its linear part, though all of them together give that exactly.
+    linear = points @ (points.T @ values / len(points))
+    variances = in_blocks(values).var(1) - in_blocks(linear).var(1) + linear.var(0)
     # Errors in the mean can cancel, as at the middle of a sigmoid. They seldom do in the variance too.
-    return _fail(space, blocks.mean(1), MAX_GAP) | _fail(space, blocks.var(1) - (sd / unit) ** 2, MAX_VARIANCE_GAP)
+    is_wrong_in_variance = _fail(space, variances - (sd / unit) ** 2, MAX_VARIANCE_GAP)
+    return _fail(space, in_blocks(values).mean(1), MAX_GAP) | is_wrong_in_variance
 
 
 def is_fitted_roughly(log_density: LogDensity, space: Space, q: Normal) -> Array:

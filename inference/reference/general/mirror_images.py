@@ -10,12 +10,13 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import softmax
 
+from cuewise.generative.errors import InputError
 from cuewise.generative.trials import Array
 from cuewise.inference.reference.general.density import LABELS_APART, Density
 from cuewise.inference.reference.general.jumps import Mixture
 from cuewise.inference.reference.general.symmetries import symmetries
 
-MOST = 5040  # images of one mode, which is what seven parts give
+MOST = 100_000  # images of all the modes together
 FLATTER = 0.8  # the power of its mass by which a mode is offered, so that small ones get more than their share
 
 
@@ -65,11 +66,16 @@ def _orders(density: Density, swaps: list[Array], peak: Array, apart: Array, see
     height = density.log(peak[None])
     found: list[Array] = []
     tried = np.arange(len(peak))[None]
-    while len(tried) and len(found) < MOST:
+    while len(tried):
         tried = tried[np.isclose(density.log(peak[tried]), height, 1e-9)]
         by_place = dict(zip(_rounded(peak[tried], apart), tried, strict=True))
         new = [order for place, order in by_place.items() if place not in seen]
         seen.update(by_place)
+        if len(seen) > MOST:  # to leave some out would give their mode too little mass
+            raise InputError(
+                f"{density.problem.model.name}: its modes have over {MOST:,} mirror images, which is too many to "
+                "sample. Give it fewer exchangeable parts, or use fewer cues"
+            )
         found += new
         tried = np.array([order[swap] for order in new for swap in swaps])
     return np.array(found, int).reshape(-1, len(peak))

@@ -16,6 +16,8 @@ import numpy as np
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.reference.general.density import Axis, Density
 
+REFINEMENTS = 3  # of the colours, which only prune the search
+
 type Places = Sequence[tuple[Array, tuple[Axis, ...]]]
 
 
@@ -36,20 +38,32 @@ def symmetries(density: Density, rng: np.random.Generator) -> list[Array]:
 
 def renamings(trials: Trials) -> list[list[int]]:
     """Orders of the cues and then the outcomes that keep the trials with feedback; enough to make all the others."""
-    table = np.c_[trials.cues, np.where(trials.feedback, trials.outcomes, np.inf)][trials.feedback.any(1)]
-    is_cue = np.arange(table.shape[1]) < trials.sizes.cues
+    taught = np.c_[trials.cues, np.where(trials.feedback, trials.outcomes, np.inf)][trials.feedback.any(1)]
+    kinds, counts = np.unique(taught, axis=0, return_counts=True)
+    columns = range(kinds.shape[1])
 
-    def rows(columns: Sequence[int]) -> list:
-        return [is_cue[columns].tolist(), *sorted(table[:, columns].tolist())]
+    def colours(order: Sequence[int]) -> list[int]:
+        """Two columns differ in colour if their trials tell them apart, once those in `order` are numbered."""
+        found = [hash((each < trials.sizes.cues, order.index(each) + 1 if each in order else 0)) for each in columns]
+        for _ in range(REFINEMENTS):
+            of_kinds = [_blend(count, found, kind) for count, kind in zip(counts, kinds, strict=True)]
+            found = [_blend(colour, of_kinds, column) for colour, column in zip(found, kinds.T, strict=True)]
+        return found
 
     def completed(order: list[int]) -> list[int] | None:
-        if rows(order) != rows(range(len(order))):
+        after, before = colours(order), colours(range(len(order)))
+        if sorted(after) != sorted(before):
             return None
-        longer = (completed([*order, column]) for column in range(len(is_cue)) if column not in order)
-        return order if len(order) == len(is_cue) else next(filter(None, longer), None)
+        if len(order) == len(columns):
+            return order
+        alike = (each for each in columns if after[each] == before[len(order)])
+        return next(filter(None, (completed([*order, each]) for each in alike)), None)
 
-    begun = ([*range(first), other] for first, other in combinations(range(len(is_cue)), 2))
-    return list(filter(None, map(completed, begun)))
+    return list(filter(None, (completed([*range(first), other]) for first, other in combinations(columns, 2))))
+
+
+def _blend(own: int, colours: Sequence[int], values: Array) -> int:
+    return hash((own, *sorted(zip(colours, values.tolist(), strict=True))))
 
 
 def _guesses(axes: Sequence[Axis], trials: Trials) -> Iterator[dict[Axis, Array]]:
