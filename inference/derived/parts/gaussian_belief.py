@@ -15,6 +15,7 @@ from cuewise.inference.derived.parts import cubature
 from cuewise.inference.learner import Belief, Beliefs
 
 DIGITS = 26  # binary ones, that a belief keeps
+PROBES = 4  # places besides the centre, at which the gradients of a function show where it changes
 MAX_GRID = 2  # curved coordinates, up to which a space that needs checks has a whole grid
 MAX_NUMBERS = 2e7  # in the points of one belief
 TOO_LARGE = ("on this many cues and outcomes, its belief would take too many points to integrate", "particles")
@@ -72,7 +73,8 @@ class Space:
 
     def facing(self, function: Callable[[Variables], Array]) -> "Space":
         """With the first axes of the scattered points, which are the most even, along the gradients of a vector."""
-        gradients = jax.jacrev(lambda vector: function(self.variables(vector)))(jnp.zeros(self.sizes[1]))
+        places = np.r_[np.zeros((1, self.sizes[1])), cubature.scattered(self.sizes[1])[0][: 2 * PROBES : 2]]
+        gradients = jnp.concatenate(jax.vmap(jax.jacrev(lambda vector: function(self.variables(vector))))(places))
         return replace(self, turn=jnp.linalg.qr(jnp.nan_to_num(jax.lax.stop_gradient(gradients).T), "complete").Q)
 
     @property
