@@ -46,7 +46,6 @@ COVARIANCE_KEPT = Parameter(
 class State(NamedTuple):
     belief: Normal
     known: Variables  # the parts of the model's state that follow from the trials alone
-    before: Normal  # the last trial's variables before its feedback. The next trial's will be much the same
     is_scattered: Array  # whether its points were
     cautions: dict[str, Array]  # about the first belief, on which all the others rest
 
@@ -76,9 +75,7 @@ def _init(steps: Steps) -> State:
         return (belief, jnp.array(space.is_scattered)), {"rough": is_rough, "unsettled": ~has_converged}
 
     (belief, is_scattered), cautions = with_points_that_suit(first_belief, carried.start_space)
-    return State(
-        belief, carried.known_in(steps.start({}).state), carried.trial_space.standard(), is_scattered, cautions
-    )
+    return State(belief, carried.known_in(steps.start({}).state), is_scattered, cautions)
 
 
 def _step(kept: Array, steps: Steps, state: State, trial: Trials) -> tuple[State, Beliefs]:
@@ -107,7 +104,7 @@ def _step(kept: Array, steps: Steps, state: State, trial: Trials) -> tuple[State
 
     def update(space: Space) -> tuple[State, Beliefs]:
         # Predict.
-        before, has_predicted = nearest_normal(log_before_feedback, space, state.before)
+        before, has_predicted = nearest_normal(log_before_feedback, space, space.standard())
         beliefs = beliefs_under(before, space, lambda variables: run(variables)[1].records)
 
         # Learn, and keep only the mean and the covariance of what is carried on.
@@ -120,7 +117,7 @@ def _step(kept: Array, steps: Steps, state: State, trial: Trials) -> tuple[State
         is_rough |= is_fitted_roughly(log_after_feedback, space, after)
         cautions = {"rough": is_rough, "unsettled": ~(has_predicted & has_learned)}
         belief = carried.space.normal(mean, covariance)
-        return State(belief, known, before, jnp.array(space.is_scattered), state.cautions), beliefs | cautions
+        return State(belief, known, jnp.array(space.is_scattered), state.cautions), beliefs | cautions
 
     space = carried.trial_space
     if space.needs_checks and not space.is_fine:
