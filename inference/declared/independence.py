@@ -16,14 +16,7 @@ from jax.flatten_util import ravel_pytree
 from cuewise.generative.parameters import Values
 from cuewise.generative.stepwise import Task
 from cuewise.generative.trials import Array, Trials, take
-from cuewise.inference.declared.sites import (
-    Positions,
-    log_likelihoods,
-    log_priors,
-    positions_of,
-    run_at,
-    total,
-)
+from cuewise.inference.declared.sites import Positions, log_likelihoods, log_priors, positions_of, run_at, total
 from cuewise.inference.declared.steps import Steps, by_outcome, discrete
 from cuewise.inference.jax_helpers import float64, keys
 from cuewise.inference.model import Model
@@ -33,6 +26,7 @@ from cuewise.inference.rewriting import rewritten
 from cuewise.inference.seeding import quick_key
 
 DRAWS = 256
+MOST_TRIALS = 64  # on which outcomes are checked
 ELSEWHERE = 0.37  # along each parameter's range, since its given value may switch a dependence off
 
 
@@ -49,6 +43,7 @@ def has_independent_outcomes(model: Model, parameters: Values, trials: Trials) -
     if any(OUTCOME not in each.axes for each in model.quantities):
         return False
     rng = np.random.default_rng(0)
+    trials = take(trials, np.sort(rng.permutation(trials.sizes.trials)[:MOST_TRIALS]))
     # The answer must hold for other sequences of this size too.
     cues, outcomes = (rng.permuted(each, axis=0) for each in (trials.cues, trials.outcomes))
     possible, is_taught = rng.random((2, *trials.possible.shape)) < 0.7
@@ -105,7 +100,6 @@ def _trials_apart(model: Model, parameters: Values, trials: Trials, index: Array
 
 def _outcomes_apart(model: Model, parameters: Values, trials: Trials, index: Array, key: Array) -> Array:
     """The log density and the records, of the whole and from its outcomes."""
-
     axes = {each.name: each.axes.index(OUTCOME) - len(each.axes) for each in (PREDICTION, *model.quantities)}
 
     def at(trials: Trials, positions: Positions) -> tuple[Positions, Array, dict[str, Array]]:
