@@ -19,6 +19,7 @@ from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
 from cuewise.generative.stepwise import Task
 from cuewise.generative.trials import Array, Sizes, Trials
+from cuewise.inference.declared.sites import latent
 from cuewise.inference.learner import Belief, Beliefs, Learner
 from cuewise.inference.model import Model, Posterior
 from cuewise.inference.quantities import CUE, OUTCOME, PREDICTION, Quantity
@@ -126,30 +127,9 @@ def checked_trace(model: Model, parameters: Values, trials: Trials, key: Array) 
         by_trial = quantity is PREDICTION or len(shape) > len(quantity.axes)
         _check_shape(f"{model.name}: the site", quantity, shape, trials.sizes, by_trial)
     _check_outcome(place, sites.get("outcome"), trials.sizes)
-    for name in latent_values(sites):
-        _check_latent(place, name, sites[name])
+    for name, site in latent(sites).items():
+        _check_latent(place, name, site)
     return sites
-
-
-def is_factor(site: Site) -> bool:
-    return bool(site.get("infer", {}).get("is_auxiliary"))
-
-
-def observation(site: Site, log_density: Array) -> Array:
-    """What an observed site may tell a trial's prediction: its value, or a factor's own, unless it says otherwise."""
-    if not site.get("infer", {}).get("informs_prediction", True):
-        return jnp.zeros(())
-    return log_density if is_factor(site) else site["value"]
-
-
-def observed_sites(sites: Mapping[str, Site]) -> dict[str, Site]:
-    """Those sites of a trace that are observed, factors included."""
-    return {name: site for name, site in sites.items() if site.get("is_observed")}
-
-
-def latent_values(sites: Mapping[str, Site]) -> dict[str, Array]:
-    """The values of those sites of a trace that were drawn, not observed or derived."""
-    return {name: site["value"] for name, site in sites.items() if site["type"] == "sample" and not site["is_observed"]}
 
 
 def checked_posterior(model: Model, posterior: Posterior, sizes: Sizes) -> Posterior:

@@ -10,12 +10,11 @@ from typing import Any
 
 import jax.numpy as jnp
 from numpyro import handlers
-from numpyro.distributions import constraints
+from numpyro.distributions import Independent, constraints
 from numpyro.distributions.transforms import biject_to
 
 from cuewise.generative.trials import Array
 from cuewise.inference.jax_helpers import ANY_KEY
-from cuewise.inference.reference.evidence import log_density_of
 from cuewise.inference.rewriting import Site, core_of
 from cuewise.inference.seeding import seeded
 from cuewise.inference.threads import one_at_a_time
@@ -39,6 +38,15 @@ def is_latent(site: Site) -> bool:
 
 def latent(sites: Sites) -> Sites:
     return {name: site for name, site in sites.items() if is_latent(site)}
+
+
+def observed(sites: Sites) -> Sites:
+    """A `numpyro.factor` counts as observed."""
+    return {name: site for name, site in sites.items() if site.get("is_observed")}
+
+
+def is_factor(site: Site) -> bool:
+    return bool(site.get("infer", {}).get("is_auxiliary"))
 
 
 def is_discrete(site: Site) -> bool:
@@ -66,6 +74,15 @@ def positions_of(sites: Sites) -> Positions:
     }
 
 
+def log_density_of(site: Site) -> Array:
+    """A sample site's log density, element by element."""
+    distribution = site["fn"]
+    scale = 1.0 if site["scale"] is None else site["scale"]
+    while isinstance(distribution, Independent) and jnp.ndim(scale) == 0:
+        distribution = distribution.base_dist
+    return scale * distribution.log_prob(site["value"])
+
+
 def log_priors(sites: Sites, positions: Positions) -> dict[str, Array]:
     """The log density of each latent site's position, given the sites before it."""
     logs = {}
@@ -82,8 +99,14 @@ def log_priors(sites: Sites, positions: Positions) -> dict[str, Array]:
 
 
 def log_likelihoods(sites: Sites) -> dict[str, Array]:
-    """The log density of each observed site. A `numpyro.factor` is one."""
-    return {name: log_density_of(site).sum() for name, site in sites.items() if site.get("is_observed")}
+    """The log density of each observed site."""
+    return {name: log_density_of(site).sum() for name, site in observed(sites).items()}
+
+
+def observations(sites: Sites) -> dict[str, tuple[Array, Array]]:
+    """For each observed site but the outcome: what it may tell a trial's prediction, and its log density."""
+    logs = {name: log_density_of(site) for name, site in observed(sites).items() if name != "outcome"}
+    return {name: (_told_by(sites[name], log), log) for name, log in logs.items()}
 
 
 def total(logs: Mapping[str, Array]) -> Array:
@@ -92,6 +115,13 @@ def total(logs: Mapping[str, Array]) -> Array:
 
 def values_of(sites: Sites) -> dict[str, Array]:
     return {name: site["value"] for name, site in sites.items()}
+
+
+def _told_by(site: Site, log_density: Array) -> Array:
+    """An observed site tells its value, and a factor its log density, unless it says otherwise."""
+    if not site.get("infer", {}).get("informs_prediction", True):
+        return jnp.zeros(())
+    return log_density if is_factor(site) else site["value"]
 
 
 def _value_at(positions: Positions, site: Site) -> Array | None:

@@ -27,6 +27,7 @@ from cuewise.inference.declared.sites import (
     latent,
     log_likelihoods,
     log_priors,
+    observations,
     positions_of,
     run_at,
     total,
@@ -36,7 +37,6 @@ from cuewise.inference.jax_helpers import ANY_KEY, untraced
 from cuewise.inference.model import Model, at_trial
 from cuewise.inference.quantities import PREDICTION
 from cuewise.inference.rewriting import rewritten
-from cuewise.inference.validation import observation
 
 MAX_OPTIONS = 2048  # ways to set a trial's discrete sites, up to which they are all tried
 
@@ -146,9 +146,7 @@ class Steps:
         start = _zeros(lambda: self.start({}))
 
         def observed(arrays: dict[str, Array]) -> dict[str, tuple[Array, Array]]:
-            sites = self._step(start.once, start.state, Trials(**arrays), {}, ANY_KEY)[1]
-            logs = {name: log for name, log in log_likelihoods(sites).items() if name != "outcome"}
-            return {name: (observation(sites[name], log), log) for name, log in logs.items()}
+            return observations(self._step(start.once, start.state, Trials(**arrays), {}, ANY_KEY)[1])
 
         return Polynomial(observed, self.blank_trial._asdict())
 

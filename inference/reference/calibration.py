@@ -20,6 +20,7 @@ from scipy import stats
 from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
+from cuewise.inference.declared.sites import latent, values_of
 from cuewise.inference.jax_helpers import float64, keys
 from cuewise.inference.model import CHAINS, Draws, Model, Sampler, at_trial
 from cuewise.inference.reference.diagnostics import mcse
@@ -29,7 +30,7 @@ from cuewise.inference.reference.mistakes import refuse_mistakes
 from cuewise.inference.reference.probing import run_declaration
 from cuewise.inference.rewriting import rewritten
 from cuewise.inference.seeding import seeded
-from cuewise.inference.validation import checked_posterior, checked_trace, latent_values
+from cuewise.inference.validation import checked_posterior, checked_trace
 
 LEVEL = 0.001  # how often a correct sampler fails, at most
 RANKED = 25  # draws of each chain, evenly spaced so that they are nearly independent
@@ -71,7 +72,7 @@ def generate(model: Model, parameters: Values, trials: Trials, key: Array) -> tu
     generated = list(cue_sites(model, parameters, trials))
 
     def values(given: Trials) -> dict[str, Array]:
-        return {name: site["value"] for name, site in handlers.trace(generating).get_trace(given, **parameters).items()}
+        return values_of(handlers.trace(generating).get_trace(given, **parameters))
 
     def redraw(state: tuple[int, Trials, Trials]) -> tuple[int, Trials, Trials]:
         runs, given, _ = state
@@ -93,8 +94,8 @@ def _simulate(model: Model, parameters: Values, trials: Trials, key: Array) -> t
     """What `generate` gives, and the truth: the prediction and the quantities at the last trial."""
     drawn, sites = generate(model, parameters, trials, key)
     last = trials.sizes.trials - 1
-    latent = {name: sites[name] for name in latent_values(checked_trace(model, parameters, drawn, key))}
-    again = handlers.trace(handlers.substitute(conditioned(model, last), latent))
+    truth = {name: sites[name] for name in latent(checked_trace(model, parameters, drawn, key))}
+    again = handlers.trace(handlers.substitute(conditioned(model, last), truth))
     prediction = again.get_trace(drawn.before(last), **parameters)["prediction"]["value"]
     return drawn, sites, at_trial(model, sites | {"prediction": prediction}, last)
 

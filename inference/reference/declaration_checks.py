@@ -5,16 +5,17 @@ what it `assumes` must give the declaration's density, exactly. Any other must a
 sampling from the prior, which is possible only on the early trials and only up to Monte Carlo error.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
 import numpy as np
-from numpyro import handlers
 from scipy.special import softmax
 
 from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
+from cuewise.inference.declared.sites import run_at, values_of
 from cuewise.inference.jax_helpers import float64, keys
 from cuewise.inference.model import Draws, Model, Point, Sampler, at_trial
 from cuewise.inference.quantities import PREDICTION
@@ -22,7 +23,6 @@ from cuewise.inference.reference.diagnostics import mcse
 from cuewise.inference.reference.evidence import conditioned, cue_sites, log_likelihood
 from cuewise.inference.reference.probing import for_each_key, run_declaration
 from cuewise.inference.resampling import effective_size
-from cuewise.inference.seeding import seeded
 from cuewise.inference.validation import checked_posterior, plain_errors
 
 POINTS = 2  # for each of three amounts of feedback: none, half and all
@@ -124,8 +124,8 @@ def _apart(draws: Draws, values: Array, weights: Array, with_mean: bool) -> bool
 
 def _weighed(model: Model, parameters: Values, trials: Trials, index: Array, key: Array) -> tuple[Array, dict]:
     """For one draw from the prior: its log likelihood, and what a sampler records of it."""
-    sites = handlers.trace(seeded(conditioned(model, index), key)).get_trace(trials, **parameters)
-    records = at_trial(model, {name: site["value"] for name, site in sites.items()}, index)
+    _, sites = run_at(partial(conditioned(model, index), trials, **parameters), {}, key)
+    records = at_trial(model, values_of(sites), index)
     if cue_sites(model, parameters, trials):  # a sampler may give the quantities from before the trial's cues, or after
         return log_likelihood(sites), {"prediction": records["prediction"]}
     return log_likelihood(sites), records

@@ -21,10 +21,19 @@ from numpyro import handlers
 
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
+from cuewise.inference.declared.sites import (
+    is_boolean,
+    latent,
+    log_density_of,
+    log_likelihoods,
+    observations,
+    total,
+    values_of,
+)
 from cuewise.inference.jax_helpers import ANY_KEY
 from cuewise.inference.model import Model
 from cuewise.inference.rewriting import ADDED, Site, rewritten
-from cuewise.inference.validation import checked_trace, latent_values, observation, observed_sites
+from cuewise.inference.validation import checked_trace
 
 MAX_LISTED = 8  # outcomes, whose every pattern is tried where the cues depend on them
 
@@ -36,18 +45,9 @@ class CueSite(NamedTuple):
     summed_over: Array | None  # (pattern, outcome) all that can happen on a trial, if the cues depend on outcomes
 
 
-def log_density_of(site: Site) -> Array:
-    """A sample site's log density, element by element."""
-    distribution = site["fn"]
-    scale = 1.0 if site["scale"] is None else site["scale"]
-    while isinstance(distribution, dist.Independent) and jnp.ndim(scale) == 0:
-        distribution = distribution.base_dist
-    return scale * distribution.log_prob(site["value"])
-
-
 def log_likelihood(sites: dict[str, Site]) -> Array:
     """Of everything that a trace observes, factors included."""
-    return sum(log_density_of(site).sum() for site in observed_sites(sites).values())
+    return total(log_likelihoods(sites))
 
 
 def cue_sites(model: Model, parameters: Values, trials: Trials) -> dict[str, CueSite]:
@@ -56,10 +56,9 @@ def cue_sites(model: Model, parameters: Values, trials: Trials) -> dict[str, Cue
 
     def others(trials: Trials) -> dict[str, tuple[Array, Array]]:
         nonlocal patterns
-        sites = observed_sites(checked_trace(model, parameters, trials, ANY_KEY))
+        sites = checked_trace(model, parameters, trials, ANY_KEY)
         patterns = _outcome_patterns(sites["outcome"], trials.sizes.outcomes)
-        logs = {name: log_density_of(site) for name, site in sites.items() if name != "outcome"}
-        return {name: (observation(sites[name], log), log) for name, log in logs.items()}
+        return observations(sites)
 
     traced, shapes = jax.make_jaxpr(others, return_shape=True)(trials)
     if not shapes:
@@ -90,7 +89,7 @@ def conditioned(model: Model, index: Array) -> Callable[..., None]:
             return rewritten(model.declaration)(trials, **parameters)
         with handlers.block(hide=[*generated, "prediction"]), handlers.trace() as sites:
             rewritten(model.declaration)(trials, **parameters)
-        again = handlers.substitute(rewritten(model.declaration), latent_values(sites))
+        again = handlers.substitute(rewritten(model.declaration), values_of(latent(sites)))
         prediction = jnp.asarray(sites["prediction"]["value"], float)
         with handlers.block():
             log, expected = _given_cues(partial(again, **parameters), trials, index, generated, prediction[index])
@@ -110,12 +109,12 @@ def _given_cues(
         """The log density of the cues, and that of these outcomes on the present trial."""
         told = trials._replace(outcomes=trials.outcomes + present * outcomes, feedback=trials.feedback | present)
         sites = handlers.trace(declaration).get_trace(told)
-        total = jnp.zeros(())
+        of_cues = jnp.zeros(())
         for name, (axis, _) in generated.items():
             log = log_density_of(sites[name])
-            total += (log if axis is None else jnp.where(told.feedback.any(1), jnp.moveaxis(log, axis, -1), 0)).sum()
+            of_cues += (log if axis is None else jnp.where(told.feedback.any(1), jnp.moveaxis(log, axis, -1), 0)).sum()
         log = log_density_of(sites["outcome"])
-        return total, log[index].sum() if log.ndim else log
+        return of_cues, log[index].sum() if log.ndim else log
 
     patterns = next((each.summed_over for each in generated.values() if each.summed_over is not None), None)
     if patterns is None:
@@ -143,7 +142,6 @@ def _outcome_patterns(outcome: Site, count: int) -> Array | None:
     """All that can happen on a trial (pattern, outcome), if that can be listed."""
     if is_exclusive(outcome, count):
         return np.eye(count)
-    support = outcome["fn"].support
-    if getattr(support, "base_constraint", support) is dist.constraints.boolean and count <= MAX_LISTED:
+    if is_boolean(outcome) and count <= MAX_LISTED:
         return np.array(list(product([0.0, 1.0], repeat=count)))
     return None

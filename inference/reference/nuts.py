@@ -10,11 +10,12 @@ from numpyro.infer import init_to_sample
 from cuewise.generative.errors import InputError, argument
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
+from cuewise.inference.declared.sites import is_discrete, latent
 from cuewise.inference.model import Sampler, at_trial
 from cuewise.inference.reference.evidence import conditioned
 from cuewise.inference.reference.kernel import Kernel, Problem
 from cuewise.inference.rewriting import LABEL
-from cuewise.inference.validation import checked_trace, latent_values
+from cuewise.inference.validation import checked_trace
 
 WARMUP = 500
 MAX_TRIALS = 5000
@@ -29,7 +30,7 @@ def _begin(problem: Problem, key: Array) -> tuple[NumPyroNUTS, Any]:
 
 def _start(problem: Problem, key: Array) -> Any:
     sites = checked_trace(problem.model, problem.parameters, problem.trials, key)
-    for name in (name for name in latent_values(sites) if sites[name]["fn"].support.is_discrete):
+    for name in (name for name, site in latent(sites).items() if is_discrete(site)):
         cannot = (
             "can neither enter nor leave the point mass in"
             if name.startswith(LABEL)

@@ -15,6 +15,7 @@ from cuewise.generative.parameters import Values
 from cuewise.generative.stepwise import Task, beginning_of
 from cuewise.generative.trials import Array, Trials, take
 from cuewise.inference.declared.independence import has_independent_trials
+from cuewise.inference.declared.sites import latent, values_of
 from cuewise.inference.declared.steps import Steps
 from cuewise.inference.jax_helpers import ANY_KEY, float64, keys
 from cuewise.inference.model import Model, Sampler
@@ -22,7 +23,7 @@ from cuewise.inference.reference.evidence import conditioned
 from cuewise.inference.reference.mistakes import reversed_from
 from cuewise.inference.reference.probing import for_each_key
 from cuewise.inference.seeding import seeded
-from cuewise.inference.validation import checked_trace, latent_values
+from cuewise.inference.validation import checked_trace
 
 SHUFFLES = 16
 SHORTEST = 32  # trials in each, which are drawn from those given
@@ -53,7 +54,7 @@ def ignores_order(model: Model, sampler: Sampler, parameters: Values, sequences:
 
 def _has_trial_sites(model: Model, parameters: Values, trials: Trials) -> bool:
     def latent_shapes(trials: Trials) -> dict[str, jax.ShapeDtypeStruct]:
-        return jax.eval_shape(lambda: latent_values(checked_trace(model, model.own(parameters), trials, ANY_KEY)))
+        return jax.eval_shape(lambda: values_of(latent(checked_trace(model, model.own(parameters), trials, ANY_KEY))))
 
     return latent_shapes(trials) != latent_shapes(trials.padded(trials.sizes.trials + 1))
 

@@ -9,12 +9,11 @@ from numpyro import handlers
 
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
+from cuewise.inference.declared.sites import is_latent, log_density_of, observed, run_at, values_of
 from cuewise.inference.jax_helpers import ANY_KEY, jit_per_model
 from cuewise.inference.model import Model
-from cuewise.inference.reference.evidence import is_exclusive, log_density_of
+from cuewise.inference.reference.evidence import is_exclusive
 from cuewise.inference.rewriting import Site, rewritten
-from cuewise.inference.seeding import seeded
-from cuewise.inference.validation import observed_sites
 
 
 class Run(NamedTuple):
@@ -32,17 +31,17 @@ def run_declaration(model: Model, parameters: Values, trials: Trials, given: Map
 
 @jit_per_model
 def _run(model: Model, parameters: Values, trials: Trials, given: Mapping[str, Array], key: Array) -> Run:
-    def latent(site: Site) -> Array | None:
-        return given.get(site["name"]) if site["type"] == "sample" and not site["is_observed"] else None
+    def given_value(site: Site) -> Array | None:
+        return given.get(site["name"]) if is_latent(site) else None
 
-    declaration = seeded(rewritten(handlers.substitute(model.declaration, substitute_fn=latent)), key)
-    sites = handlers.trace(declaration).get_trace(trials, **parameters)
+    declaration = rewritten(handlers.substitute(model.declaration, substitute_fn=given_value))
+    _, sites = run_at(partial(declaration, trials, **parameters), {}, key)
     logs = {name: log_density_of(site) for name, site in sites.items() if site["type"] == "sample"}
     outcome = sites["outcome"]
     return Run(
-        values={name: site["value"] for name, site in sites.items() if site["type"] in ("sample", "deterministic")},
+        values=values_of(sites),
         log_density=sum(each.sum() for each in logs.values()),
-        logs={name: logs[name] for name in observed_sites(sites)},
+        logs={name: logs[name] for name in observed(sites)},
         fixed_logs=log_density_of(outcome | {"value": outcome["fn"].support.feasible_like(outcome["value"])}),
         exclusive=is_exclusive(outcome, trials.sizes.outcomes),
     )

@@ -25,14 +25,23 @@ from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.declared.marginal import LinearOut, Marginal, Records
-from cuewise.inference.declared.sites import Positions, Sites, is_boolean, latent, positions_of, run_at, values_of
+from cuewise.inference.declared.sites import (
+    Positions,
+    Sites,
+    is_boolean,
+    is_factor,
+    latent,
+    positions_of,
+    run_at,
+    values_of,
+)
 from cuewise.inference.declared.steps import discrete
 from cuewise.inference.jax_helpers import ANY_KEY, in_batches, jit_per_model, keys, untraced
 from cuewise.inference.model import Model
 from cuewise.inference.reference.kernel import Problem
 from cuewise.inference.rewriting import Site, core_of, rewritten
 from cuewise.inference.seeding import key_for, quick_key
-from cuewise.inference.validation import checked_trace, is_factor, latent_values
+from cuewise.inference.validation import checked_trace
 
 WALKERS = 512  # of one population; every compiled call takes this many
 CACHE_NUMBERS = 2**16  # outcomes of the walkers that are evaluated side by side
@@ -248,7 +257,7 @@ class _EvenMixtures(Messenger):
 
 def _draw(layout: _Layout, key: Array, even: Array, level: Array) -> Array:
     model, parameters, trials, _ = layout.problem
-    if not latent_values(checked_trace(model, parameters, trials, key)):
+    if not latent(checked_trace(model, parameters, trials, key)):
         raise InputError(f"{model.name}: the declaration samples no latent site, so it has no posterior")
     drawn = layout.sampled(layout.sites({}, key, even))
     drawn = jax.tree.map(lambda site: jnp.where(level, site.ravel()[0], site), drawn)
