@@ -6,7 +6,6 @@ the trial's number.
 """
 
 from collections.abc import Callable
-from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -16,13 +15,12 @@ from jax.flatten_util import ravel_pytree
 from cuewise.generative.parameters import Values
 from cuewise.generative.stepwise import Task
 from cuewise.generative.trials import Array, Trials, take
-from cuewise.inference.declared.sites import Positions, log_likelihoods, log_priors, positions_of, run_at, total
-from cuewise.inference.declared.steps import Steps, by_outcome, discrete
+from cuewise.inference.declared.sites import Positions, Sites, log_likelihoods, log_priors, positions_of, total
+from cuewise.inference.declared.steps import Steps, discrete, each_outcome_alone
 from cuewise.inference.jax_helpers import float64, keys
 from cuewise.inference.model import Model
 from cuewise.inference.quantities import OUTCOME, PREDICTION
 from cuewise.inference.reference.probing import for_each_key
-from cuewise.inference.rewriting import rewritten
 from cuewise.inference.seeding import quick_key
 
 DRAWS = 256
@@ -31,10 +29,12 @@ ELSEWHERE = 0.37  # along each parameter's range, since its given value may swit
 
 
 @float64
-def has_independent_trials(model: Model, parameters: Values, trials: Trials, seed: int = 0) -> bool:
-    """Whether they are at many random values of the latent sites, which `seed` fixes."""
-    is_plain = _runs_on_one_trial(model, parameters, trials)
-    return is_plain and _agree(_trials_apart, model, parameters, trials.padded(max(trials.sizes.trials, 2)), seed)
+def has_independent_trials(model: Model, parameters: Values, *sequences: Trials) -> bool:
+    """Whether they are in each of these sequences of one size, at many random values of the latent sites."""
+    return _runs_on_one_trial(model, parameters, sequences[0]) and all(
+        _agree(_trials_apart, model, parameters, trials.padded(max(trials.sizes.trials, 2)), seed)
+        for seed, trials in enumerate(sequences)
+    )
 
 
 @float64
@@ -71,47 +71,51 @@ def _runs_on_one_trial(model: Model, parameters: Values, trials: Trials) -> bool
         return False
 
 
-def _somewhere(declaration: Callable[[], None], key: Array) -> Positions:
+def _somewhere(steps: Steps, trials: Trials, key: Array) -> Positions:
     """A draw from the prior. Half the time its continuous sites are moved near 0, where a vague prior seldom goes."""
     for_prior, for_places, for_choice = jax.random.split(quick_key(key), 3)
-    drawn = positions_of(run_at(declaration, {}, for_prior)[1])
+    drawn = positions_of(steps.whole(trials, {}, for_prior))
     vector, unravel = ravel_pytree({name: each for name, each in drawn.items() if name not in discrete(drawn)})
     near_zero = jax.random.uniform(for_places, vector.shape, float, -2, 2)
     return drawn | unravel(jnp.where(jax.random.bernoulli(for_choice), vector, near_zero))
 
 
+def _log_joint(sites: Sites, positions: Positions) -> Array:
+    return total(log_priors(sites, positions)) + total(log_likelihoods(sites))
+
+
 def _trials_apart(model: Model, parameters: Values, trials: Trials, index: Array, key: Array) -> Array:
     """The log density and the predictions, of the whole and from its trials."""
-    declaration = partial(rewritten(model.declaration), trials, **parameters)
-    drawn = _somewhere(declaration, key)
-    _, sites = run_at(declaration, drawn)
-    whole = jnp.append(total(log_priors(sites, drawn)) + total(log_likelihoods(sites)), sites["prediction"]["value"])
-
     steps = Steps(model, parameters, Task.of(trials))
+    drawn = _somewhere(steps, trials, key)
+    sites = steps.whole(trials, drawn)
+    whole = jnp.append(_log_joint(sites, drawn), sites["prediction"]["value"])
+
     example_start, example_step = steps.example
     by_trial = {name: _parts(drawn[name], each.shape, trials.sizes.trials) for name, each in example_step.now.items()}
     if drawn.keys() != {*example_start.once, *by_trial} or any(each is None for each in by_trial.values()):
         return jnp.stack([whole, whole + jnp.inf])
     start = steps.start({name: drawn[name] for name in example_start.once})
     each = jax.vmap(lambda trial, now: steps.step(start.once, (), trial, now))(trials, by_trial)
-    log = start.log_prior + start.log_factor + (total(each.log_priors) + each.log_likelihood).sum()
+    log = start.log_density + (each.log_prior + each.log_likelihood).sum()
     return jnp.stack([whole, jnp.append(log, each.records["prediction"])])
 
 
 def _outcomes_apart(model: Model, parameters: Values, trials: Trials, index: Array, key: Array) -> Array:
     """The log density and the records, of the whole and from its outcomes."""
+    steps = Steps(model, parameters, Task.of(trials))
     axes = {each.name: each.axes.index(OUTCOME) - len(each.axes) for each in (PREDICTION, *model.quantities)}
 
     def at(trials: Trials, positions: Positions) -> tuple[Positions, Array, dict[str, Array]]:
-        _, sites = run_at(partial(rewritten(model.declaration), trials, **parameters), positions)
-        log = total(log_priors(sites, positions)) + total(log_likelihoods(sites))
-        return positions_of(sites), log, {name: jnp.moveaxis(sites[name]["value"], axes[name], 0) for name in axes}
+        sites = steps.whole(trials, positions)
+        records = {name: jnp.moveaxis(sites[name]["value"], axes[name], 0) for name in axes}
+        return positions_of(sites), _log_joint(sites, positions), records
 
-    drawn = _somewhere(partial(rewritten(model.declaration), trials, **parameters), key)
+    drawn = _somewhere(steps, trials, key)
     _, log, records = at(trials, drawn)
     whole = ravel_pytree([log, records])[0]
 
-    alone = by_outcome(trials)
+    alone = each_outcome_alone(trials)
     of_one, _, _ = jax.eval_shape(at, take(alone, 0), {})
     parts = {name: _parts(drawn[name], of_one[name].shape, trials.sizes.outcomes) for name in of_one.keys() & drawn}
     if drawn.keys() != of_one.keys() or any(each is None for each in parts.values()):

@@ -7,7 +7,6 @@ and removes the funnel of a hierarchy.
 Where trials are independent and have discrete sites of their own, those are summed out instead.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -29,7 +28,7 @@ from cuewise.inference.declared.sites import (
     total,
     values_of,
 )
-from cuewise.inference.declared.steps import Steps, discrete
+from cuewise.inference.declared.steps import Stepped, Steps, discrete, zeros_from
 from cuewise.inference.linear_algebra import cholesky, substitute
 from cuewise.inference.model import at_trial
 from cuewise.inference.reference.evidence import conditioned
@@ -44,6 +43,11 @@ type Records = dict[str, Array]
 type Marginal = LinearOut | SummedOut
 
 
+def means_of(records: Records) -> Records:
+    """Each record's mean where that is known, and otherwise its draw."""
+    return {name: records.get(f"{name}.mean", each) for name, each in records.items() if "." not in name}
+
+
 def evaluate(problem: Problem, positions: Positions) -> tuple[dict[str, Array], Array, Records]:
     """With nothing integrated out: each latent site's log prior, the log likelihood, and the records."""
     model, parameters, trials, index = problem
@@ -56,8 +60,7 @@ def zero_positions(problem: Problem) -> Positions:
     """Zeros for every latent site."""
     model, parameters, trials, index = problem
     declaration = partial(conditioned(model, index), trials, **parameters)
-    shapes = jax.eval_shape(lambda: positions_of(run_at(declaration, {})[1]))
-    return {name: np.zeros(each.shape, each.dtype) for name, each in shapes.items()}
+    return zeros_from(lambda: positions_of(run_at(declaration, {})[1]))
 
 
 @jax.tree_util.register_dataclass
@@ -87,8 +90,8 @@ class LinearOut:
         return cls(shapes, affine, np.arange(sum(zeros[name].size for name in chosen))[None]) if chosen else cls()
 
     @property
-    def names(self) -> set[str]:
-        return {name for name, _ in self.shapes}
+    def names(self) -> frozenset[str]:
+        return frozenset(name for name, _ in self.shapes)
 
     def logs(self, problem: Problem, positions: Positions) -> tuple[Array, Array]:
         """The log prior of the sites that remain, and the log likelihood with the others integrated out."""
@@ -159,7 +162,8 @@ class SummedOut:
         """The log prior of the sites that are drawn once, and the log likelihood with the others summed out."""
         steps = _steps(problem)
         start = steps.start(positions)
-        taught = jax.vmap(partial(_each_option, steps, positions, lambda each: each.log_likelihood))(self.kinds)[0]
+        stepped = jax.vmap(partial(_each_option, steps, positions))(self.kinds)
+        taught = stepped.log_prior + stepped.log_likelihood
         counts = jnp.zeros(len(taught)).at[self.kind_of].add(problem.trials.feedback.any(1))
         log = start.log_factor + jnp.where(counts > 0, counts * logsumexp(taught, 1), 0).sum()
         if steps.cue_sites:
@@ -175,18 +179,14 @@ class SummedOut:
 
     def _present(self, steps: Steps, problem: Problem, positions: Positions) -> tuple[Array, Records]:
         trial = jax.tree.map(lambda part: jnp.asarray(part)[problem.index], problem.trials)
-        return _each_option(steps, positions, lambda each: each.log_cues, trial)
+        stepped = _each_option(steps, positions, trial)
+        return stepped.log_prior + stepped.log_cues, stepped.records
 
 
 def _steps(problem: Problem) -> Steps:
     return Steps(problem.model, problem.parameters, Task.of(problem.trials))
 
 
-def _each_option(steps: Steps, once: Positions, evidence: Callable, trial: Trials) -> tuple[Array, Records]:
-    """For each way to set a trial's sites: the log of its prior times the `evidence`, and its records."""
-
-    def of_option(now: Positions) -> tuple[Array, Records]:
-        stepped = steps.step(once, (), trial, now)
-        return total(stepped.log_priors) + evidence(stepped), stepped.records
-
-    return steps.for_each_option(of_option)
+def _each_option(steps: Steps, once: Positions, trial: Trials) -> Stepped:
+    """The trial (option, ...), for each way to set its sites."""
+    return steps.for_each_option(partial(steps.step, once, (), trial))

@@ -49,6 +49,10 @@ class Start(NamedTuple):
     log_factor: Array  # what any factors add to that
     state: Any
 
+    @property
+    def log_density(self) -> Array:
+        return self.log_prior + self.log_factor
+
 
 class Stepped(NamedTuple):
     """One trial, at one value of everything that is latent."""
@@ -59,6 +63,10 @@ class Stepped(NamedTuple):
     log_likelihood: Array  # of all that the trial teaches, its cues included; 0 without feedback
     records: dict[str, Array]  # the prediction and the quantities
     state: Any
+
+    @property
+    def log_prior(self) -> Array:
+        return total(self.log_priors)
 
 
 @dataclass(frozen=True)
@@ -87,6 +95,11 @@ class Steps:
         """A trial of a model that has no state, and whose trials have no sites of their own."""
         return self.step(once, self.example[0].state, trial, {})
 
+    def whole(self, trials: Trials, positions: Positions, key: Array = ANY_KEY) -> Sites:
+        """The sites of the declaration, when it is run on all these trials at once."""
+        declaration = partial(rewritten(self.model.declaration), trials, **self.model.own(self.parameters))
+        return run_at(declaration, positions, key)[1]
+
     @cached_property
     def example(self) -> tuple[Start, Stepped]:
         """A start and a step with zeros in every array, which shows their sites and shapes."""
@@ -95,7 +108,7 @@ class Steps:
             start = self.start({})
             return start, self.step(start.once, start.state, self.blank_trial, {})
 
-        return _zeros(first)
+        return zeros_from(first)
 
     @property
     def blank_trial(self) -> Trials:
@@ -112,8 +125,13 @@ class Steps:
     @cached_property
     def options(self) -> Positions:
         """Every way (option, ...) to set the trial's discrete sites; empty if it has none, or they cannot be listed."""
-        values = self._about_trial(lambda sites: {name: _listed(site) for name, site in latent(sites).items()})
-        listed = {name: each for name, each in values.items() if each}
+
+        def listings() -> dict[str, tuple[range, tuple[int, ...]] | None]:
+            start = self.start({})
+            sites = self._step(start.once, start.state, self.blank_trial, {}, ANY_KEY)[1]
+            return {name: _listed(site) for name, site in latent(sites).items()}
+
+        listed = {name: each for name, each in untraced(listings).items() if each}
         counts = [len(values) for values, shape in listed.values() for _ in range(prod(shape))]
         if not listed or prod(counts) > MAX_OPTIONS:
             return {}
@@ -143,7 +161,7 @@ class Steps:
     @cached_property
     def _observed(self) -> Polynomial:
         """From a trial's arrays to the value and the log density of each observed site but the outcome."""
-        start = _zeros(lambda: self.start({}))
+        start = zeros_from(lambda: self.start({}))
 
         def observed(arrays: dict[str, Array]) -> dict[str, tuple[Array, Array]]:
             return observations(self._step(start.once, start.state, Trials(**arrays), {}, ANY_KEY)[1])
@@ -154,22 +172,13 @@ class Steps:
     def has_discrete_outcomes(self) -> bool:
         """It is asked of the whole sequence, since not every declaration can run on one trial."""
         trials = blank(self.task, self.task.sizes.trials)
-        return untraced(lambda: is_discrete(self._whole(trials, {})["outcome"]))
-
-    def _about_trial[T](self, question: Callable[[Sites], T]) -> T:
-        """Something that the sites of a trial show without being computed."""
-
-        def ask() -> T:
-            start = self.start({})
-            return question(self._step(start.once, start.state, self.blank_trial, {}, ANY_KEY)[1])
-
-        return untraced(ask)
+        return untraced(lambda: is_discrete(self.whole(trials, {})["outcome"]))
 
     def _start(self, once: Positions, key: Array) -> tuple[Any, Sites]:
         if begin := beginning_of(self.model.declaration):
             (state, _), sites = self._begin(begin, once, key)
             return jax.tree.map(jnp.asarray, state), sites
-        sites = self._whole(blank(self.task, 1), once, key)
+        sites = self.whole(blank(self.task, 1), once, key)
         return (), {name: site for name, site in sites.items() if name in self._drawn_once}
 
     def _step(self, once: Positions, state: Any, trial: Trials, now: Positions, key: Array) -> tuple[Any, Sites, dict]:
@@ -180,7 +189,7 @@ class Steps:
             values = values_of(before | sites)
             records = {each.name: values[each.name] for each in (PREDICTION, *self.model.quantities)}
         else:
-            every = self._whole(take(trial, np.newaxis), once | now, key)
+            every = self.whole(take(trial, np.newaxis), once | now, key)
             sites = {name: site for name, site in every.items() if name not in self._drawn_once}
             records = at_trial(self.model, values_of(every), 0)
         return state, sites, {name: jnp.asarray(each, float) for name, each in records.items()}
@@ -188,16 +197,12 @@ class Steps:
     def _begin(self, begin: Beginning, once: Positions, key: Array) -> tuple[tuple[Any, Callable], Sites]:
         return run_at(rewritten(partial(begun, begin, self.task, **self.model.own(self.parameters))), once, key)
 
-    def _whole(self, trials: Trials, positions: Positions, key: Array = ANY_KEY) -> Sites:
-        declaration = partial(rewritten(self.model.declaration), trials, **self.model.own(self.parameters))
-        return run_at(declaration, positions, key)[1]
-
     @cached_property
     def _drawn_once(self) -> set[str]:
         """The latent sites that do not grow with the sequence, and the factors that do not read it."""
 
         def sites(arrays: dict[str, Array]) -> tuple[Positions, dict[str, Array]]:
-            every = self._whole(Trials(**arrays), {})
+            every = self.whole(Trials(**arrays), {})
             return positions_of(every), log_likelihoods(every)
 
         one, two = (Polynomial(sites, blank(self.task, length)._asdict()) for length in (1, 2))
@@ -213,7 +218,7 @@ def blank(task: Task, length: int) -> Trials:
     return Trials(np.zeros((length, cues)), 0.0 * never, never, never, None, jnp.tile(task.name_codes, (length, 1)))
 
 
-def by_outcome(trials: Trials) -> Trials:
+def each_outcome_alone(trials: Trials) -> Trials:
     """The same trials with each outcome alone, along a new first axis."""
     alone = [trials.with_columns(np.s_[:], np.array([outcome])) for outcome in range(trials.possible.shape[-1])]
     return jax.tree.map(lambda *each: jnp.stack(each), *alone)
@@ -224,7 +229,8 @@ def discrete(positions: Positions) -> list[str]:
     return [name for name, each in positions.items() if not jnp.issubdtype(each.dtype, jnp.floating)]
 
 
-def _zeros[T](function: Callable[[], T]) -> T:
+def zeros_from[T](function: Callable[[], T]) -> T:
+    """What a function returns, with zeros in every array, so that nothing need be computed."""
     return jax.tree.map(lambda each: np.zeros(each.shape, each.dtype), jax.eval_shape(function))
 
 

@@ -16,7 +16,6 @@ import jax.numpy as jnp
 
 from cuewise.generative.parameters import Parameter
 from cuewise.generative.trials import Array, Trials
-from cuewise.inference.declared.sites import total
 from cuewise.inference.declared.steps import Stepped, Steps, discrete
 from cuewise.inference.derived.parts import by_outcome
 from cuewise.inference.derived.parts.carried import Carried
@@ -86,7 +85,7 @@ def _step(kept: Array, steps: Steps, state: State, trial: Trials) -> tuple[State
         standard = carried.space.vector(variables)
         before = carried.space.variables(state.belief.mean + state.belief.root @ standard)
         stepped, after = carried.step(variables | before, state.known, trial)
-        return total(stepped.log_priors) - standard @ standard / 2, stepped, after
+        return stepped.log_prior - standard @ standard / 2, stepped, after
 
     def log_before_feedback(variables: Variables) -> Array:
         log_prior, stepped, _ = run(variables)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 
 from cuewise.generative.trials import Array, Trials
-from cuewise.inference.declared.sites import Positions, total
+from cuewise.inference.declared.sites import Positions
 from cuewise.inference.declared.steps import Stepped, Steps, discrete
 from cuewise.inference.derived.parts.memory import Memory, no_history
 from cuewise.inference.derived.parts.method import Method, example_steps
@@ -39,7 +39,7 @@ def init(steps: Steps, key: Array) -> State:
     zeros = steps.example[0].once
     if not zeros:
         return State({}, steps.start({}).state, None, {})
-    once, _ = mode(lambda once: (start := steps.start(once)).log_prior + start.log_factor, zeros)
+    once, _ = mode(lambda once: steps.start(once).log_density, zeros)
     return State(once, steps.start(once).state, Memory.empty(steps), no_history(steps))
 
 
@@ -52,7 +52,7 @@ def step(steps: Steps, guess: State, trial: Trials) -> tuple[State, Beliefs]:
 
         def log(now: Positions) -> Array:
             stepped = steps.step(once, state, trial, option | now)
-            return total(stepped.log_priors) + getattr(stepped, evidence)
+            return stepped.log_prior + getattr(stepped, evidence)
 
         now, is_found = mode(log, continuous)
         return possible(log(now)), steps.step(once, state, trial, option | now), is_found

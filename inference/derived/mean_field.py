@@ -125,8 +125,7 @@ def mean_field(model: Model) -> Learner:
 
 
 def _log_prior(steps: Steps, once: Positions) -> Array:
-    start = steps.start(once)
-    return start.log_prior + start.log_factor
+    return steps.start(once).log_density
 
 
 def _space(steps: Steps) -> Space:

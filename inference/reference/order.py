@@ -63,7 +63,7 @@ def _is_exchangeable(model: Model, parameters: Values, trials: Trials, rng: np.r
     shuffled = (mixed for (mixed, _), _ in _shuffles(trials, rng))
     return (
         not beginning_of(model.declaration)
-        and all(has_independent_trials(model, parameters, mixed, seed) for seed, mixed in enumerate(shuffled))
+        and has_independent_trials(model, parameters, *shuffled)
         and not Steps(model, parameters, Task.of(trials)).reads_time
     )
 

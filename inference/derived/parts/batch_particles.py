@@ -13,7 +13,7 @@ from jax.nn import softmax
 
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.declared.marginal import LinearOut, zero_positions
-from cuewise.inference.declared.sites import Positions, log_priors, positions_of, run_at, total
+from cuewise.inference.declared.sites import Positions, log_priors, positions_of, total
 from cuewise.inference.declared.steps import Steps
 from cuewise.inference.derived.parts.memory import Memory
 from cuewise.inference.derived.parts.method import Method
@@ -23,7 +23,6 @@ from cuewise.inference.jax_helpers import only_if
 from cuewise.inference.learner import Beliefs
 from cuewise.inference.reference.kernel import Problem
 from cuewise.inference.resampling import resample
-from cuewise.inference.rewriting import rewritten
 from cuewise.inference.seeding import quick_key
 
 MAX_LINEAR = 128  # coordinates, beyond which integrating them out for every particle costs more than it gains
@@ -47,8 +46,7 @@ def init(steps: Steps, key: Array) -> State:
     integrated = _marginal(problem).names
 
     def draw(key: Array) -> Particles:
-        declaration = partial(rewritten(steps.model.declaration), problem.trials, **problem.parameters)
-        _, sites = run_at(declaration, {}, key)
+        sites = steps.whole(problem.trials, {}, key)
         sampled = {name: site for name, site in sites.items() if name not in integrated}
         return Particles(positions_of(sampled), total(log_priors(sampled, {})))
 

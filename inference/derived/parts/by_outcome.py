@@ -13,7 +13,7 @@ import jax.numpy as jnp
 from cuewise.generative.errors import InputError
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.declared.independence import has_independent_outcomes
-from cuewise.inference.declared.steps import Steps, by_outcome
+from cuewise.inference.declared.steps import Steps, each_outcome_alone
 from cuewise.inference.learner import Beliefs
 from cuewise.inference.quantities import OUTCOME, PREDICTION
 
@@ -45,7 +45,7 @@ def step[State](
 ) -> tuple[State, Beliefs]:
     if not _are_apart(steps):
         return step_one(steps, state, trial)
-    state, beliefs = jax.lax.map(lambda each: step_one(of_one(steps), *each), (state, by_outcome(trial)))
+    state, beliefs = jax.lax.map(lambda each: step_one(of_one(steps), *each), (state, each_outcome_alone(trial)))
     for quantity in (PREDICTION, *steps.model.quantities):
         beliefs[quantity.name] = jax.tree.map(partial(_joined, quantity.axes.index(OUTCOME)), beliefs[quantity.name])
     return state, beliefs

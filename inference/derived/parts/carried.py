@@ -13,7 +13,7 @@ import jax.numpy as jnp
 
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.declared.polynomial import Polynomial
-from cuewise.inference.declared.sites import Positions, total
+from cuewise.inference.declared.sites import Positions
 from cuewise.inference.declared.steps import Stepped, Steps
 from cuewise.inference.derived.parts.gaussian_belief import Space, Variables
 
@@ -29,7 +29,7 @@ class Carried:
     def start(self, once: Positions) -> tuple[Array, Variables]:
         """The log prior, and what is carried into trial 1."""
         start = self.steps.start(once)
-        return start.log_prior + start.log_factor, _among(once | _parts(start.state), self.zeros)
+        return start.log_density, _among(once | _parts(start.state), self.zeros)
 
     def step(self, variables: Variables, known: Variables, trial: Trials) -> tuple[Stepped, Variables]:
         """The trial, given what is carried and its own sites; and what is carried on."""
@@ -64,7 +64,7 @@ class Carried:
 
         def logs_and_results(variables: Variables) -> tuple[tuple, tuple, Array]:
             stepped, after = self.step(variables, {}, self.steps.blank_trial)
-            logs = total(stepped.log_priors), stepped.log_cues, stepped.log_likelihood
+            logs = stepped.log_prior, stepped.log_cues, stepped.log_likelihood
             return logs, (stepped.records, after), self._log_likelihood_ahead(stepped, after)
 
         now = self.steps.example[1].now

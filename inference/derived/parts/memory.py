@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from cuewise.generative.trials import Array, Trials
-from cuewise.inference.declared.sites import Positions, total
+from cuewise.inference.declared.sites import Positions
 from cuewise.inference.declared.steps import Steps, blank
 
 
@@ -37,7 +37,7 @@ class Memory(NamedTuple):
         def again(state: Any, remembered: tuple[Trials, Positions, Array]) -> tuple[Any, Array]:
             trial, now, has_come = remembered
             stepped = steps.step(once, state, trial, now)
-            log = jnp.where(has_come, total(stepped.log_priors) + stepped.log_likelihood, 0)
+            log = jnp.where(has_come, stepped.log_prior + stepped.log_likelihood, 0)
             return jax.tree.map(lambda new, old: jnp.where(has_come, new, old), stepped.state, state), log
 
         remembered = (self.trials, history, jnp.arange(self.trials.sizes.trials) < self.count)
@@ -45,7 +45,7 @@ class Memory(NamedTuple):
             state, logs = jax.lax.scan(again, start.state, remembered)
         else:  # no trial waits for another
             state, logs = jax.vmap(again, (None, 0))(start.state, remembered)
-        return start.log_prior + start.log_factor + logs.sum(), state
+        return start.log_density + logs.sum(), state
 
 
 def no_history(steps: Steps) -> Positions:

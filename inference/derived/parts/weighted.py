@@ -8,6 +8,7 @@ from jax.nn import softmax
 
 from cuewise.generative import limits
 from cuewise.generative.trials import Array
+from cuewise.inference.declared.marginal import means_of
 from cuewise.inference.declared.steps import Steps
 from cuewise.inference.learner import Belief, Beliefs
 from cuewise.inference.resampling import effective_size
@@ -37,9 +38,10 @@ def mean_of(values: Array, log_weights: Array) -> Array:
 
 def weighted_beliefs(records: dict[str, Array], log_weights: Array, given_cues: Array) -> Beliefs:
     """From records (particle, ...). The prediction alone takes the trial's cues as evidence, as a reference's does."""
-    beliefs: Beliefs = {"prediction": mean_of(records.get("prediction.mean", records["prediction"]), given_cues)}
-    for name in (name for name in records if name != "prediction" and "." not in name):
-        mean = mean_of(records.get(f"{name}.mean", records[name]), log_weights)
+    means = means_of(records)
+    beliefs: Beliefs = {"prediction": mean_of(means.pop("prediction"), given_cues)}
+    for name, each in means.items():
+        mean = mean_of(each, log_weights)
         beliefs[name] = Belief(mean, jnp.sqrt(mean_of((records[name] - mean) ** 2, log_weights)))
     return beliefs
 

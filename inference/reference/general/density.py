@@ -35,7 +35,7 @@ from cuewise.inference.declared.sites import (
     run_at,
     values_of,
 )
-from cuewise.inference.declared.steps import discrete
+from cuewise.inference.declared.steps import discrete, zeros_from
 from cuewise.inference.jax_helpers import ANY_KEY, in_batches, jit_per_model, keys, untraced
 from cuewise.inference.model import Model
 from cuewise.inference.reference.kernel import Problem
@@ -107,13 +107,13 @@ class Density:
 
     def labels(self) -> Array:
         """The coordinates that hold discrete sites."""
-        zeros = _Layout(self.problem, frozenset(self.marginal.names)).zeros
+        zeros = _Layout(self.problem, self.marginal.names).zeros
         is_label = [np.full(zeros[name].size, name in discrete(zeros)) for name in sorted(zeros)]
         return np.flatnonzero(np.concatenate([[], *is_label]))
 
     def places(self) -> list[tuple[Array, tuple[Axis, ...]]]:
         """Each site's coordinates, in its own shape, with its axes."""
-        return _Layout(self.problem, frozenset(self.marginal.names)).places()
+        return _Layout(self.problem, self.marginal.names).places()
 
     def decentre(self, positions: Array) -> Array:
         """From the positions of this centred density to those of the non-centred one."""
@@ -123,7 +123,7 @@ class Density:
         return self._each(_recentre, positions)
 
     def _each(self, function: Callable, rows: Any, *shared: Any) -> Any:
-        settings = {"function": function, "integrated": frozenset(self.marginal.names), "centred": self.centred}
+        settings = {"function": function, "integrated": self.marginal.names, "centred": self.centred}
         count = len(jax.tree.leaves(rows)[0])
 
         def of_batch(batch: Array) -> Any:
@@ -183,8 +183,7 @@ class _Layout(NamedTuple):
 
     @property
     def zeros(self) -> Positions:
-        shapes = jax.eval_shape(lambda: self.sampled(self.sites({})))
-        return {name: np.zeros(each.shape, each.dtype) for name, each in shapes.items()}
+        return zeros_from(lambda: self.sampled(self.sites({})))
 
     def read(self, vector: Array) -> tuple[Positions, Positions]:
         """The sites' positions, and how far each label lies from its site's value."""

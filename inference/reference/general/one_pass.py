@@ -22,12 +22,13 @@ from scipy.special import logsumexp, softmax
 from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
+from cuewise.inference.declared.marginal import means_of
 from cuewise.inference.model import CHAINS, Model, Posterior, Sampler
 from cuewise.inference.reference.general import witnesses
 from cuewise.inference.reference.general.climbing import up_the_likelihood
 from cuewise.inference.reference.general.density import WALKERS, Density, factors
 from cuewise.inference.reference.general.integrating import marginal_of
-from cuewise.inference.reference.general.warm_up import means_of, trend, warm_up
+from cuewise.inference.reference.general.warm_up import trend, warm_up
 from cuewise.inference.reference.kernel import Problem, as_draws
 from cuewise.inference.reference.trial_types import trial_types
 from cuewise.inference.resampling import effective_size, resample_chains

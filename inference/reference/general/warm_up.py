@@ -13,7 +13,7 @@ import numpy as np
 import scipy  # which loads scipy.stats only when it is used
 
 from cuewise.generative.trials import Array
-from cuewise.inference.declared.marginal import Records
+from cuewise.inference.declared.marginal import means_of
 from cuewise.inference.reference.general.walk import Walk
 
 MAX_MEMORY = 0.3  # a walker's correlation with itself across a window
@@ -77,13 +77,9 @@ def _shift(changes: Array) -> float:
 
 
 def _watch(walk: Walk) -> _Snapshot:
+    # A fresh draw of what is integrated out would hide a walker's memory, so its mean is watched.
     parts = [walk.density.log(walk.positions), *means_of(walk.density.records(walk.positions, walk.rng)).values()]
     return _Snapshot(np.nan_to_num(np.column_stack([each.reshape(len(each), -1) for each in parts])), walk.positions)
-
-
-def means_of(records: Records) -> Records:
-    """Each record's mean where that is known. A fresh draw of what is integrated out would hide a walker's memory."""
-    return {name: records.get(f"{name}.mean", each) for name, each in records.items() if "." not in name}
 
 
 def _has_settled(before: _Snapshot, after: _Snapshot) -> bool:
