@@ -19,7 +19,14 @@ from cuewise.generative.trials import Array, Trials
 from cuewise.inference.declared.steps import Stepped, Steps, discrete
 from cuewise.inference.derived.parts import by_outcome
 from cuewise.inference.derived.parts.carried import Carried
-from cuewise.inference.derived.parts.gaussian_belief import TOO_LARGE, Normal, Space, Variables, beliefs_under
+from cuewise.inference.derived.parts.gaussian_belief import (
+    TOO_LARGE,
+    Normal,
+    Space,
+    Variables,
+    beliefs_under,
+    mean_and_covariance,
+)
 from cuewise.inference.derived.parts.method import Method
 from cuewise.inference.derived.parts.roughness import (
     CAUTIONS,
@@ -67,13 +74,13 @@ def _init(steps: Steps) -> State:
     def first_state(once: Variables) -> Array:
         return carried.space.vector(carried.start(once)[1])
 
-    def first_belief(space: Space) -> tuple[tuple[Normal, Array], Beliefs]:
+    def first_belief(space: Space) -> tuple[Normal, Array, Array]:
         q, has_converged = nearest_normal(log_prior, space, space.standard())
-        belief = carried.space.normal(*carried.moments(*space.at_points(first_state, q)))
+        belief = carried.space.normal(*mean_and_covariance(*space.at_points(first_state, q)))
         is_rough = is_fitted_roughly(log_prior, space, q) | is_averaged_roughly(first_state, space, q)
-        return (belief, jnp.array(space.is_scattered)), {"rough": is_rough, "unsettled": ~has_converged}
+        return belief, is_rough, has_converged
 
-    (belief, is_scattered), cautions = with_points_that_suit(first_belief, carried.start_space)
+    belief, cautions, is_scattered = with_points_that_suit(first_belief, carried.start_space)
     return State(belief, carried.known_in(steps.start({}).state), is_scattered, cautions)
 
 
@@ -101,28 +108,27 @@ def _step(kept: Array, steps: Steps, state: State, trial: Trials) -> tuple[State
     def prediction(variables: Variables) -> Array:
         return run(variables)[1].records["prediction"]
 
-    def update(space: Space) -> tuple[State, Beliefs]:
+    def update(space: Space) -> tuple[tuple[Normal, Variables, Beliefs], Array, Array]:
         # Predict.
         before, has_predicted = nearest_normal(log_before_feedback, space, space.standard())
         beliefs = beliefs_under(before, space, lambda variables: run(variables)[1].records)
 
         # Learn, and keep only the mean and the covariance of what is carried on.
         after, has_learned = nearest_normal(log_after_feedback, space, before)
-        mean, covariance = carried.moments(*space.at_points(carried_on, after))
+        mean, covariance = mean_and_covariance(*space.at_points(carried_on, after))
         covariance = kept * covariance + (1 - kept) * jnp.diag(covariance.diagonal())
         known = carried.known_in(run(space.variables(after.mean))[1].state)
 
         is_rough = is_averaged_roughly(prediction, space, before) | is_averaged_roughly(carried_on, space, after)
         is_rough |= is_fitted_roughly(log_after_feedback, space, after)
-        cautions = {"rough": is_rough, "unsettled": ~(has_predicted & has_learned)}
-        belief = carried.space.normal(mean, covariance)
-        return State(belief, known, jnp.array(space.is_scattered), state.cautions), beliefs | cautions
+        return (carried.space.normal(mean, covariance), known, beliefs), is_rough, has_predicted & has_learned
 
     space = carried.trial_space
     if space.needs_checks and not space.is_fine:
         space = space.facing(lambda variables: jnp.append(prediction(variables), run(variables)[1].log_likelihood))
-    after, beliefs = with_points_that_suit(update, space, state.is_scattered)
-    return after, beliefs | {name: raised | beliefs[name] for name, raised in state.cautions.items()}
+    (belief, known, beliefs), cautions, is_scattered = with_points_that_suit(update, space, state.is_scattered)
+    cautions = {name: raised | state.cautions[name] for name, raised in cautions.items()}
+    return State(belief, known, is_scattered, state.cautions), beliefs | cautions
 
 
 def obstacle(steps: Steps) -> tuple[str, str] | None:

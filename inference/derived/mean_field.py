@@ -62,20 +62,17 @@ def init(steps: Steps, key: Array) -> State:
     memory = Statistics(jnp.zeros(size), jnp.zeros((size, size))) if is_quadratic else Tally.empty(steps)
     log_prior = partial(_log_prior, steps)
 
-    def first_belief(space: Space) -> tuple[State, Beliefs]:
+    def first_belief(space: Space) -> tuple[Normal, Array, Array]:
         q, has_converged = nearest_normal(log_prior, space, space.standard(), steps.parameters["factors"])
-        cautions = {"rough": is_fitted_roughly(log_prior, space, q), "unsettled": ~has_converged}
-        return State(q, memory, jnp.array(space.is_scattered)), cautions
+        return q, is_fitted_roughly(log_prior, space, q), has_converged
 
-    return with_points_that_suit(first_belief, space)[0]
+    q, _, is_scattered = with_points_that_suit(first_belief, space)
+    return State(q, memory, is_scattered)
 
 
 def step(steps: Steps, state: State, trial: Trials) -> tuple[State, Beliefs]:
-    return with_points_that_suit(partial(_step, steps, state, trial), _space(steps), state.is_scattered)
-
-
-def _step(steps: Steps, state: State, trial: Trials, space: Space) -> tuple[State, Beliefs]:
     factors, sweeps = steps.parameters["factors"], steps.parameters["sweeps"]
+    space = _space(steps)
 
     # The target: the prior, all the earlier trials, and this trial's cues if the model generates them.
     def log_posterior(once: Positions) -> Array:
@@ -85,18 +82,21 @@ def _step(steps: Steps, state: State, trial: Trials, space: Space) -> tuple[Stat
         return steps.alone(once, trial).records
 
     # Move the belief towards it, and predict.
-    if sweeps < MOST_SWEEPS:
-        q = jax.lax.fori_loop(0, sweeps, lambda _, q: swept(log_posterior, space, q, factors), state.q)
-        has_converged = jnp.array(True)  # as far as it was asked to
-    else:
-        q, has_converged = nearest_normal(log_posterior, space, state.q, factors)
-    beliefs = beliefs_under(q, space, records)
-    is_rough = is_fitted_roughly(log_posterior, space, q)
-    is_rough |= is_averaged_roughly(lambda once: records(once)["prediction"], space, q)
+    def update(space: Space) -> tuple[tuple[Normal, Beliefs], Array, Array]:
+        if sweeps < MOST_SWEEPS:
+            q = jax.lax.fori_loop(0, sweeps, lambda _, q: swept(log_posterior, space, q, factors), state.q)
+            has_converged = jnp.array(True)  # as far as it was asked to
+        else:
+            q, has_converged = nearest_normal(log_posterior, space, state.q, factors)
+        beliefs = beliefs_under(q, space, records)
+        is_rough = is_fitted_roughly(log_posterior, space, q)
+        is_rough |= is_averaged_roughly(lambda once: records(once)["prediction"], space, q)
+        return (q, beliefs), is_rough, has_converged
+
+    (q, beliefs), cautions, is_scattered = with_points_that_suit(update, space, state.is_scattered)
 
     # Remember the trial.
-    memory = _remember(steps, space, state.memory, trial)
-    return State(q, memory, jnp.array(space.is_scattered)), beliefs | {"rough": is_rough, "unsettled": ~has_converged}
+    return State(q, _remember(steps, space, state.memory, trial), is_scattered), beliefs | cautions
 
 
 def obstacle(steps: Steps) -> tuple[str, str] | None:

@@ -98,7 +98,8 @@ def _exactly(method: Method, is_exact: Callable[[Steps], bool], **settings: Any)
         return _at(settings, method.obstacle, steps) if is_exact(steps) else (why, "")
 
     init, step = (partial(_at, settings, each) for each in (method.init, method.step))
-    return Method(NAME, "The exact posterior", init, step, obstacle, (), method.trial_by_trial, method.check)
+    summary = "The exact posterior"
+    return replace(method, name=NAME, summary=summary, init=init, step=step, obstacle=obstacle, parameters=())
 
 
 def _at(settings: dict[str, Any], function: Any, steps: Steps, *arguments: Any) -> Any:

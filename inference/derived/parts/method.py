@@ -41,7 +41,7 @@ class Method:
     init: Callable[[Steps, Array], Any]
     step: Callable[[Steps, Any, Trials], tuple[Any, Beliefs]]
     # Why it cannot take a model, and the name of a method that can; or None.
-    obstacle: Callable[[Steps], tuple[str, str] | None] = lambda steps: None
+    obstacle: Callable[[Steps], tuple[str, str] | None]
     parameters: tuple[Parameter, ...] = ()
     trial_by_trial: bool = True  # whether it reads the model so, and not as a whole
     check: Callable[[Steps, Trials], None] = lambda steps, trials: None  # for what only running the model shows

@@ -17,7 +17,6 @@ from cuewise.inference.derived.parts.cubature import in_blocks
 from cuewise.inference.derived.parts.gaussian_belief import Normal, Space, Variables, mean_and_sd
 from cuewise.inference.derived.parts.variational import MOST_SWEEPS, LogDensity, look
 from cuewise.inference.jax_helpers import only_if
-from cuewise.inference.learner import Beliefs
 
 # These are of a belief's mean or curvature, in its own units; or of a prediction or a state, in its sd if over 1.
 MAX_GAP = 0.005  # between the two kinds of points
@@ -31,14 +30,23 @@ CAUTIONS = {
 
 
 def with_points_that_suit[T](
-    work: Callable[[Space], tuple[T, Beliefs]], space: Space, was_scattered: Array | bool = False
-) -> tuple[T, Beliefs]:
-    """A learner's `work`, done again with scattered points if the symmetric ones raise a caution."""
-    first = work(space)
+    work: Callable[[Space], tuple[T, Array, Array]], space: Space, was_scattered: Array | bool = False
+) -> tuple[T, dict[str, Array], Array]:
+    """A learner's `work`, done again with scattered points if the symmetric ones raise a caution.
+
+    `work` gives its result, whether that is rough, and whether its sweeps converged. This gives the result, the flags
+    of the CAUTIONS, and whether the points were scattered.
+    """
+
+    def attempt(space: Space) -> tuple[T, dict[str, Array], Array]:
+        result, is_rough, has_converged = work(space)
+        return result, {"rough": is_rough, "unsettled": ~has_converged}, jnp.array(space.is_scattered)
+
+    first = attempt(space)
     if not space.needs_checks:
         return first
     fails = jnp.array([was_scattered & (not space.is_fine), *(first[1][name] for name in CAUTIONS)]).any()
-    return only_if(fails, lambda _: work(space.scattered), first)
+    return only_if(fails, lambda _: attempt(space.scattered), first)
 
 
 def is_averaged_roughly(function: Callable[[Variables], Array], space: Space, q: Normal) -> Array:
@@ -68,9 +76,8 @@ def is_fitted_roughly(log_density: LogDensity, space: Space, q: Normal) -> Array
     terms = in_blocks(jnp.c_[jnp.ones(len(points)), points])
     slopes, curvatures = jnp.split(terms.mT @ in_blocks(unforeseen) / terms.shape[1], [1], 1)
     # Along a ridge, which a factorised q does not follow, a small slope moves the mean far.
-    return _fail(space, jnp.linalg.solve(local.curvature, slopes[:, 0].T).T, MAX_GAP) | _fail(
-        space, curvatures, MAX_GAP
-    )
+    shifts = jnp.linalg.solve(local.curvature, slopes[:, 0].T).T
+    return _fail(space, shifts, MAX_GAP) | _fail(space, curvatures, MAX_GAP)
 
 
 def _fail(space: Space, gaps: Array, most: float) -> Array:

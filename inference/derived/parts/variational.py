@@ -64,7 +64,7 @@ class _Search(NamedTuple):
     has_converged: Array
 
 
-def swept(log_density: LogDensity, space: Space, q: Normal, factors: str = "none") -> Normal:
+def swept(log_density: LogDensity, space: Space, q: Normal, factors: str) -> Normal:
     """q after one sweep."""
     local = look(log_density, space, q)
     step = local.residual(space.same_factor(factors))
