@@ -19,7 +19,7 @@ from cuewise.inference.reference.general import mirror_images
 from cuewise.inference.reference.general.density import LABELS_APART, Density
 from cuewise.inference.reference.general.jumps import Mixture
 from cuewise.inference.reference.general.mirror_images import MirrorImages
-from cuewise.inference.reference.general.symmetries import renamings
+from cuewise.inference.reference.general.symmetries import renamings, symmetries
 from cuewise.inference.reference.kernel import Problem
 
 pytestmark = pytest.mark.optimised(False)
@@ -51,7 +51,8 @@ def images_of(declaration, trials, peak, sds):
     model = Model(name="switches", declaration=declaration, parameters=())
     density = Density(Problem(model, {}, trials, trials.sizes.trials - 1), LinearOut())
     mode = Mixture(np.ones(1), peak[None], np.diag(sds)[None], 60)
-    return MirrorImages(density, [mode], np.zeros(1), np.full(len(peak), 0.5), np.random.default_rng(0))
+    swaps = symmetries(density, density.prior_draws(np.random.default_rng(0), even=True))
+    return MirrorImages(density, [mode], np.zeros(1), np.full(len(peak), 0.5), swaps)
 
 
 @pytest.mark.parametrize(("odds_on_a", "count"), [(1, 4), (2, 2)])

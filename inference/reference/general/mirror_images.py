@@ -14,7 +14,6 @@ from cuewise.generative.errors import InputError
 from cuewise.generative.trials import Array
 from cuewise.inference.reference.general.density import LABELS_APART, Density
 from cuewise.inference.reference.general.jumps import Mixture
-from cuewise.inference.reference.general.symmetries import symmetries
 
 MOST = 100_000  # images of all the modes together
 FLATTER = 0.8  # the power of its mass by which a mode is offered, so that small ones get more than their share
@@ -22,11 +21,13 @@ FLATTER = 0.8  # the power of its mass by which a mode is offered, so that small
 
 class MirrorImages:
     def __init__(
-        self, density: Density, modes: Sequence[Mixture], log_masses: Array, apart: Array, rng: np.random.Generator
+        self, density: Density, modes: Sequence[Mixture], log_masses: Array, apart: Array, swaps: list[Array]
     ) -> None:
-        """Each mode has one component. Peaks that round to the same multiples of `apart` count as one."""
+        """Each mode has one component. Peaks that round to the same multiples of `apart` count as one.
+
+        `swaps` are the density's `symmetries`.
+        """
         self._modes, self._labels = modes, density.labels()
-        swaps = symmetries(density, rng)
         seen: set[bytes] = set()
         by_mode = [_orders(density, swaps, mode.means[0], apart, seen) for mode in modes]
         counts = np.array([len(orders) for orders in by_mode])
@@ -49,7 +50,8 @@ class MirrorImages:
         """Only the images with a walker's own labels count. The others are too far away to have drawn it."""
         near = [self._with_labels.get(labels, []) for labels in self._labels_of(values)]
         walkers, images = np.repeat(np.arange(len(near)), list(map(len, near))), np.concatenate(near).astype(int)
-        reordered = np.take_along_axis(values[walkers], self._orders[images].argsort(1), 1)
+        reordered = np.empty((len(images), values.shape[1]))
+        np.put_along_axis(reordered, self._orders[images], values[walkers], 1)  # which undoes each image's order
         logs = np.full(len(values), -np.inf)
         for mode in np.unique(self._mode_of[images]):
             is_its = self._mode_of[images] == mode

@@ -45,8 +45,8 @@ class Search:
         self.spread = np.subtract(*np.nanquantile(density.prior_draws(rng, even=True), [0.84, 0.16], 0)) / 2
         self.spread[self.labels.coordinates] = 1
 
-    def modes(self, starts: Array) -> MirrorImages:
-        """The mixture, from a search that begins at one population's positions."""
+    def modes(self, starts: Array, swaps: list[Array]) -> MirrorImages:
+        """The mixture, from a search that begins at one population's positions. `swaps` give its mirror images."""
         peaks = self._peaks_above(starts)
         calm = 0
         for _ in range(MOST_ROUNDS):
@@ -60,7 +60,7 @@ class Search:
             Mixture(np.ones(1), peak[None], root[None], DEGREES)
             for peak, root in zip(peaks.positions, roots, strict=True)
         ]
-        return MirrorImages(self.density, modes, peaks.log_masses, APART * self.spread, self.rng)
+        return MirrorImages(self.density, modes, peaks.log_masses, APART * self.spread, swaps)
 
     def _merged(self, old: Peaks, found: Peaks) -> tuple[Peaks, float]:
         """The most massive of both; and the share of the mass that is new."""

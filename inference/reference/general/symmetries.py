@@ -15,14 +15,18 @@ import numpy as np
 
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.reference.general.density import Axis, Density
+from cuewise.inference.reference.trial_types import trial_types
 
 REFINEMENTS = 3  # of the colours, which only prune the search
 
 type Places = Sequence[tuple[Array, tuple[Axis, ...]]]
 
 
-def symmetries(density: Density, rng: np.random.Generator) -> list[Array]:
-    """Enough orders to make all the others from. Exchanging two parts may keep the density only in some modes."""
+def symmetries(density: Density, drawn: Array) -> list[Array]:
+    """Enough orders to make all the others from. Exchanging two parts may keep the density only in some modes.
+
+    A renaming must keep it at all the positions (walker, coordinate) that were `drawn` from the prior.
+    """
     places = density.places()
     axes = sorted({axis for _, of_site in places for axis in of_site})
     exchanges = [
@@ -30,7 +34,6 @@ def symmetries(density: Density, rng: np.random.Generator) -> list[Array]:
         for axis in axes
         for first in range(axis.size - 1 if axis.plate else 0)
     ]
-    drawn = density.prior_draws(rng, even=True)
     logs = density.log(drawn)
     renamed = (_order(places, each) for each in _guesses(axes, density.problem.trials))
     return exchanges + [order for order in renamed if np.allclose(density.log(drawn[:, order]), logs, 1e-9)]
@@ -38,8 +41,8 @@ def symmetries(density: Density, rng: np.random.Generator) -> list[Array]:
 
 def renamings(trials: Trials) -> list[list[int]]:
     """Orders of the cues and then the outcomes that keep the trials with feedback; enough to make all the others."""
-    taught = np.c_[trials.cues, np.where(trials.feedback, trials.outcomes, np.inf)][trials.feedback.any(1)]
-    kinds, counts = np.unique(taught, axis=0, return_counts=True)
+    types, came = trial_types(trials)
+    kinds, counts = np.c_[types.cues, np.where(types.feedback, types.outcomes, np.inf)], came[-1]
     columns = range(kinds.shape[1])
 
     def colours(order: Sequence[int]) -> list[int]:

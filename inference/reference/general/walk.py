@@ -20,6 +20,7 @@ from cuewise.inference.reference.general.jumps import Line, Mixture, jump
 from cuewise.inference.reference.general.labels import Labels
 from cuewise.inference.reference.general.mirror_images import MirrorImages
 from cuewise.inference.reference.general.modes import MAX_SIZE, Search
+from cuewise.inference.reference.general.symmetries import symmetries
 from cuewise.inference.threads import on_all_cores
 
 STUCK = 0.6  # a coordinate's correlation across one Hamiltonian move, beyond which it needs jumps
@@ -93,9 +94,10 @@ class Walk:
 
     def _start_from_modes(self) -> None:
         """Each population searches for itself, so that a mode which takes luck to find sets them apart."""
+        swaps = symmetries(self.density, self.landmarks)
 
         def search(population: int, positions: Array, rng: np.random.Generator) -> MirrorImages:
-            return Search(self.density, rng).modes(positions)
+            return Search(self.density, rng).modes(positions, swaps)
 
         self.modes = self._in_each_population(search)
         self.positions = np.concatenate([each.draw(WALKERS, self.rng) for each in self.modes])
