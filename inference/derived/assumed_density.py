@@ -19,14 +19,7 @@ from cuewise.generative.trials import Array, Trials
 from cuewise.inference.declared.steps import Stepped, Steps, discrete
 from cuewise.inference.derived.parts import by_outcome
 from cuewise.inference.derived.parts.carried import Carried
-from cuewise.inference.derived.parts.gaussian_belief import (
-    TOO_LARGE,
-    Normal,
-    Space,
-    Variables,
-    beliefs_under,
-    mean_and_covariance,
-)
+from cuewise.inference.derived.parts.gaussian_belief import TOO_LARGE, Normal, Space, Variables, beliefs_under
 from cuewise.inference.derived.parts.method import Method
 from cuewise.inference.derived.parts.roughness import (
     CAUTIONS,
@@ -76,7 +69,7 @@ def _init(steps: Steps) -> State:
 
     def first_belief(space: Space) -> tuple[Normal, Array, Array]:
         q, has_converged = nearest_normal(log_prior, space, space.standard())
-        belief = carried.space.normal(*mean_and_covariance(*space.at_points(first_state, q)))
+        belief = carried.space.normal(*carried.moments(*space.at_points(first_state, q)))
         is_rough = is_fitted_roughly(log_prior, space, q) | is_averaged_roughly(first_state, space, q)
         return belief, is_rough, has_converged
 
@@ -115,7 +108,7 @@ def _step(kept: Array, steps: Steps, state: State, trial: Trials) -> tuple[State
 
         # Learn, and keep only the mean and the covariance of what is carried on.
         after, has_learned = nearest_normal(log_after_feedback, space, before)
-        mean, covariance = mean_and_covariance(*space.at_points(carried_on, after))
+        mean, covariance = carried.moments(*space.at_points(carried_on, after))
         covariance = kept * covariance + (1 - kept) * jnp.diag(covariance.diagonal())
         known = carried.known_in(run(space.variables(after.mean))[1].state)
 

@@ -15,7 +15,9 @@ from cuewise.generative.trials import Array, Trials
 from cuewise.inference.declared.polynomial import Polynomial
 from cuewise.inference.declared.sites import Positions
 from cuewise.inference.declared.steps import Stepped, Steps
-from cuewise.inference.derived.parts.gaussian_belief import Space, Variables
+from cuewise.inference.derived.parts.gaussian_belief import Space, Variables, mean_and_sd
+
+JITTER = 1e-12  # on a variance, and as a share of it, so that a belief which is certain of something still has a root
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,12 @@ class Carried:
 
     def known_in(self, state: Any) -> Variables:
         return {name: part for name, part in _parts(state).items() if name not in self.zeros}
+
+    def moments(self, vectors: Array, weights: Array) -> tuple[Array, Array]:
+        """The mean and the covariance of what is carried, from its values at some points."""
+        mean = mean_and_sd(vectors, weights).mean
+        covariance = (weights * (vectors - mean).T) @ (vectors - mean)
+        return mean, covariance + JITTER * jnp.diag(1 + covariance.diagonal())
 
     @cached_property
     def zeros(self) -> Variables:

@@ -26,6 +26,8 @@ from jax.scipy.linalg import solve_triangular
 from cuewise.generative.trials import Array
 
 NODES = 8  # along a curved axis of the finer rule, or of the grid
+PLACES, WEIGHTS = np.polynomial.hermite_e.hermegauss(NODES)  # of those nodes, by Gauss–Hermite quadrature
+WEIGHTS /= WEIGHTS.sum()
 SCATTERED = {8: 16384, 16: 8192, np.inf: 4096}  # points, for up to so many coordinates; they cost about the same
 BLOCKS = 16  # of them, whose differences give their standard error
 
@@ -48,8 +50,7 @@ def rule(curved: int, size: int) -> tuple[Array, Array]:
 @cache
 def finer_rule(curved: int, size: int) -> tuple[Array, Array]:
     """The rule with NODES points along each curved axis in place of three. It is worse for sums of them."""
-    nodes, weights = _gauss_hermite()
-    nodes, weights = np.r_[nodes, np.sqrt(3) * np.r_[-1, 0, 1]], np.r_[weights, -1 / 6, -2 / 3, -1 / 6]
+    nodes, weights = np.r_[PLACES, np.sqrt(3) * np.r_[-1, 0, 1]], np.r_[WEIGHTS, -1 / 6, -2 / 3, -1 / 6]
     added = np.kron(np.eye(curved, size), nodes[:, None]), np.tile(weights, curved)
     return np.r_[rule(curved, size)[0], added[0]], np.r_[rule(curved, size)[1], added[1]]
 
@@ -57,10 +58,9 @@ def finer_rule(curved: int, size: int) -> tuple[Array, Array]:
 @cache
 def grid(curved: int, size: int) -> tuple[Array, Array]:
     """For very few curved axes: every combination of NODES points along them, with the rule for the linear ones."""
-    nodes, weights = _gauss_hermite()
     linear, shares = rule(0, size - curved)
     *along, other = np.indices([NODES] * curved + [len(shares)]).reshape(curved + 1, -1)
-    return np.c_[nodes[along].T, linear[other]], weights[along].prod(0) * shares[other]
+    return np.c_[PLACES[along].T, linear[other]], WEIGHTS[along].prod(0) * shares[other]
 
 
 @cache
@@ -85,12 +85,6 @@ def root_of(covariance: Array, curved: int) -> Array:
         return root
     turn = solve_triangular(root[:curved, :curved], _symmetric_root(covariance[:curved, :curved]), lower=True)
     return jnp.concatenate([root[:, :curved] @ turn, root[:, curved:]], 1)
-
-
-def _gauss_hermite() -> tuple[Array, Array]:
-    """NODES points for one standard normal coordinate, and their weights."""
-    nodes, weights = np.polynomial.hermite_e.hermegauss(NODES)
-    return nodes, weights / weights.sum()
 
 
 @jax.custom_jvp

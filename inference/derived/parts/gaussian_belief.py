@@ -15,7 +15,6 @@ from cuewise.inference.derived.parts import cubature
 from cuewise.inference.learner import Belief, Beliefs
 
 DIGITS = 26  # binary ones, that a belief keeps
-JITTER = 1e-12  # on a variance, and as a share of it, so that a belief which is certain of something still has a root
 PROBES = 4  # places besides the centre, at which the gradients of a function show where it changes
 MAX_GRID = 2  # curved coordinates, up to which a space that needs checks has a whole grid
 MAX_NUMBERS = 2e7  # in the points of one belief
@@ -124,18 +123,8 @@ def beliefs_under(q: Normal, space: Space, records: Callable[[Variables], dict[s
 
 
 def mean_and_sd(values: Array, weights: Array) -> Belief:
-    mean = _mean(values, weights)
+    mean = values[0] + jnp.tensordot(weights, values - values[0], 1)
     return Belief(mean, jnp.sqrt(jnp.maximum(jnp.tensordot(weights, (values - mean) ** 2, 1), 0)))
-
-
-def mean_and_covariance(vectors: Array, weights: Array) -> tuple[Array, Array]:
-    mean = _mean(vectors, weights)
-    covariance = (weights * (vectors - mean).T) @ (vectors - mean)
-    return mean, covariance + JITTER * jnp.diag(1 + covariance.diagonal())
-
-
-def _mean(values: Array, weights: Array) -> Array:
-    return values[0] + jnp.tensordot(weights, values - values[0], 1)
 
 
 def rounded(values: Array) -> Array:
