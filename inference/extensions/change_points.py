@@ -86,7 +86,6 @@ CHANGE_POINT_ATTENTION = learner_of(
     MODEL,
     name="change-point-attention",
     summary="Algorithm 5, forgetting as much as it believes that the weights have changed",
-    citation="after Paskewitz & Jones, 2023",
     init=init,
     step=step,
 )

@@ -77,7 +77,6 @@ DRIFTING_ATTENTION = learner_of(
     MODEL,
     name="drifting-attention",
     summary="Algorithm 5 on the starting weights, with a Kalman filter for their drift",
-    citation="after Paskewitz & Jones, 2023",
     init=init,
     step=step,
 )

@@ -93,7 +93,6 @@ PROBIT_ATTENTION = learner_of(
     LATENT,
     name="probit-attention",
     summary="Algorithm 5 on the expected latent outcome of a probit",
-    citation="after Paskewitz & Jones, 2023",
     init=init,
     step=step,
     response="matching",

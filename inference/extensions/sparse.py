@@ -72,7 +72,6 @@ SPARSE_ATTENTION = learner_of(
     MODEL,
     name="sparse-attention",
     summary="Algorithm 5, with each cue's prior scaled by the probability that it is attended",
-    citation="after Paskewitz & Jones, 2023",
     init=init,
     step=step,
 )

@@ -25,9 +25,8 @@ from cuewise.inference.jax_helpers import float64, keys
 from cuewise.inference.model import CHAINS, Draws, Model, Sampler, at_trial
 from cuewise.inference.reference.diagnostics import mcse
 from cuewise.inference.reference.evidence import conditioned, cue_sites
-from cuewise.inference.reference.general.density import factors
 from cuewise.inference.reference.mistakes import refuse_mistakes
-from cuewise.inference.reference.probing import run_declaration
+from cuewise.inference.reference.probing import factors, run_declaration
 from cuewise.inference.rewriting import rewritten
 from cuewise.inference.seeding import seeded
 from cuewise.inference.validation import checked_posterior, checked_trace
@@ -144,7 +143,7 @@ def calibration(
         done: Is called after each simulation.
     """
     refuse_mistakes(model, parameters, trials)
-    if factors(model, model.own(parameters), trials):
+    if factors(model, parameters, trials):
         raise InputError(
             f"{model.name}: calibration needs draws from the model, and a factor or an improper prior gives none. "
             "Write it as a distribution"

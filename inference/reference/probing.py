@@ -9,11 +9,12 @@ from numpyro import handlers
 
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
-from cuewise.inference.declared.sites import is_latent, log_density_of, observed, run_at, values_of
-from cuewise.inference.jax_helpers import ANY_KEY, jit_per_model
+from cuewise.inference.declared.sites import is_factor, is_latent, log_density_of, observed, run_at, values_of
+from cuewise.inference.jax_helpers import ANY_KEY, jit_per_model, untraced
 from cuewise.inference.model import Model
 from cuewise.inference.reference.evidence import is_exclusive
 from cuewise.inference.rewriting import Site, rewritten
+from cuewise.inference.validation import checked_trace
 
 
 class Run(NamedTuple):
@@ -45,6 +46,12 @@ def _run(model: Model, parameters: Values, trials: Trials, given: Mapping[str, A
         fixed_logs=log_density_of(outcome | {"value": outcome["fn"].support.feasible_like(outcome["value"])}),
         exclusive=is_exclusive(outcome, trials.sizes.outcomes),
     )
+
+
+def factors(model: Model, parameters: Values, trials: Trials) -> list[str]:
+    """The names of the declaration's `numpyro.factor` sites."""
+    trace = partial(checked_trace, model, model.own(parameters), trials, ANY_KEY)
+    return untraced(lambda: [name for name, site in trace().items() if is_factor(site)])
 
 
 @jit_per_model

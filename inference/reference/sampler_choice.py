@@ -12,12 +12,12 @@ from cuewise.inference.declared.steps import discrete
 from cuewise.inference.jax_helpers import float64
 from cuewise.inference.model import Model, Sampler
 from cuewise.inference.reference.declaration_checks import Agreement, check_against_declaration
-from cuewise.inference.reference.general.density import factors
 from cuewise.inference.reference.general.filters import FILTERS, suits_filters
 from cuewise.inference.reference.general.one_pass import GENERAL
 from cuewise.inference.reference.kernel import Problem
 from cuewise.inference.reference.mistakes import about_unmasked_cues, refuse_mistakes
 from cuewise.inference.reference.nuts import NUTS
+from cuewise.inference.reference.probing import factors
 from cuewise.inference.rewriting import ADDED
 
 SAMPLERS = ("auto", "mcmc", "exact", "general", "nuts")
@@ -131,7 +131,7 @@ def _has_discrete_sites(model: Model, parameters: Values, trials: Trials) -> boo
 
 @float64
 def _about_factors(model: Model, parameters: Values, trials: Trials) -> list[str]:
-    written = [name for name in factors(model, model.own(parameters), trials) if not name.startswith(ADDED)]
+    written = [name for name in factors(model, parameters, trials) if not name.startswith(ADDED)]
     return [
         f"the {model.name} model has a factor, {name!r}, which cannot be drawn from, so a mode that it makes may be "
         "missed. If it is a mixture, write it as a distribution, such as MixtureSameFamily"

@@ -25,16 +25,7 @@ from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Values
 from cuewise.generative.trials import Array, Trials
 from cuewise.inference.declared.marginal import LinearOut, Marginal, Records
-from cuewise.inference.declared.sites import (
-    Positions,
-    Sites,
-    is_boolean,
-    is_factor,
-    latent,
-    positions_of,
-    run_at,
-    values_of,
-)
+from cuewise.inference.declared.sites import Positions, Sites, is_boolean, latent, positions_of, run_at, values_of
 from cuewise.inference.declared.steps import discrete, zeros_from
 from cuewise.inference.jax_helpers import ANY_KEY, in_batches, jit_per_model, keys, untraced
 from cuewise.inference.model import Model
@@ -130,12 +121,6 @@ class Density:
             return _each_walker(*self.problem, shared, jax.tree.map(lambda each: each[batch], rows), **settings)
 
         return in_batches(of_batch, count, WALKERS)
-
-
-def factors(model: Model, parameters: Values, trials: Trials) -> list[str]:
-    """The names of the declaration's `numpyro.factor` sites."""
-    trace = partial(checked_trace, model, parameters, trials, ANY_KEY)
-    return untraced(lambda: [name for name, site in trace().items() if is_factor(site)])
 
 
 def _finite(logs: Array) -> Array:

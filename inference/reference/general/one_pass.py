@@ -26,10 +26,11 @@ from cuewise.inference.declared.marginal import means_of
 from cuewise.inference.model import CHAINS, Model, Posterior, Sampler
 from cuewise.inference.reference.general import witnesses
 from cuewise.inference.reference.general.climbing import up_the_likelihood
-from cuewise.inference.reference.general.density import WALKERS, Density, factors
+from cuewise.inference.reference.general.density import WALKERS, Density
 from cuewise.inference.reference.general.integrating import marginal_of
 from cuewise.inference.reference.general.warm_up import trend, warm_up
 from cuewise.inference.reference.kernel import Problem, as_draws
+from cuewise.inference.reference.probing import factors
 from cuewise.inference.reference.trial_types import trial_types
 from cuewise.inference.resampling import effective_size, resample_chains
 
