@@ -10,7 +10,7 @@ from cuewise.comparisons.ladder import ladder_figure, reading
 from cuewise.comparisons.ladder.rungs import GIVEN, POSTERIOR
 from cuewise.comparisons.reports import methods, terms
 from cuewise.comparisons.reports.page import Page
-from cuewise.comparisons.reports.result import Result
+from cuewise.comparisons.reports.result import Result, as_table
 from cuewise.comparisons.reports.sections import rule_for_claims
 from cuewise.comparisons.verdicts import rules
 from cuewise.generative.errors import listed
@@ -27,7 +27,7 @@ class Explanation(Result):
     @property
     def ladder(self) -> pd.DataFrame:
         """One row for each claim on each rung that applies."""
-        return self.data.to_dataframe().reset_index(drop=True)
+        return as_table(self.data)
 
     @property
     def presences(self) -> pd.DataFrame:
@@ -40,7 +40,7 @@ class Explanation(Result):
         """If a learner was given: its largest difference from each rung's choice probabilities, on each trial."""
         if "gaps" not in self.companions:
             return pd.DataFrame(columns=["group", "trial", "cues", "rung", "gap"])
-        return self.companions["gaps"].to_dataframe().reset_index(drop=True)
+        return as_table(self.companions["gaps"])
 
     @property
     def rungs(self) -> pd.DataFrame:

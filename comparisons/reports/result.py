@@ -222,6 +222,11 @@ def as_dataset(table: pd.DataFrame) -> xr.Dataset:
     return xr.Dataset.from_dataframe(table.rename_axis("row"))
 
 
+def as_table(data: xr.Dataset) -> pd.DataFrame:
+    """The inverse of `as_dataset`."""
+    return data.to_dataframe().reset_index(drop=True)
+
+
 @cache
 def _versions() -> dict[str, str]:
     return {name: version(name) for name in PACKAGES} | {"python": platform.python_version()}

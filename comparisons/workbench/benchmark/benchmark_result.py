@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from cuewise.comparisons.reports import methods
 from cuewise.comparisons.reports.page import Page
-from cuewise.comparisons.reports.result import Result, as_dataset
+from cuewise.comparisons.reports.result import Result, as_dataset, as_table
 from cuewise.comparisons.reports.sections import rule_for_claims
 from cuewise.comparisons.verdicts.rules import MARGIN
 from cuewise.comparisons.workbench.benchmark import report_parts, scoreboard_figure
@@ -48,7 +48,7 @@ class Benchmark(Result):
     @property
     def scores(self) -> pd.DataFrame:
         """A row for each learner and phenomenon."""
-        return self.data.to_dataframe().reindex(columns=COLUMNS).reset_index(drop=True)
+        return as_table(self.data)
 
     @property
     def scoreboard(self) -> pd.DataFrame:
@@ -69,7 +69,7 @@ class Benchmark(Result):
     @property
     def claims(self) -> pd.DataFrame:
         """Each claim's size at the defaults, in the learner (streaming) and in the posterior (batch)."""
-        return self.companions["claims"].to_dataframe().reset_index(drop=True)
+        return as_table(self.companions["claims"])
 
     @property
     def phenomena(self) -> pd.DataFrame:
@@ -182,7 +182,7 @@ class Benchmark(Result):
         page.figure("scoreboard", self.plot(), "Every learner on every phenomenon, with each learner's counts below.")
 
     def _from_format_1(self) -> Self:
-        """It had no controls, and no sizes in predictions. Its claims stand as they were written."""
+        """It had no controls, best fits or sizes in predictions. Its claims stand as they were written."""
         claims = self.claims
         described = []
         for about in self.summary["results"]["phenomena"]:
@@ -191,4 +191,5 @@ class Benchmark(Result):
         runs = claims["learner"].map({name: each["runs"] for name, each in self.summary["results"]["together"].items()})
         claims = claims.assign(streaming_prediction=np.nan, batch_prediction=np.nan, limit="", streaming_runs=runs)
         summary = self.summary | {"results": self.summary["results"] | {"phenomena": described}}
-        return replace(self, summary=summary, companions={"claims": as_dataset(claims)})
+        scores = self.scores.reindex(columns=COLUMNS)
+        return replace(self, summary=summary, data=as_dataset(scores), companions={"claims": as_dataset(claims)})

@@ -1,8 +1,10 @@
 """The result of a search for a design, in tables, words and figures."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -49,7 +51,7 @@ class Discrimination(Result):
     @property
     def analysis(self) -> dict[str, Any] | None:
         """The arguments of `fit` that `power` is for; None without it, or if `fit` cannot take these accounts."""
-        return self._results.get("analysis")
+        return self._results["analysis"]
 
     @property
     def trials(self) -> pd.DataFrame:
@@ -70,8 +72,7 @@ class Discrimination(Result):
         """The share of simulated experiments that the `truth` wins, at each number of `people`."""
         table = self.data["power"].to_dataframe().dropna().reset_index()
         table["se"] = standard_error(table["power"])
-        if "false_alarms" in self.data:  # an older result has none
-            table["false_alarms"] = self.data["false_alarms"].sel(people=table["people"].values).values
+        table["false_alarms"] = self.data["false_alarms"].sel(people=table["people"].values).values
         return table
 
     @property
@@ -101,6 +102,16 @@ class Discrimination(Result):
         if self.power.empty:
             raise InputError("no difference was confirmed, or no sample size given, so there is no power to draw")
         return discrimination_plots.power(self.power)
+
+    def _from_format_1(self) -> Self:
+        """Its sample size allowed for no lapses or false alarms, and its start was only a row of `designs`."""
+        added = {
+            "inputs": {"lapse_rate": None} | self._inputs,
+            "results": {"analysis": None, "start": None} | self._results,
+        }
+        unknown_rate = ("people", np.full(self.data.sizes["people"], np.nan))
+        data = self.data.assign(false_alarms=self.data.get("false_alarms", unknown_rate))
+        return replace(self, summary=self.summary | added, data=data)
 
     @property
     def _results(self) -> dict[str, Any]:
@@ -179,7 +190,7 @@ class Discrimination(Result):
             for truth, people in self._results["people_needed"].items()
         ]
         lines = [f"People needed for {WANTED:.0%} power, from the tests alone: {', and '.join(needed)}."]
-        if "lapse_rate" not in self._inputs:
+        if self._inputs["lapse_rate"] is None:
             return [*lines, "That is from an earlier release, which supposed that people are alike and never lapse."]
         allowances = (
             f"That allows for guesses on {self._inputs['lapse_rate']:.0%} of answers, and for parameters that differ "
@@ -202,7 +213,7 @@ class Discrimination(Result):
         return [*lines, allowances]
 
     def _about_start(self) -> list[str]:
-        if not (start := self._results.get("start")):
+        if not (start := self._results["start"]):
             return []
         if start["left_out"]:
             return [f"The start, {start['design']}, could not be measured: {start['left_out']}."]
@@ -260,7 +271,7 @@ class Discrimination(Result):
         page.code(self.design.table())
         page.callout(procedure.in_words(self.design), "procedure")
         page.table(self.predictions.rename(columns=self._names))
-        if self.people_needed and "lapse_rate" in self._inputs:
+        if self.people_needed and self._inputs["lapse_rate"] is not None:
             self._the_analysis(page)
 
     def _the_analysis(self, page: Page) -> None:
