@@ -12,7 +12,7 @@ import numpy as np
 import xarray as xr
 
 from cuewise.comparisons import search
-from cuewise.comparisons.choices.of_learner import choices_at_points, learner_choices
+from cuewise.comparisons.choices.of_learner import about_learner, choices_at_points, learner_choices
 from cuewise.comparisons.choices.runs import Runs
 from cuewise.comparisons.notices import Notice, about_fast_paths
 from cuewise.comparisons.parameter_space.adequacy_result import VERDICTS, Adequacy
@@ -30,7 +30,6 @@ from cuewise.generative.seeds import DEFAULT_SEED, stream
 from cuewise.generative.trials import Array
 from cuewise.inference.learner import Learner
 from cuewise.inference.registry import DEFAULT_LEARNER, find_learner
-from cuewise.inference.validation import RAISED
 
 MOST_CORNERS = 1024
 SAMPLES = Parameter("samples", 4096, "parameter sets in the global search", "[16, 1e6]")
@@ -126,15 +125,15 @@ def adequacy(
 
     summaries = []
     extremes = []
+    raised = set()
     for column, (effect, span) in enumerate(effects.items()):
         verdict, rows = _judge(effect, scores[picked, column], fresh_scores[:, column], threshold)
-        extremes += [(points[picked[place]], row) for place, row in rows]
         summaries.append(_summarise(effect, verdict, scores[:, column], sizes[: len(even), span].mean(-1), threshold))
-    cautions = [_cautions(space, point, claims.runs) for point, _ in extremes]
-    noted = [
-        row | space.free_at(at) | {"cautions": "; ".join(note)}
-        for (at, row), note in zip(extremes, cautions, strict=True)
-    ]
+        for place, row in rows:
+            point = points[picked[place]]
+            cautions = _cautions(space, point, claims.runs)
+            raised.update(cautions)
+            extremes.append(row | space.free_at(point) | {"cautions": "; ".join(cautions)})
 
     data = xr.Dataset(
         {"score": (("sample", "effect"), scores), "refined": ("sample", np.arange(len(points)) >= len(even))}
@@ -143,22 +142,24 @@ def adequacy(
     )
     inputs = design_inputs(design) | {"learner": learner.name, "parameters": space.fixed, "searched": space.spans}
     inputs |= {"samples": samples, "orders": orders, "threshold": threshold, "order": order}
-    results = {"effects": summaries, "extremes": noted}
-    return Adequacy.build(inputs, seed, data, results, _notices(learner, scores, cautions), learners=[learner])
+    results = {"effects": summaries, "extremes": extremes}
+    return Adequacy.build(inputs, seed, data, results, _notices(learner, scores, raised), learners=[learner])
 
 
 def _cautions(space: ParameterSpace, point: Array, runs: Runs) -> list[str]:
     """The names of the warnings that the learner raises at this point, on the first order."""
     learner = space.learner
-    choices = learner_choices(learner, space.at(point), runs, range(1, 2)) if learner.cautions else []
-    return [name for name in learner.cautions if any(outputs[RAISED][name].any() for outputs in choices)]
+    if not learner.cautions:
+        return []
+    choices = learner_choices(learner, space.at(point), runs, range(1, 2))
+    return [notice.code for notice in about_learner(learner, choices) if notice.code in learner.cautions]
 
 
-def _notices(learner: Learner, scores: Array, cautions: list[list[str]]) -> Iterator[Notice]:
+def _notices(learner: Learner, scores: Array, raised: set[str]) -> Iterator[Notice]:
     if broken := np.isnan(scores).any(1).sum():
         yield Notice(f"{broken:,} parameter sets gave predictions that were not finite, and were left out")
     for name, text in learner.cautions.items():
-        if any(name in raised for raised in cautions):
+        if name in raised:
             yield Notice(text, name, f"at the extremes marked {name!r}")
     yield from about_fast_paths(learner)
 
