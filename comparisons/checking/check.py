@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from tempfile import TemporaryDirectory
 
 from cuewise.comparisons.checking import learner_checks
+from cuewise.comparisons.reports.methods import counted
 from cuewise.comparisons.trial_by_trial.compare import compare
 from cuewise.generative.designs.design import Design
 from cuewise.generative.errors import CuewiseWarning, InputError
@@ -41,8 +42,7 @@ class CheckResult:
         return not self.problems
 
     def __repr__(self) -> str:
-        count = len(self.problems)
-        verdict = f"{count} problem{'s' * (count > 1)}" if count else "no problems found"
+        verdict = counted(len(self.problems), "problem") if self.problems else "no problems found"
         lines = [f"  problem: {each}" for each in self.problems] + [f"  note: {each}" for each in self.notes]
         return "\n".join([f"{self.learner}: {verdict}", *lines])
 

@@ -40,20 +40,20 @@ class Page:
 
     def title(self, text: str) -> None:
         self._title = text
-        self._parts.append(_macros().title(text))
+        self._parts.append(macros().title(text))
 
     def heading(self, text: str, anchor: str = "") -> None:
-        self._parts.append(_macros().heading(text, anchor))
+        self._parts.append(macros().heading(text, anchor))
 
     def definitions(self, terms: dict[str, str]) -> None:
-        self._parts.append(_macros().definitions(terms))
+        self._parts.append(macros().definitions(terms))
 
     def markup(self, part: str) -> None:
         """Add what another template has made. Plain text would be escaped."""
         self._parts.append(part)
 
     def text(self, text: str) -> None:
-        self._parts.append(_macros().paragraph(text))
+        self._parts.append(macros().paragraph(text))
 
     def key(self, text: str) -> None:
         """Text that explains a table. The terminal leaves it out."""
@@ -62,17 +62,17 @@ class Page:
     def callout(self, lines: Iterable[str], kind: str = "answer") -> None:
         """Lines that stand out: an "answer", or a "warning"."""
         if listed := list(lines):
-            self._parts.append(_macros().callout(listed, kind))
+            self._parts.append(macros().callout(listed, kind))
 
     def code(self, text: str) -> None:
-        self._parts.append(_macros().code(text))
+        self._parts.append(macros().code(text))
 
     def table(self, table: pd.DataFrame, digits: int = 3) -> None:
         """Add a table, unless it is empty."""
         if table.empty:
             return
         rows = [[_cell(value, digits) for value in row] for row in table.head(MAX_ROWS).itertuples(index=False)]
-        self._parts.append(_macros().table(list(table.columns), rows))
+        self._parts.append(macros().table(list(table.columns), rows))
         if len(table) > MAX_ROWS:
             self.text(f"These are the first {MAX_ROWS} of {len(table):,} rows; the CSV files have them all.")
 
@@ -82,7 +82,7 @@ class Page:
         while name in self._pictures:
             name += "-2"
         self._pictures[name] = Picture(len(self._parts), caption, begin_every_format(figure))
-        self._parts.append(_macros().figure(name, [], "", caption))  # its words, until `write` has the picture
+        self._parts.append(macros().figure(name, [], "", caption))  # its words, until `write` has the picture
 
     def terms(self, meanings: dict[str, str]) -> None:
         """Explain those of the terms that the page has used so far. A key lists a term's spellings."""
@@ -102,7 +102,7 @@ class Page:
         for sentence, code in rerun.instructions(summary):
             self.text(sentence)
             if code:
-                self._parts.append(_macros().command(code))
+                self._parts.append(macros().command(code))
         self.text("methods.md, in the same folder, has a paragraph for a paper, with its references.")
         self.definitions(stated_inputs(summary["inputs"] | {name: summary[name] for name in ("seed", "versions")}))
 
@@ -113,8 +113,8 @@ class Page:
             for suffix, content in formats.items():
                 (folder / f"{name}.{suffix}").write_bytes(content)
             svg = b64encode(formats["svg"]).decode()
-            self._parts[picture.place] = _macros().figure(name, list(formats), svg, picture.caption)
-        html = _macros().document(self._title, _resource("report.css"), self._parts)
+            self._parts[picture.place] = macros().figure(name, list(formats), svg, picture.caption)
+        html = macros().document(self._title, _resource(__package__, "report.css"), self._parts)
         (folder / "report.html").write_text(html, "utf-8")
 
 
@@ -126,7 +126,7 @@ class NotebookCell(Page):
         self.rows = rows
 
     def title(self, text: str) -> None:
-        self._parts.append(_macros().notebook_title(text))
+        self._parts.append(macros().notebook_title(text))
 
     def heading(self, text: str, anchor: str = "") -> None:
         self.title(text)
@@ -137,7 +137,7 @@ class NotebookCell(Page):
             self.text(f"These are the first {self.rows} of {len(table):,} rows; tables() has them all.")
 
     def html(self) -> str:
-        return str(_macros().notebook_cell(self._parts))
+        return str(macros().notebook_cell(self._parts))
 
 
 class Terminal(Page):
@@ -167,14 +167,14 @@ class Terminal(Page):
         return "\n\n".join(filter(None, self._parts))
 
 
-def _resource(name: str) -> str:
-    """The text of a file beside this one."""
-    return files(__package__).joinpath(name).read_text("utf-8")
+def _resource(package: str, name: str) -> str:
+    return files(package).joinpath(name).read_text("utf-8")
 
 
 @cache
-def _macros() -> Any:
-    return Template(_resource("report.html.jinja"), autoescape=True, trim_blocks=True).module
+def macros(package: str = __package__, name: str = "report.html.jinja") -> Any:
+    """The macros of a template in this package's folder. They escape every value."""
+    return Template(_resource(package, name), autoescape=True, trim_blocks=True).module
 
 
 def _cell(value: Any, digits: int) -> str:

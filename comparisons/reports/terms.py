@@ -35,9 +35,11 @@ OF_CLAIMS = TERMS | {
     "floor, ceiling": "Both choice probabilities are so low, or so high, that a difference has no room to show.",
 }
 
+VERDICTS = {name: f"The effect {meaning}." for name, meaning in IN_WORDS.items() if name != "undecided"}
+
 OF_VERDICTS = OF_CLAIMS | {
     "verdict": "What the learner and the posterior say together of a claim or an effect.",
-    **{name: f"The effect {meaning}." for name, meaning in IN_WORDS.items() if name != "undecided"},
+    **VERDICTS,
     "gap, max_gap": "The difference between the learner's and the posterior's probabilities of a choice, or its "
     "largest on any trial of run 1.",
     "trusted, untrusted": "Whether the reference passed its diagnostics.",

@@ -1,17 +1,17 @@
 """The parts of the benchmark's report: a grid whose cells lead to their claims, and the meaning of every term."""
 
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
 import pandas as pd
-from jinja2 import Template
 
-from cuewise.comparisons.verdicts.rules import ERRORS, IN_WORDS, MARGIN, PREDICTION_SHARE
+from cuewise.comparisons.reports.page import macros
+from cuewise.comparisons.reports.terms import VERDICTS
+from cuewise.comparisons.verdicts.rules import ERRORS, MARGIN, PREDICTION_SHARE
 from cuewise.comparisons.workbench.benchmark import marks
 from cuewise.generative.designs.controls import NO_LEARNER
 from cuewise.generative.designs.phenomena import TITLES
 
+TEMPLATE = (__package__, "report_parts.html.jinja")
 MADE_BY_THE_RULE = "only in the choices"
 TERMS = {
     "claim": "That one expectation is higher than another. A phenomenon is shown if all its claims are present.",
@@ -36,7 +36,7 @@ TERMS = {
     "together": "The most phenomena that the search found one set of parameters to show.",
     "runs, samples": "The orders over which the defaults are first judged, and the sets with which a search begins.",
     "posterior": "What the model that the learner approximates predicts by exact inference, at the defaults.",
-    **{name: f"The effect {meaning}." for name, meaning in IN_WORDS.items() if name != "undecided"},
+    **VERDICTS,
     "no-model, not-drawn, no-reference": "There is no verdict: the learner approximates no model, posteriors were left "
     "out, or no sampler takes the design.",
     "control": "A learner that should show the phenomenon in theory, or one that cannot. Those of the built-in designs "
@@ -56,7 +56,7 @@ def grid(scores: pd.DataFrame, searched: bool) -> str:
     shades = {name: colour for name, colour in marks.SHADES.items() if any(cell["shade"] == name for cell in every)}
     symbols = [each for each in marks.LETTERS.values() if any(cell["letter"] == each[0] for cell in every)]
     symbols = [marks.OPPOSITE, *([marks.TOGETHER] if searched else []), *symbols]
-    return _macros().grid(cells, shades, symbols, searched, TITLES, marks)
+    return macros(*TEMPLATE).grid(cells, shades, symbols, searched, TITLES, marks)
 
 
 def phenomena(described: list[dict[str, Any]], scores: pd.DataFrame, claims: pd.DataFrame) -> list[str]:
@@ -67,9 +67,8 @@ def phenomena(described: list[dict[str, Any]], scores: pd.DataFrame, claims: pd.
         own = claims[claims["phenomenon"] == about["phenomenon"]]
         by_learner = {learner: rows.to_dict("records") for learner, rows in own.groupby("learner")}
         has_posterior = own["batch"].notna().any()
-        parts.append(
-            _macros().phenomenon(number, about, cells[about["phenomenon"]], by_learner, has_posterior, NO_LEARNER)
-        )
+        row = cells[about["phenomenon"]]
+        parts.append(macros(*TEMPLATE).phenomenon(number, about, row, by_learner, has_posterior, NO_LEARNER))
     return parts
 
 
@@ -79,9 +78,3 @@ def _cells(scores: pd.DataFrame) -> dict[str, list[dict[str, Any]]]:
         str(name): [score._asdict() | marks.marks(score)._asdict() for score in own.itertuples()]
         for name, own in scores.groupby("phenomenon", sort=False)
     }
-
-
-@cache
-def _macros() -> Any:
-    text = files(__package__).joinpath("report_parts.html.jinja").read_text("utf-8")
-    return Template(text, autoescape=True, trim_blocks=True).module
