@@ -13,6 +13,7 @@ from cuewise.comparisons.workbench.discrimination.accounts import Pair
 from cuewise.comparisons.workbench.discrimination.confirm import Confirmed, confirm
 from cuewise.comparisons.workbench.discrimination.design_text import as_design, labels_of_tests
 from cuewise.comparisons.workbench.discrimination.drafts import DesignSpace, Draft, training_trials
+from cuewise.comparisons.workbench.discrimination.known_designs import NOT_MEASURED
 from cuewise.comparisons.workbench.discrimination.sequences import Shuffles, of_drafts
 from cuewise.generative.designs.stages import total_length
 from cuewise.generative.errors import InputError
@@ -52,7 +53,7 @@ def against_start(space: DesignSpace, pair: Pair, winner: Assessed, warm_starts:
     The start is measured as it was written, though it may lie outside the limits of the search.
     """
     roomy = replace(space, trials=max(space.trials, *map(training_trials, space.starts)))
-    row = {"trials": max(map(total_length, space.starts)), "gap": np.nan, "se": np.nan, "test": "", "left_out": ""}
+    row = {"trials": max(map(total_length, space.starts))} | NOT_MEASURED
     try:
         groups = [(draft, assess(draft, roomy, pair, warm_starts, seed).confirmed) for draft in space.starts]
     except InputError as refusal:

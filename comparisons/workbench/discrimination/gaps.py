@@ -68,16 +68,12 @@ def rough_gaps(pair: Pair, sequences: Sequences, points: Array, warm_starts: Arr
     return _at_hardest(_by_point(pair, sequences, points[None], warm_starts, ROUGH))
 
 
-def thorough_gaps(
-    pair: Pair, sequences: Sequences, points: Array, effort: RivalEffort, warm_starts: Array | None = None
-) -> Gaps:
+def thorough_gaps(pair: Pair, sequences: Sequences, points: Array, effort: RivalEffort, warm_starts: Array) -> Gaps:
     """The same, where the rival makes this `effort` at the points that look hardest."""
-    if not pair.rival.free:
-        return rough_gaps(pair, sequences, points)
-    if len(points) <= HARDEST:
-        return _at_hardest(_by_point(pair, sequences, points[None], warm_starts, effort))
-    rough = _by_point(pair, sequences, points[None], warm_starts, ROUGH)
-    hardest = points[np.argsort(rough.gap, 1, kind="stable")[:, :HARDEST]]
+    hardest = points[None]
+    if pair.rival.free and len(points) > HARDEST:
+        rough = _by_point(pair, sequences, points[None], warm_starts, ROUGH)
+        hardest = points[np.argsort(rough.gap, 1, kind="stable")[:, :HARDEST]]
     return _at_hardest(_by_point(pair, sequences, hardest, warm_starts, effort))
 
 

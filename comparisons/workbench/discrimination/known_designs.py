@@ -22,6 +22,7 @@ VARIED_RUNS = 4
 LENGTH = 128  # sequences are padded to a multiple of this, so that few shapes are compiled
 MOST_CUES = 12
 MOST_TRIALS = 512  # over all groups
+NOT_MEASURED = {"gap": np.nan, "se": np.nan, "test": "", "left_out": ""}  # in a row of `designs.csv`
 
 
 def measure_known(
@@ -47,8 +48,7 @@ def _in_few_shapes(account: Account) -> Account:
 
 def _measure(pair: Pair, winner: gaps.Gaps, seed: int, design: Design) -> dict[str, Any]:
     lengths = list(map(total_length, design.stages.values()))
-    row = {"design": design.name, "is_start": False, "trials": max(lengths)}
-    row |= {"gap": np.nan, "se": np.nan, "test": "", "left_out": ""}
+    row = {"design": design.name, "is_start": False, "trials": max(lengths)} | NOT_MEASURED
     if reason := _reason_to_leave_out(design, pair, seed):
         return row | {"left_out": reason}
 

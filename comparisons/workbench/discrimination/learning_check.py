@@ -7,7 +7,6 @@ the other could pass for it by lapsing. A trained compound on which both account
 import numpy as np
 
 from cuewise.comparisons.verdicts.rules import MARGIN
-from cuewise.comparisons.workbench.discrimination import gaps
 from cuewise.comparisons.workbench.discrimination.choices import choices
 from cuewise.comparisons.workbench.discrimination.drafts import Draft, with_trials
 from cuewise.comparisons.workbench.discrimination.search import Objective
@@ -29,7 +28,7 @@ def with_check(draft: Draft, objective: Objective, seed: int) -> Draft:
     allowed = [cues for cues in trained if set(dict(cues)) <= set(space.free_cues(tests))]
     longer = [with_trials(draft, len(draft) - 1, (*tests.trials, TrialType(cues, ()))) for cues in allowed]
     drafts = unique([draft, *(space.fitted(each, stream(seed, "checks")) for each in longer)])
-    measured = gaps.rough_gaps(pair, objective.sequences([draft]), objective.points, objective.warm_starts)
+    measured = objective.measure([draft])
     if len(drafts) == 1 or measured.gap[0] <= MARGIN:
         return draft
 

@@ -74,9 +74,12 @@ class Objective:
     def sequences(self, drafts: Sequence[Draft]) -> Sequences:
         return of_drafts(drafts, self.space, self.orders)
 
+    def measure(self, drafts: Sequence[Draft]) -> gaps.Gaps:
+        return gaps.rough_gaps(self.pair, self.sequences(drafts), self.points, self.warm_starts)
+
     def scores(self, drafts: Sequence[Draft]) -> Array:
         """Each gap less its standard error, so that a steady gap beats a lucky one."""
-        measured = gaps.rough_gaps(self.pair, self.sequences(drafts), self.points, self.warm_starts)
+        measured = self.measure(drafts)
         return measured.gap - measured.error
 
     def scrutinise(self, drafts: Sequence[Draft], seed: int) -> tuple[Array, "Objective"]:
@@ -92,9 +95,7 @@ class Objective:
     def warns(self, draft: Draft, sequences: Sequences) -> bool:
         """Whether an account raises a caution in these runs of the draft, at the parameters that it is scored at."""
         learner, rival, _ = self.pair
-        best_fit = np.zeros((1, 0))
-        if rival.heeded and rival.free:
-            best_fit = gaps.rough_gaps(self.pair, self.sequences([draft]), self.points, self.warm_starts).best_fit
+        best_fit = self.measure([draft]).best_fit if rival.heeded and rival.free else np.zeros((1, 0))
         return any(
             choices(account, sequences, np.zeros(len(points), int), points).warned.any()
             for account, points in ((learner, self.points), (rival, best_fit))
@@ -225,10 +226,7 @@ def winner(drafts: list[Draft], objective: Objective, seed: int) -> Draft:
     rng = stream(seed, "search", len(POPULATIONS) + 1)
     objective = objective.afresh(rng, final=True)
     scores, objective = objective.scrutinise(drafts, seed)
-
-    def is_quiet(draft: Draft) -> bool:
-        return not _warns_when_confirmed(draft, objective, seed)
-
+    is_quiet = partial(_is_quiet_when_confirmed, objective, seed)
     ranked = sorted(map(Scored, scores.tolist(), drafts), key=lambda entry: -entry.score)
     best = next((each.score for each in ranked if np.isfinite(each.score) and is_quiet(each.draft)), None)
     if best is None:
@@ -250,14 +248,14 @@ def _harmless_cuts(draft: Draft, objective: Objective, enough: float, rng: np.ra
         yield from compress(some, objective.scores(some) >= enough)
 
 
-def _warns_when_confirmed(draft: Draft, objective: Objective, seed: int) -> bool:
+def _is_quiet_when_confirmed(objective: Objective, seed: int, draft: Draft) -> bool:
     """On the very orders of the confirmation, and in the listed one. Its gaps on them play no part in the choice."""
     if not objective.pair.learner.heeded and not objective.pair.rival.heeded:
-        return False
+        return True
     design = as_design(draft, objective.space)
     length = objective.orders.ranks.shape[1]
     counts = {"shuffled": confirm.RUNS if objective.runs_differ else 1, "listed": 1}
-    return any(
+    return not any(
         objective.warns(draft, of_design(design, runs, seed, length, order)[0]) for order, runs in counts.items()
     )
 
