@@ -187,10 +187,11 @@ def replicate(
 
     papers = [partial(paskewitz_jones.simulation, design, seed) for design in paskewitz_jones.SIMULATIONS]
     papers += [partial(paskewitz_jones.full_design, design, seed) for design in paskewitz_jones.FULL_DESIGNS]
-    papers += [partial(paskewitz_jones.other_statements, seed), partial(kruschke.statements, seed)]
-    papers += [partial(kruschke.belief_network, seed)]
-    found = work("simulations and figures", papers)
-    found += work("adequacy tests", [partial(adequacy_claims.test, claim, seed) for claim in adequacy_claims.CLAIMS])
+    papers += [partial(paskewitz_jones.other_statements, seed)]
+    papers += [partial(adequacy_claims.test, claim, seed) for claim in adequacy_claims.CLAIMS]
+    # The longest comes last, since that is where a second process begins.
+    papers += [partial(kruschke.statements, seed), partial(kruschke.belief_network, seed)]
+    found = work("figures and claims", papers)
     rows = []
     if table:
         parts = work("table of effects", [partial(effect_table.rows, design, seed) for design in TABLE_DESIGNS])

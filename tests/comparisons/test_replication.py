@@ -40,7 +40,7 @@ def test_a_number_that_does_not_reproduce_exits_1(monkeypatch, tmp_path, capsys)
     monkeypatch.setattr(adequacy_claims, "CLAIMS", [])
     assert main(["replicate", "--no-table", "--out", str(tmp_path / "out")]) == 1
     out, err = capsys.readouterr()
-    assert "rational: P(E) on I.PE = 0.91. Ours: 0.9037" in out and "simulations and figures" in err
+    assert "rational: P(E) on I.PE = 0.91. Ours: 0.9037" in out and "figures and claims" in err
 
 
 @pytest.mark.slow
