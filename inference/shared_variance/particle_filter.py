@@ -16,6 +16,7 @@ from cuewise.generative import limits
 from cuewise.generative.errors import InputError
 from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Array, Sizes, Trials
+from cuewise.inference.jax_helpers import only_if
 from cuewise.inference.learner import Belief, Beliefs, Learner
 from cuewise.inference.regression.gaussian import Statistics
 from cuewise.inference.resampling import resample
@@ -52,16 +53,17 @@ def step(parameters: Values, state: State, trial: Trials) -> tuple[State, Belief
     key, resample_key, move_key = jax.random.split(state.key, 3)
     statistics = state.statistics.learn(trial, parameters["noise_variance"])
 
-    # 1. Weigh each particle by how well it predicted the feedback.
-    shares = weigh(parameters, prediction, weights.covariance, trial)
+    def learn(precision: Array) -> Array:
+        # 1. Weigh each particle by how well it predicted the feedback.
+        shares = weigh(parameters, prediction, weights.covariance, trial)
 
-    # 2. Resample the particles in proportion to those shares.
-    survivors = state.precision[:, resample(shares, jax.random.uniform(resample_key))]
+        # 2. Resample the particles in proportion to those shares.
+        survivors = precision[:, resample(shares, jax.random.uniform(resample_key))]
 
-    # 3. Move them, so that copies part again.
-    moved = move(parameters, statistics, survivors, move_key)
+        # 3. Move them, so that copies part again.
+        return move(parameters, statistics, survivors, move_key)
 
-    return State(statistics, jnp.where(trial.feedback.any(), moved, state.precision), key), beliefs
+    return State(statistics, only_if(trial.feedback.any(), learn, state.precision), key), beliefs
 
 
 def weigh(parameters: Values, prediction: Array, covariance: Array, trial: Trials) -> Array:
