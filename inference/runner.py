@@ -21,6 +21,7 @@ from cuewise.inference.validation import RAISED, checked_init, checked_step
 WIDEST = 256  # runs in a batch
 TUNED_STEPS = 50_000  # trials over a whole call, under which a fast path takes longer to compile than it saves
 STRETCH = 1000  # trials in one call of compiled code, after which progress is told and Ctrl-C is heard
+LARGE_STATE = 2**20  # bytes, beyond which running a learner costs far more than compiling it
 CHOICES = ("prediction", "probability", RAISED)
 
 type Outputs = dict[str, Any]
@@ -141,7 +142,9 @@ class _Grid:
         sizes = self.trials.sizes
         state = _state_bytes(form, self.static, sizes)
         width = limits.batch_width(width, state, 8 * sizes.trials * sizes.outcomes)
-        batch = partial(self._batch, form, done)
+        # One run at a time computes everything, so that those who want only its choices need no program of their own.
+        names = _declared(form) if width == 1 and state <= LARGE_STATE else self.names
+        batch = partial(self._batch, form, names, done)
         if shares_trials:
 
             def in_run(run: int) -> Outputs:
@@ -152,13 +155,11 @@ class _Grid:
         found = in_batches(lambda rows: batch(set_of[rows], run_of[rows]), len(set_of), width)
         return jax.tree.map(lambda each: each.reshape(len(sets), len(runs), *each.shape[1:]), found)
 
-    def _batch(self, form: Learner, done: Done, sets: Array, runs: Array) -> Outputs:
+    def _batch(self, form: Learner, names: tuple[str, ...], done: Done, sets: Array, runs: Array) -> Outputs:
         """A row for each of `sets`. `runs` gives the run of each row, or is one number if they share it."""
         traced = {name: value[sets, runs] for name, value in self.traced.items()}
         trials = take(self.trials, runs)
         length = trials.sizes.trials
-        # One run at a time computes everything, so that those who want only its choices need no program of their own.
-        names = _declared(form) if len(sets) == 1 else self.names
         program = partial(_program(form), static=self.static, names=names, length=length)
         by_run = [slice(None)] * np.ndim(runs)
         states = None

@@ -1,6 +1,6 @@
 """What a learner chooses in the runs of a design, at one set of parameters or many."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import ceil
 from operator import itemgetter
 from typing import Literal
@@ -15,7 +15,7 @@ from cuewise.comparisons.space import ParameterSpace
 from cuewise.generative import limits
 from cuewise.generative.errors import argument
 from cuewise.generative.parameters import Values
-from cuewise.generative.trials import Array, Trials, stack
+from cuewise.generative.trials import Array, Schedule, Trials, stack
 from cuewise.inference import runner
 from cuewise.inference.jax_helpers import power_of_two_above
 from cuewise.inference.learner import Learner
@@ -60,7 +60,7 @@ def learner_choices(
     """
     advice = f"give fewer {argument('runs')}" if len(numbers) > 1 else "use fewer trials"
     lengths = [len(each) for each in runs[numbers[0]]]
-    padded_length = max(SHORTEST, power_of_two_above(max(lengths))) if batching == "padded" else 0
+    padded_length = _padded_length(learner, values, runs[numbers[0]]) if batching == "padded" else 0
     may_share = not learner.random and all(np.shape(value)[-1:] in ((), (1,)) for value in values.values())
     found = []
     with progress(learner.name, len(numbers) * sum(lengths), "trial", advice, shown) as done:
@@ -82,6 +82,14 @@ def _distinct(sequences: list[Trials]) -> tuple[Array, Array]:
     first_with: dict[bytes, int] = {}
     firsts = [first_with.setdefault(as_bytes(trials), place) for place, trials in enumerate(sequences)]
     return np.unique(firsts, return_inverse=True)
+
+
+def _padded_length(learner: Learner, values: Values, groups: Sequence[Schedule]) -> int:
+    """The length to which the groups are padded; or 0, if the spare trials would cost more than another program."""
+    sizes = max(groups, key=len).trials.sizes
+    if runner.state_bytes(learner, values, sizes) > runner.LARGE_STATE:
+        return 0
+    return max(SHORTEST, power_of_two_above(sizes.trials))
 
 
 def _width(learner: Learner, batching: Batching, trials: int) -> int | None:

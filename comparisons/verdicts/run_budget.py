@@ -12,7 +12,7 @@ from cuewise.generative.parameters import Parameter, Values
 from cuewise.generative.trials import Trials
 from cuewise.inference.learner import Learner
 from cuewise.inference.model import Model
-from cuewise.inference.runner import state_bytes
+from cuewise.inference.runner import LARGE_STATE, state_bytes
 
 RUNS = Parameter("runs", 1, "how many orders to judge", "[1, 10000]")
 GROWTH = 4  # times the runs so far, while a claim is undecided
@@ -63,7 +63,7 @@ def is_costly(learner: Learner, values: Values, trials: Trials) -> bool:
         learner.check(values, trials)
     except InputError:
         return False
-    return learner.random or learner.costly or state_bytes(learner, values, trials.sizes) > 2**20
+    return learner.random or learner.costly or state_bytes(learner, values, trials.sizes) > LARGE_STATE
 
 
 def is_exact(model: Model) -> bool:

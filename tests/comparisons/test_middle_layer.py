@@ -13,6 +13,7 @@ from cuewise.comparisons.choices.runs import Runs
 from cuewise.comparisons.verdicts import columns
 from cuewise.comparisons.workbench.fitting.candidates import candidates
 from cuewise.extending import Parameter
+from cuewise.inference import runner
 from cuewise.inference.registry import LEARNERS
 
 DESIGN = cuewise.parse_design(
@@ -42,6 +43,18 @@ def test_every_batching_gives_each_set_of_parameters_in_each_run(batching, seed,
         for row in np.broadcast_to(rates, (shape[0], 7))
     ]
     np.testing.assert_allclose(outputs["prediction"], expected, atol=1e-12)
+
+
+def test_a_large_state_is_spared_the_padding_and_gives_the_same_choices(monkeypatch):
+    def choices():
+        return learner_choices(RULE, RULE.values(), Runs(DESIGN, "shuffled", 0), range(1, 4), "padded")[0]["prediction"]
+
+    lengths, run = [], runner.run
+    monkeypatch.setattr(runner, "run", lambda *given: lengths.append(given[2].sizes.trials) or run(*given))
+    padded = choices()
+    monkeypatch.setattr(runner, "LARGE_STATE", 0)
+    np.testing.assert_allclose(choices(), padded, atol=1e-12)
+    assert lengths == [32, 5]
 
 
 @pytest.mark.filterwarnings("ignore:some phenomena are undecided")
