@@ -17,22 +17,23 @@ from timing import report
 import cuewise
 
 LAYOUT = {"participant": "ppt", "cues": "abstim", "letters": True, "stage": "phase", "response": "abresp"}
+SMOOTH = {"shift_rate": (0.01, 3), "attention_rate": (0.01, 1)}  # ranges within which `exit` is not chaotic
 
 
-def fit(path: str, learner: str, count: str) -> None:
-    """Print the time and the results of a fit to the first `count` people."""
+def fit(path: str, learner: str, count: str, search: str) -> None:
+    """Print the time and the results of a fit to the first `count` people. `search` is JSON."""
     rows = pd.read_csv(path, keep_default_na=False)
     rows = rows[rows["ppt"].isin(rows["ppt"].unique()[: int(count)])]
     people = cuewise.load_people(rows, layout=cuewise.Layout(**LAYOUT), missing="none", design="inverse-base-rate-3")
     with warnings.catch_warnings(action="ignore", category=cuewise.CuewiseWarning):
-        summary = cuewise.fit(people, learner, method="hierarchical").summary
+        summary = cuewise.fit(people, learner, method="hierarchical", search=json.loads(search)).summary
     print(json.dumps([time.process_time(), summary["converged"], summary["results"]]))
 
 
-def seconds(python: str, path: str, learner: str, count: int) -> float:
+def seconds(python: str, path: str, learner: str, count: int, search: dict | None = None) -> float:
     environment = {name: value for name, value in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}
-    output = subprocess.check_output([python, __file__, "--fit", path, learner, str(count)], env=environment)
-    taken, converged, results = json.loads(output)
+    command = [python, __file__, "--fit", path, learner, str(count), json.dumps(search)]
+    taken, converged, results = json.loads(subprocess.check_output(command, env=environment))
     print(f"{learner} on {count} people, by {python}: {taken:.0f} s, {'converged' if converged else 'NOT CONVERGED'}")
     print(results["sampling"][learner], pd.DataFrame(results["group"]).to_string(), sep="\n", flush=True)
     return taken
@@ -42,6 +43,7 @@ def main(path: str, release: str) -> None:
     ours, theirs = (seconds(python, path, "bayesian-derived-attention", 354) for python in (sys.executable, release))
     report("the worked analysis's hierarchical fit", ours, theirs, 2)
     seconds(sys.executable, path, "exit", 50)
+    seconds(sys.executable, path, "exit", 50, SMOOTH)
 
 
 if __name__ == "__main__":

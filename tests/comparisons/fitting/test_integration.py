@@ -79,7 +79,9 @@ def assert_is_exact(likelihood, posterior):
 
 @pytest.mark.slow
 @pytest.mark.optimised(False)
-def test_the_posterior_of_five_parameters_with_many_peaks_is_the_exact_one():
+@pytest.mark.parametrize("reduced", [sampling.REDUCED, 4], ids=["as usual", "from far too few nodes"])
+def test_the_posterior_of_five_parameters_with_many_peaks_is_the_exact_one(monkeypatch, reduced):
+    monkeypatch.setattr(sampling, "REDUCED", reduced)
     likelihood = TwoPeaks(6, [0.1, 0.4, 0.6, 1.0, 3.0])
     posterior = sampling.sample(likelihood, 1000, 0)
     assert posterior.converged.all()

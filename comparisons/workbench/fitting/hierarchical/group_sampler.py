@@ -16,13 +16,7 @@ from numpyro.infer.hmc import hmc
 from numpyro.infer.util import potential_energy
 
 from cuewise.comparisons.workbench.fitting.hierarchical.model import group
-from cuewise.comparisons.workbench.fitting.hierarchical.nodes import (
-    FEW_GROUPS,
-    Nodes,
-    coefficients,
-    log_posterior,
-    widened,
-)
+from cuewise.comparisons.workbench.fitting.hierarchical.nodes import Nodes, coefficients, log_posterior, widened
 from cuewise.generative.trials import Array
 from cuewise.inference.jax_helpers import keys
 from cuewise.inference.model import CHAINS
@@ -67,7 +61,7 @@ def reduced(everyone: Sequence[Nodes], groups: Array, size: int, rng: np.random.
     Only the total over people has to be right, so each weight changes little.
     """
     wanted = log_posterior(everyone, groups)
-    few = [each.thinned(each.importance(groups[:FEW_GROUPS]), size, rng) for each in everyone]
+    few = [each.thinned(each.importance(groups[: len(groups) // 4]), size, rng) for each in everyone]
     for _ in range(CALIBRATION_STEPS):
         gram = RIDGE / size * np.eye(len(groups))
         for nodes in few:

@@ -30,6 +30,7 @@ from cuewise.inference.reference.diagnostics import MAX_RHAT, MIN_ESS, mixing
 MAX_DIVERGING = 0.002
 REDUCED = 64  # nodes for each person and parameter, that NUTS gets at first
 CHEAP = 2**11  # nodes for each parameter, over everyone; NUTS gets more where people are few and the posterior is wide
+MOST_GROUPS = 4 * GROUPS  # at which those nodes are calibrated, since with many parameters a few leave too much free
 ATTEMPTS = 3  # at sampling the group
 HOPELESS = 3 * MAX_ERROR  # an error that refining leaves only when the nodes are at their limit
 
@@ -91,7 +92,8 @@ def sample(likelihood: Likelihood, draws: int, seed: int) -> HierarchicalDraws:
         groups = np.concatenate(chains.groups)
 
         # The errors are taken again, over the posterior itself, which guides the next attempt if they are too large.
-        checked = rng.permutation(len(groups))[:GROUPS]
+        shuffled = rng.permutation(len(groups))
+        checked = shuffled[:GROUPS]
         rough = groups[checked]
         errors = Errors.of(everyone, rough)
         of_reduction = (chains.potential.ravel()[checked] + log_posterior(everyone, rough)).std()
@@ -101,7 +103,8 @@ def sample(likelihood: Likelihood, draws: int, seed: int) -> HierarchicalDraws:
             break
         everyone, _ = refined(likelihood, everyone, rough, rng)
         if of_reduction > MAX_ERROR / 2:
-            size *= 2
+            size *= 4 if of_reduction > 2 * MAX_ERROR else 2
+            rough = groups[shuffled[:MOST_GROUPS]]
 
     centre, log_sd = np.split(groups, 2, 1)
     people = [ndtr(each.draw(groups, rng)) for each in everyone]
