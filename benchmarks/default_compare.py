@@ -4,30 +4,18 @@ Each time is that of a whole process, and the median of some rounds in which the
 run has nothing cached, and leaves the cache of compiled code for its second. Processor time counts child processes.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections import defaultdict
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from timing import at_most, process
+from timing import at_most, process, timed
 
 IMPORTS = "import jax, numpyro, xarray, pandas, matplotlib.pyplot, arviz_stats"
 TARGETS = {"with nothing cached": 3, "from the cache": 2}
 ROUNDS = 3
-
-
-def timed(work: Callable[[], object]) -> tuple[float, float]:
-    """The seconds on the clock, and those of the processor in the processes that `work` runs."""
-    start, before = time.perf_counter(), os.times()
-    work()
-    after = os.times()
-    used = after.children_user + after.children_system - before.children_user - before.children_system
-    return time.perf_counter() - start, used
 
 
 def main(release: str | None = None) -> None:

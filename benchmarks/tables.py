@@ -1,30 +1,36 @@
 """`replicate` and `benchmark`, against release 58f8650: `benchmarks/tables.py PYTHON_OF_THAT_RELEASE [ROW...]`.
 
-Each time is that of a whole command, with nothing cached. The rows are `papers`, `table` and `benchmark`,
-and the last two take hours. The benchmark has every learner, with references, on a few evenly spaced phenomena. Its
-time for all is extrapolated from theirs, which overstates it, since designs of one shape share compiled code.
+The rows `papers`, `table` and `benchmark` time whole commands, with nothing cached. The table takes over an hour.
+The whole benchmark takes far longer, so its row has that release's learners on two phenomena, with references.
+
+The row `networks` shows what stops the whole. It times Kruschke's two learners on every phenomenon that they accept, at
+one set of parameters in the orders that guide a search. A search begins with COSTLY_SAMPLES such sets.
 """
 
+import subprocess
 import sys
+import time
+from contextlib import suppress
+from functools import partial
 
-from timing import process, processor_seconds, report
+from timing import process, report, timed
 
+import cuewise
+from cuewise.comparisons.choices.of_learner import learner_choices, refuse_trials
+from cuewise.comparisons.choices.runs import Runs
+from cuewise.comparisons.workbench.benchmark.benchmark import COSTLY_SAMPLES
+from cuewise.comparisons.workbench.benchmark.parameter_search import GUIDING
 from cuewise.generative.designs.phenomena import PHENOMENA
+from cuewise.inference.registry import LEARNERS
 
-STEP = 12  # between the phenomena that are timed
-LIMIT = 45  # minutes on two cores
-
-
-def timed(*arguments: str, python: str = sys.executable) -> tuple[float, float]:
-    """The seconds on the clock, and those of the processor."""
-    before = processor_seconds()
-    return process(*arguments, python=python)[0], processor_seconds() - before
+SAMPLE = ("renewal", "highlighting")
+LIST_LEARNERS = "from cuewise.inference.registry import LEARNERS; print(*LEARNERS)"
 
 
 def against(release: str, target: float, *command: str) -> None:
-    times = zip(("on the clock", "in processor time"), timed(*command), timed(*command, python=release), strict=True)
-    for kind, ours, theirs in times:
-        report(f"{' '.join(command)}, {kind}", ours, theirs, target)
+    both = (timed(partial(process, *command, python=python)) for python in (sys.executable, release))
+    for kind, ours, theirs in zip(("on the clock", "in processor time"), *both, strict=True):
+        report(f"{' '.join(command[:3])}, {kind}", ours, theirs, target)
 
 
 def papers(release: str) -> None:
@@ -36,16 +42,29 @@ def table(release: str) -> None:
 
 
 def benchmark(release: str) -> None:
-    sample = list(PHENOMENA)[STEP // 2 :: STEP]
-    command = ["benchmark", *(f"--phenomenon={name}" for name in sample)]
-    (ours, _), (theirs, _) = timed(*command), timed(*command, python=release)
-    minutes = ours * len(PHENOMENA) / len(sample) / 60
-    verdict = "met" if minutes <= LIMIT else "MISSED"
-    print(f"benchmark on {', '.join(sample)}: {ours:.0f} s against {theirs:.0f} s, each with its own learners")
-    print(f"on all phenomena: about {minutes:.0f} minutes on the clock (under {LIMIT}: {verdict})")
+    learners = subprocess.check_output([release, "-c", LIST_LEARNERS], text=True).split()
+    chosen = [*(f"--phenomenon={name}" for name in SAMPLE), *(f"--learner={name}" for name in learners)]
+    against(release, 1, "benchmark", *chosen)
+
+
+def networks(_: str) -> None:
+    for learner in (LEARNERS["locally-bayesian"], LEARNERS["globally-bayesian"]):
+        taken = {}
+        for name in PHENOMENA:
+            work = learner, learner.values(), Runs(cuewise.load_design(name), "shuffled", 0), GUIDING
+            with suppress(cuewise.InputError):
+                refuse_trials(*work)
+                learner_choices(*work[:3], GUIDING[:1], "padded")  # to compile
+                start = time.process_time()
+                learner_choices(*work, "padded")
+                taken[name] = time.process_time() - start
+        total = sum(taken.values())
+        slowest = ", ".join(f"{name} {taken[name]:.0f} s" for name in sorted(taken, key=taken.get)[:-4:-1])
+        print(f"{learner.name}, on {len(taken)} phenomena: {total:.0f} s of processor time for a set ({slowest})")
+        print(f"the start of its search: {COSTLY_SAMPLES * total / 60:.0f} minutes; the whole benchmark's target is 90")
 
 
 if __name__ == "__main__":
-    ROWS = {row.__name__: row for row in (papers, table, benchmark)}
+    ROWS = {row.__name__: row for row in (papers, table, benchmark, networks)}
     for name in sys.argv[2:] or ROWS:
         ROWS[name](sys.argv[1])

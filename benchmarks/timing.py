@@ -41,6 +41,13 @@ def processor_seconds() -> float:
     return times.children_user + times.children_system
 
 
+def timed(work: Callable[[], object]) -> tuple[float, float]:
+    """The seconds on the clock, and those of the processor in the processes that `work` runs."""
+    start, before = time.perf_counter(), processor_seconds()
+    work()
+    return time.perf_counter() - start, processor_seconds() - before
+
+
 def report(name: str, ours: float, baseline: float, target: float) -> None:
     verdict = "met" if baseline / ours >= target else "MISSED"
     print(f"{name}: {ours:.3g} s against {baseline:.3g} s, {baseline / ours:,.1f} times (target {target}: {verdict})")
