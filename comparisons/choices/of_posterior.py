@@ -14,7 +14,7 @@ from cuewise.comparisons.choices.of_learner import Choices
 from cuewise.comparisons.choices.runs import Runs
 from cuewise.comparisons.notices import Notice
 from cuewise.comparisons.progress import progress
-from cuewise.generative.errors import argument
+from cuewise.generative.errors import InputError, argument
 from cuewise.generative.parameters import Values
 from cuewise.generative.seeds import stream
 from cuewise.generative.trials import Array, Trials
@@ -109,18 +109,21 @@ class References:
                 if run == 1 or any(self.sources[place] == place for place in places):
                     self.sequences[run, group] = self._reference(run, group)
 
-    def draw(self, deciding: Callable[[], Collection[Place]] = set, shown: bool = True) -> None:
+    def draw(self, deciding: Callable[[], Collection[Place]] = set, shown: bool = True, limit: float = inf) -> None:
         """Draw whatever has not been drawn, and then again wherever more draws are needed.
 
         Args:
             deciding: Gives the places that need more draws for the caller's purpose, though they meet their target.
             shown: Whether to show progress.
+            limit: The most draws a chain in one round, summed over the trials. A larger round is refused.
         """
         places = [Place(1, group, index) for group, indices in enumerate(self.at) for index in indices.tolist()]
         places += self.sources.values()
         wanted = {at: self.budget.first for at in places if at.trial not in self.sequences[at.sequence].summaries}
         label = "reference"
         while wanted:
+            if (draws := sum(wanted.values())) > limit:
+                raise InputError(f"its posteriors need {draws:,} draws a chain between them, so use compare")
             self._draw(wanted, label, shown)
             wanted = self._more(deciding())
             label = "reference again, with more draws"

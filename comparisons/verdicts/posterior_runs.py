@@ -39,10 +39,13 @@ class PosteriorRuns:
         self.claims = claims
         self.references = References(learner, values, claims.runs, claims.tested, sampling, in_run_1, keep, sharing)
 
-    def draw(self, count: int, most_drawn: float = inf, shown: bool = False) -> None:
-        """Draw the first `count` runs, or until `most_drawn` have needed a posterior of their own."""
+    def draw(self, count: int, most_drawn: float = inf, shown: bool = False, limit: float = inf) -> None:
+        """Draw the first `count` runs, or until `most_drawn` have needed a posterior of their own.
+
+        `shown` and `limit` are those of `References.draw`.
+        """
         self.references.include(count, most_drawn)
-        self.references.draw(self._deciding, shown)
+        self.references.draw(self._deciding, shown, limit)
 
     def draw_beside(self, learner: LearnerRuns, in_all: bool, shown: bool = True) -> None:
         """Draw as many of the learner's runs as are affordable, or else `in_all` of them; and more while undecided.

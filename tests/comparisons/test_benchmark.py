@@ -11,9 +11,10 @@ import cuewise
 from cuewise.cli import main
 from cuewise.comparisons.replication import paskewitz_jones
 from cuewise.comparisons.space import ParameterSpace
-from cuewise.comparisons.workbench.benchmark import cell, parameter_search, report_parts, rows
+from cuewise.comparisons.workbench.benchmark import benchmark, cell, parameter_search, report_parts, rows
 from cuewise.extending import Learner, Parameter
 from cuewise.generative.designs.phenomena import PHENOMENA
+from cuewise.inference.reference.summaries import TrialSummary
 from cuewise.inference.registry import LEARNERS
 
 pytestmark = pytest.mark.filterwarnings("ignore::cuewise.CuewiseWarning")
@@ -221,6 +222,24 @@ def test_runs_that_would_fill_the_memory_are_refused_before_any_is_made(monkeypa
 def test_a_sampled_posterior_that_is_needed_at_too_many_trials_is_withheld():
     found = cuewise.benchmark("bayesian-derived-attention", phenomenon="six-types", runs=2, samples=0).scores.iloc[0]
     assert found["verdict"] == "no-reference" and "1,536 sampled posteriors" in found["note"]
+
+
+def test_a_posterior_whose_diagnostics_call_for_too_many_draws_is_withheld(monkeypatch):
+    def scores():
+        return cuewise.benchmark("bayesian-derived-attention", phenomenon="overshadowing", samples=0).scores.iloc[0]
+
+    assert scores()["verdict"] == "in-the-model"
+    monkeypatch.setattr(TrialSummary, "shortfall", lambda *_: 32)
+    monkeypatch.setattr(cell, "DRAWS", 30_000)
+    found = scores()
+    assert found["verdict"] == "no-reference" and "draws a chain between them" in found["note"]
+
+
+def test_a_cheap_learner_and_a_costly_one_share_their_model_s_posterior(monkeypatch):
+    drawn = []
+    monkeypatch.setattr(benchmark, "in_posterior", lambda each: drawn.append(each.space.name) or "not drawn")
+    cuewise.benchmark(["rational", "rational-particles"], phenomenon="overshadowing", samples=0)
+    assert drawn == ["rational"]
 
 
 def test_each_cell_of_the_report_leads_to_its_claims_and_every_term_is_defined(scored, tmp_path):

@@ -190,6 +190,7 @@ def test_the_generated_tables_are_current(generator):
         ("sampled posterior | the first {} |", "comparisons.verdicts.run_budget.SAMPLED_RUNS"),
         ("a sequence of over {:,} trials", "comparisons.trial_by_trial.chosen_trials.MOST_TRIALS"),
         ("on {} fresh orders, with its values jittered", "comparisons.search.FRESH_ORDERS"),
+        ("{:,} draws a chain, summed over its trials", "comparisons.workbench.benchmark.cell.DRAWS"),
         ("R-hat above {}", "inference.reference.diagnostics.MAX_RHAT"),
         ("an ESS under {}", "inference.reference.diagnostics.MIN_ESS"),
         ("chains, of {:,} draws at first", "inference.reference.summaries.FIRST_DRAWS"),

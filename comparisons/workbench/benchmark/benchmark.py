@@ -18,7 +18,7 @@ from cuewise.comparisons.reports.result import MISREAD, as_dataset
 from cuewise.comparisons.space import ParameterSpace, by_learner
 from cuewise.comparisons.verdicts.claim_sizes import Measured
 from cuewise.comparisons.verdicts.columns import column_names
-from cuewise.comparisons.verdicts.run_budget import COSTLY_RUNS, EXACT_RUNS, RunBudget, is_costly
+from cuewise.comparisons.verdicts.run_budget import COSTLY_RUNS, RunBudget, is_costly
 from cuewise.comparisons.workbench.benchmark import best_fit, parameter_search, rows
 from cuewise.comparisons.workbench.benchmark.benchmark_result import COLUMNS, Benchmark
 from cuewise.comparisons.workbench.benchmark.cell import MAX_CELLS, Cell, Effort, in_posterior
@@ -216,7 +216,7 @@ def _posteriors(cells: list[Cell], drawn: dict[Hashable, Measured | str], work: 
     space = cells[0].space
     model = space.learner.required_model
     response = space.learner.response, space.defaults.get(RESPONSE_SCALE.name)
-    setting = model, tuple(model.own(space.defaults).items()), response, min(cells[0].effort.budget.first, EXACT_RUNS)
+    setting = model, tuple(model.own(space.defaults).items()), response
     missing = [cell for cell in cells if (setting, cell.design.name) not in drawn]
     posteriors = work(f"the {model.name} posterior", [partial(in_posterior, cell) for cell in missing])
     drawn |= {(setting, cell.design.name): each for cell, each in zip(missing, posteriors, strict=True)}

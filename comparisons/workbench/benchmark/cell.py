@@ -21,6 +21,7 @@ from cuewise.inference.threads import one_at_a_time
 
 MAX_CELLS = 5 * limits.CELLS  # runs × trials × (cues + outcomes), for one phenomenon
 POSTERIORS = 2400  # for one phenomenon; a claim about accuracy needs one at every trial, so it gets fewer orders
+DRAWS = 10_000_000  # of a chain, in one round over those posteriors; a sampler that mixes slowly could take hours
 
 
 class Effort(NamedTuple):
@@ -71,12 +72,12 @@ def in_posterior(cell: Cell) -> Measured | str:
     usual = posterior_runs(model)
     if tested * FEWEST_POSTERIORS > POSTERIORS and not is_exact(model):
         return f"its claims need {tested:,} sampled posteriors in each order, so use compare"
-    most = min(cell.effort.budget.first, max(FEWEST_POSTERIORS, POSTERIORS // tested))
+    most = min(cell.effort.budget.most, MAX_CELLS // claims.runs.cells, max(FEWEST_POSTERIORS, POSTERIORS // tested))
     try:
         posterior = PosteriorRuns(cell.space.learner, cell.space.defaults, claims, Sampling())
-        posterior.draw(min(usual, most))
+        posterior.draw(min(usual, most), limit=DRAWS)
+        if posterior.wants_runs():
+            posterior.draw(min(GROWTH * usual, most), limit=DRAWS)
     except InputError as refusal:
         return str(refusal)
-    if posterior.wants_runs():
-        posterior.draw(min(GROWTH * usual, most))
     return posterior.measured()

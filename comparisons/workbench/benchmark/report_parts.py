@@ -38,7 +38,7 @@ TERMS = {
     "posterior": "What the model that the learner approximates predicts by exact inference, at the defaults.",
     **VERDICTS,
     "no-model, not-drawn, no-reference": "There is no verdict: the learner approximates no model, posteriors were left "
-    "out, or no sampler takes the design.",
+    "out, or no sampler takes the design at a bearable cost.",
     "control": "A learner that should show the phenomenon in theory, or one that cannot. Those of the built-in designs "
     "are model-written judgements. A finding says why one fails at the learner's defaults.",
     MADE_BY_THE_RULE: "The choices pass every claim and the predictions do not, so the response rule makes the effect.",
