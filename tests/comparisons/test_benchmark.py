@@ -235,6 +235,11 @@ def test_a_posterior_whose_diagnostics_call_for_too_many_draws_is_withheld(monke
     assert found["verdict"] == "no-reference" and "draws a chain between them" in found["note"]
 
 
+def test_a_posterior_in_closed_form_has_no_limit_on_its_draws(monkeypatch):
+    monkeypatch.setattr(cell, "DRAWS", 0)
+    assert cuewise.benchmark("kalman", phenomenon="overshadowing", samples=0).scores["verdict"].item() == "in-the-model"
+
+
 def test_a_cheap_learner_and_a_costly_one_share_their_model_s_posterior(monkeypatch):
     drawn = []
     monkeypatch.setattr(benchmark, "in_posterior", lambda each: drawn.append(each.space.name) or "not drawn")

@@ -21,7 +21,7 @@ from cuewise.inference.threads import one_at_a_time
 
 MAX_CELLS = 5 * limits.CELLS  # runs × trials × (cues + outcomes), for one phenomenon
 POSTERIORS = 2400  # for one phenomenon; a claim about accuracy needs one at every trial, so it gets fewer orders
-DRAWS = 10_000_000  # of a chain, in one round over those posteriors; a sampler that mixes slowly could take hours
+DRAWS = 10_000_000  # of a chain, in one round over sampled posteriors; chains that mix slowly could take hours
 
 
 class Effort(NamedTuple):
@@ -73,11 +73,12 @@ def in_posterior(cell: Cell) -> Measured | str:
     if tested * FEWEST_POSTERIORS > POSTERIORS and not is_exact(model):
         return f"its claims need {tested:,} sampled posteriors in each order, so use compare"
     most = min(cell.effort.budget.most, MAX_CELLS // claims.runs.cells, max(FEWEST_POSTERIORS, POSTERIORS // tested))
+    limit = np.inf if is_exact(model) else DRAWS
     try:
         posterior = PosteriorRuns(cell.space.learner, cell.space.defaults, claims, Sampling())
-        posterior.draw(min(usual, most), limit=DRAWS)
+        posterior.draw(min(usual, most), limit=limit)
         if posterior.wants_runs():
-            posterior.draw(min(GROWTH * usual, most), limit=DRAWS)
+            posterior.draw(min(GROWTH * usual, most), limit=limit)
     except InputError as refusal:
         return str(refusal)
     return posterior.measured()
