@@ -43,9 +43,13 @@ class Cell:
     def claims(self) -> Claims:
         return Claims(Runs(self.design, "shuffled", self.seed))
 
+    def room(self) -> int:
+        """How many runs can be held."""
+        return MAX_CELLS // self.claims().runs.cells
+
     def most_runs(self, first: int, most: int) -> int:
         """How far `first` runs can grow, GROWTH times at each step, within `most` and what can be held."""
-        most = min(most, MAX_CELLS // self.claims().runs.cells)
+        most = min(most, self.room())
         while GROWTH * first <= most:
             first *= GROWTH
         return first
@@ -72,7 +76,7 @@ def in_posterior(cell: Cell) -> Measured | str:
     usual = posterior_runs(model)
     if tested * FEWEST_POSTERIORS > POSTERIORS and not is_exact(model):
         return f"its claims need {tested:,} sampled posteriors in each order, so use compare"
-    most = min(cell.effort.budget.most, MAX_CELLS // claims.runs.cells, max(FEWEST_POSTERIORS, POSTERIORS // tested))
+    most = min(cell.effort.budget.most, cell.room(), max(FEWEST_POSTERIORS, POSTERIORS // tested))
     limit = np.inf if is_exact(model) else DRAWS
     try:
         posterior = PosteriorRuns(cell.space.learner, cell.space.defaults, claims, Sampling())
